@@ -1,0 +1,1 @@
+"""Newton, factorisations and quadrature. Knows no statistics."""

@@ -1,0 +1,24 @@
+"""Column statistics without a second copy of the matrix."""
+
+import numpy as np
+
+from bayeslin.numerics.arrays import Array, blocks
+
+
+def column_moments(matrix: Array, counts: Array) -> tuple[Array, Array]:
+    """Each column's mean and sd (divisor Σcounts − 1), row i standing for `counts[i]` rows.
+
+    A column that is constant to rounding has an sd of exactly 0.
+    """
+    total = counts.sum()
+    # Measuring from a rough centre keeps one pass accurate for columns far from zero.
+    stride = max(1, len(matrix) // 1000)
+    origin = counts[::stride] @ matrix[::stride] / counts[::stride].sum()
+    first, second = np.zeros((2, matrix.shape[1]))
+    for rows in blocks(*matrix.shape):
+        gaps = matrix[rows] - origin
+        first += counts[rows] @ gaps
+        second += counts[rows] @ np.square(gaps, out=gaps)
+    mean = origin + first / total
+    sd = np.sqrt(np.maximum(second - first**2 / total, 0) / (total - 1 if total > 1 else total))
+    return mean, np.where(sd > 4e-16 * np.abs(mean), sd, 0.0)
