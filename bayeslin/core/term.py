@@ -1,0 +1,144 @@
+"""A term: one scalar factor t(a) of a linear projection a = φᵀw.
+
+Likelihoods and priors are both terms. One object holds n factors, so its fields and arguments are
+(n,) arrays, or (m, n) for m points of each. A term must give its logarithm and two derivatives; the
+rest follows from those by quadrature, unless it knows a closed form.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.quadrature import both_sides, hermite, panels
+
+_AROUND_GAUSSIAN = both_sides(1, 2, 3.2, 4.6, 6.4, 9)
+_AROUND_TERM = both_sides(0.75, 1.5, 2.5, 4, 7, 13, 26, 64, 256, 1024, 4096)
+# Gauss–Hermite nodes that suffice while the Gaussian's sd is below this many of the term's widths.
+_HERMITE_ORDERS = ((0.03, 5), (0.15, 8), (0.6, 24))
+
+
+@dataclass(frozen=True, eq=False)
+class Term(ABC):
+    smooth: ClassVar[bool] = True
+    """False if log t has a kink at its centre."""
+    slope: ClassVar[Any] = None
+    """β, if t(a) exp(−βa) is a scale mixture of Gaussians about zero: it then has `bound`."""
+
+    @abstractmethod
+    def log(self, a: Array) -> Array:
+        """log t(a)."""
+
+    @abstractmethod
+    def derivatives(self, a: Array) -> tuple[Array, Array, Array]:
+        """log t(a) and its first two derivatives."""
+
+    def first_derivative(self, a: Array) -> Array:
+        return self.derivatives(a)[1]
+
+    def landmark(self) -> tuple[Any, Any]:
+        """Where log t bends, and over what width. Quadrature puts nodes there."""
+        return 0.0, 1.0
+
+    def bound_precision(self, xi: Array) -> Array:
+        """τ of the Gaussian lower bound log t(a) ≥ βa − τa²/2 + c that touches at a = ±ξ."""
+        raise NotImplementedError
+
+    def __getitem__(self, index: Any) -> Self:
+        return replace(self, **{field.name: getattr(self, field.name)[index] for field in fields(self)})
+
+    def tilted(self, mean: Array, variance: Array, power: Array) -> tuple[Array, Array, Array]:
+        """The log normaliser, mean and variance of N(a | mean, variance) t(a)^power."""
+        result = np.empty((3, len(mean)))
+        for index, order in self._groups(np.sqrt(variance)):
+            term, centre, spread, exponent = self[index], mean[index], variance[index], power[index]
+            # The product can be far from the Gaussian and far narrower, so the nodes follow it.
+            mode, width = term._tilted_mode(centre, spread, exponent)
+            offsets, log_weights = term._nodes(mode, width, centre, np.sqrt(spread), order)
+            with np.errstate(over="ignore"):
+                logs = exponent * term.log(mode + offsets) - (mode - centre + offsets) ** 2 / (2 * spread)
+            logs += log_weights
+            peak = logs.max(axis=0)
+            masses = np.exp(logs - peak)
+            total = masses.sum(axis=0)
+            shift = (masses * offsets).sum(axis=0) / total
+            result[0, index] = peak + np.log(total) - np.log(2 * np.pi * spread) / 2
+            result[1, index] = mode + shift
+            result[2, index] = (masses * (offsets - shift) ** 2).sum(axis=0) / total
+        return result[0], result[1], result[2]
+
+    def expected(self, mean: Array, variance: Array) -> tuple[Array, Array, Array]:
+        """E log t(a) for a ~ N(mean, variance), and its derivatives in the mean and the variance."""
+        result = np.empty((3, len(mean)))
+        for index, offsets, weights in self.averaging(mean, variance):
+            value, first, _ = self[index].derivatives(mean[index] + offsets)
+            # Stein's identity E f″ = E[f′ (a − m)] / v holds across a kink too.
+            stein = first * offsets / (2 * variance[index])
+            result[:, index] = [(weights * part).sum(axis=0) for part in (value, first, stein)]
+        return result[0], result[1], result[2]
+
+    def averaging(self, mean: Array, variance: Array) -> Iterator[tuple[Array, Array, Array]]:
+        """For groups of factors: their indices, and offsets and weights that average over N."""
+        sd = np.sqrt(variance)
+        for index, order in self._groups(sd):
+            if order:
+                nodes, weights = hermite(order)
+                yield index, nodes[:, None] * sd[index], weights[:, None]
+            else:
+                offsets, logs = self[index]._nodes(mean[index], sd[index], mean[index], sd[index], 0)
+                masses = np.exp(logs - (offsets / sd[index]) ** 2 / 2)
+                yield index, offsets, masses / masses.sum(axis=0)
+
+    def _groups(self, sd: Array) -> Iterator[tuple[Array, int]]:
+        """Factors that need the same rule: Gauss–Hermite of that order or, for 0, panels."""
+        limits, orders = zip(*_HERMITE_ORDERS, strict=True)
+        tier = np.searchsorted(limits, sd / self.landmark()[1] if self.smooth else np.full_like(sd, np.inf))
+        for level, order in enumerate((*orders, 0)):
+            members = np.flatnonzero(tier == level)
+            for block in blocks(len(members), order or 400, cells=1 << 15):
+                yield members[block], order
+
+    def _nodes(self, mode: Array, width: Array, mean: Array, sd: Array, order: int) -> tuple[Array, Array]:
+        """(nodes, n) offsets from the mode, and the logs of their weights in ∫ · da."""
+        if order:
+            nodes, weights = hermite(order)
+            logs = np.log(weights) + nodes**2 / 2 + np.log(2 * np.pi) / 2
+            return nodes[:, None] * width, logs[:, None] + np.log(width)
+        centre, scale = self.landmark()
+        marks = np.vstack(
+            [
+                _AROUND_GAUSSIAN[:, None] * width,
+                _AROUND_GAUSSIAN[:, None] * sd + (mean - mode),
+                _AROUND_TERM[:, None] * scale + (centre - mode),
+            ]
+        )
+        reach = _AROUND_GAUSSIAN[-1] * sd
+        marks = np.clip(marks, np.minimum(mean - mode, 0) - reach, np.maximum(mean - mode, 0) + reach)
+        offsets, weights = panels(np.sort(marks.T), order=6)
+        with np.errstate(divide="ignore"):
+            return offsets.T, np.log(weights.T)
+
+    def _tilted_mode(self, mean: Array, variance: Array, power: Array) -> tuple[Array, Array]:
+        """Newton's method on every factor at once, halving the steps that do not climb."""
+
+        def expand(a: Array) -> Array:
+            with np.errstate(all="ignore"):
+                value, first, second = self.derivatives(a)
+                value = power * value - (a - mean) ** 2 / (2 * variance)
+                bend = 1 / variance + np.maximum(-power * second, 0)
+                return np.array([a, value, (power * first - (a - mean) / variance) / bend, bend])
+
+        here, length = expand(mean), np.ones_like(mean)
+        if (here[2] ** 2 * here[3] > 25).any():
+            other = expand(np.broadcast_to(self.landmark()[0], mean.shape))
+            here = np.where(other[1] > here[1], other, here)
+        for _ in range(100):
+            if ((length * here[2]) ** 2 * here[3]).max() < 1e-4:
+                break
+            there = expand(here[0] + length * here[2])
+            climbs = there[1] >= here[1]
+            here, length = np.where(climbs, there, here), np.where(climbs, 1, length / 2)
+        return here[0] + length * here[2], here[3] ** -0.5

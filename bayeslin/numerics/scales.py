@@ -1,0 +1,92 @@
+"""Square roots S of a positive definite matrix C = S Sᵀ. Vectors lie along the last axis."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayeslin.numerics.arrays import Array, blocks
+
+
+@dataclass(frozen=True, eq=False)
+class DenseScale:
+    """Any invertible (d, d) matrix S."""
+
+    matrix: Array
+
+    @cached_property
+    def _inverse(self) -> Array:
+        # Rows carry the coordinates' units; pivoting should not depend on those.
+        lengths = np.linalg.norm(self.matrix, axis=1)
+        return np.linalg.inv(self.matrix / lengths[:, None]) / lengths
+
+    @cached_property
+    def log_det(self) -> float:
+        lengths = np.linalg.norm(self.matrix, axis=1)
+        return float(np.linalg.slogdet(self.matrix / lengths[:, None])[1] + np.log(lengths).sum())
+
+    @property
+    def span(self) -> Array:
+        """Orthonormal columns outside which S is diagonal: here, everything."""
+        return np.eye(len(self.matrix))
+
+    def apply(self, z: Array) -> Array:
+        """S z."""
+        return z @ self.matrix.T
+
+    def apply_transpose(self, x: Array) -> Array:
+        """Sᵀ x."""
+        return x @ self.matrix
+
+    def whiten(self, x: Array) -> Array:
+        """S⁻¹ x."""
+        return x @ self._inverse.T
+
+    def variances(self, rows: Any) -> Array:
+        """xᵀ C x for each row x of a dense or sparse matrix."""
+        result = np.empty(rows.shape[0])
+        for block in blocks(*rows.shape):
+            turned = rows[block] @ self.matrix
+            result[block] = np.einsum("ij,ij->i", turned, turned)
+        return result
+
+
+@dataclass(frozen=True, eq=False)
+class LowRankScale:
+    """S = diag(s) (I + Q diag(e − 1) Qᵀ) for orthonormal Q (d, k): never a d × d array."""
+
+    diagonal: Array
+    span: Array
+    stretch: Array
+
+    @property
+    def log_det(self) -> float:
+        return float(np.log(self.diagonal).sum() + np.log(self.stretch).sum())
+
+    def apply(self, z: Array) -> Array:
+        return self._stretched(z, self.stretch) * self.diagonal
+
+    def apply_transpose(self, x: Array) -> Array:
+        return self._stretched(x * self.diagonal, self.stretch)
+
+    def whiten(self, x: Array) -> Array:
+        return self._stretched(x / self.diagonal, 1 / self.stretch)
+
+    def variances(self, rows: Any) -> Array:
+        if isinstance(rows, np.ndarray):
+            return np.square(self.apply_transpose(rows)).sum(axis=1)
+        inside = np.square(rows @ (self.span * self.diagonal[:, None]))
+        outside = rows.power(2) @ self.diagonal**2 - inside.sum(axis=1)
+        return np.maximum(outside, 0) + inside @ self.stretch**2
+
+    def _stretched(self, z: Array, factors: Array) -> Array:
+        return z + ((z @ self.span) * (factors - 1)) @ self.span.T
+
+
+Scale = DenseScale | LowRankScale
+
+
+def multiply(scale: Scale, x: Array) -> Array:
+    """C x."""
+    return scale.apply(scale.apply_transpose(x))
