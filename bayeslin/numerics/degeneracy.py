@@ -7,7 +7,7 @@ direction that those few allow, and any row that rules it out joins them.
 import numpy as np
 
 from bayeslin.numerics.arrays import Array, blocks
-from bayeslin.numerics.cones import SLACK, recession_direction
+from bayeslin.numerics.cones import recession_direction
 from bayeslin.numerics.rank import column_basis
 
 
@@ -40,7 +40,7 @@ def recession_columns(matrix: Array, signs: Array) -> tuple[int, ...] | None:
     rows = np.concatenate([_spread(np.flatnonzero(signs == sign), matrix) for sign in (-1, 0, 1)])
     rows = _spanning_rows(matrix, rows)
     while (direction := recession_direction(matrix[rows], signs[rows])) is not None:
-        objectors = np.setdiff1d(_objecting_rows(matrix, signs, direction, rows), rows)
+        objectors = _objecting_rows(matrix, signs, direction, rows)
         if not objectors.size:
             return tuple(np.flatnonzero(direction).tolist())
         rows = np.concatenate([rows, objectors])
@@ -80,9 +80,6 @@ def _objecting_rows(matrix: Array, signs: Array, direction: Array, known: Array)
     used = np.flatnonzero(direction)
     values = matrix[:, used] @ direction[used] if len(used) <= 2 else matrix @ direction
     shortfall = np.where(signs == 0, np.abs(values), -signs * values)
-    shortfall[known] = 0
-    rows = np.flatnonzero(shortfall > 0)
-    # One or two columns are compared with a threshold exactly; a solver's direction has some slack.
-    if len(used) > 2:
-        rows = rows[shortfall[rows] > 1e-3 * SLACK * np.abs(values[known]).mean()]
+    # The known rows were accepted, so they show how much of a shortfall is only rounding.
+    rows = np.flatnonzero(shortfall > 10 * max(shortfall[known].max(), 0))
     return rows[np.argsort(shortfall[rows])[-(200 + 4 * matrix.shape[1]) :]]

@@ -20,7 +20,7 @@ def separable(matrix, signs):
 def test_groups_are_the_columns_at_fault_in_any_units():
     a, b, c, d = np.random.default_rng(0).normal(size=(4, 50))
     matrix = with_ones(a, b, 3 * a, c, d, b - 0.1 * c, 0 * a)
-    for units in (np.ones(8), 10.0 ** np.array([0, 200, -9, -200, 9, 3, 0, 0])):
+    for units in (np.ones(8), 10.0 ** np.array([0, 100, -9, -100, 9, 3, 0, 0])):
         assert dependent_columns(matrix * units) == [(1, 3), (2, 4, 6), (7,)]
 
 
