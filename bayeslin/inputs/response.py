@@ -1,0 +1,206 @@
+"""The left side of a formula as numbers, counts, events or classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayeslin.core.errors import InputError, Note
+from bayeslin.inputs import limits
+from bayeslin.inputs.bases import BASES
+from bayeslin.inputs.column import Labels
+from bayeslin.inputs.design import ResponseKind
+from bayeslin.inputs.evaluation import Scope
+from bayeslin.inputs.expressions import Expression, function_name
+from bayeslin.inputs.factors import as_label, categorised, match_levels
+from bayeslin.inputs.spelling import fold, listing, number_label, quote
+from bayeslin.numerics.arrays import Array
+
+_PAIRS = [("0", "1"), ("false", "true"), ("no", "yes")]
+
+
+@dataclass(frozen=True)
+class Response:
+    kind: ResponseKind
+    values: Array
+    classes: tuple[str, ...] | None = None
+    notes: tuple[Note, ...] = ()
+
+
+def read_response(
+    expression: Expression,
+    scope: Scope,
+    kind: ResponseKind | None,
+    event: Any,
+    trials: Array | None,
+    classes: Sequence[Any] | None,
+) -> Response:
+    """Code the response, inferring its kind if none is given."""
+    name = expression.name
+    if function_name(expression.tree) in BASES:
+        raise InputError(
+            f"The response {name} makes several columns. Use a basis on the right of the ~ only."
+        )
+    if trials is not None:
+        return _successes(expression, scope, kind, event, trials)
+    if kind is None and (event is not None or classes is not None):
+        kind = "binary" if classes is None or len(classes) == 2 else "classes"
+    if event is not None and kind != "binary":
+        raise InputError("--event applies only to a binary response. Drop it, or choose --family logistic.")
+    text = _is_text(expression, scope)
+    if kind in ("numeric", "count"):
+        if text and not _holds_numbers(expression, scope):
+            levels = scope.labels(categorised(expression)).levels
+            raise InputError(
+                f"The response {quote(name)} holds text ({listing(levels, 4)}), but this model needs numbers. "
+                "Choose a classification family or method, or another response."
+            )
+        values = np.ascontiguousarray(scope.numbers(expression))
+        return Response(
+            kind, check_counts(values, scope, f"The response {quote(name)}") if kind == "count" else values
+        )
+    if not text:
+        values = np.ascontiguousarray(scope.numbers(expression))  # A stray word is refused here.
+        if kind is None and (len(values) == 1 or ((values != values.min()) & (values != values.max())).any()):
+            return Response("numeric", values)
+    labels = _merge_case(
+        scope.labels(categorised(expression)), keep_order=not text or _ordered(expression, scope)
+    )
+    if classes is not None:
+        return _forced(labels, tuple(map(as_label, classes)), kind or "classes", name, scope)
+    if kind == "binary" or (kind is None and len(labels.levels) == 2):
+        return _binary(labels, event, name, scope)
+    return _classes(labels, name, scope)
+
+
+def check_counts(values: Array, scope: Scope, what: str) -> Array:
+    if (wrong := (values < 0) | (values != np.round(values))).any():
+        row = int(wrong.argmax())
+        raise InputError(
+            f"{what} must hold counts (whole numbers, none negative), but is {number_label(values[row])} at "
+            f"{scope.place(row)}. Correct the value, or choose another column or family."
+        )
+    return values
+
+
+def _is_text(expression: Expression, scope: Scope) -> bool:
+    if expression.column:
+        return bool(scope.table.column(expression.column).is_text)
+    return function_name(expression.tree) == "C"
+
+
+def _holds_numbers(expression: Expression, scope: Scope) -> bool:
+    try:
+        scope.numbers(expression)
+    except InputError:
+        return False
+    return True
+
+
+def _ordered(expression: Expression, scope: Scope) -> bool:
+    columns = [scope.table.column(name) for name in expression.inputs]
+    return all(column.ordered or not column.is_text for column in columns)
+
+
+def _merge_case(labels: Labels, keep_order: bool) -> Labels:
+    """One class for Yes, yes and YES, under its commonest spelling."""
+    keys = [fold(level) for level in labels.levels]
+    spelling: dict[str, str] = {}
+    for index in np.argsort(-np.bincount(labels.codes), kind="stable"):
+        spelling.setdefault(keys[index], labels.levels[index])
+    order = list(dict.fromkeys(keys)) if keep_order and set(keys) != {"true", "false"} else sorted(spelling)
+    position = {key: index for index, key in enumerate(order)}
+    return Labels(np.array([position[key] for key in keys])[labels.codes], [spelling[key] for key in order])
+
+
+def _binary(labels: Labels, event: Any, name: str, scope: Scope) -> Response:
+    levels, notes = labels.levels, []
+    if len(levels) > 2:
+        rare = int(np.bincount(labels.codes).argmin())
+        raise InputError(
+            f"A binary response has two values, but {quote(name)} has {len(levels):,}: {listing(levels)}. "
+            f"The rarest, {quote(levels[rare])}, is at {scope.place(labels.first_row(rare))}. Correct the "
+            "data, choose --family softmax for several classes, or give --trials for counts of successes."
+        )
+    if len(levels) == 1:
+        pair = next((pair for pair in _PAIRS if fold(levels[0]) in pair), None)
+        if pair is None:
+            raise _constant(name, levels[0])
+        levels = [levels[0] if fold(levels[0]) == value else value for value in pair]
+        message = f"The response {quote(name)} is {quote(labels.levels[0])} in every row used."
+        notes.append(Note("one-class", f"{message} Only the prior keeps the estimates finite."))
+    chosen = 0 if fold(levels[0]) in ("true", "yes") and fold(levels[1]) not in ("true", "yes") else 1
+    if event is not None:
+        chosen = int(match_levels([as_label(event)], levels)[0])
+        if chosen < 0:
+            raise InputError(
+                f"The event {quote(event)} is not a value of {quote(name)}. Give --event one of {listing(levels)}."
+            )
+    happened = np.array([level == levels[chosen] for level in labels.levels], dtype=float)
+    return Response("binary", happened[labels.codes], (levels[1 - chosen], levels[chosen]), tuple(notes))
+
+
+def _classes(labels: Labels, name: str, scope: Scope) -> Response:
+    levels, sizes = labels.levels, np.bincount(labels.codes)
+    if len(levels) == 1:
+        raise _constant(name, levels[0])
+    if len(levels) > limits.CLASSES or (len(levels) > 5 and 2 * (sizes == 1).sum() > len(labels.codes)):
+        raise InputError(
+            f"The response {quote(name)} has {len(levels):,} different values in {len(labels.codes):,} rows "
+            f"({listing(levels, 4)}): too many to be classes, of which the limit is {limits.CLASSES}. "
+            "If it is a measurement, leave only numbers in it and use --family gaussian."
+        )
+    notes = tuple(
+        Note(
+            "rare-class",
+            f"The class {quote(levels[index])} of {quote(name)} occurs only at "
+            f"{scope.place(labels.first_row(int(index)))}. If it is a slip, correct it: it changes the model.",
+        )
+        for index in np.flatnonzero(sizes == 1)[:3]
+        if scope.counts is None or scope.counts[labels.first_row(int(index))] <= 1
+    )
+    return Response("classes", labels.codes.astype(float), tuple(levels), notes)
+
+
+def _forced(
+    labels: Labels, classes: tuple[str, ...], kind: ResponseKind, name: str, scope: Scope
+) -> Response:
+    if kind == "binary" and len(classes) != 2:
+        raise InputError(f"A binary response has two classes, not {len(classes)}. Use --family softmax.")
+    codes = match_levels(labels.levels, classes)
+    if (codes < 0).any():
+        level = int(codes.argmin())
+        raise InputError(
+            f"{quote(labels.levels[level])} at {scope.place(labels.first_row(level))} is not one of the "
+            f"classes of {quote(name)}, {listing(classes)}. Correct or empty the cell."
+        )
+    return Response(kind, codes[labels.codes].astype(float), classes)
+
+
+def _successes(
+    expression: Expression, scope: Scope, kind: ResponseKind | None, event: Any, trials: Array
+) -> Response:
+    if kind not in (None, "binary"):
+        raise InputError(
+            "--trials applies only to a binary family, such as logistic. Drop it, or change --family."
+        )
+    if event is not None:
+        raise InputError("With --trials the response counts the events, so --event has no meaning. Drop it.")
+    values = check_counts(
+        scope.numbers(expression), scope, f"With --trials, the response {quote(expression.name)}"
+    )
+    if (excess := values > trials).any():
+        row = int(excess.argmax())
+        raise InputError(
+            f"{quote(expression.name)} is {values[row]:g} at {scope.place(row)}, more than its "
+            f"{trials[row]:g} trials. --trials must name the total, successes and failures together."
+        )
+    return Response("binary", np.ascontiguousarray(values), ("failure", "success"))
+
+
+def _constant(name: str, value: str) -> InputError:
+    return InputError(
+        f"The response {quote(name)} has only one value, {quote(value)}, in every row used, so there is "
+        "nothing to explain. Use data in which it varies."
+    )
