@@ -1,1 +1,56 @@
-"""Point estimators, one a file."""
+"""Point estimators. A new one is one file and one line in `ESTIMATORS`."""
+
+from bayeslin.classical.discriminant import discriminant
+from bayeslin.classical.irls import irls
+from bayeslin.classical.kernels import KernelMarginRule, PolynomialMarginRule
+from bayeslin.classical.lasso import lasso
+from bayeslin.classical.lda import lda
+from bayeslin.classical.least_squares import generalised_least_squares, least_squares
+from bayeslin.classical.max_margin import max_margin
+from bayeslin.classical.records import Estimate, Estimator, Options
+from bayeslin.classical.ridge import ridge
+from bayeslin.classical.rules import DiscriminantRule, GaussianClassesRule, LinkRule, RegressionRule
+from bayeslin.inputs.design import ResponseKind
+from bayeslin.terms import LIKELIHOODS
+
+__all__ = ["ESTIMATORS", "RULES", "Estimate", "Estimator", "Options"]
+
+_Response = tuple[tuple[ResponseKind, ...], tuple[str, ...]]
+_NUMERIC: _Response = ("numeric",), ("gaussian",)
+_CLASSES: tuple[ResponseKind, ...] = ("classes", "binary")
+_SHRINKAGE = ("penalty", "bound", "penalize_intercept")
+_MARGIN = ("kernel", "degree", "gamma", "cost")
+
+ESTIMATORS: dict[str, Estimator] = {
+    estimator.name: estimator
+    for estimator in (
+        Estimator("least-squares", "Least squares", *_NUMERIC, ("noise_sd",), least_squares),
+        Estimator(
+            "gls",
+            "Generalised least squares",
+            *_NUMERIC,
+            ("noise_sd", "noise_cov"),
+            generalised_least_squares,
+        ),
+        Estimator("ridge", "Ridge regression", *_NUMERIC, _SHRINKAGE, ridge),
+        Estimator("lasso", "Lasso", *_NUMERIC, _SHRINKAGE, lasso),
+        Estimator("irls", "Maximum likelihood", ("binary", "count"), tuple(LIKELIHOODS), (), irls),
+        Estimator(
+            "discriminant", "Least-squares discriminant", _CLASSES, ("logistic", "softmax"), (), discriminant
+        ),
+        Estimator(
+            "lda", "Gaussian generative classifier", _CLASSES, ("generative", "logistic", "softmax"), (), lda
+        ),
+        Estimator("max-margin", "Maximum margin", ("binary",), ("logistic",), _MARGIN, max_margin),
+    )
+}
+
+RULES: dict[str, type] = {
+    "regression": RegressionRule,
+    "link": LinkRule,
+    "discriminant": DiscriminantRule,
+    "gaussian-classes": GaussianClassesRule,
+    "polynomial-margin": PolynomialMarginRule,
+    "kernel-margin": KernelMarginRule,
+}
+"""The tags that name each rule in a saved fit. They never change."""

@@ -21,7 +21,7 @@ def recession_direction(matrix: Array, signs: Array) -> Array | None:
     # outlier from squeezing the other rows into the tolerance.
     centre = np.median(matrix, axis=0) if constant.size else np.zeros(matrix.shape[1])
     centre[constant] = 0
-    scale = _typical_sizes(matrix - centre)
+    scale = typical_sizes(matrix - centre)
     rows = (matrix - centre) / scale
     rows /= np.maximum(np.abs(rows).max(axis=1), 1e-300)[:, None]
     rows[signs < 0] *= -1
@@ -36,7 +36,7 @@ def recession_direction(matrix: Array, signs: Array) -> Array | None:
     return direction
 
 
-def _typical_sizes(matrix: Array) -> Array:
+def typical_sizes(matrix: Array) -> Array:
     """Each column's median magnitude among its entries that are not zero."""
     ordered = np.sort(np.abs(matrix), axis=0)
     middle = (np.sum(ordered == 0, axis=0) + len(matrix) - 1) // 2

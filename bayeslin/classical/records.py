@@ -1,0 +1,56 @@
+"""What a classical estimator is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from bayeslin.core.errors import Note
+from bayeslin.core.predictions import Rule
+from bayeslin.inputs.design import Design, ResponseKind
+from bayeslin.numerics.arrays import Array
+
+KernelFunction = Callable[[Array, Array], Array]
+"""Takes (m, d) and (k, d) rows and returns their (m, k) kernel values."""
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    """The user's choices. Each estimator checks the values of those that it uses."""
+
+    family: str | None = None
+    penalty: float | Literal["cv"] | None = None
+    bound: float | None = None
+    penalize_intercept: bool = False
+    kernel: str | KernelFunction | None = None
+    degree: int | None = None
+    gamma: float | None = None
+    cost: float | None = None
+    noise_sd: float | None = None
+    noise_cov: Array | None = None
+    """(n, n), symmetric positive definite, for the rows used."""
+    seed: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    names: tuple[str, ...]
+    estimate: Array
+    se: Array
+    """NaN where there is no standard error."""
+    details: dict[str, Any]
+    """The method's other results, ready for JSON: None stands for a number that does not exist."""
+    rule: Rule
+    notes: tuple[Note, ...] = field(default=())
+
+
+@dataclass(frozen=True)
+class Estimator:
+    name: str
+    title: str
+    kinds: tuple[ResponseKind, ...]
+    """The responses that it takes. Any other is read as the first."""
+    families: tuple[str, ...]
+    """The families that it takes; the first that suits the response is its default."""
+    options: tuple[str, ...]
+    """The fields of `Options` that it uses. `family` and `seed` may be given to any estimator."""
+    run: Callable[[Design, Options], Estimate]

@@ -1,0 +1,50 @@
+"""The maximum-margin program, and the certificate that a candidate solves it.
+
+Primal: minimise ½‖w‖² + Σ Cₙ max(0, 1 − tₙyₙ), with yₙ = wᵀφₙ + b. Cₙ = ∞ is a hard margin.
+Dual: maximise Σaₙ − ½‖Σaₙtₙφₙ‖² with 0 ≤ aₙ ≤ Cₙ and Σaₙtₙ = 0.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeslin.numerics.arrays import Array
+
+
+class Inseparable(Exception):
+    """No hard margin exists that is wide enough to tell from rounding."""
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    dual: Array
+    bias: float
+    scores: Array
+    """yₙ."""
+    squared_norm: float
+    """‖w‖²."""
+    objective: float
+    gap: float
+    """The primal objective minus the dual one."""
+    violation: float
+    """The worst breach of a Karush–Kuhn–Tucker condition; it has no units."""
+    weights: Array | None = None
+
+
+def certify(dual: Array, projections: Array, signs: Array, costs: Array) -> Solution:
+    """Choose b for the multipliers `dual` and `projections` wᵀφₙ, and measure the KKT conditions.
+
+    They are tₙyₙ ≥ 1 wherever aₙ < Cₙ, tₙyₙ ≤ 1 wherever aₙ > 0, and Σaₙtₙ = 0. Each row puts a
+    floor or a ceiling on b, and b is taken midway between the tightest two.
+    """
+    wanted, can_rise, can_fall = signs - projections, dual < costs, dual > 0
+    floor = wanted[np.where(signs > 0, can_rise, can_fall)].max(initial=-np.inf)
+    ceiling = wanted[np.where(signs > 0, can_fall, can_rise)].min(initial=np.inf)
+    bias = float(floor + ceiling) / 2 if np.isfinite(floor) and np.isfinite(ceiling) else 0.0
+    excess = signs * (projections + bias) - 1
+    hinge = float(costs @ np.maximum(-excess, 0)) if np.isfinite(costs).all() else 0.0
+    imbalance = abs(dual @ signs) / max(dual.sum(), 1e-300)
+    squared_norm = max(float((dual * signs) @ (projections - projections.mean())), 0.0)
+    violation = float(np.max([(floor - ceiling) / 2, imbalance]))
+    gap = abs(float(dual @ excess) + hinge)
+    return Solution(dual, bias, projections + bias, squared_norm, squared_norm / 2 + hinge, gap, violation)

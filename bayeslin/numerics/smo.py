@@ -1,0 +1,115 @@
+"""The maximum-margin dual by sequential minimal optimisation: two multipliers at a time.
+
+With β = t a, it maximises tᵀβ − ½βᵀKβ in a box with Σβ = 0. Pairs are chosen by the second-order
+rule of Fan, Chen and Lin (2005). Importing this module imports numba.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+from bayeslin.numerics.arrays import Array
+
+_CACHE_BYTES = 400e6
+_SOLVED, _OUT_OF_STEPS = -1, -2
+
+
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    try:
+        return numba.njit(cache=True)(function)
+    except RuntimeError:  # There is nowhere to write the cache.
+        return numba.njit(function)
+
+
+class PairwiseSolver:
+    """`row(n)` gives row n of the kernel matrix. The rows used most recently are kept."""
+
+    def __init__(self, row: Callable[[int], Array], diagonal: Array, signs: Array, costs: Array) -> None:
+        count = len(signs)
+        self._row, self._diagonal, self._signs = row, diagonal, signs
+        self._low, self._high = np.minimum(signs * costs, 0), np.maximum(signs * costs, 0)
+        self._signed, self._gradient = np.zeros(count), signs.astype(float)
+        capacity = min(count, max(2, int(_CACHE_BYTES / 8 / count)))
+        self._cache, self._slots = np.empty((capacity, count)), np.full(count, -1)
+        self._owners, self._last_used = np.full(capacity, -1), np.zeros(capacity, dtype=np.int64)
+        self._clock = np.ones(1, dtype=np.int64)
+
+    def run(self, steps: int, tolerance: float) -> tuple[Array, Array]:
+        """Take about `steps` more steps at most. Returns a and the projections Kβ."""
+        end = self._clock[0] + steps
+        while self._clock[0] < end:
+            can_rise, can_fall = self._signed < self._high, self._signed > self._low
+            top, bottom = self._gradient[can_rise].max(), self._gradient[can_fall].min()
+            if top - bottom <= tolerance:
+                break
+            # Rows that are on a bound and content there sit this round out.
+            restless = (can_rise & (self._gradient >= bottom)) | (can_fall & (self._gradient <= top))
+            self._round(np.flatnonzero(restless), max(tolerance, (top - bottom) / 20) * 0.9)
+        return np.abs(self._signed), self._signs - self._gradient
+
+    def _round(self, active: Array, tolerance: float) -> None:
+        signed, gradient = self._signed[active], self._gradient[active]
+        fixed = (self._low[active], self._high[active], self._diagonal[active], active)
+        memory = (self._cache, self._slots, self._last_used, self._clock)
+        end = self._clock[0] + 2000
+        while (missing := _take_steps(signed, gradient, *fixed, *memory, end, tolerance)) >= 0:
+            self._fetch(missing)
+        change = signed - self._signed[active]
+        if len(active) < len(self._signed):
+            for place in np.flatnonzero(change):
+                self._gradient -= change[place] * self._fetch(active[place])
+        self._signed[active], self._gradient[active] = signed, gradient
+
+    def _fetch(self, index: int) -> Array:
+        if self._slots[index] < 0:
+            slot = self._last_used.argmin()
+            if self._owners[slot] >= 0:
+                self._slots[self._owners[slot]] = -1
+            self._cache[slot], self._owners[slot], self._slots[index] = self._row(index), index, slot
+            self._last_used[slot] = self._clock[0]
+        return self._cache[self._slots[index]]
+
+
+@_compiled
+def _take_steps(
+    signed: Array, gradient: Array, low: Array, high: Array, diagonal: Array, active: Array,
+    cache: Array, slots: Array, last_used: Array, clock: Array, end: int, tolerance: float,
+) -> int:  # fmt: skip
+    """Step in place until done, or until a kernel row is missing: then return that row's index."""
+    while clock[0] < end:
+        first, top = 0, -np.inf
+        for k in range(len(active)):
+            candidate = gradient[k] if signed[k] < high[k] else -np.inf
+            if candidate > top:
+                first, top = k, candidate
+        if slots[active[first]] < 0:
+            return active[first]
+        first_row = cache[slots[active[first]]]
+        last_used[slots[active[first]]] = clock[0] + 1
+
+        # Moving a pair by δ gains rise δ − ½ bend δ², at best rise² / 2 bend.
+        second, best_gain, best_bend, widest = 0, 0.0, 1.0, 0.0
+        for k in range(len(active)):
+            rise = max(top - gradient[k], 0.0) * (signed[k] > low[k])
+            widest = max(widest, rise)
+            total = diagonal[first] + diagonal[k]
+            bend = max(total - 2 * first_row[active[k]], 1e-14 * total + 1e-100)
+            if rise * rise > best_gain * bend:
+                second, best_gain, best_bend = k, rise * rise / bend, bend
+        if widest <= tolerance:
+            return _SOLVED
+        if slots[active[second]] < 0:
+            return active[second]
+        second_row = cache[slots[active[second]]]
+        last_used[slots[active[second]]] = clock[0]
+
+        headroom, legroom = high[first] - signed[first], signed[second] - low[second]
+        step = min((top - gradient[second]) / best_bend, headroom, legroom)
+        signed[first] = high[first] if step == headroom else signed[first] + step
+        signed[second] = low[second] if step == legroom else signed[second] - step
+        for k in range(len(active)):
+            gradient[k] -= step * (first_row[active[k]] - second_row[active[k]])
+        clock[0] += 1
+    return _OUT_OF_STEPS
