@@ -31,6 +31,13 @@ def challenger() -> pd.DataFrame:
     )
 
 
+def executions() -> pd.DataFrame:
+    states = from_r("AER", "MurderRates")
+    return states[["time", "income", "lfp", "southern"]].assign(
+        executed=(states["executions"] > 0).astype(int)
+    )
+
+
 def breast_cancer() -> pd.DataFrame:
     data = load_breast_cancer(as_frame=True)
     features = data.data.rename(columns=lambda name: name.replace(" ", "_"))
@@ -41,6 +48,7 @@ def main() -> None:
     frames = {
         "pima": pd.concat([from_r("MASS", "Pima.tr"), from_r("MASS", "Pima.te")]),
         "challenger": challenger(),
+        "executions": executions(),
         "breast-cancer": breast_cancer(),
         "wells": from_r("carData", "Wells"),
         "diabetes": load_diabetes(as_frame=True, scaled=False).frame,

@@ -1,10 +1,12 @@
 """What the text of a cell means: missing, a number in one of two conventions, or a word."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
 
+from bayeslin.inputs.spelling import number_label
 from bayeslin.numerics.arrays import Array
 
 MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "#n/a", "#na", "#nv", "<na>", "nat", "\\n", "?", "."}
@@ -37,6 +39,15 @@ _TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ".
 
 def tidy(cell: str) -> str:
     return cell.strip() if cell.isascii() else cell.translate(_INVISIBLE).strip()
+
+
+def as_text(value: object, decimal: str = ".") -> str:
+    """Any cell of a frame or a workbook as tidy text."""
+    if isinstance(value, float | np.floating):
+        text = number_label(float(value)).replace(".", decimal)
+        return text + "0" * bool(re.fullmatch(r"-?\d+[.,]\d{3}", text))  # Never to be read as thousands.
+    text = tidy(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
+    return text if text.isascii() else unicodedata.normalize("NFC", text.replace("\xa0", " "))
 
 
 def to_number(cell: str, decimal: str) -> float:

@@ -1,10 +1,9 @@
 """One column, as numbers or as labels."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -178,15 +177,15 @@ def read_column(series: pd.Series, name: str, table: "Table") -> Column:
         values = series.to_numpy(dtype=float) if plain else series.to_numpy(dtype=float, na_value=np.nan)
         return NumberColumn(name, table, values)
     if isinstance(dtype, pd.CategoricalDtype):
-        codes, texts = series.cat.codes.to_numpy(), [_text(value, ".") for value in dtype.categories]
+        codes, texts = series.cat.codes.to_numpy(), [cells.as_text(value) for value in dtype.categories]
         return TextColumn(name, table, *_merge(codes, texts, sort=False), True, bool(dtype.ordered))
     if (numbers := _plain_numbers(series, table)) is not None:
         return NumberColumn(name, table, numbers)
     if dtype == object:  # As text first: lists cannot be hashed, and True would be merged with 1.
-        series = series.map(lambda value: _text(value, table.decimal or "."), na_action="ignore")
+        series = series.map(lambda value: cells.as_text(value, table.decimal or "."), na_action="ignore")
     codes, distinct = pd.factorize(series)
     return TextColumn(
-        name, table, *_merge(codes, [_text(value, ".") for value in distinct.tolist()], sort=True)
+        name, table, *_merge(codes, [cells.as_text(value) for value in distinct.tolist()], sort=True)
     )
 
 
@@ -209,15 +208,6 @@ def _plain_numbers(series: pd.Series, table: "Table") -> Array | None:
         return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except (pa.ArrowException, OverflowError, TypeError, ValueError):
         return None
-
-
-def _text(value: Any, decimal: str) -> str:
-    if isinstance(value, float | np.floating):
-        text = number_label(float(value)).replace(".", decimal)
-        return text + "0" * bool(re.fullmatch(r"-?\d+[.,]\d{3}", text))  # Never to be read as thousands.
-    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    text = cells.tidy(text)
-    return text if text.isascii() else unicodedata.normalize("NFC", text.replace("\xa0", " "))
 
 
 def _merge(codes: Array, texts: list[str], sort: bool) -> tuple[Array, list[str]]:

@@ -51,6 +51,15 @@ _ALL = [
         "GPL-2",
     ),
     Dataset(
+        "executions",
+        "Executions in US states, 1946 to 1950",
+        "executed ~ time + income + lfp + southern",
+        {"prior": "normal(0, 10)", "standardize": True},
+        "44 states; every southern one had executions, so the data are quasi-separated.",
+        "McManus (1985) and Maddala (2001), from the R package AER",
+        "GPL-2 or GPL-3",
+    ),
+    Dataset(
         "breast-cancer",
         "Wisconsin breast cancer diagnosis",
         "diagnosis ~ .",

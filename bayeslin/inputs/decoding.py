@@ -1,0 +1,126 @@
+"""From a path or standard input to bytes, and from bytes to text."""
+
+import codecs
+import gzip
+import io
+import itertools
+import re
+import sys
+import zlib
+from pathlib import Path
+
+from bayeslin.core.errors import InputError
+from bayeslin.inputs import limits
+from bayeslin.inputs.spelling import nearest, quote
+
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old Excel workbook (.xls), or one with a password",
+    b"%PDF": "a PDF document",
+    b"$FL2": "an SPSS file",
+    b"<stata_dta>": "a Stata file",
+    b"ARROW1": "an Arrow file",
+    b"SQLite format": "a database",
+    b"\x89PNG": "a picture",
+}
+_SAVE_AS = "Save the table as CSV, xlsx or Parquet."
+# Text is held as bytes, as a string and as columns at once.
+_COPIES = 4
+
+
+def check_size(size: float, name: str) -> None:
+    limits.check_memory(
+        _COPIES * size, f"Reading {name}", "Keep only the columns used, or save it as Parquet."
+    )
+
+
+def read_bytes(path: str) -> bytes:
+    """The content of a local file, or of standard input for "-". Gzip is undone."""
+    if path == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("Nothing is piped to standard input. Pipe a table in, or give a file's name.")
+        data = getattr(sys.stdin, "buffer", sys.stdin).read()
+        return data.encode() if isinstance(data, str) else _unzipped(data, "standard input")
+    if re.match(r"[a-zA-Z][\w+.-]+://", path):
+        raise InputError(f"{quote(path, 200)} is a URL, and only local files are read. Download it first.")
+    try:
+        file = Path(path).expanduser()
+        check_size(file.stat().st_size, path)
+        return _unzipped(file.read_bytes(), path)
+    except FileNotFoundError:
+        raise InputError(f"There is no file {quote(path, 200)}. {_suggest_file(Path(path))}") from None
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or "it is not a valid path"
+        raise InputError(f"Cannot read {quote(path, 200)}: {cause}. Give a file that you can read.") from None
+
+
+def decode(data: bytes, encoding: str | None, name: str) -> tuple[str, bool]:
+    """The text with plain line ends, and whether its code page had to be guessed."""
+    for start, kind in _OTHER_FORMATS.items():
+        if data.startswith(start):
+            raise InputError(f"{name} is {kind}, which cannot be read. {_SAVE_AS}")
+    known = encoding or _evident_encoding(data)
+    try:
+        text, guessed = data.decode(known or "utf-8"), False
+    except LookupError:
+        raise InputError(
+            f"{quote(encoding)} is not a text encoding. Give --encoding one such as utf-8, utf-16 or cp1252."
+        ) from None
+    except ValueError as error:
+        if known:
+            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            raise InputError(
+                f"Line {line} of {name} is not valid {known}. Name its encoding with --encoding."
+            ) from None
+        text, guessed = data.decode("cp1252", errors="surrogateescape"), True
+        text = re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) - 0xDC00), text)
+    text = text.lstrip("\ufeff").rstrip("\x1a\0")
+    if "\0" in text or (encoding and re.search("[\ud800-\udfff]", text)):
+        raise InputError(
+            f"{name} is not a text file, or is in an encoding that --encoding must name. {_SAVE_AS}"
+        )
+    if re.match(r"\s*(<\?xml|<!doctype|<html|<table|\{\s*\"|\[\s*[\[{])", text[:200], re.IGNORECASE):
+        raise InputError(f"{name} holds JSON, HTML or XML, not a table of rows. {_SAVE_AS}")
+    return (re.sub(r"\r\r\n|\r\n?", "\n", text) if "\r" in text else text), guessed
+
+
+def _evident_encoding(data: bytes) -> str | None:
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return encoding
+    # Unmarked UTF-16 shows by a zero beside each ASCII character.
+    head = data[:2000]
+    even, odd = head[::2].count(0), head[1::2].count(0)
+    if max(even, odd) > len(head) / 8 and min(even, odd) <= max(even, odd) / 8:
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return None
+
+
+def _unzipped(data: bytes, name: str) -> bytes:
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    parts, size = [], 0
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            while part := file.read(1 << 24):
+                check_size(size := size + len(part), name)
+                parts.append(part)
+    except (OSError, EOFError, zlib.error):
+        raise InputError(f"{name} is a damaged gzip file. Copy or compress it again.") from None
+    return b"".join(parts)
+
+
+def _suggest_file(path: Path) -> str:
+    try:
+        close = nearest(path.name, (file.name for file in itertools.islice(path.parent.iterdir(), 2000)))
+    except OSError:
+        close = None
+    return f"Did you mean {quote(path.parent / close, 200)}?" if close else "Check its name and folder."

@@ -1,0 +1,194 @@
+"""Where the table lies among a file's records: under any title, above any footnotes."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from bayeslin.core.errors import InputError, Note
+from bayeslin.inputs import cells
+from bayeslin.inputs.records import SAMPLE, Record
+from bayeslin.inputs.spelling import quote
+from bayeslin.numerics.arrays import Array
+
+_FOOTNOTE = re.compile(r"#|\*|(sources?|notes?)\b.*:|\(\d+ rows?( affected)?\)", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum|summe|gesamt|totale|totaal", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    index: int
+    """The header's position among the records."""
+    line: int
+    names: list[str]
+    """As many as a data row has cells."""
+
+    @property
+    def named(self) -> int:
+        """Cells up to the last one that has a name."""
+        return max((index + 1 for index, name in enumerate(self.names) if name), default=1)
+
+
+@dataclass(frozen=True)
+class Body:
+    frame: pd.DataFrame
+    lines: Array
+    notes: tuple[Note, ...] = ()
+
+
+def column_name(cell: object) -> str:
+    """A header cell, tidied. pandas calls an index that it has saved and read back "Unnamed: 0"."""
+    name = re.sub(r"\s*\n\s*", " ", cells.as_text(cell))
+    return "" if re.fullmatch(r"Unnamed: \d+|__index_level_\d+__", name) else name
+
+
+def find_layout(records: list[Record], source: str, guess: bool, quoted: bool = False) -> Layout:
+    """The header is the first record that is not empty or, when guessing, that is not a title.
+
+    `quoted` says that every line starts with a quote.
+    """
+    sample = list(islice(((index, record) for index, record in enumerate(records) if record.filled), SAMPLE))
+    if not sample:
+        raise InputError(f"There are no rows in {source}: it is empty. It needs a header and data rows.")
+    position = _header_position([record for _, record in sample]) if guess else 0
+    index, header = sample[position]
+    names = [column_name(cell) for cell in header.cells]
+    names[0] = names[0].removeprefix("# ").strip() if len(names) > 1 else names[0]  # As numpy.savetxt writes.
+    layout = Layout(index, header.line, names)
+    rows = [record for _, record in sample[position + 1 :]]
+    widths = Counter(len(row.cells) for row in rows)
+    width = max(widths, key=lambda width: (widths[width], width == len(names)), default=len(names))
+    if width > len(names) and any(max(row.filled) >= len(names) for row in rows if len(row.cells) == width):
+        # R leaves the row names' cell out of the header. Its quotes tell that from 1,2,5 meaning 1 and 2.5.
+        return Layout(index, header.line, ["", *names]) if quoted and width == len(names) + 1 else layout
+    return Layout(index, header.line, (names + [""] * width)[:width]) if width >= layout.named else layout
+
+
+def _header_position(records: list[Record]) -> int:
+    filled = [record.filled for record in records]
+    used = {index for row in filled[len(filled) // 2 :] for index in row}
+    wide = [
+        position
+        for position, row in enumerate(filled)
+        if (2 * len(row) > len(used) or used - set(row) == {min(used)})
+        and not (_is_comment(row) and position + 1 < len(filled) and _all_words(filled[position + 1]))
+    ]
+    first = wide[0] if wide else 0
+    for position in wide:
+        row, below = filled[position], filled[min(position + 1, len(filled) - 1)]
+        if _all_words(row) and any(cells.is_number(below.get(index, "")) for index in row):
+            apart = records[position].line - records[first].line > position - first
+            return (
+                position
+                if apart or len(row) > len(filled[first]) or _uneven(records, first, position)
+                else first
+            )
+        if position > 30 or cells.is_number(row[min(row)]):
+            break
+    # Numbers are data, not names: the line above them is a header with too few cells.
+    return (
+        first - 1
+        if first and any(map(cells.is_number, filled[first].values())) and not _years(filled[first])
+        else first
+    )
+
+
+def _uneven(records: list[Record], first: int, later: int) -> bool:
+    return len(records[first].cells) > len(records[later].cells) == len(records[later + 1].cells)
+
+
+def _years(row: dict[int, str]) -> bool:
+    return all(re.fullmatch(r"(19|20)\d\d", cell) for cell in row.values() if cells.is_number(cell))
+
+
+def _is_comment(row: dict[int, str]) -> bool:
+    return len(row.get(0, "")) > 1 and row[0].startswith("#")
+
+
+def _all_words(row: dict[int, str]) -> bool:
+    return not any(
+        cell.lower() in cells.MISSING - {"na"} or cell == "NA" or cells.is_number(cell) or cells.is_date(cell)
+        for cell in row.values()
+    )
+
+
+def gather_body(records: list[Record], layout: Layout, source: str) -> Body:
+    """The records below the header as a frame. A row of the wrong length is refused."""
+    width, named = len(layout.names), layout.named
+    rows, notes = records[layout.index + 1 :], ()
+    if width == 1:  # A blank line is then a missing value.
+        while rows and not rows[-1].cells:
+            rows.pop()
+        rows = [row if row.cells else Record(row.line, [""]) for row in rows]
+    else:
+        rows, notes = _without_footnotes(rows, source) if sum(map(bool, layout.names)) > 1 else (rows, ())
+        if rows and all(re.fullmatch(r":?-{3,}:?", cell) for cell in rows[0].filled.values() or [""]):
+            del rows[0]  # A rule under the header.
+    kept = []
+    for row in rows:
+        if len(row.cells) != width:
+            if not row.cells or (len(row.cells) == 1 and _is_comment(row.filled)):
+                continue
+            if row.filled and len(row.cells) != named:
+                raise _ragged(row, layout, source)
+            row = Record(row.line, (row.cells + [""] * width)[:width])
+        kept.append(row)
+    frame = pd.DataFrame([row.cells for row in kept], columns=range(width), dtype=object)
+    return Body(frame, np.array([row.line for row in kept], dtype=int), notes)
+
+
+def _without_footnotes(rows: list[Record], source: str) -> tuple[list[Record], tuple[Note, ...]]:
+    start = len(rows)
+    while start and len(rows[start - 1].filled) <= 1:
+        start -= 1
+    for index in range(max(start, 1), len(rows)):
+        text = next(iter(rows[index].filled.values()), "")
+        apart = not rows[index - 1].filled and " " in text and not cells.is_number(text)
+        if (apart or _FOOTNOTE.match(text)) and not any(
+            cells.is_number(cell) or cell.lower() in cells.MISSING
+            for row in rows[index:]
+            for cell in row.filled.values()
+        ):
+            message = (
+                f"Ignored the text under the table, from line {rows[index].line} of {source}: {quote(text)}."
+            )
+            return rows[:index], (Note("lines-ignored", message),)
+    return rows, ()
+
+
+def _ragged(row: Record, layout: Layout, source: str) -> InputError:
+    count, named = len(row.cells), layout.named
+    if count < named:
+        fault = f"it ends before column {count + 1}, {quote(layout.names[count])}. Add the missing cells, even if empty"
+    else:
+        fault = f"column {named + 1} holds {quote(row.cells[named])}. Put quotes around a cell that contains the separator"
+    return InputError(
+        f"The row on line {row.line} of {source} has {count} cell{'s' * (count > 1)}, but the header on line "
+        f"{layout.line} has {named}: {fault}. If the separator or the header was guessed wrong, give --sep or --skip."
+    )
+
+
+def blank_rows(frame: pd.DataFrame) -> Array:
+    blank = np.ones(len(frame), dtype=bool)
+    for _, column in frame.items():
+        blank[blank] = (column[blank].astype(str).str.strip() == "").to_numpy(dtype=bool)
+        if not blank.any():
+            break
+    return blank
+
+
+def is_total(frame: pd.DataFrame) -> bool:
+    """Whether the last row is labelled as a total, and in some column is the sum of the others."""
+    if len(frame) < 3 or not any(_TOTAL.fullmatch(str(cell).strip()) for cell in frame.iloc[-1, :3]):
+        return False
+    for _, column in frame.items():
+        for decimal in ".,":
+            values = cells.to_numbers((cells.as_text(cell, decimal) for cell in column), decimal)
+            if 0 < abs(values[-1]) < np.inf and np.isclose(
+                np.nansum(values[:-1]), values[-1], rtol=1e-3, atol=0
+            ):
+                return True
+    return False
