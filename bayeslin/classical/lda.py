@@ -61,7 +61,7 @@ def _require_spread(factors: list[Array], names: list[str]) -> None:
         fault = "are collinear" if len(columns) > 1 else "is constant"
         few = ", for there are too few rows" if sum(map(len, factors)) - count < len(names) else ""
         raise InputError(
-            f"lda's shared covariance is singular: within each class, {listing(names, columns)} {fault}{few}. "
+            f"lda's covariance is singular: within each class, {listing(names, columns)} {fault}{few}. "
             "Drop columns from the formula, or use --family generative with --method exact."
         )
 

@@ -45,6 +45,12 @@ def max_margin(design: Design, options: Options) -> Estimate:
     except Inseparable:
         raise _inseparable(inputs, signs, design.rows[rows] + 1) from None
     notes = _judge(solution, options)
+    if np.ptp(solution.scores) < _CERTIFIED:
+        message = (
+            "Every row gets nearly the same score: at this cost, no boundary does better than none. "
+            "Try a higher --cost, --standardize or another --kernel."
+        )
+        notes += (Note("no-boundary", message),)
     if design.intercept is None:
         notes += (Note("intercept-added", "The formula has no intercept, but max-margin always fits its b."),)
 

@@ -17,6 +17,8 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.cones import typical_sizes
 from bayeslin.numerics.margins import Inseparable, Solution, certify
 
+_EXACT = 1e-6
+
 
 def solve_with_features(
     features: Array, signs: Array, costs: Array, narrowest: float | None = None
@@ -28,18 +30,37 @@ def solve_with_features(
     """
     centre = np.median(features[:: max(1, len(features) // 500)], axis=0)
     centred, frame = features - centre, None
-    limits = costs
-    if np.isinf(costs).any():
-        if not centred.any():
-            raise Inseparable
-        # A hard margin has Σa = 1/margin², so a cost this high never binds on one that is wide enough.
-        narrowest = narrowest or 1e-9 * typical_sizes(centred[:, centred.any(axis=0)]).min()
-        limits = np.full(len(signs), 2 / narrowest**2)
+    spreads = typical_sizes(centred[:, centred.any(axis=0)]) if centred.any() else np.ones(1)
     if centred.shape[1] > len(centred):
         centred, frame = _fewer_columns(centred)
-    solution = _follow_path(np.column_stack([centred, np.ones(len(signs))]) * signs[:, None], costs, limits)
+    rows = np.column_stack([centred, np.ones(len(signs))]) * signs[:, None]
+    solution = _follow_path(rows, costs, costs) if np.isfinite(costs[0]) else None
+    if solution is None or not solution.violation < _EXACT:
+        highest = min(costs.min(), 2 / (narrowest or 1e-9 * spreads.min()) ** 2)
+        solution = _climb(rows, costs, 1e10 / spreads.max() ** 2, highest, solution)
     weights = np.asarray(solution.weights) if frame is None else frame @ solution.weights
     return replace(solution, weights=weights, bias=solution.bias - float(weights @ centre))
+
+
+def _climb(rows: Array, costs: Array, lowest: float, highest: float, best: Solution | None) -> Solution:
+    """Stand in for costs that never bind with a limit that rises until it does not bind either.
+
+    A hard margin has Σa = 1/margin², so a high enough limit is as good as none. But one far higher
+    than needed buries w in rounding, hence the rungs.
+    """
+    for limit in [*np.exp(np.arange(np.log(lowest), np.log(highest), np.log(1e8))), highest]:
+        solution = _follow_path(rows, costs, np.full(len(rows), limit))
+        if solution is not None:
+            best = min(solution, best or solution, key=_flaw)
+            if best.violation < _EXACT:
+                break
+    if best is None:
+        raise Inseparable
+    return best
+
+
+def _flaw(solution: Solution) -> float:
+    return np.inf if np.isnan(solution.violation) else solution.violation
 
 
 def _fewer_columns(features: Array) -> tuple[Array, Array]:
@@ -49,7 +70,8 @@ def _fewer_columns(features: Array) -> tuple[Array, Array]:
     return factor[:, np.argsort(pivots)].T, frame[np.argsort(order)]
 
 
-def _follow_path(rows: Array, costs: Array, limits: Array) -> Solution:
+def _follow_path(rows: Array, costs: Array, limits: Array) -> Solution | None:
+    """Solve with a ≤ `limits`. None if those are below the `costs` and may bind."""
     point = np.zeros(rows.shape[1])
     multipliers, slacks = np.array([limits, limits]) / 2, np.ones((2, len(rows)))  # (a, m) and (s, ξ)
     candidates: list[Solution] = []
@@ -59,16 +81,17 @@ def _follow_path(rows: Array, costs: Array, limits: Array) -> Solution:
         # Of each pair whose product goes to zero, the one that shrinks faster is the one that gets there.
         vanishing = multiplier_move / multipliers < slack_move / slacks
         point, multipliers, slacks = point + move, multipliers + multiplier_move, slacks + slack_move
-        objective = point[:-1] @ point[:-1] / 2 + limits @ slacks[1]
+        # At the optimum Σa is the larger. Before it, w can be swollen by the rounding of larger a.
+        objective = min(point[:-1] @ point[:-1] / 2 + limits @ slacks[1], multipliers[0].sum())
         gap = np.vdot(multipliers, slacks) / objective
-        if gap < 1e-3 and np.isinf(costs[0]) and objective > limits[0] / 4:
-            raise Inseparable
+        if gap < 1e-3 and limits is not costs and objective > limits[0] / 4:
+            return None
         if gap < 1e-7:
             candidates.append(_land(rows, point, multipliers, vanishing, conductance, costs))
             if candidates[-1].violation < 1e-10 or len(candidates) == 12:
                 break
     candidates.append(_judge(rows, point, multipliers[0], costs))
-    return min(candidates, key=lambda candidate: np.nan_to_num(candidate.violation, nan=np.inf))
+    return min(candidates, key=_flaw)
 
 
 def _step(
@@ -134,7 +157,7 @@ def _judge(rows: Array, point: Array, dual: Array, costs: Array) -> Solution:
     signs, weights = rows[:, -1], point[:-1]
     solution = certify(dual, signs * (rows[:, :-1] @ weights), signs, costs)
     sizes = dual @ np.abs(rows[:, :-1])
-    excess = np.maximum(np.abs(weights - dual @ rows[:, :-1]) - 1e-14 * sizes, 0)
+    excess = np.maximum(np.abs(weights - dual @ rows[:, :-1]) - 1e-12 * sizes, 0)
     # A feature that is zero on every active row is judged by how far its weight moves a score.
     misfit = np.minimum(excess / np.maximum(sizes, 1e-150), excess * np.abs(rows[:, :-1]).max(axis=0))
     squared_norm = float(weights @ weights)

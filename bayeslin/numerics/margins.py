@@ -41,10 +41,20 @@ def certify(dual: Array, projections: Array, signs: Array, costs: Array) -> Solu
     floor = wanted[np.where(signs > 0, can_rise, can_fall)].max(initial=-np.inf)
     ceiling = wanted[np.where(signs > 0, can_fall, can_rise)].min(initial=np.inf)
     bias = float(floor + ceiling) / 2 if np.isfinite(floor) and np.isfinite(ceiling) else 0.0
-    excess = signs * (projections + bias) - 1
-    hinge = float(costs @ np.maximum(-excess, 0)) if np.isfinite(costs).all() else 0.0
     imbalance = abs(dual @ signs) / max(dual.sum(), 1e-300)
-    squared_norm = max(float((dual * signs) @ (projections - projections.mean())), 0.0)
     violation = float(np.max([(floor - ceiling) / 2, imbalance]))
-    gap = abs(float(dual @ excess) + hinge)
-    return Solution(dual, bias, projections + bias, squared_norm, squared_norm / 2 + hinge, gap, violation)
+    squared_norm = max(float((dual * signs) @ (projections - projections.mean())), 0.0)
+    margins = signs * (projections + bias)
+    # A high cost magnifies a shortfall that is only rounding. Stretching (w, b) a little removes it.
+    gap, objective = min(
+        _gap(dual, stretch * margins, costs, squared_norm, stretch) for stretch in (1, 1 + 2 * violation + 1e-15)
+    )
+    return Solution(dual, bias, projections + bias, squared_norm, objective, gap, violation)
+
+
+def _gap(dual: Array, margins: Array, costs: Array, squared_norm: float, stretch: float) -> tuple[float, float]:
+    """The duality gap and the primal objective at `stretch` × (w, b), whose tₙyₙ are `margins`."""
+    inside = margins < 1
+    hinge = float(costs[inside] @ (1 - margins[inside]))
+    gap = abs(float(dual @ (margins - 1)) + hinge) + (stretch - 1) ** 2 * squared_norm / 2
+    return gap, stretch**2 * squared_norm / 2 + hinge
