@@ -18,7 +18,7 @@ from bayeslin.inputs.factors import check_levels, learn_factor
 from bayeslin.inputs.formula import Formula, parse_formula, parse_option
 from bayeslin.inputs.response import check_counts, read_response
 from bayeslin.inputs.screening import check_names, level_notes, refuse_unmeant
-from bayeslin.inputs.spelling import number_label, quote
+from bayeslin.inputs.spelling import listing, number_label, quote
 from bayeslin.inputs.table import Table
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.columns import column_moments
@@ -52,11 +52,16 @@ def build_design(
     options = {key: _option(text, table, key) for key, text in given.items() if text is not None}
     reserved = [name for expression in options.values() for name in expression.inputs]
     parsed = parse_formula(formula, table, reserved)
-    inputs = list(dict.fromkeys(name for term in parsed.terms for factor in term for name in factor.inputs))
+    ignored: list[Note] = []
+    if encoder is None and levels is None:
+        parsed, ignored = _without_empty_columns(parsed, table)
+    terms = [[factor.expression for factor in encoder.factors]] if encoder else parsed.terms
+    inputs = list(dict.fromkeys(name for term in terms for factor in term for name in factor.inputs))
     scope, notes = _usable_rows(
         table, list(dict.fromkeys([*parsed.response.inputs, *inputs, *reserved])), options
     )
-    extras = {key: np.ascontiguousarray(scope.numbers(expression)) for key, expression in options.items()}
+    scope = replace(scope, transforms=dict(encoder.transforms)) if encoder else scope
+    extras = {key: np.array(scope.numbers(expression)) for key, expression in options.items()}
     # The response learns apart, so that the encoder holds only what predictions need.
     response = read_response(
         parsed.response, replace(scope, transforms={}), kind, event, extras.get("trials"), classes
@@ -64,7 +69,7 @@ def build_design(
     if encoder is None:
         encoder = _learn(formula, parsed, scope, options.get("offset"), levels)
     else:
-        scope = replace(scope, transforms=encoder.transforms, counts=None)
+        scope = replace(scope, counts=None)
     matrix = encoder.unscaled(scope)
     if standardize and encoder.scaling is None and scope.counts is not None:
         with np.errstate(all="ignore"):
@@ -87,6 +92,7 @@ def build_design(
         encoder=encoder,
         notes=(
             *table.notes,
+            *ignored,
             *notes,
             *response.notes,
             *level_notes(encoder.factors),
@@ -102,6 +108,19 @@ def _option(text: str, table: Table, key: str) -> Expression:
             f"--{key} needs one number for each row, not the basis {expression.name}. Name a column."
         )
     return expression
+
+
+def _without_empty_columns(formula: Formula, table: Table) -> tuple[Formula, list[Note]]:
+    """A column with no value at all, swept in by the dot, would take every row with it."""
+    used = dict.fromkeys(factor.column for term in formula.terms for factor in term)
+    gaps = {name: table.column(name).gaps for name in used if name in formula.swept and name}
+    empty = [name for name, missing in gaps.items() if missing is not None and missing.all()]
+    if not empty or len(empty) == len(used):
+        return formula, []
+    terms = [term for term in formula.terms if not any(factor.column in empty for factor in term)]
+    return replace(formula, terms=terms), [
+        Note("column-ignored", f"Left out {listing(empty)}: no row has a value.")
+    ]
 
 
 def _observed(table: Table) -> Array:
@@ -138,7 +157,8 @@ def _describe_gaps(table: Table, names: list[str], missing: Array) -> str:
     gaps = {name: int((table.missing([name]) & missing).sum()) for name in names}
     worst = sorted((name for name in names if gaps[name]), key=lambda name: -gaps[name])
     columns = ", ".join(f"{gaps[name]:,} in {quote(name)}" for name in worst[:6]) + ", …" * (len(worst) > 6)
-    return f"{missing.sum():,} with a missing value ({columns}), the first at {table.place(int(missing.argmax()))}"
+    first = table.place(int(missing.argmax()))
+    return f"{missing.sum():,} with a missing value ({columns}), the first at {first}"
 
 
 def _multiplicities(expression: Expression, scope: Scope, key: str) -> Array:

@@ -16,6 +16,7 @@ TRUTH = {"false": 0.0, "true": 1.0}
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
 _SIGNS = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
+_SIGNS |= {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # Full-width forms.
 _CURRENCY = re.compile(r"^([-+]?) ?[$€£¥₹] ?| ?[$€£¥₹]$")
 _INFINITE = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
 _DATE = re.compile(
@@ -55,7 +56,7 @@ def to_number(cell: str, decimal: str) -> float:
     if _NUMBER[decimal].fullmatch(cell):
         return float(cell.translate(_TO_PYTHON[decimal]))
     cell = cell.translate(_SIGNS)
-    if cell.startswith("(") and cell.endswith(")"):  # An accountant's minus.
+    if cell[:1] + cell[-1:] == "()" and not cell[1:-1].isdigit():  # An accountant's minus; (1) may be a code.
         cell = "-" + cell[1:-1]
     if _INFINITE.fullmatch(cell):
         return np.inf

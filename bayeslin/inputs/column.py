@@ -1,6 +1,5 @@
 """One column, as numbers or as labels."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
     from bayeslin.inputs.table import Table
 
 Rows = slice | Array
-_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})?")
+_PLAIN_GAPS = ["", "NA", "N/A", "n/a", "NULL", "null", "?"]
 
 
 @dataclass(frozen=True)
@@ -47,6 +46,7 @@ class NumberColumn:
     name: str
     table: "Table"
     values: Array
+    """In the frame's own type, so that no converted copy is kept."""
     is_text = False
     all_numbers = True
     ordered = False
@@ -54,7 +54,7 @@ class NumberColumn:
     @cached_property
     def _finite(self) -> bool:
         with np.errstate(all="ignore"):
-            return bool(np.isfinite(self.values @ self.values))
+            return self.values.dtype.kind != "f" or bool(np.isfinite(self.values @ self.values))
 
     @cached_property
     def gaps(self) -> Array | None:
@@ -63,7 +63,7 @@ class NumberColumn:
     def numbers(self) -> Array:
         if not self._finite and (infinite := np.isinf(self.values)).any():
             raise _infinite(self, int(infinite.argmax()))
-        return self.values
+        return self.values.astype(float, copy=False)
 
     def labels(self, rows: Rows) -> Labels:
         return Labels.of_numbers(self.numbers()[rows])
@@ -100,8 +100,10 @@ class TextColumn:
         if doubtful is None:
             return "."
         shown, sep = self.table.decimals_shown, self.table.sep
-        if len(shown) == 1 and (shown == {"."} or "," in doubtful or sep not in (",", None)):
-            return next(iter(shown))
+        # A mark that the separator makes unlikely as a thousands mark is not overruled by other columns.
+        unlikely = "," in doubtful if sep == ";" else "." in doubtful and sep in (",", None)
+        if len(shown) == 1 and ((mark := next(iter(shown))) in doubtful or not unlikely):
+            return mark
         if not shown and "," not in doubtful and sep != ";":
             return "."
         if not np.isfinite(cells.to_numbers(self.texts, ".")).mean() >= 0.5:
@@ -118,6 +120,8 @@ class TextColumn:
             return True
         numeric = ~np.isnan(self._values)
         used = self.codes[self.codes >= 0]
+        if numeric.tolist() in ([True, False], [False, True]) and (~numeric[used]).sum() > 1:
+            return True  # Two groups, such as 0 and 1+.
         return 2 * numeric[used].sum() < len(used) and numeric.sum() <= max(2, (~numeric).sum())
 
     @property
@@ -156,7 +160,7 @@ class TextColumn:
         code = self.codes[stray.argmax()]
         text = self.texts[code]
         others = f" (nor are {stray.sum() - 1:,} more of its cells)" if stray.sum() > 1 else ""
-        remedy = f"Correct or empty the cell; or, if the column holds categories, write C({in_formula(self.name)})."
+        remedy = f"Correct or empty the cell, or write C({in_formula(self.name)}) if these are categories."
         if cells.is_number(text):
             remedy = "Its decimal mark is not the column's. Correct the cell, or set the mark with --decimal."
         elif fold(text) == fold(self.name):
@@ -170,18 +174,20 @@ Column = NumberColumn | TextColumn
 
 
 def read_column(series: pd.Series, name: str, table: "Table") -> Column:
-    """Interpret a frame's column. One of float64 is not copied."""
+    """Interpret a frame's column. One of NumPy numbers is not copied."""
     dtype = series.dtype
     if dtype.kind in "iuf":
         plain = isinstance(dtype, np.dtype)
-        values = series.to_numpy(dtype=float) if plain else series.to_numpy(dtype=float, na_value=np.nan)
+        values = series.to_numpy() if plain else series.to_numpy(dtype=float, na_value=np.nan)
         return NumberColumn(name, table, values)
     if isinstance(dtype, pd.CategoricalDtype):
         codes, texts = series.cat.codes.to_numpy(), [cells.as_text(value) for value in dtype.categories]
         return TextColumn(name, table, *_merge(codes, texts, sort=False), True, bool(dtype.ordered))
     if (numbers := _plain_numbers(series, table)) is not None:
         return NumberColumn(name, table, numbers)
-    if dtype == object:  # As text first: lists cannot be hashed, and True would be merged with 1.
+    if pd.api.types.is_object_dtype(
+        dtype
+    ):  # As text first: lists cannot be hashed, and True would be merged with 1.
         series = series.map(lambda value: cells.as_text(value, table.decimal or "."), na_action="ignore")
     codes, distinct = pd.factorize(series)
     return TextColumn(
@@ -197,14 +203,12 @@ def _plain_numbers(series: pd.Series, table: "Table") -> Array | None:
             return texts.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         if not (pa.types.is_string(texts.type) or pa.types.is_large_string(texts.type)):
             return None
-        head = [text for text in texts.drop_null()[:200].to_pylist() if text]
-        if any("." in text for text in head) and all(map(_MAYBE_THOUSANDS.fullmatch, head)):
+        texts = pc.ascii_trim_whitespace(texts)
+        texts = pc.if_else(pc.is_in(texts, pa.array(_PLAIN_GAPS, texts.type)), None, texts)
+        marks = [mark for mark in ".," if pc.any(pc.match_substring(texts, mark)).as_py()]
+        if marks and marks != [table.decimal or cells.decimal_shown(texts.drop_null()[:20].to_pylist())]:
             return None
-        absent = pc.is_in(texts, pa.array(["", "NA"], texts.type))
-        texts = pc.if_else(absent, None, texts)
-        points = pc.any(pc.match_substring(texts, ".")).as_py()
-        if points and (table.decimal == "," or not any("." in text for text in head)):
-            return None
+        texts = pc.replace_substring(texts, ",", ".") if marks == [","] else texts
         return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except (pa.ArrowException, OverflowError, TypeError, ValueError):
         return None

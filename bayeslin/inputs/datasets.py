@@ -28,7 +28,7 @@ class Dataset:
     def load(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.read_csv(self.path, float_precision="round_trip")
+        return pd.read_csv(self.path)
 
 
 _ALL = [

@@ -83,9 +83,14 @@ def decode(data: bytes, encoding: str | None, name: str) -> tuple[str, bool]:
         text, guessed = data.decode("cp1252", errors="surrogateescape"), True
         text = re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) - 0xDC00), text)
     text = text.lstrip("\ufeff").rstrip("\x1a\0")
-    if "\0" in text or (encoding and re.search("[\ud800-\udfff]", text)):
+    odd = text.find("\0")
+    if encoding and (half := re.search("[\ud800-\udfff]", text)):
+        odd = half.start()
+    if odd >= 0:
+        line = text.count("\n", 0, odd) + 1
         raise InputError(
-            f"{name} is not a text file, or is in an encoding that --encoding must name. {_SAVE_AS}"
+            f"Line {line} of {name} holds {quote(text[odd])}, so it is damaged, or not a text file, or in "
+            f"an encoding that --encoding must name. {_SAVE_AS}"
         )
     if re.match(r"\s*(<\?xml|<!doctype|<html|<table|\{\s*\"|\[\s*[\[{])", text[:200], re.IGNORECASE):
         raise InputError(f"{name} holds JSON, HTML or XML, not a table of rows. {_SAVE_AS}")

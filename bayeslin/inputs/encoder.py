@@ -73,8 +73,8 @@ class Encoder:
             mean[self.intercept], sd[self.intercept] = 0, 1
         if (unfit := ~(np.isfinite(sd) & (sd > 0))).any():
             raise InputError(
-                f"The column {quote(self.names[unfit.argmax()])} is constant, so it cannot be standardised. "
-                "Take it out of the formula."
+                f"The column {quote(self.names[unfit.argmax()])} is constant (or overflows), so it cannot be "
+                "standardised. Take it out of the formula."
             )
         return replace(self, scaling=(mean, sd))
 

@@ -57,7 +57,12 @@ class Scope:
         if key not in self.transforms and self.counts is not None:
             x, options = self._input(call), split_arguments(call)[1]
             with _blaming(key):
-                self.transforms[key] = TRANSFORMS[function_name(call)].learn(x, self.counts, **options)
+                learnt = TRANSFORMS[function_name(call)].learn(x, self.counts, **options)
+                if not all(
+                    isinstance(part, str) or np.isfinite(part).all() for part in vars(learnt).values()
+                ):
+                    raise OverflowError
+            self.transforms[key] = learnt
         return self.transforms[key]
 
     def _input(self, call: ast.Call) -> Array:

@@ -125,14 +125,15 @@ def _check_quoting(text: str, table: Table) -> None:
         if re.search(rf"(?<![\w.]){re.escape(folded)}(?![\w.])", bare) and not (call and table.has(call[1])):
             raise InputError(
                 f"The column {quote(name)} needs back-ticks in a formula: write `{name}`. "
-                "In a shell, put the whole formula in single quotes."
+                "In a shell, put the whole formula in single quotes. If you meant its parts, "
+                "space them differently."
             )
 
 
 def _pieces(token: Any) -> Sequence[Expression | str]:
     kind, text = token.kind.value if token.kind else "", token.token
     if kind == "name":
-        return [Expression.of_column(text)] if text != "." or "`.`" in token.source else ["."]
+        return [Expression.of_column(text)]
     if kind == "python":
         return [parse_expression(text)]
     if kind == "value":
@@ -142,9 +143,9 @@ def _pieces(token: Any) -> Sequence[Expression | str]:
                 f"{quote(name)} cannot be a term of a formula. If it is a column, write `{name}`."
             )
         return [text]
-    operators = ["in"] if text == "in" else re.findall(r"\*\*|.", text, re.DOTALL)
+    operators = ["%in%"] if text == "in" else re.findall(r"\*\*|.", text, re.DOTALL)
     for operator in operators:
-        if operator not in ("~", "+", "-", "*", "/", ":", "**", "^", "(", ")", "in"):
+        if operator not in ("~", "+", "-", "*", "/", ":", "**", "^", "(", ")", "%in%"):
             extra = "Random effects are not supported. " if operator == "|" else ""
             raise InputError(
                 f"{quote(operator)} is not an operator of formulas, which has + - * / : and brackets. "
@@ -186,10 +187,11 @@ def _check_operators(pieces: list[Expression | str]) -> None:
 
 def _expand(skeleton: str, dot: list[str], text: str) -> list[list[str]]:
     parser = DefaultFormulaParser()
-    context = {"__formulaic_variables_available__": dot}
+    context = {"__formulaic_variables_available__": dot, "__formulaic_variables_used_lhs__": []}
     try:
-        _check_growth(parser.get_ast(skeleton, context=dict(context)), len(dot))
-        terms = parser.get_terms(skeleton, context=dict(context)).root
+        tree = parser.get_ast(skeleton, context=context)
+        _check_growth(tree, len(dot))
+        terms = parser.get_terms_from_ast(tree, context=context).root
     except InputError:
         raise
     except (FormulaicError, ValueError, TypeError, StopIteration, AttributeError):

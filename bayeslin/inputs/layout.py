@@ -14,7 +14,7 @@ from bayeslin.inputs.records import SAMPLE, Record
 from bayeslin.inputs.spelling import quote
 from bayeslin.numerics.arrays import Array
 
-_FOOTNOTE = re.compile(r"#|\*|(sources?|notes?)\b.*:|\(\d+ rows?( affected)?\)", re.IGNORECASE)
+_FOOTNOTE = re.compile(r"#|\*|```|(sources?|notes?)\b.*:|\(\d+ rows?( affected)?\)", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum|summe|gesamt|totale|totaal", re.IGNORECASE)
 
 
@@ -118,7 +118,8 @@ def _all_words(row: dict[int, str]) -> bool:
 def gather_body(records: list[Record], layout: Layout, source: str) -> Body:
     """The records below the header as a frame. A row of the wrong length is refused."""
     width, named = len(layout.names), layout.named
-    rows, notes = records[layout.index + 1 :], ()
+    rows = records[layout.index + 1 :]
+    notes: tuple[Note, ...] = ()
     if width == 1:  # A blank line is then a missing value.
         while rows and not rows[-1].cells:
             rows.pop()
@@ -162,12 +163,15 @@ def _without_footnotes(rows: list[Record], source: str) -> tuple[list[Record], t
 def _ragged(row: Record, layout: Layout, source: str) -> InputError:
     count, named = len(row.cells), layout.named
     if count < named:
-        fault = f"it ends before column {count + 1}, {quote(layout.names[count])}. Add the missing cells, even if empty"
+        fault = f"it ends before column {count + 1}, {quote(layout.names[count])}"
+        remedy = "Add the missing cells, even if empty"
     else:
-        fault = f"column {named + 1} holds {quote(row.cells[named])}. Put quotes around a cell that contains the separator"
+        fault = f"column {named + 1} holds {quote(row.cells[named])}"
+        remedy = "Put quotes around a cell that contains the separator"
     return InputError(
-        f"The row on line {row.line} of {source} has {count} cell{'s' * (count > 1)}, but the header on line "
-        f"{layout.line} has {named}: {fault}. If the separator or the header was guessed wrong, give --sep or --skip."
+        f"The row on line {row.line} of {source} has {count} cell{'s' * (count > 1)}, but the header on "
+        f"line {layout.line} has {named}: {fault}. {remedy}. If the separator or the header was guessed "
+        "wrong, give --sep or --skip."
     )
 
 

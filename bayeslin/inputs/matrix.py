@@ -22,7 +22,7 @@ def square_matrix(records: list[Record], name: str, sep: str | None, decimal: st
     for line, row in rows:
         if gaps := [index for index in used if index not in row]:
             raise InputError(
-                f"The matrix has no value in line {line} of {name}, column {gaps[0] + 1}. Fill in every cell."
+                f"The matrix has no value in line {line} of {name}, column {gaps[0] + 1}. Fill it in."
             )
     if len(used) != len(rows):
         raise InputError(
@@ -37,7 +37,7 @@ def square_matrix(records: list[Record], name: str, sep: str | None, decimal: st
     if np.isnan(matrix).any():
         position, column = np.argwhere(np.isnan(matrix))[0]
         raise InputError(
-            f"The matrix has no value in {table.place(position)}, column {used[column] + 1}. Fill in every cell."
+            f"The matrix has no value in {table.place(position)}, column {used[column] + 1}. Fill it in."
         )
     return matrix
 

@@ -137,6 +137,8 @@ def _quick_body(text: str, sep: str, head: list[Record], layout: Layout, first_l
     if width == 1 or sep == " " or not sep.isascii() or ' "' in text or "---" in "".join(first.cells):
         return None
     data = _from_line(text, first.line - first_line, sep)[0].rstrip("\n").encode()
+    if data.count(b'"') % 2:
+        return None
     names = [str(index) for index in range(width)]
     try:
         table = csv.read_csv(

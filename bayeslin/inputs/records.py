@@ -50,13 +50,14 @@ def split_records(text: str, sep: str, name: str, first_line: int = 1) -> Iterat
 
     def lines() -> Iterator[str]:
         for line in io.StringIO(text):
-            raw.append(line.strip().replace("\t", " ") + "\n" if sep == " " else line)
+            raw.append((line.strip().replace("\t", " ") if sep == " " else line.rstrip("\n")) + "\n")
             yield raw[-1]
 
     line = first_line
     try:
         for cells in csv.reader(lines(), delimiter=sep, skipinitialspace=True):
-            if len(raw) > 1:  # A stray quote would swallow the rows up to the next one.
+            if len(raw) > 1 or (cells and cells[-1].endswith("\n")):
+                # A stray quote would swallow the rows up to the next one.
                 joined = re.sub(f'" +(?={re.escape(sep)}|$)', '"', "".join(raw))
                 list(csv.reader([joined], delimiter=sep, skipinitialspace=True, strict=True))
             yield Record(line, cells if len(cells) > 1 or raw[0].strip() else [])
@@ -71,27 +72,36 @@ def split_records(text: str, sep: str, name: str, first_line: int = 1) -> Iterat
 
 def find_sep(text: str, header: bool = True) -> str:
     """The separator that splits most lines evenly. Commas yield to the others, being in numbers too."""
-    head = "".join(islice(io.StringIO(text[: 1 << 22]), SAMPLE))
-    even: dict[str, int] = {}
+    head = "".join(islice(io.StringIO(text[: 1 << 21]), SAMPLE))
+    # Text that has no separator is one column, which a tab leaves whole.
+    best, most = "\t", 0
     for sep in "\t;|, ":
-        rows = _sample(head, sep)
+        rows = _sample(head, sep) if sep in head else []
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if not widths:
             continue
         width, count = widths.most_common(1)[0]
-        first = next(row for row in rows if len(row) == width)
-        named = 2 * sum(map(is_number, first[:50])) < len(first[:50])
+        even = [row[:50] for row in rows if len(row) == width]
+        named = 2 * sum(map(is_number, even[0])) < len(even[0])
+        numeric = any(is_number(cell) for row in even for cell in row)
         if sep == " ":
-            numeric = any(is_number(cell) for row in rows if len(row) == width for cell in row[:50])
-            if numeric and 2 * count > len(rows) and (not header or not any(map(is_number, first[:50]))):
-                even[sep] = count - 1
-        elif named and count > 1 and 5 * count >= 4 * len(rows):
+            headed = not header or _spaced_header(rows, width, head.startswith('"'))
+            count = count - 1 if numeric and headed and 2 * count > len(rows) else 0
+        elif named and numeric and count > 1 and 5 * count >= 4 * len(rows):
             return sep
-        elif not (header and sep == "," and not named and _one_column(rows)):
-            even[sep] = count if count > 1 or len(rows[0]) > 1 or len(rows) < 3 else 0
-    best = max(even, key=lambda sep: even[sep], default=None)
-    # Text that has no separator is one column, which a tab leaves whole.
-    return best if best and even[best] else "\t"
+        elif header and len(rows[0]) == 1 and _one_column(rows, count):
+            count = 0
+        if count > most:
+            best, most = sep, count
+    return best
+
+
+def _spaced_header(rows: list[list[str]], width: int, quoted: bool) -> bool:
+    """Whether names stand right above rows split at blanks. R writes one name fewer, in quotes."""
+    first = next(index for index, row in enumerate(rows) if len(row) == width)
+    if quoted and first == 1 and len(rows[0]) == width - 1:
+        return True
+    return not any(map(is_number, rows[first][:50])) and all(len(row) > 1 for row in rows[first:][:2])
 
 
 def _sample(head: str, sep: str) -> list[list[str]]:
@@ -103,6 +113,7 @@ def _sample(head: str, sep: str) -> list[list[str]]:
     return rows
 
 
-def _one_column(rows: list[list[str]]) -> bool:
-    """One name above numbers with commas in them."""
-    return len(rows[0]) == 1 and all(is_number(",".join(row)) for row in rows if len(row) > 1)
+def _one_column(rows: list[list[str]], count: int) -> bool:
+    """Whether the separator is only a chance mark in a cell, or a comma within numbers."""
+    split = [row for row in rows if len(row) > 1]
+    return (count == 1 and len(rows) > 2) or all(is_number(",".join(row)) for row in split)

@@ -53,15 +53,15 @@ def read_response(
         if text and not _holds_numbers(expression, scope):
             levels = scope.labels(categorised(expression)).levels
             raise InputError(
-                f"The response {quote(name)} holds text ({listing(levels, 4)}), but this model needs numbers. "
-                "Choose a classification family or method, or another response."
+                f"The response {quote(name)} holds text ({listing(levels, 4)}), but this model needs "
+                "numbers. Choose a classification family or method, or another response."
             )
-        values = np.ascontiguousarray(scope.numbers(expression))
+        values = np.array(scope.numbers(expression))
         return Response(
             kind, check_counts(values, scope, f"The response {quote(name)}") if kind == "count" else values
         )
     if not text:
-        values = np.ascontiguousarray(scope.numbers(expression))  # A stray word is refused here.
+        values = np.array(scope.numbers(expression))  # A stray word is refused here.
         if kind is None and (len(values) == 1 or ((values != values.min()) & (values != values.max())).any()):
             return Response("numeric", values)
     labels = _merge_case(
@@ -135,7 +135,8 @@ def _binary(labels: Labels, event: Any, name: str, scope: Scope) -> Response:
         chosen = int(match_levels([as_label(event)], levels)[0])
         if chosen < 0:
             raise InputError(
-                f"The event {quote(event)} is not a value of {quote(name)}. Give --event one of {listing(levels)}."
+                f"The event {quote(event)} is not a value of {quote(name)}. "
+                f"Give --event one of {listing(levels)}."
             )
     happened = np.array([level == levels[chosen] for level in labels.levels], dtype=float)
     return Response("binary", happened[labels.codes], (levels[1 - chosen], levels[chosen]), tuple(notes))
@@ -155,7 +156,8 @@ def _classes(labels: Labels, name: str, scope: Scope) -> Response:
         Note(
             "rare-class",
             f"The class {quote(levels[index])} of {quote(name)} occurs only at "
-            f"{scope.place(labels.first_row(int(index)))}. If it is a slip, correct it: it changes the model.",
+            f"{scope.place(labels.first_row(int(index)))}. If it is a slip, correct it: "
+            "it changes the model.",
         )
         for index in np.flatnonzero(sizes == 1)[:3]
         if scope.counts is None or scope.counts[labels.first_row(int(index))] <= 1
@@ -196,7 +198,7 @@ def _successes(
             f"{quote(expression.name)} is {values[row]:g} at {scope.place(row)}, more than its "
             f"{trials[row]:g} trials. --trials must name the total, successes and failures together."
         )
-    return Response("binary", np.ascontiguousarray(values), ("failure", "success"))
+    return Response("binary", np.array(values), ("failure", "success"))
 
 
 def _constant(name: str, value: str) -> InputError:

@@ -84,11 +84,11 @@ def level_notes(factors: Sequence[Factor]) -> Iterator[Note]:
     for factor in factors:
         name, alike = quote(factor.expression.name), defaultdict(list)
         for level in factor.levels or ():
-            alike[fold(level)].append(level)
+            alike[fold(level).rstrip(".")].append(level)
         if groups := [listing(group) for group in alike.values() if len(group) > 1]:
             yield Note(
                 "similar-levels",
-                f"Levels of {name} differ only in case or spacing, and are fitted as different: "
+                f"Levels of {name} differ only in case, spacing or a full stop, and are fitted as different: "
                 f"{'; '.join(groups[:5])}. If they are the same, spell them alike.",
             )
         if factor.levels and len(factor.levels) == 1:

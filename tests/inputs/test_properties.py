@@ -1,0 +1,275 @@
+"""Seeded properties: any input gives a finite design or an InputError, with no Python warning."""
+
+import copy
+import csv
+import io
+import os
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bayeslin.core.errors import InputError
+from bayeslin.inputs.build import build_design
+from bayeslin.inputs.encoder import Encoder
+from bayeslin.inputs.evaluation import Scope
+from bayeslin.inputs.reader import read_matrix, read_table
+
+pytestmark = pytest.mark.filterwarnings("error")
+seeded = settings(
+    derandomize=True, database=None, deadline=None, max_examples=int(os.environ.get("EXAMPLES", "250"))
+)
+TABLE = read_table(
+    {"x": [1, 2, 3, 5, 8, 0], "a b": [2, 1, None, 1, 2, 1e200], "g": list("pqrpqr"), "y": [1, 2, 4, 3, 9, 7]}
+)
+
+
+def joined(pieces, size):
+    return st.lists(st.sampled_from(pieces), max_size=size).map("".join)
+
+
+def check_or_refuse(formula, table, **options):
+    try:
+        design = build_design(formula, table, **options)
+    except InputError:
+        return
+    assert np.isfinite(design.matrix).all()
+    assert np.isfinite(design.response).all()
+    loaded = Encoder.from_dict(design.encoder.to_dict())
+    matrix = loaded.rescale(loaded.unscaled(Scope(table, design.rows, loaded.transforms)))
+    assert np.array_equal(matrix, design.matrix)
+
+
+CELLS = [
+    "",
+    " ",
+    "x",
+    "y",
+    "1",
+    "2",
+    "0",
+    "-2.5",
+    "1,5",
+    "1.234",
+    "NA",
+    "-",
+    "inf",
+    "1e999",
+    "a",
+    "Total",
+    "true",
+    "5%",
+    "#",
+    "é",
+    "2024-01-01",
+]
+TEXT = joined([*CELLS, *',,,;;\t|"\n\n\n\r\0', "x,y\n", "1,2\n", "sep=", "---"], 30)
+GRID = st.lists(st.lists(st.sampled_from(CELLS), min_size=2, max_size=2), max_size=6)
+
+
+@seeded
+@given(
+    TEXT.map(str.encode)
+    | st.binary(max_size=40)
+    | GRID.map(lambda rows: "\n".join(map(";".join, ["xy", *rows])).encode()),
+    st.sampled_from([{}, {}, {"sep": ","}, {"decimal": ","}, {"skip": 1}, {"encoding": "utf-16"}]),
+)
+def test_any_file_is_read_or_refused(tmp_path_factory, content, options):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_bytes(content)
+    with suppress(InputError):
+        assert np.isfinite(read_matrix(path)).all()
+    try:
+        table = read_table(path, **options)
+    except InputError:
+        return
+    assert len(table.lines) == len(table)
+    check_or_refuse("y ~ .", table)
+
+
+VALUES = st.sampled_from(
+    [
+        *CELLS,
+        None,
+        np.nan,
+        np.inf,
+        pd.NA,
+        pd.NaT,
+        True,
+        False,
+        1,
+        2.5,
+        10**400,
+        b"\xff",
+        (1,),
+        1j,
+        pd.Timestamp(0),
+    ]
+)
+
+
+@seeded
+@given(
+    st.lists(st.tuples(VALUES, VALUES), max_size=5),
+    st.sampled_from([None, "numeric", "count", "binary", "classes"]),
+    st.booleans(),
+)
+def test_any_frame_is_read_or_refused(rows, kind, standardize):
+    frame = pd.DataFrame(rows, columns=["x", "y"], dtype=object)
+    check_or_refuse("y ~ .", read_table(frame), kind=kind, standardize=standardize)
+
+
+@seeded
+@given(
+    st.lists(st.tuples(*[st.integers(-(10**9), 10**9).map(lambda n: n / 100)] * 2), min_size=1, max_size=8),
+    st.sampled_from(",;\t|"),
+    st.sampled_from([".", ".,", ". ", ",", ",.", ",'"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from([[], [["Größen 2024"]], [["A title", "", ""], []]]),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_any_saving_gives_the_same_numbers(rows, sep, marks, encoding, end, title, quoting):
+    style = str.maketrans({".": marks[0], ",": marks[1:]})
+    text = io.StringIO()
+    body = [[f"{value:,.2f}".translate(style) for value in row] + ["a, b; c"] for row in rows]
+    csv.writer(text, delimiter=sep, lineterminator=end, quoting=quoting).writerows(
+        [*title, ["x", "y", "note"], *body]
+    )
+    design = build_design(
+        "y ~ 0 + x", read_table(io.BytesIO(text.getvalue().encode(encoding))), kind="numeric"
+    )
+    assert list(zip(design.matrix[:, 0], design.response, strict=True)) == rows
+
+
+WORDS = [
+    "x",
+    "g",
+    "y",
+    "`a b`",
+    ".",
+    "0",
+    "1",
+    "2",
+    "'p'",
+    "True",
+    "None",
+    "[1, 2]",
+    "df=",
+    "np.pi",
+    "%in%",
+    "**",
+    "==",
+    " ",
+    *"+-*/:^~|(()),{}`'\\",
+]
+CALLS = [
+    "I(",
+    "C(",
+    "log(",
+    "scale(",
+    "poly(",
+    "bs(",
+    "cr(",
+    "cc(",
+    "gaussian(",
+    "sigmoid(",
+    "kernel(",
+    "maximum(",
+    "contr.sum",
+]
+OPTIONS = [
+    "",
+    "df=",
+    "degree=",
+    "knots=",
+    "centers=",
+    "width=",
+    "gamma=",
+    "levels=",
+    "lower_bound=",
+    "whiten=",
+    "kind=",
+    "scale=",
+    "ddof=",
+]
+LITERALS = [
+    "0",
+    "1",
+    "3",
+    "-1",
+    "2.5",
+    "1e-300",
+    "1e299",
+    "True",
+    "None",
+    "'p'",
+    "[]",
+    "[1, 2]",
+    "[2, 2]",
+    "['p', None]",
+    "x",
+    "Sum",
+]
+CALL = st.builds(
+    lambda call, column, options: f"{call}{', '.join([column, *map(''.join, options)])})",
+    st.sampled_from(CALLS[:-1]),
+    st.sampled_from(["x", "x", "g", "`a b`", "x > 2", "scale(x)", "x * 0", "1"]),
+    st.lists(st.tuples(st.sampled_from(OPTIONS), st.sampled_from(LITERALS)), max_size=2),
+)
+TERMS = st.recursive(
+    CALL | st.sampled_from(WORDS[:8]),
+    lambda part: st.builds("({}{}{})".format, part, st.sampled_from("+-*/:^"), part),
+    max_leaves=4,
+)
+
+
+@seeded
+@given(st.sampled_from(["y ~ ", "y ~ ", ""]), joined(WORDS + CALLS, 9) | st.text(max_size=12))
+def test_any_text_as_a_formula_is_built_or_refused(start, rest):
+    check_or_refuse(start + rest, TABLE)
+
+
+@seeded
+@given(
+    st.just("y") | CALL,
+    CALL | TERMS,
+    st.sampled_from(["offset", "weights", "trials"]),
+    st.none() | CALL,
+    st.booleans(),
+)
+def test_any_well_formed_formula_is_built_or_refused(left, right, option, expression, standardize):
+    check_or_refuse("y ~ " + right, TABLE, standardize=standardize)
+    check_or_refuse(left + " ~ x", TABLE, **{option: expression})
+
+
+SAVED = build_design(
+    "y ~ poly(x, 2) + g:scale(x) + bs(x, 4) + cr(x, 3) + sigmoid(x, 2) + kernel(x, df=2, whiten=True)",
+    TABLE,
+    offset="x",
+).encoder.to_dict()
+
+
+def places(data):
+    for key in data if isinstance(data, dict) else range(len(data)) if isinstance(data, list) else ():
+        yield (key,)
+        yield from ((key, *rest) for rest in places(data[key]))
+
+
+@seeded
+@given(
+    st.sampled_from(list(places(SAVED))),
+    st.sampled_from([None, True, -1, 0, 10**30, 1e308, "", "x", "open('f')", [], [1], [[1]], {}]),
+)
+def test_any_damage_to_a_saved_encoder_is_harmless_or_refused(place, value):
+    data = part = copy.deepcopy(SAVED)
+    for key in place[:-1]:
+        part = part[key]
+    part[place[-1]] = value
+    with suppress(InputError):
+        matrix = Encoder.from_dict(data).encode(TABLE).matrix
+        assert matrix.shape == (6, len(SAVED["columns"]))
+        assert np.isfinite(matrix).all()
