@@ -1,6 +1,10 @@
 """What can go wrong. Every message gives the cause and a remedy."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeVar
+
+Value = TypeVar("Value")
 
 
 class BayeslinError(Exception):
@@ -25,3 +29,14 @@ class Note:
 
     code: str
     message: str
+
+
+def choose(table: Mapping[str, Value], name: object, what: str) -> Value:
+    """The table's entry for a name that a user gave, or an error that lists the choices."""
+    if isinstance(name, str) and name in table:
+        return table[name]
+    from difflib import get_close_matches
+
+    close = get_close_matches(str(name).lower(), table, n=1)
+    hint = f" Did you mean {close[0]}?" if close else ""
+    raise InputError(f"There is no {what} {name!r}.{hint} Choose from: {', '.join(table)}.")

@@ -59,10 +59,10 @@ class RowCurvature:
                 total += (rows.T * weights) @ rows
         return total
 
-    def inverse_root(self, keep: Array | None = None) -> Scale:
-        """S with S Sᵀ the inverse of this matrix. Its span holds the axes marked in `keep`."""
+    def inverse_root(self) -> Scale:
+        """S with S Sᵀ the inverse of this matrix."""
         count, size = self.rows.shape
-        apart = self.diagonal <= 0 if keep is None else keep | (self.diagonal <= 0)
+        apart = self.diagonal <= 0
         if size >= WIDE_FROM and count + apart.sum() < size / 2:
             return self._by_low_rank(np.flatnonzero(apart))
         try:

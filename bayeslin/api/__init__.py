@@ -1,0 +1,1 @@
+"""What `import bayeslin` offers."""

@@ -1,0 +1,144 @@
+"""`compare` and `check`."""
+
+import os
+import platform
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from bayeslin import __version__
+from bayeslin.api.request import Request, settings_of, suitable_threads
+from bayeslin.api.result import Result
+from bayeslin.core.errors import InputError, choose
+from bayeslin.grading.run import run_comparison
+from bayeslin.grading.trees import read_draws
+from bayeslin.models.foreign import ForeignModel
+from bayeslin.models.model import DataModel, Model
+from bayeslin.reference.table import METHODS
+
+_LIBRARIES = ("numpy", "scipy", "pandas", "formulaic", "arviz-stats", "arviz-plots")
+
+
+def compare(
+    formula: Any,
+    data: Any = None,
+    *,
+    methods: str | Sequence[str] | None = None,
+    approximations: Mapping[str, Any] | None = None,
+    ess: int | None = None,
+    seed: int | None = None,
+    progress: Callable[[str], None] | None = None,
+    **options: Any,
+) -> Result:
+    """Grade each approximation of a model's posterior against NUTS.
+
+    formula, data: a formula with a data frame or a file's path; or a PyMC or Bambi model alone.
+    methods: names, as a list or "a,b". By default all that apply, except advi and pathfinder.
+    approximations: {label: ArviZ DataTree} of draws made by other tools, to be graded too.
+    ess: the bulk ESS that the reference must reach; 10,000 by default.
+    seed: the same seed gives the same numbers. One is chosen and recorded if none is given.
+    progress: called with a line of text at each stage; `print` will do.
+    options: family, event, prior, standardize, noise_sd, noise_cov, trials, weights and offset; and
+        for reading a file, sep, decimal, encoding, sheet and skip. Each is as on the command line.
+    """
+    return _grade("nuts", formula, data, methods, approximations, ess, seed, progress, options)
+
+
+def check(
+    formula: Any,
+    data: Any = None,
+    *,
+    methods: str | Sequence[str] | None = None,
+    approximations: Mapping[str, Any] | None = None,
+    ess: int | None = None,
+    seed: int | None = None,
+    progress: Callable[[str], None] | None = None,
+    **options: Any,
+) -> Result:
+    """As `compare`, against importance sampling: no MCMC, and PyMC is not imported."""
+    return _grade("importance", formula, data, methods, approximations, ess, seed, progress, options)
+
+
+def method_names(methods: str | Sequence[str] | None, reference: str) -> list[str]:
+    """The methods to grade, in the table's order."""
+    if methods is None:
+        return [name for name, method in METHODS.items() if not method.needs_pymc and name != reference]
+    asked = (
+        [name.strip() for name in methods.split(",") if name.strip()] if isinstance(methods, str) else methods
+    )
+    chosen = [choose(METHODS, name, "method to grade") for name in asked]
+    if reference != "nuts" and (slow := [method.name for method in chosen if method.needs_pymc]):
+        raise InputError(f"{slow[0]} needs PyMC, which check never imports. Use compare for it.")
+    return [name for name, method in METHODS.items() if method in chosen and name != reference]
+
+
+def _grade(
+    reference: str,
+    formula: Any,
+    data: Any,
+    methods: str | Sequence[str] | None,
+    approximations: Mapping[str, Any] | None,
+    ess: int | None,
+    seed: int | None,
+    progress: Callable[[str], None] | None,
+    options: dict[str, Any],
+) -> Result:
+    settings, names = settings_of(seed, ess, progress), method_names(methods, reference)
+    if not isinstance(approximations, Mapping | None):
+        raise InputError('Give approximations as a dictionary, such as {"mine": datatree}.')
+    if not names and not approximations:
+        raise InputError(f"There is nothing to grade: {reference} is the reference. Name another method.")
+    model = _model(formula, data, options)
+    with suitable_threads(model.design.matrix.size if isinstance(model, DataModel) else 0):
+        outside = {
+            str(label): read_draws(str(label), given, model)
+            for label, given in (approximations or {}).items()
+        }
+        if taken := [label for label in outside if label in (*names, reference, "exact")]:
+            raise InputError(
+                f"The label {taken[0]!r} is the name of one of bayeslin's methods. Choose another."
+            )
+        comparison = run_comparison(model, reference, names, outside, settings)
+    given = options | {"methods": methods, "ess": ess, "seed": settings.seed}
+    call = _call("compare" if reference == "nuts" else "check", formula, data, given)
+    libraries = (
+        _LIBRARIES + ("pymc", "nutpie") * (reference == "nuts") + ("pymc-extras",) * ("pathfinder" in names)
+    )
+    return Result(replace(comparison, command=call, versions=_versions(libraries)))
+
+
+def _model(formula: Any, data: Any, options: dict[str, Any]) -> Model:
+    if type(formula).__module__.partition(".")[0] not in ("pymc", "bambi") and (
+        isinstance(formula, str) or data is not None
+    ):
+        return Request.of(options).model(formula, data)
+    if data is not None or options:
+        extra = "data" if data is not None else next(iter(options))
+        raise InputError(f"A PyMC model brings its own data and priors. Leave {extra} out.")
+    return ForeignModel.of(formula)
+
+
+def _call(function: str, formula: Any, data: Any, options: dict[str, Any]) -> str:
+    def text(value: Any, otherwise: str) -> str:
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
+        simple = isinstance(value, str | int | float | list | tuple | dict) and len(repr(value)) < 500
+        return repr(value) if simple else otherwise
+
+    words = [text(formula, "model"), *([] if data is None else [text(data, "frame")])]
+    words += [
+        f"{name}={text(value, name)}"
+        for name, value in options.items()
+        if value is not None and value is not False
+    ]
+    return f"bayeslin.{function}({', '.join(words)})"
+
+
+def _versions(libraries: Sequence[str]) -> dict[str, str]:
+    found = {"bayeslin": __version__, "python": platform.python_version()}
+    for library in libraries:
+        try:
+            found[library] = version(library)
+        except PackageNotFoundError:
+            continue
+    return found

@@ -1,0 +1,118 @@
+"""What `fit` and `load` return."""
+
+import copy
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslin.api.request import READING, settings_of, whole
+from bayeslin.api.storage import write_fit
+from bayeslin.classical.rules import GaussianClassesRule
+from bayeslin.core.errors import InputError, choose
+from bayeslin.core.predictions import Rule
+from bayeslin.inputs.design import Design
+from bayeslin.inputs.encoder import Encoder
+from bayeslin.inputs.reader import read_table
+from bayeslin.models.generative import GenerativeForecast
+
+_MOST_DRAWS = 1_000_000
+
+
+class Fitted:
+    """One method's fit: its numbers, and what is needed to predict from raw rows."""
+
+    def __init__(
+        self, result: dict[str, Any], encoder: Encoder, rule: Rule, design: Design | None = None
+    ) -> None:
+        self._result, self._encoder, self._rule, self._design = result, encoder, rule, design
+
+    def summary(self) -> pd.DataFrame:
+        """One row for each parameter."""
+        return pd.DataFrame.from_dict(self._result["parameters"], orient="index", dtype=float).rename_axis(
+            "parameter"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return copy.deepcopy(self._result)
+
+    def predict(self, data: Any, **reading: Any) -> pd.DataFrame:
+        """One row for each row of `data`; it is empty where an input is missing.
+
+        A regression has `mean` and `sd` of the regression function, and `q025` and `q975` of a new
+        observation. A classifier has `class`, and `P(name)` for each class or else a `score`.
+        """
+        for name in reading:
+            choose(dict.fromkeys(READING), name, "option")
+        matrix, offset, usable = self._encoder.encode(read_table(data, **reading))
+        # With no usable row, one made-up row still tells which columns there are.
+        rows = (matrix, offset) if len(matrix) else (np.zeros((1, matrix.shape[1])), np.zeros(1))
+        with np.errstate(all="ignore"):
+            found = self._rule.predict(*rows)
+        classes, columns = self._result["model"]["classes"], {}
+        if found.label is not None:
+            columns["class"] = np.array(classes, object)[found.label]
+        if found.probabilities is not None:
+            columns |= {
+                f"P({name})": column for name, column in zip(classes, found.probabilities.T, strict=True)
+            }
+        frame = pd.DataFrame(columns | found.values).iloc[: len(matrix)].replace([np.inf, -np.inf], np.nan)
+        frame = frame.set_axis(np.flatnonzero(usable)).reindex(range(len(usable)))
+        return (
+            frame.set_axis(data.index)
+            if isinstance(data, pd.DataFrame) and len(data) == len(frame)
+            else frame
+        )
+
+    def draws(self, size: int = 4000, seed: int | None = None) -> pd.DataFrame:
+        """Draws from a Bayesian fit's posterior, one column for each parameter."""
+        if not hasattr(self._rule, "posterior"):
+            raise InputError(
+                f"{self._result['method']} gives a point estimate, with no posterior. Use a Bayesian method."
+            )
+        values = self._rule.draw(self._rng(seed), whole(size, "size", 1, _MOST_DRAWS))  # type: ignore[attr-defined]
+        return pd.DataFrame(values, columns=list(self._result["parameters"]))
+
+    def generate(self, size: int, seed: int | None = None) -> pd.DataFrame:
+        """New examples from a generative classifier: the class, and the design's columns in the data's units."""
+        rule, encoder, size = self._rule, self._encoder, whole(size, "size", 1, _MOST_DRAWS)
+        if not isinstance(rule, GaussianClassesRule | GenerativeForecast):
+            raise InputError(
+                "Only a generative classifier models its inputs. Fit with --method lda or --family generative."
+            )
+        labels, rows = (rule.generate if isinstance(rule, GenerativeForecast) else rule.draw)(
+            self._rng(seed), size
+        )
+        kept = np.flatnonzero(np.arange(len(encoder.names)) != encoder.intercept)
+        if encoder.scaling is not None:
+            rows = encoder.scaling[0][kept] + encoder.scaling[1][kept] * rows
+        frame = pd.DataFrame(rows, columns=[encoder.names[column] for column in kept])
+        frame.insert(
+            0, "class", np.array(self._result["model"]["classes"], object)[labels], allow_duplicates=True
+        )
+        return frame
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write one versioned JSON file, which `bayeslin.load` and `bayeslin predict` read."""
+        return write_fit(path, self._result, self._encoder, self._rule)
+
+    def _rng(self, seed: int | None) -> np.random.Generator:
+        return settings_of(self._result["seed"] if seed is None else seed, None, None).rng("draws")
+
+    def _page(self) -> str:
+        from bayeslin.report.fit_page import fit_page
+
+        return fit_page(self._result, self._rule, self._design)
+
+    def __repr__(self) -> str:
+        from bayeslin.report.terminal import fit_text
+
+        return fit_text(self._result)
+
+    def _repr_html_(self) -> str:
+        from bayeslin.api.result import framed
+
+        return framed(self._page())

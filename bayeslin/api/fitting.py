@@ -1,0 +1,140 @@
+"""`fit` and `load`."""
+
+import os
+from collections.abc import Callable
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayeslin.api.fitted import Fitted
+from bayeslin.api.request import Request, settings_of, suitable_threads
+from bayeslin.api.storage import read_fit
+from bayeslin.classical import ESTIMATORS, Estimator, Options
+from bayeslin.core.errors import InputError, NotApplicable, choose
+from bayeslin.core.fit import Fit, Settings
+from bayeslin.grading.comparison import SCHEMA, describe_data, describe_fit, describe_notes, plain
+from bayeslin.grading.run import summarise
+from bayeslin.models import DEFAULT_FAMILY, FAMILIES
+from bayeslin.models.model import DataModel
+from bayeslin.reference.table import METHODS, Method
+
+if TYPE_CHECKING:
+    from bayeslin.inputs.design import Design
+    from bayeslin.inputs.table import Table
+
+_CLASSICAL_OPTIONS = [
+    f.name for f in fields(Options) if f.name not in ("family", "seed", "noise_sd", "noise_cov")
+]
+
+
+def fit(
+    formula: str,
+    data: Any,
+    *,
+    method: str,
+    ess: int | None = None,
+    seed: int | None = None,
+    progress: Callable[[str], None] | None = None,
+    **options: Any,
+) -> Fitted:
+    """Fit one method, Bayesian or classical, and return what predicts from it and saves it.
+
+    The options are those of `compare`. ridge and lasso add penalty (a number or "cv"), bound and
+    penalize_intercept. max-margin adds kernel ("linear", "poly", "rbf", or a function of two
+    matrices of rows), degree, gamma and cost.
+    """
+    chosen: Method | Estimator = choose({**METHODS, **ESTIMATORS}, method, "method")
+    own = {name: options.pop(name) for name in _CLASSICAL_OPTIONS if name in options}
+    request, settings = Request.of(options), settings_of(seed, ess, progress)
+    if isinstance(chosen, Estimator):
+        given = own | {
+            "prior": request.prior or None,
+            "noise_sd": request.noise_sd,
+            "noise_cov": request.noise_cov,
+        }
+        _refuse_others(method, given, chosen.options)
+        return _classical(chosen, formula, request, request.table(data), own, settings)
+    _refuse_others(method, own, ())
+    model = request.model(formula, data)
+    with suitable_threads(model.design.matrix.size):
+        try:
+            return bayesian_fit(method, chosen.fit(model, settings), model, settings)
+        except NotApplicable as reason:
+            raise NotApplicable(
+                f"{method} does not apply to this {model.family} model: {reason}. `check` shows which methods do."
+            ) from None
+
+
+def load(path: str | os.PathLike[str]) -> Fitted:
+    """A fit that `save` wrote. The file holds no code, and the training data are not needed."""
+    return Fitted(*read_fit(path))
+
+
+def bayesian_fit(method: str, found: Fit, model: DataModel, settings: Settings) -> Fitted:
+    result = {
+        "schema": SCHEMA,
+        "seed": settings.seed,
+        "model": describe_data(model.family, model.design) | {"priors": model.prior_text},
+        "method": method,
+        "parameters": summarise(found, model, settings).to_dict(model.target.chart.names),
+        **describe_fit(found),
+        "warnings": describe_notes(model.notes + found.notes),
+    }
+    return Fitted(plain(result), model.design.encoder, model.rule(found.posterior), model.design)
+
+
+def _refuse_others(method: str, given: dict[str, Any], allowed: tuple[str, ...]) -> None:
+    for name, value in given.items():
+        if name not in allowed and value is not None and value is not False:
+            users = [e.name for e in ESTIMATORS.values() if name in e.options] or ["the Bayesian methods"]
+            raise InputError(
+                f"{method} does not use --{name.replace('_', '-')}, which is for {' and '.join(users)}. "
+                "Leave it out, or change the method."
+            )
+
+
+def _classical(
+    estimator: Estimator,
+    formula: str,
+    request: Request,
+    table: "Table",
+    own: dict[str, Any],
+    settings: Settings,
+) -> Fitted:
+    design = _design_for(estimator, formula, request, table)
+    suited = [name for name in estimator.families if FAMILIES[name].kind == design.kind]
+    family = request.family or next(iter(suited), DEFAULT_FAMILY[design.kind])
+    noise = request.known_noise(design, len(table))
+    known: dict[str, Any] = (
+        {"noise_cov": noise @ noise.T} if isinstance(noise, np.ndarray) else {"noise_sd": noise}
+    )
+    estimate = estimator.run(design, Options(family=family, seed=settings.seed, **known, **own))
+    numbers = zip(estimate.names, estimate.estimate, estimate.se, strict=True)
+    result = {
+        "schema": SCHEMA,
+        "seed": settings.seed,
+        "model": describe_data(family, design),
+        "method": estimator.name,
+        "parameters": {name: {"estimate": value, "se": se} for name, value, se in numbers},
+        "log_evidence": None,
+        **estimate.details,
+        "warnings": describe_notes(design.notes + estimate.notes),
+    }
+    return Fitted(plain(result), design.encoder, estimate.rule, design)
+
+
+def _design_for(estimator: Estimator, formula: str, request: Request, table: "Table") -> "Design":
+    """With no family given, the method says what kind of response it needs."""
+    if request.family is not None:
+        choose(FAMILIES, request.family, "family")
+        if request.family not in estimator.families:
+            raise NotApplicable(
+                f"{estimator.name} does not fit the {request.family} family. It takes: {', '.join(estimator.families)}."
+            )
+        return request.design(
+            formula, table, request.kind if request.kind in estimator.kinds else estimator.kinds[0]
+        )
+    if len(estimator.kinds) > 1 and (design := request.design(formula, table, None)).kind in estimator.kinds:
+        return design
+    return request.design(formula, table, estimator.kinds[0])

@@ -1,0 +1,85 @@
+"""What `compare` and `check` return."""
+
+import html
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayeslin.core.errors import InputError, choose
+from bayeslin.core.files import Content, check_folder, write_files
+from bayeslin.grading.comparison import Comparison, Entry
+from bayeslin.grading.grades import ERRORS
+from bayeslin.grading.trees import comparison_tree, entry_tree
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Result:
+    """The grades of one comparison. Printed, it is the terminal's table; in a notebook, the report."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+
+    @property
+    def recommended(self) -> str:
+        return self._comparison.recommended
+
+    def summary(self) -> "pd.DataFrame":
+        """One row for each method: its verdict, errors, evidence and time."""
+        import pandas as pd
+
+        columns = ["verdict", "borderline", *ERRORS, "log_evidence", "seconds"]
+        return pd.DataFrame.from_dict(self.to_dict()["methods"], orient="index", columns=columns).rename_axis(
+            "method"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return self._comparison.to_dict()
+
+    def datatree(self, method: str | None = None) -> Any:
+        """One method's draws as an ArviZ DataTree; by default, the reference's."""
+        comparison = self._comparison
+        if method in comparison.declined:
+            raise InputError(
+                f"There are no draws from {method}, which declined: {comparison.declined[method]}."
+            )
+        entries: dict[str, Entry] = {comparison.reference.name: comparison.reference, **comparison.methods}
+        return entry_tree(
+            choose(entries, method or comparison.reference.name, "method in this result"), comparison.model
+        )
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write report.html, result.json and, after NUTS, posteriors.nc. Returns the report's path."""
+        folder, comparison = check_folder(folder), self._comparison
+        contents: dict[Path, Content] = {
+            folder / "report.html": self._page(),
+            folder / "result.json": json.dumps(self.to_dict(), indent=1, allow_nan=False) + "\n",
+        }
+        if comparison.reference.name == "nuts":
+            contents[folder / "posteriors.nc"] = bytes(
+                comparison_tree(comparison).to_netcdf(engine="h5netcdf")
+            )
+        write_files(contents)
+        return folder / "report.html"
+
+    def _page(self) -> str:
+        from bayeslin.report.comparison_page import comparison_page
+
+        return comparison_page(self._comparison)
+
+    def __repr__(self) -> str:
+        from bayeslin.report.terminal import comparison_text
+
+        return comparison_text(self._comparison)
+
+    def _repr_html_(self) -> str:
+        return framed(self._page())
+
+
+def framed(page: str) -> str:
+    """For a notebook: a frame keeps the page's styles apart from the notebook's own."""
+    style = "width: 100%; height: 48rem; border: 1px solid #ccc"
+    return f'<iframe title="bayeslin report" style="{style}" srcdoc="{html.escape(page)}"></iframe>'

@@ -1,0 +1,54 @@
+"""What a method is given, and what it returns."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from bayeslin.core.errors import Note
+from bayeslin.core.posterior import Posterior
+from bayeslin.numerics.arrays import Array
+
+DEFAULT_ESS = 10_000
+
+
+def silent(message: str) -> None:
+    """The default for progress: the library prints nothing unasked."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int
+    ess: int = DEFAULT_ESS
+    progress: Callable[[str], None] = silent
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """A stream of its own for each purpose, so that no number depends on what else was run."""
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A posterior with its own diagnostics."""
+
+    posterior: Posterior
+    log_evidence: float | None = None
+    evidence_kind: Literal["exact", "estimate", "bound"] = "estimate"
+    log_evidence_se: float | None = None
+    converged: bool = True
+    """For a sampler: whether it is trusted."""
+    iterations: int | None = None
+    seconds: float | None = None
+    has_true_tails: bool = False
+    """Whether it is meant to be the posterior itself, and so lacks the moments that that lacks."""
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+    """Plain numbers and text, which go into the JSON as they are."""
+    doubts: tuple[str, ...] = ()
+    """Why a sampler is not trusted, each a clause."""
+    notes: tuple[Note, ...] = ()
+    log_ratios: Array | None = None
+    """log p − log q at draws from q, if the method had to compute them and q cannot give them again."""
+    sampler_stats: dict[str, Any] = field(default_factory=dict)
+    """(chains, draws) arrays under ArviZ's names."""

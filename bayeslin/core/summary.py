@@ -1,0 +1,91 @@
+"""The four numbers by which each parameter's marginal is reported and graded."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeslin.numerics.arrays import Array
+
+STATISTICS = ("mean", "sd", "q025", "q975")
+LEVELS = (0.025, 0.975)
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """Arrays are (statistics, parameters), in the order of STATISTICS. NaN: it does not exist."""
+
+    values: Array
+    errors: Array
+    """Monte Carlo standard errors; zero for a closed form."""
+
+    @classmethod
+    def exact(cls, mean: Array, sd: Array, low: Array, high: Array) -> "Summary":
+        values = np.array([mean, sd, low, high], float)
+        return cls(np.where(np.isfinite(values), values, np.nan), np.zeros_like(values))
+
+    @classmethod
+    def of_draws(cls, draws: Array, weights: Array) -> "Summary":
+        """From independent (m, parameters) draws whose weights sum to one; errors by the delta method."""
+        result = np.array([_weighted(column, weights) for column in np.ascontiguousarray(draws.T)])
+        return cls(result[:, 0].T, result[:, 1].T)
+
+    @classmethod
+    def of_chains(cls, draws: Array) -> "Summary":
+        """From (chains, draws, parameters), with ArviZ's errors, which allow for autocorrelation."""
+        from arviz_stats.base import array_stats
+
+        flat, series = draws.reshape(-1, draws.shape[-1]), np.moveaxis(draws, -1, 0)
+        values = [flat.mean(axis=0), flat.std(axis=0, ddof=1), *np.quantile(flat, LEVELS, axis=0)]
+        # ArviZ takes a series for constant by an absolute test, so it gets unit scales.
+        unit = np.where(values[1] > 0, values[1], 1.0)
+        series = (series - values[0][:, None, None]) / unit[:, None, None]
+        with np.errstate(all="ignore"):
+            errors = [array_stats.mcse(series, method=method) for method in ("mean", "sd")]
+            errors += [array_stats.mcse(series, method="quantile", prob=level) for level in LEVELS]
+        return cls(np.array(values), np.nan_to_num(errors) * unit)
+
+    @property
+    def mean(self) -> Array:
+        return self.values[0]
+
+    @property
+    def sd(self) -> Array:
+        return self.values[1]
+
+    @property
+    def interval(self) -> Array:
+        return self.values[2:]
+
+    @property
+    def spread(self) -> Array:
+        """The sd or, where none exists, that of a normal with the same 95% interval."""
+        return np.where(np.isnan(self.sd), (self.values[3] - self.values[2]) / 3.92, self.sd)
+
+    def within(self, tails: Array | float) -> "Summary":
+        """Withhold what does not exist, given that only moments of order below `tails` do."""
+        values = self.values.copy()
+        values[0] = np.where(np.greater(tails, 1), values[0], np.nan)
+        values[1] = np.where(np.greater(tails, 2), values[1], np.nan)
+        return Summary(values, self.errors)
+
+    def to_dict(self, names: tuple[str, ...]) -> dict[str, dict[str, float]]:
+        columns = zip(names, self.values.T.tolist(), strict=True)
+        return {name: dict(zip(STATISTICS, column, strict=True)) for name, column in columns}
+
+
+def _weighted(draws: Array, weights: Array) -> tuple[list[float], list[float]]:
+    mean, squares = weights @ draws, weights**2
+    gaps = (draws - mean) ** 2
+    variance = weights @ gaps / max(1 - squares.sum(), 1e-300)
+    sd = np.sqrt(variance)
+    values = [mean, sd]
+    errors = [np.sqrt(squares @ gaps), np.sqrt(squares @ (gaps - variance) ** 2) / (2 * sd) if sd else 0.0]
+    order = np.argsort(draws)
+    ordered, below = draws[order], np.cumsum(weights[order]) - weights[order] / 2
+    for level in LEVELS:
+        point = np.interp(level, below, ordered)
+        doubt = np.sqrt(squares @ ((draws <= point) - level) ** 2)
+        left, right = np.interp([level - 2 * doubt, level + 2 * doubt], below, ordered)
+        values.append(point)
+        errors.append((right - left) / 4)
+    return values, errors

@@ -1,0 +1,65 @@
+"""A target: the log joint on unconstrained coordinates θ, constants and Jacobian included."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from bayeslin.core.chart import Chart
+from bayeslin.numerics import differences
+from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.curvature import DenseCurvature
+from bayeslin.numerics.newton import Expansion
+
+
+class Target(ABC):
+    """A subclass gives `_log_density`, `_gradient` and `starts`; an exact `expand` if it has one."""
+
+    chart: Chart
+    dimension: int
+    cost: int = 1
+    """About how many floats one point's evaluation touches."""
+    proper: bool = True
+    """False under an improper prior, where the evidence does not exist."""
+    smooth: bool = True
+    """False if the density has a kink."""
+    tails: Array | float = np.inf
+    """For each reported parameter, posterior moments exist only below this order."""
+
+    @abstractmethod
+    def _log_density(self, points: Array) -> Array: ...
+
+    @abstractmethod
+    def _gradient(self, points: Array) -> Array: ...
+
+    @abstractmethod
+    def starts(self) -> list[Array]:
+        """Points to climb from: several if there may be several modes."""
+
+    @property
+    def differenced(self) -> bool:
+        """Whether the Hessian comes from differences, and so needs checking."""
+        return type(self).expand is Target.expand
+
+    def log_density(self, points: Array) -> Array:
+        """(m, dimension) → (m,). It is −inf where the density underflows or is not defined."""
+        values = self._in_blocks(self._log_density, points)
+        return np.where(np.isnan(values), -np.inf, values)
+
+    def gradient(self, points: Array) -> Array:
+        """(m, dimension) → (m, dimension)."""
+        return self._in_blocks(self._gradient, points)
+
+    def expand(self, point: Array) -> Expansion:
+        """To second order at one point; here, by differencing the gradient."""
+
+        def curvature() -> DenseCurvature:
+            steps = 1e-3 * differences.widths(self.log_density, point)
+            return DenseCurvature(-differences.hessian(self.gradient, point, steps))
+
+        return Expansion(float(self.log_density(point[None])[0]), self.gradient(point[None])[0], curvature)
+
+    def _in_blocks(self, function: Callable[[Array], Array], points: Array) -> Array:
+        cells = max(1 << 15, min(8 * self.cost, 1 << 22))
+        with np.errstate(all="ignore"):
+            return np.concatenate([function(points[some]) for some in blocks(len(points), self.cost, cells)])

@@ -1,0 +1,1 @@
+"""Errors, noise floor and verdicts."""

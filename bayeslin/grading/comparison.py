@@ -1,0 +1,142 @@
+"""The record of one comparison, and its JSON."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bayeslin.core.errors import Note
+from bayeslin.core.fit import Fit
+from bayeslin.core.summary import Summary
+from bayeslin.grading.grades import ERRORS, Grade
+from bayeslin.inputs.design import Design
+from bayeslin.models.model import DataModel, Model
+from bayeslin.numerics.arrays import Array
+
+SCHEMA = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One posterior, in the reported parameters."""
+
+    name: str
+    title: str
+    summary: Summary
+    draws: Array
+    """(chains, draws, parameters), equally weighted. Only a Markov chain has more than one chain."""
+    fit: Fit | None
+    """None for draws that another tool made."""
+
+    @property
+    def flat(self) -> Array:
+        return self.draws.reshape(-1, self.draws.shape[2])
+
+
+@dataclass(frozen=True, eq=False)
+class Graded(Entry):
+    grade: Grade
+    measures: dict[str, float]
+    """marginal_accuracy, correlation_error, prediction_error, khat and log_evidence_error; NaN if unknown."""
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    model: Model
+    seed: int
+    reference: Entry
+    doubts: tuple[str, ...]
+    """Why the reference is not trusted, each a clause."""
+    noise_floor: Array
+    """(3,): what an exact posterior would score against this finite reference."""
+    methods: dict[str, Graded]
+    """Cheapest first; other tools' draws last."""
+    declined: dict[str, str]
+    recommended: str
+    notes: tuple[Note, ...]
+    command: str = ""
+    """The command or call that reproduces it."""
+    versions: dict[str, str] = field(default_factory=dict)
+    credit: str = ""
+    """Of an embedded data set."""
+
+    @property
+    def trusted(self) -> bool:
+        return not self.doubts
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.model.target.chart.names
+
+    def to_dict(self) -> dict[str, Any]:
+        model, reference = self.model, self.reference
+        design = model.design if isinstance(model, DataModel) else None
+        return plain(
+            {
+                "schema": SCHEMA,
+                "seed": self.seed,
+                "model": describe_data(model.family, design) | {"priors": model.prior_text},
+                "reference": {"name": reference.name, "trusted": self.trusted, **self._entry(reference)},
+                "noise_floor": dict(zip(ERRORS, self.noise_floor, strict=True)),
+                "methods": {name: self._graded(method) for name, method in self.methods.items()},
+                "declined": self.declined,
+                "recommended": self.recommended,
+                "warnings": describe_notes(self.notes),
+                "command": self.command,
+                "versions": self.versions,
+            }
+        )
+
+    def _entry(self, entry: Entry) -> dict[str, Any]:
+        return describe_fit(entry.fit) | {"parameters": entry.summary.to_dict(self.names)}
+
+    def _graded(self, method: Graded) -> dict[str, Any]:
+        grade = method.grade
+        return {
+            "verdict": grade.verdict,
+            "borderline": grade.borderline,
+            **dict(zip(ERRORS, grade.errors, strict=True)),
+            "worst_parameter": self.names[grade.severity.argmax()] if self.trusted else None,
+            "noise_floor": dict(zip(ERRORS, grade.noise_floor, strict=True)),
+            **self._entry(method),
+            **method.measures,
+        }
+
+
+def describe_data(family: str, design: Design | None) -> dict[str, Any]:
+    if design is None:
+        return {"family": family} | dict.fromkeys(
+            ("formula", "event", "classes", "rows_used", "rows_dropped")
+        )
+    return {
+        "family": family,
+        "formula": design.formula,
+        "event": design.event,
+        "classes": design.classes,
+        "rows_used": len(design.response),
+        "rows_dropped": design.rows_dropped,
+    }
+
+
+def describe_fit(fit: Fit | None) -> dict[str, Any]:
+    keys = ("log_evidence", "log_evidence_se", "evidence_kind", "converged", "iterations", "seconds")
+    described = {key: getattr(fit, key, None) for key in keys}
+    if described["log_evidence"] is None:
+        described["evidence_kind"] = None
+    return described | (fit.diagnostics if fit else {})
+
+
+def describe_notes(notes: tuple[Note, ...]) -> list[dict[str, str]]:
+    return [{"code": note.code, "message": note.message} for note in notes]
+
+
+def plain(value: Any) -> Any:
+    """As JSON has it: Python's own types, and None for a number that does not exist."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    return None if isinstance(value, float) and not math.isfinite(value) else value

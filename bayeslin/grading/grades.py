@@ -1,0 +1,79 @@
+"""How far one set of marginals is from the reference's, and what that distance is called."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import erf
+
+from bayeslin.core.summary import Summary
+from bayeslin.numerics.arrays import Array
+
+Verdict = Literal["good", "fair", "poor", "unknown"]
+ERRORS = ("mean_error", "sd_error", "interval_error")
+GOOD = np.array([0.1, 0.1, 0.25])
+POOR = np.array([0.3, 0.25, 0.75])
+_OF_STATISTIC = [0, 1, 2, 2]
+"""Which error each of a summary's four statistics counts towards."""
+
+
+@dataclass(frozen=True, eq=False)
+class Grade:
+    verdict: Verdict
+    borderline: bool
+    """Whether two Monte Carlo errors could change the verdict."""
+    gaps: Array
+    """(4, parameters), signed: the shift of the mean, sd / reference sd − 1, and the shifts of the
+    2.5% and 97.5% points. Shifts are in reference sds. NaN where there is nothing to compare."""
+    noise_floor: Array
+    """(3,): what an exact posterior would score, given the Monte Carlo error of both sides."""
+
+    @property
+    def errors(self) -> Array:
+        """(3,), in the order of ERRORS: each the worst over the parameters."""
+        return _worst(np.abs(self.gaps))
+
+    @property
+    def severity(self) -> Array:
+        """(parameters,): each one's largest error, as a multiple of what `good` allows."""
+        return np.nan_to_num(np.abs(self.gaps) / GOOD[_OF_STATISTIC, None]).max(axis=0)
+
+
+def grade(summary: Summary, reference: Summary, trusted: bool, forgive_noise: bool = False) -> Grade:
+    """With `forgive_noise`, only error beyond two of the summary's own Monte Carlo errors counts."""
+    spread = np.where(reference.spread > 0, reference.spread, np.nan)
+    gaps = (summary.values - reference.values) / spread
+    # An sd that is finite on one side and does not exist on the other is wholly wrong.
+    one_sided = (np.isnan(summary.sd) != np.isnan(reference.sd)) & np.isfinite(spread)
+    gaps[1] = np.where(one_sided, np.where(np.isnan(summary.sd), 1, -1), gaps[1])
+    own, theirs = (np.where(np.isnan(each.values), 0, each.errors) / spread for each in (summary, reference))
+    noise = np.hypot(own, theirs)
+    if not trusted:
+        return Grade("unknown", False, gaps * np.nan, noise_floor(noise))
+    size = np.abs(gaps)
+    verdict = _verdict(size - 2 * own if forgive_noise else size)
+    best, worst = _verdict(size - 2 * noise), _verdict(size + 2 * noise)
+    too_noisy = forgive_noise and verdict == "good" and worst == "poor"
+    return Grade("unknown" if too_noisy else verdict, best != worst, gaps, noise_floor(noise))
+
+
+def noise_floor(noise: Array) -> Array:
+    """The expected largest of independent |N(0, noise²)|, for each kind of error: ∫ P(max > x) dx."""
+    floors = []
+    for kind in range(len(ERRORS)):
+        scales = noise[np.equal(_OF_STATISTIC, kind)].ravel()
+        scales = scales[scales > 0]
+        grid = (np.arange(200) + 0.5) / 200 * 6 * scales.max(initial=0)
+        floors.append((1 - erf(grid[:, None] / (scales * np.sqrt(2))).prod(axis=1)).sum() * 2 * grid[0])
+    return np.array(floors)
+
+
+def _worst(sizes: Array) -> Array:
+    return np.array(
+        [np.fmax.reduce(sizes[np.equal(_OF_STATISTIC, kind)], axis=None) for kind in range(len(ERRORS))]
+    )
+
+
+def _verdict(sizes: Array) -> Verdict:
+    errors = _worst(sizes)
+    return "poor" if (errors > POOR).any() else "fair" if (errors > GOOD).any() else "good"

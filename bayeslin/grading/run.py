@@ -1,0 +1,148 @@
+"""Run the methods and the reference on a model, and grade the one by the other."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from bayeslin.core.draws import Draws
+from bayeslin.core.errors import ComputationError, InputError, NotApplicable, Note
+from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.summary import Summary
+from bayeslin.grading import measures
+from bayeslin.grading.comparison import Comparison, Entry, Graded
+from bayeslin.grading.grades import GOOD, grade
+from bayeslin.models.model import DataModel, Model
+from bayeslin.numerics.arrays import Array
+from bayeslin.reference.table import METHODS
+
+MOST_PARAMETERS = 1000
+_DRAWS = 10_000
+
+
+def run_comparison(
+    model: Model, reference_name: str, names: Sequence[str], outside: Mapping[str, Array], settings: Settings
+) -> Comparison:
+    """`outside` holds other tools' (chains, draws, parameters) draws."""
+    if model.target.dimension > MOST_PARAMETERS:
+        raise InputError(
+            f"The model has {model.target.dimension:,} parameters, and a reference is limited to "
+            f"{MOST_PARAMETERS:,}. Use fewer columns, or `fit`, which needs no reference."
+        )
+    entries, declined = _approximate(model, names, settings)
+    if not entries and not outside and len(names) < 3:
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in declined.items())
+        raise NotApplicable(
+            f"No method that was asked for applies ({reasons}). Leave --methods out to try all."
+        )
+    for name, draws in outside.items():
+        entries.append(Entry(name, name, Summary.of_chains(draws).within(model.target.tails), draws, None))
+    fit = METHODS[reference_name].fit(model, settings)
+    reference = _entry(reference_name, fit, model, settings)
+    floor = grade(Summary.exact(*reference.summary.values), reference.summary, True).noise_floor
+    doubts = fit.doubts
+    if reference_name != "nuts" and not doubts and (floor > GOOD).any():
+        doubts = ("its own Monte Carlo error is larger than a good approximation's may be",)
+    settings.progress("Grading")
+    methods = _grade_all(entries, reference, not doubts, model, settings)
+    notes = [*model.notes, *(note for e in (*entries, reference) if e.fit for note in e.fit.notes)]
+    if doubts:
+        notes = [note for note in notes if note.code != "not-converged" or note not in fit.notes]
+        notes.append(_untrusted(reference_name, doubts))
+    notes += [_too_few(m) for m in methods.values() if m.grade.verdict == "unknown" and not doubts]
+    recommended = _recommend(methods, reference_name if not doubts else "nuts")
+    return Comparison(
+        model,
+        settings.seed,
+        reference,
+        doubts,
+        floor,
+        methods,
+        declined,
+        recommended,
+        tuple(dict.fromkeys(notes)),
+    )
+
+
+def summarise(fit: Fit, model: Model, settings: Settings) -> Summary:
+    """Draws have a mean and an sd even where the posterior that they are from has none."""
+    target = model.target
+    summary = fit.posterior.summarise(target.chart, settings.rng("summary"))
+    return summary.within(target.tails) if fit.has_true_tails else summary
+
+
+def _approximate(
+    model: Model, names: Sequence[str], settings: Settings
+) -> tuple[list[Entry], dict[str, str]]:
+    entries, declined = [], {}
+    for name in names:
+        settings.progress(f"Fitting {name}")
+        try:
+            entries.append(_entry(name, METHODS[name].fit(model, settings), model, settings))
+        except (NotApplicable, ComputationError) as reason:
+            declined[name] = str(reason)
+    return entries, declined
+
+
+def _entry(name: str, fit: Fit, model: Model, settings: Settings) -> Entry:
+    posterior = fit.posterior
+    if isinstance(posterior, Draws) and (posterior.chains or not np.ptp(posterior.weights)):
+        points, chains = posterior.points, posterior.chains or 1
+    else:
+        points, chains = posterior.draw(settings.rng(f"draws of {name}"), _DRAWS), 1
+    draws = model.target.chart.constrain(points).reshape(chains, len(points) // chains, -1)
+    return Entry(name, METHODS[name].title, summarise(fit, model, settings), draws, fit)
+
+
+def _grade_all(
+    entries: list[Entry], reference: Entry, trusted: bool, model: Model, settings: Settings
+) -> dict[str, Graded]:
+    assert reference.fit is not None
+    edges, evidence = measures.bin_edges(reference.flat), reference.fit.log_evidence
+    expected = (
+        measures.predicted(model, reference.fit.posterior)
+        if isinstance(model, DataModel) and trusted
+        else None
+    )
+    methods = {}
+    for entry in entries:
+        fit = entry.fit
+        found = dict.fromkeys(
+            ("marginal_accuracy", "correlation_error", "prediction_error", "log_evidence_error"), np.nan
+        )
+        found["khat"] = (
+            np.nan
+            if fit is None
+            else fit.diagnostics.get("khat") or measures.khat(fit, model.target, settings.rng("khat"))
+        )
+        if trusted:
+            found["marginal_accuracy"] = measures.marginal_accuracy(entry.flat, edges)
+            found["correlation_error"] = measures.correlation_error(entry.flat, reference.flat)
+        if fit and expected and isinstance(model, DataModel):
+            found["prediction_error"] = measures.prediction_error(
+                measures.predicted(model, fit.posterior), expected
+            )
+        if fit and trusted and fit.log_evidence is not None and evidence is not None:
+            found["log_evidence_error"] = fit.log_evidence - evidence
+        result = grade(entry.summary, reference.summary, trusted, forgive_noise=fit is None)
+        methods[entry.name] = Graded(entry.name, entry.title, entry.summary, entry.draws, fit, result, found)
+    return methods
+
+
+def _recommend(methods: dict[str, Graded], otherwise: str) -> str:
+    """Cheapness is the table's order, not the clock, so that a seed always gives the same advice."""
+    good = (name for name, m in methods.items() if m.grade.verdict == "good" and m.fit and m.fit.converged)
+    return "exact" if "exact" in methods else next(good, otherwise)
+
+
+def _untrusted(reference: str, doubts: tuple[str, ...]) -> Note:
+    remedy = (
+        "Try tighter priors, or another parametrisation." if reference == "nuts" else "Run compare instead."
+    )
+    message = f"The reference ({METHODS[reference].title}) is not trusted: {'; '.join(doubts)}. No method is graded. {remedy}"
+    return Note("reference-untrusted", message)
+
+
+def _too_few(method: Graded) -> Note:
+    return Note(
+        "too-few-draws", f"{method.name} has too few effective draws to tell good from poor. Give more."
+    )

@@ -1,0 +1,126 @@
+"""Draws to ArviZ's data trees, and other tools' trees to draws."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bayeslin.core.chart import LinearChart
+from bayeslin.core.errors import InputError
+from bayeslin.grading.comparison import SCHEMA, Comparison, Entry
+from bayeslin.models.foreign import ForeignModel
+from bayeslin.models.model import Model
+from bayeslin.numerics.arrays import Array
+
+_LEAST_DRAWS = 20
+
+
+def entry_tree(entry: Entry, model: Model) -> Any:
+    """A tree with `posterior` and, from NUTS, `sample_stats`."""
+    import xarray as xr
+
+    chains, draws, _ = entry.draws.shape
+    steps = {"chain": np.arange(chains), "draw": np.arange(draws)}
+    variables, coords = _variables(entry.draws, model)
+    groups = {"posterior": xr.Dataset(variables, steps | coords, {"method": entry.name})}
+    if entry.fit and entry.fit.sampler_stats:
+        stats = {name: (("chain", "draw"), values) for name, values in entry.fit.sampler_stats.items()}
+        groups["sample_stats"] = xr.Dataset(stats, steps)
+    return xr.DataTree.from_dict(groups)
+
+
+def comparison_tree(comparison: Comparison) -> Any:
+    """The reference as `posterior`, and each method as `posterior_<name>`."""
+    tree = entry_tree(comparison.reference, comparison.model)
+    tree.attrs = {"format_version": SCHEMA, "seed": str(comparison.seed)}
+    for name, method in comparison.methods.items():
+        tree[f"posterior_{_safe(name).replace('-', '_')}"] = entry_tree(method, comparison.model)[
+            "posterior"
+        ].to_dataset()
+    return tree
+
+
+def _variables(draws: Array, model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A formula's names go in a coordinate, as a variable's name may not hold every character."""
+    steps, chart = ("chain", "draw"), model.target.chart
+    if not isinstance(model, ForeignModel):
+        linear = isinstance(chart, LinearChart)
+        count = len(chart.names) - (isinstance(chart, LinearChart) and chart.noise)
+        variables = {"w" if linear else "value": ((*steps, "parameter"), draws[..., :count])}
+        noise = {"sigma": (steps, draws[..., -1])} if count < len(chart.names) else {}
+        return {**variables, **noise}, {"parameter": list(chart.names[:count])}
+    found, coords, at = {}, {}, 0
+    for name, axes in model.target.axes.items():
+        shape = [len(labels) for labels in axes.values()]
+        size = int(np.prod(shape))
+        found[_safe(name)] = (
+            (*steps, *map(_safe, axes)),
+            draws[..., at : at + size].reshape(*draws.shape[:2], *shape),
+        )
+        coords |= {_safe(dim): labels for dim, labels in axes.items()}
+        at += size
+    return found, coords
+
+
+def _safe(name: str) -> str:
+    return name.replace("/", "∕")
+
+
+def read_draws(label: str, given: Any, model: Model) -> Array:
+    """(chains, draws, parameters) from a tree, a data set, a data frame or {name: draws}."""
+    columns, names = _columns(label, given, model), model.target.chart.names
+    if missing := [name for name in names if _safe(name) not in columns]:
+        raise InputError(
+            f"The approximation {label!r} has no draws of {', '.join(missing[:8])}. It has "
+            f"{', '.join(list(columns)[:8]) or 'none'}. Name its variables or coordinates as the model's parameters."
+        )
+    chosen = [columns[_safe(name)] for name in names]
+    if len({column.shape for column in chosen}) > 1 or chosen[0].shape[1] < _LEAST_DRAWS:
+        raise InputError(
+            f"The approximation {label!r} needs equally many draws of each parameter, at least {_LEAST_DRAWS} a chain."
+        )
+    draws = np.stack(chosen, axis=-1).astype(float)
+    if not np.isfinite(draws).all():
+        raise InputError(f"The approximation {label!r} has missing or infinite draws. Remove them.")
+    return draws
+
+
+def _columns(label: str, given: Any, model: Model) -> dict[str, Array]:
+    """Every scalar in it, under each name that it might go by."""
+    given = given["posterior"] if hasattr(given, "keys") and "posterior" in given else given
+    if not hasattr(given, "data_vars"):
+        if not isinstance(given, Mapping) and not hasattr(given, "columns"):
+            raise InputError(
+                f"The approximation {label!r} is a {type(given).__name__}. Give an ArviZ DataTree with a posterior group."
+            )
+        arrays = {_safe(str(name)): np.atleast_2d(np.asarray(given[name])) for name in given}
+        return {name: array for name, array in arrays.items() if array.ndim == 2}
+    columns: dict[str, Array] = {}
+    fallback: dict[str, Array] = {}
+    wanted = {_safe(name) for name in model.target.chart.names}
+    own = (
+        {_safe(name): axes for name, axes in model.target.axes.items()}
+        if isinstance(model, ForeignModel)
+        else {}
+    )
+    for name, variable in given.data_vars.items():
+        if "draw" not in variable.dims:
+            continue
+        variable = (variable if "chain" in variable.dims else variable.expand_dims("chain")).transpose(
+            "chain", "draw", ...
+        )
+        values, labels = variable.to_numpy(), [variable[dim].to_numpy().tolist() for dim in variable.dims[2:]]
+        theirs = list(own.get(name, {}).values())
+        by_position = [len(axis) for axis in theirs] == list(values.shape[2:]) and not any(
+            isinstance(a[0], str) for a in labels
+        )
+        for index in np.ndindex(values.shape[2:]):
+            cell = _safe(
+                ", ".join(
+                    str(axis[i]) for axis, i in zip(theirs if by_position else labels, index, strict=True)
+                )
+            )
+            columns[f"{name}[{cell}]" if index else str(name)] = values[:, :, *index]
+            if cell in wanted:
+                fallback.setdefault(cell, values[:, :, *index])
+    return fallback | columns

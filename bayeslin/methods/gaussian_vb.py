@@ -1,0 +1,115 @@
+"""The Gaussian nearest the posterior in KL(q‖p): full, or diagonal in the reported parameters.
+
+It maximises E_q ln p + H[q], the bound on the evidence that ADVI climbs with noisy gradients. Here
+the expectation is deterministic and L-BFGS runs to convergence, so what error remains is the
+family's own. A product of terms needs only one-dimensional integrals; any other target is averaged
+over fixed Sobol points.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import ndtri
+
+from bayeslin.core.chart import LinearChart
+from bayeslin.core.errors import NotApplicable
+from bayeslin.core.fit import Fit
+from bayeslin.core.gaussian import Gaussian
+from bayeslin.core.target import Target
+from bayeslin.methods.best import as_gaussian, best_posterior
+from bayeslin.methods.laplace import laplace
+from bayeslin.methods.vb import vb
+from bayeslin.models.factors import FactorTarget, curvature_of
+from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.scales import DenseScale
+
+MOST_PARAMETERS = 300
+_Expectation = Callable[[Gaussian, Array], tuple[float, Array, Array]]
+"""(q, its scale S) → E ln p, and its gradients in the mean and in S."""
+
+
+def gaussian_vb(target: Target) -> Fit:
+    start = _start(target)
+    rows, columns = np.tril_indices(target.dimension)
+    return _optimise(target, start, start.scale.apply(np.eye(target.dimension)).T, rows, columns)
+
+
+def mean_field(target: Target) -> Fit:
+    chart = target.chart
+    if not isinstance(chart, LinearChart) or len(chart.names) != target.dimension:
+        raise NotApplicable("the reported parameters are tied by constraints, so they cannot be independent")
+    start, axes = _start(target), np.linalg.inv(chart.matrix.toarray())
+    # For a Gaussian the answer is each parameter's sd given all the others.
+    root = axes / np.linalg.norm(start.scale.whiten(axes.T), axis=1)
+    return _optimise(target, start, root, *np.diag_indices(target.dimension))
+
+
+def _start(target: Target) -> Gaussian:
+    if target.dimension > MOST_PARAMETERS:
+        raise NotApplicable(
+            f"it optimises a dense covariance, which is limited to {MOST_PARAMETERS} parameters"
+        )
+    return as_gaussian(best_posterior(target, (laplace, vb)), target)
+
+
+def _optimise(target: Target, start: Gaussian, root: Array, rows: Array, columns: Array) -> Fit:
+    """Over q = N(m₀ + S₀ μ, S Sᵀ) with S = root · L, for L free at (rows, columns) and its diagonal logged."""
+    from scipy.optimize import minimize
+
+    size, diagonal, expectation = target.dimension, rows == columns, _expectation(target)
+
+    def unpack(free: Array) -> tuple[Gaussian, Array, Array]:
+        lower = np.zeros((size, size))
+        lower[rows, columns] = np.where(diagonal, np.exp(np.clip(free[size:], -30, 30)), free[size:])
+        scale = root @ lower
+        return Gaussian(start.mean + start.scale.apply(free[:size]), DenseScale(scale)), scale, lower
+
+    def objective(free: Array) -> tuple[float, Array]:
+        q, scale, lower = unpack(free)
+        value, by_mean, by_scale = expectation(q, scale)
+        by_lower = (root.T @ by_scale)[rows, columns]
+        by_free = np.where(diagonal, by_lower * lower[rows, columns] + 1, by_lower)
+        gradient = np.concatenate([start.scale.apply_transpose(by_mean), by_free])
+        if not (np.isfinite(value) and np.isfinite(gradient).all()):
+            return 1e100, np.zeros_like(free)
+        return -(value + q.entropy), -gradient
+
+    # A kink leaves the average over fixed points with small kinks of its own.
+    rough = not (target.smooth or isinstance(target, FactorTarget))
+    options = {"gtol": 1e-3 if rough else 1e-5, "ftol": 1e-15, "maxiter": 2000, "maxcor": 20}
+    with np.errstate(all="ignore"):
+        found = minimize(objective, np.zeros(size + len(rows)), jac=True, method="L-BFGS-B", options=options)
+    converged = bool(found.fun < 1e100 and np.abs(found.jac).max() < (1e-2 if rough else 1e-3))
+    return Fit(unpack(found.x)[0], -float(found.fun), "bound", converged=converged, iterations=found.nit)
+
+
+def _expectation(target: Target) -> _Expectation:
+    if isinstance(target, FactorTarget):
+        return lambda q, scale: _by_terms(target, q, scale)
+    z = _fixed_normals(target.dimension)
+
+    def by_points(q: Gaussian, scale: Array) -> tuple[float, Array, Array]:
+        points = q.mean + z @ scale.T
+        gradients = target.gradient(points)
+        return target.log_density(points).mean(), gradients.mean(axis=0), gradients.T @ z / len(z)
+
+    return by_points
+
+
+def _by_terms(target: FactorTarget, q: Gaussian, scale: Array) -> tuple[float, Array, Array]:
+    value, by_mean, bends = target.constant, np.zeros(target.dimension), []
+    for group in target.factors:
+        logs, first, by_variance = group.term.expected(*group.marginals(q))
+        value += group.counts @ logs
+        by_mean += group.map.pull(group.counts * first)
+        bends.append(-2 * by_variance)
+    return value, by_mean, -curvature_of(target.factors, bends).matrix @ scale
+
+
+def _fixed_normals(dimension: int) -> Array:
+    """Points with exactly the standard normal's first three moments, and nearly its others."""
+    from scipy.stats import qmc
+
+    z = ndtri(qmc.Sobol(dimension, seed=0).random_base2(11 if dimension > 20 else 10))
+    z = z @ np.linalg.inv(np.linalg.cholesky(z.T @ z / len(z))).T
+    return np.vstack([z, -z])

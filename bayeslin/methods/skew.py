@@ -1,0 +1,46 @@
+"""The skew-symmetric correction of a Gaussian q with centre m (Pozza, Durante and Szabo).
+
+    q*(θ) = 2 q(θ) p(θ) / (p(θ) + p(2m − θ))
+
+A draw from q is kept or mirrored about m by that ratio. Keeping both, with those weights, removes
+most of the sampling noise. The correction moves mass from side to side; it cannot widen q.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from bayeslin.core.draws import Draws
+from bayeslin.core.errors import NotApplicable
+from bayeslin.core.fit import Fit
+from bayeslin.core.gaussian import Gaussian, balanced_normals
+from bayeslin.core.target import Target
+
+_PAIRS = 10_000
+MOST_PARAMETERS = 1000
+
+
+def skew(target: Target, base: Fit, rng: np.random.Generator) -> Fit:
+    q = base.posterior
+    if not isinstance(q, Gaussian):
+        raise NotApplicable("with unknown noise EP gives a mixture over sigma, not a Gaussian to correct")
+    if target.dimension > MOST_PARAMETERS:
+        raise NotApplicable(
+            f"it keeps {2 * _PAIRS:,} draws, and so is limited to {MOST_PARAMETERS:,} parameters"
+        )
+    steps = q.scale.apply(balanced_normals(rng, _PAIRS, target.dimension))
+    points = q.mean + np.vstack([steps, -steps])
+    here, mirrored = np.maximum(target.log_density(points), -1e300).reshape(2, -1)
+    weights = expit(np.concatenate([here - mirrored, mirrored - here])) / _PAIRS
+    # p / q* is the same at a point and at its image, and its mean log bounds the evidence.
+    ratios = np.logaddexp(here, mirrored) - np.log(2) - q.log_density(points[:_PAIRS])
+    bounded = ratios.min() > -1e100
+    return replace(
+        base,
+        posterior=Draws(points, weights),
+        log_evidence=float(ratios.mean()) if bounded else None,
+        log_evidence_se=float(ratios.std() / np.sqrt(_PAIRS)) if bounded else None,
+        evidence_kind="bound",
+        log_ratios=ratios,
+    )

@@ -1,0 +1,92 @@
+"""PyMC's ADVI and pymc-extras' Pathfinder, with the defaults that their users get."""
+
+import contextlib
+import io
+from typing import Any
+
+import numpy as np
+
+from bayeslin.core.draws import Draws
+from bayeslin.core.errors import ComputationError, NotApplicable
+from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.gaussian import Gaussian
+from bayeslin.core.quiet import quiet_libraries
+from bayeslin.models.model import Model, Writing
+from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.scales import DenseScale
+
+_WINDOW = 1000
+
+
+def advi(model: Model, settings: Settings) -> Fit:
+    """`pm.fit()`: a mean-field Gaussian after 10,000 noisy steps, whether or not it has settled."""
+    with quiet_libraries():
+        import pymc as pm
+
+        writing = model.to_pymc()
+        try:
+            fitted = pm.fit(model=writing.model, random_seed=_seed(settings, "advi"), progressbar=False)
+        except FloatingPointError:
+            raise ComputationError(
+                "ADVI's optimiser ran into NaN. Try --standardize, or mean-field."
+            ) from None
+        mean, sd = fitted.mean.eval(), fitted.std.eval()
+    ordering, values = fitted.groups[0].ordering, writing.model.rvs_to_values
+    order = np.concatenate(
+        [np.arange(len(mean))[ordering[values[v].name][1]] for v in writing.model.free_RVs]
+    )
+    inverse = np.linalg.inv(writing.matrix)
+    # PyMC makes no test of convergence. This one asks whether the loss was still falling.
+    before, last = fitted.hist[-2 * _WINDOW :].reshape(2, -1)
+    noise = np.sqrt((before.var() + last.var()) / _WINDOW)
+    return Fit(
+        Gaussian(inverse @ mean[order], DenseScale(inverse * sd[order])),
+        -float(last.mean()),
+        "bound",
+        log_evidence_se=float(last.std() / np.sqrt(_WINDOW)),
+        converged=bool(before.mean() - last.mean() < 3 * noise),
+        iterations=len(fitted.hist),
+    )
+
+
+def pathfinder(model: Model, settings: Settings) -> Fit:
+    """`fit_pathfinder()`: four L-BFGS paths, and 1,000 draws resampled by importance."""
+    with quiet_libraries(), contextlib.redirect_stdout(io.StringIO()):
+        try:
+            from pymc_extras import fit_pathfinder
+        except ImportError:
+            raise NotApplicable(
+                "it needs pymc-extras: install the extra, pip install '.[pathfinder]'"
+            ) from None
+        writing = model.to_pymc()
+        try:
+            found = fit_pathfinder(
+                model=writing.model, random_seed=_seed(settings, "pathfinder"), progressbar=False
+            )
+        except (ValueError, RuntimeError) as error:
+            raise ComputationError(
+                f"Pathfinder failed ({str(error).splitlines()[0]}). Try --standardize."
+            ) from None
+        points = _unconstrain(writing, found["posterior"])
+    return Fit(Draws.unweighted(points))
+
+
+def _seed(settings: Settings, purpose: str) -> int:
+    return int(settings.rng(purpose).integers(2**30))
+
+
+def _unconstrain(writing: Writing, posterior: Any) -> Array:
+    """θ, from draws of the free variables on their own scales."""
+    import pytensor
+
+    variables, values = writing.model.free_RVs, []
+    for variable in variables:
+        transform = writing.model.rvs_to_transforms[variable]
+        values.append(variable if transform is None else transform.forward(variable, *variable.owner.inputs))
+    natural = [variable.type() for variable in variables]
+    values = pytensor.clone_replace(values, dict(zip(variables, natural, strict=True)))
+    forward = pytensor.function(natural, values, mode="FAST_COMPILE", on_unused_input="ignore")
+    arrays = [posterior[variable.name].to_numpy() for variable in variables]
+    draws = zip(*(array.reshape(-1, *array.shape[2:]) for array in arrays), strict=True)
+    flat = np.array([np.concatenate([np.ravel(part) for part in forward(*draw)]) for draw in draws])
+    return np.linalg.solve(writing.matrix, flat.T).T

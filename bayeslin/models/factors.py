@@ -1,0 +1,192 @@
+"""A target that is a product of terms, each of one linear projection of u.
+
+    log p(u) = constant + Σₙ cₙ log tₙ(aₙ),    a = X u + offset
+
+Priors, residuals and likelihoods all have this form, so a method is written once for all of them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bayeslin.core.chart import Chart
+from bayeslin.core.gaussian import Gaussian
+from bayeslin.core.target import Target
+from bayeslin.core.term import Term
+from bayeslin.models.coordinates import Coordinates
+from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.curvature import RowCurvature
+from bayeslin.numerics.newton import Expansion, maximise
+from bayeslin.numerics.scales import Scale, multiply
+from bayeslin.terms.normal import Normal
+from bayeslin.terms.student import StudentT
+
+
+@dataclass(frozen=True, eq=False)
+class RowMap:
+    """a = Φ T u + offset. Φ T is formed a block at a time, so the design is never copied."""
+
+    matrix: Array
+    coordinates: Coordinates
+    offset: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.matrix.shape
+
+    def __getitem__(self, rows: Any) -> Array:
+        return self.coordinates.design_rows(self.matrix[rows])
+
+    def apply(self, u: Array) -> Array:
+        return self.change(u) + self.offset
+
+    def change(self, step: Array) -> Array:
+        return self.coordinates.coefficients(step) @ self.matrix.T
+
+    def pull(self, gradient: Array) -> Array:
+        """From a gradient in a to one in u."""
+        return self.coordinates.rows(gradient @ self.matrix)
+
+    def variances(self, scale: Scale) -> Array:
+        return np.concatenate([scale.variances(self[rows]) for rows in blocks(*self.shape, cells=1 << 20)])
+
+    def divided(self, by: float) -> "RowMap":
+        return RowMap(self[:] / by, Coordinates(self.shape[1]), self.offset / by)
+
+
+@dataclass(frozen=True, eq=False)
+class AxisMap:
+    """a = (u[axes] − location) / scale."""
+
+    axes: Array
+    location: Array
+    scale: Array
+    size: int
+
+    def apply(self, u: Array) -> Array:
+        return (u[..., self.axes] - self.location) / self.scale
+
+    def change(self, step: Array) -> Array:
+        return step[..., self.axes] / self.scale
+
+    def pull(self, gradient: Array) -> Array:
+        result = np.zeros((*gradient.shape[:-1], self.size))
+        result[..., self.axes] = gradient / self.scale
+        return result
+
+    def variances(self, scale: Scale) -> Array:
+        return scale.variances(Coordinates(self.size).matrix[self.axes]) / self.scale**2
+
+    def divided(self, by: float) -> "AxisMap":
+        return replace(self, scale=self.scale * by)
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """n factors of one kind. A count of c is c copies of the factor."""
+
+    term: Term
+    map: RowMap | AxisMap
+    counts: Array
+
+    @property
+    def gaussian(self) -> bool:
+        return isinstance(self.term, Normal)
+
+    def marginals(self, q: Gaussian) -> tuple[Array, Array]:
+        """The mean and variance of each projection."""
+        return self.map.apply(q.mean), self.map.variances(q.scale)
+
+
+def curvature_of(factors: Sequence[Factors], precisions: Sequence[Array]) -> RowCurvature:
+    """Σ cₙ τₙ xₙxₙᵀ over all groups, of which one is of rows."""
+    diagonal: Any = 0.0
+    for group, precision in zip(factors, precisions, strict=True):
+        if isinstance(group.map, RowMap):
+            rows, weights = group.map, group.counts * precision
+        else:
+            diagonal = diagonal + group.map.pull(group.counts * precision / group.map.scale)
+    return RowCurvature(diagonal + np.zeros(rows.shape[1]), rows, weights)
+
+
+@dataclass(frozen=True, eq=False)
+class FactorTarget(Target):
+    factors: tuple[Factors, ...]
+    constant: float
+    chart: Chart
+    dimension: int
+    proper: bool = True
+    tails: Array | float = np.inf
+
+    @property
+    def cost(self) -> int:  # type: ignore[override]
+        return sum(len(group.counts) for group in self.factors)
+
+    @property
+    def smooth(self) -> bool:  # type: ignore[override]
+        return all(group.term.smooth for group in self.factors)
+
+    def _log_density(self, points: Array) -> Array:
+        return self.constant + np.sum(
+            [g.term.log(g.map.apply(points)) @ g.counts for g in self.factors], axis=0
+        )
+
+    def _gradient(self, points: Array) -> Array:
+        pulls = [g.map.pull(g.counts * g.term.first_derivative(g.map.apply(points))) for g in self.factors]
+        return np.sum(pulls, axis=0)
+
+    def expand(self, point: Array) -> Expansion:
+        """For logistic regression, the gradient Φᵀ(T − Y) and curvature ΦᵀRΦ, plus the prior's."""
+        value, gradient, bends = self.constant, np.zeros(self.dimension), []
+        for group in self.factors:
+            a = group.map.apply(point)
+            first, bend = np.empty((2, len(a)))
+            for some in blocks(len(a), 8):
+                logs, first[some], second = group.term[some].derivatives(a[some])
+                value, bend[some] = value + logs @ group.counts[some], -second
+            gradient += group.map.pull(group.counts * first)
+            bends.append(bend)
+        return Expansion(float(value), gradient, lambda: curvature_of(self.factors, bends))
+
+    def combine(self, precisions: Sequence[Array], shifts: Sequence[Array], near: Array) -> Gaussian:
+        """The Gaussian made by putting exp(νa − τa²/2) for each term, as a step from a point `near`."""
+        scale = curvature_of(self.factors, precisions).inverse_root()
+        sites = zip(self.factors, precisions, shifts, strict=True)
+        gradient = np.sum(
+            [g.map.pull(g.counts * (nu - tau * g.map.apply(near))) for g, tau, nu in sites], axis=0
+        )
+        return Gaussian(near + multiply(scale, gradient), scale)
+
+    def softened(self, widen: float = 1.0) -> "FactorTarget":
+        """With a normal, `widen` times as wide, for each non-Gaussian prior: smooth, with one mode."""
+        factors = [
+            Factors(Normal(), g.map.divided(widen), g.counts)
+            if isinstance(g.map, AxisMap) and not g.gaussian
+            else g
+            for g in self.factors
+        ]
+        return replace(self, factors=tuple(factors))
+
+    def starts(self) -> list[Array]:
+        if any(isinstance(group.term, StudentT) for group in self.factors):
+            # A heavy-tailed prior can keep one mode near its centre and another near the data's.
+            softened = [self.softened(widen) for widen in (0.3, 300.0)]
+            return [maximise(target.expand, target.starts()[0], 1e-2).point for target in softened]
+        stride = 10
+        if self.cost < stride * max(2000, 100 * self.dimension) or not self.smooth:
+            return [np.zeros(self.dimension)]
+        # With many rows, a subsample's mode saves most of Newton's passes over them.
+        thinned = replace(self, factors=tuple(_thinned(group, stride) for group in self.factors))
+        found = maximise(thinned.expand, thinned.starts()[0], 1.0, iterations=20)
+        return [found.point if found.converged and self.proper else np.zeros(self.dimension)]
+
+
+def _thinned(group: Factors, stride: int) -> Factors:
+    if isinstance(group.map, AxisMap):
+        return group
+    # Runs of rows spread evenly: quick to gather, and blind neither to order nor to a short period.
+    rows = np.flatnonzero(np.arange(len(group.counts)) // 61 % stride == 0)
+    subset = RowMap(group.map.matrix[rows], group.map.coordinates, group.map.offset[rows])
+    return Factors(group.term[rows], subset, group.counts[rows] * stride)

@@ -1,0 +1,155 @@
+"""A user's own PyMC model as a target. Here there is one writing, so NUTS checks only the methods."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from bayeslin.core.chart import CurvedChart
+from bayeslin.core.errors import InputError
+from bayeslin.core.quiet import quiet_libraries
+from bayeslin.core.target import Target
+from bayeslin.models.model import Model, Writing
+from bayeslin.numerics.arrays import Array
+
+
+class ForeignTarget(Target):
+    """θ is the model's unconstrained values, flattened in order; PyMC's log density has the Jacobian."""
+
+    def __init__(self, model: Any) -> None:
+        import pytensor.tensor as pt
+
+        self._model, self._initial = model, model.initial_point(random_seed=0)
+        values = [model.rvs_to_values[variable] for variable in model.free_RVs]
+        self.sizes = [self._initial[value.name].size for value in values]
+        self._start = np.concatenate([self._initial[value.name].ravel() for value in values]).astype(float)
+        self.dimension, self._values = len(self._start), values
+        natural = model.replace_rvs_by_values(model.free_RVs)
+        flat = self._compile(lambda parts, _: [pt.concatenate([part.ravel() for part in parts])], natural)
+        natural_shapes = self._compile(
+            lambda parts, _: [part.shape for part in parts], natural, "FAST_COMPILE"
+        )(self._start)
+        self.axes = {
+            v.name: _axes(model, v.name, shape)
+            for v, shape in zip(model.free_RVs, natural_shapes, strict=True)
+        }
+        names = tuple(name for variable, axes in self.axes.items() for name in _names(variable, axes))
+        self.chart = CurvedChart(names, lambda points: np.array([flat(point)[0] for point in _each(points)]))
+        self._both = self._compile(lambda logp, theta: [logp[0], pt.grad(logp[0], theta)], [model.logp()])
+        kinds = {type(variable.owner.op).__name__ for variable in model.free_RVs}
+        self.proper = not kinds & {"FlatRV", "HalfFlatRV"}
+        self.smooth = not kinds & {"LaplaceRV", "AsymmetricLaplaceRV"}
+        if not np.isfinite(self.log_density(self._start[None])[0]):
+            raise InputError("The model's log density is not finite at its initial point. Run model.debug().")
+
+    def _compile(self, outputs: Callable[..., list[Any]], graphs: list[Any], mode: str | None = None) -> Any:
+        import pytensor.tensor as pt
+        from pymc.pytensorf import compile as compile_graph
+        from pymc.pytensorf import rewrite_pregrad
+        from pytensor.graph.replace import graph_replace
+
+        theta = pt.vector("theta", shape=(self.dimension,), dtype="float64")
+        parts = zip(self._values, np.cumsum([0, *self.sizes]), self.sizes, strict=False)
+        pieces = {
+            value: value.type.filter_variable(theta[at : at + size].reshape(self._initial[value.name].shape))
+            for value, at, size in parts
+        }
+        replaced = [rewrite_pregrad(graph) for graph in graph_replace(graphs, pieces, strict=False)]
+        function = compile_graph([theta], outputs(replaced, theta), mode=mode, on_unused_input="ignore")
+        function.trust_input = True
+        return function
+
+    def starts(self) -> list[Array]:
+        """PyMC's own start often sits on a plane of symmetry, so some around it are tried too."""
+        return [self._start, *(self._start + np.random.default_rng(0).uniform(-1, 1, (3, self.dimension)))]
+
+    def _log_density(self, points: Array) -> Array:
+        return np.array([float(self._both(point)[0]) for point in _each(points)])
+
+    def _gradient(self, points: Array) -> Array:
+        return np.array([np.array(self._both(point)[1]) for point in _each(points)])
+
+
+def _axes(model: Any, name: str, shape: Array) -> dict[str, list[Any]]:
+    """A variable's dimensions and their labels, as ArviZ would name them."""
+    axes: dict[str, list[Any]] = {}
+    dims = model.named_vars_to_dims.get(name) or [None] * len(shape)
+    for position, (dim, size) in enumerate(zip(dims, shape, strict=True)):
+        labels = np.asarray(model.coords.get(dim) or range(size))
+        labels = (
+            labels
+            if labels.ndim == 1 and labels.dtype.kind in "iuf"
+            else np.array([*map(str, model.coords[dim])])
+        )
+        axes[dim if dim and dim not in axes else f"{name}_dim_{position}"] = labels.tolist()
+    return axes
+
+
+def _names(variable: str, axes: dict[str, list[Any]]) -> list[str]:
+    return (
+        [f"{variable}[{', '.join(map(str, cell))}]" for cell in product(*axes.values())]
+        if axes
+        else [variable]
+    )
+
+
+def _each(points: Array) -> Array:
+    return np.ascontiguousarray(points, float)
+
+
+@dataclass(frozen=True, eq=False)
+class ForeignModel(Model):
+    model: Any
+
+    family = "pymc"
+
+    @classmethod
+    def of(cls, given: Any) -> "ForeignModel":
+        """From a PyMC model, or a Bambi model, which holds one."""
+        import pymc as pm
+
+        if type(given).__module__.partition(".")[0] == "bambi":
+            if given.backend is None:
+                given.build()
+            given = given.backend.model
+        if not isinstance(given, pm.Model):
+            raise InputError(
+                f"Cannot grade a {type(given).__name__}. Give a formula and data, or a PyMC model."
+            )
+        if not given.free_RVs:
+            raise InputError("The PyMC model has no free parameters. Give some variable a prior.")
+        if discrete := [v.name for v in given.free_RVs if not v.dtype.startswith("float")]:
+            raise InputError(
+                f"The model has discrete parameters ({', '.join(discrete)}), which have no gradient, so neither "
+                "Laplace nor NUTS applies. Sum them out, as with pm.Mixture or pymc_extras.marginalize."
+            )
+        return cls(given)
+
+    @cached_property
+    def target(self) -> ForeignTarget:
+        with quiet_libraries():
+            return ForeignTarget(self.model)
+
+    def to_pymc(self) -> Writing:
+        parts = np.split(np.eye(self.target.dimension), np.cumsum(self.target.sizes)[:-1])
+        return Writing(self.model, {v.name: part for v, part in zip(self.model.free_RVs, parts, strict=True)})
+
+    @property
+    def likelihood_text(self) -> str:
+        parts = [f"{variable.name} ~ {_distribution(variable)}" for variable in self.model.observed_RVs]
+        return (
+            "; ".join(parts + [f"the potential {p.name}" for p in self.model.potentials]) or "no observations"
+        )
+
+    @property
+    def prior_text(self) -> dict[str, str]:
+        return {variable.name: _distribution(variable) for variable in self.model.free_RVs}
+
+
+def _distribution(variable: Any) -> str:
+    from pymc.printing import str_for_dist
+
+    return str_for_dist(variable).partition(" ~ ")[2]

@@ -1,0 +1,200 @@
+"""The Gaussian generative classifier under its conjugate prior.
+
+    class ~ Categorical(π),   x | class k ~ N(μₖ, Σ)
+    π ~ Dirichlet(1),   μₖ | Σ ~ N(x̄, 2.5² Σ),   Σ ~ InverseWishart(p + 2, diag(sd²))
+
+Σ's prior mean is each column's own variance, so units do not matter. The evidence is that of the
+inputs and classes together.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from bayeslin.core.chart import CurvedChart
+from bayeslin.core.errors import InputError, Note
+from bayeslin.core.gaussian import LOG_TWO_PI
+from bayeslin.core.posterior import Posterior
+from bayeslin.core.predictions import Predictions
+from bayeslin.core.target import Target
+from bayeslin.inputs.design import Design
+from bayeslin.models.forecasts import classified
+from bayeslin.models.model import DataModel, Writing, observe
+from bayeslin.models.normal_wishart import ClassCoordinates, NormalWishart
+from bayeslin.models.priors import DEFAULT_WIDTH
+from bayeslin.models.softmax import fixed_draws
+from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.columns import column_moments
+
+
+class GenerativeTarget(Target):
+    """Prior times likelihood, from each class's count, mean and scatter. It never uses conjugacy."""
+
+    def __init__(self, prior: NormalWishart, inputs: Array, counts: Array, names: tuple[str, ...]) -> None:
+        self.prior, self.inputs, self.counts = prior, inputs, counts
+        coordinates = self.coordinates = prior.coordinates
+        self.chart = CurvedChart(names, coordinates.constrain)
+        self.dimension, self.cost = coordinates.dimension, 4 * coordinates.dimension
+        self.sizes, self.centres, self.scatter = coordinates.statistics(inputs, counts)
+
+    def starts(self) -> list[Array]:
+        total, size = self.sizes.sum(), len(self.scatter)
+        root = np.linalg.cholesky(np.linalg.inv((self.scatter + np.eye(size)) / (total + 1)))
+        shares = (self.sizes + 1) / (total + len(self.sizes))
+        return [self.coordinates.pack(np.log(shares)[None], self.centres[None], root[None])[0]]
+
+    def _log_density(self, points: Array) -> Array:
+        log_shares, means, root = self.coordinates.unpack(points)
+        log_det = np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1)
+        squares = np.square((means - self.centres) @ root).sum(axis=2) @ self.sizes
+        squares += (self.scatter @ root * root).sum(axis=(1, 2))
+        constant = np.log(self.coordinates.spread).sum() + len(self.scatter) * LOG_TWO_PI / 2
+        likelihood = log_shares @ self.sizes + self.sizes.sum() * (log_det - constant) - squares / 2
+        return self.prior.log_density(points) + likelihood
+
+    def _gradient(self, points: Array) -> Array:
+        prior, (log_shares, means, root) = self.prior, self.coordinates.unpack(points)
+        counts, gaps, from_prior = prior.counts + self.sizes, means - self.centres, means - prior.means
+        weighted, weighted_prior = gaps * self.sizes[:, None], from_prior * prior.strengths[:, None]
+        scatter = self.scatter + prior.scatter + gaps.mT @ weighted + from_prior.mT @ weighted_prior
+        powers = prior.df - np.arange(len(self.scatter)) + len(counts) + self.sizes.sum()
+        return self.coordinates.pull(
+            root,
+            by_log_share=counts - counts.sum() * np.exp(log_shares),
+            by_mean=-(weighted + weighted_prior) @ root @ root.mT,
+            by_root=-scatter @ root,
+            by_log_diagonal=powers,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class GenerativeForecast:
+    """P(k | x) is a ratio of averaged densities E[πₖ N(x | μₖ, Σ)], not an average of ratios."""
+
+    posterior: Posterior
+    coordinates: ClassCoordinates
+    columns: Array
+
+    def draw(self, rng: np.random.Generator, size: int) -> Array:
+        return self.coordinates.constrain(self.posterior.draw(rng, size))
+
+    def generate(self, rng: np.random.Generator, size: int) -> tuple[Array, Array]:
+        """New classes and inputs, each from a posterior draw of its own."""
+        return self.coordinates.generate(rng, self.posterior.draw(rng, size))
+
+    def moments(self, matrix: Array, offset: Array) -> tuple[Array, None]:
+        inputs = matrix[:, self.columns]
+        if isinstance(self.posterior, NormalWishart):
+            return softmax(self.posterior.log_predictive(inputs), axis=1), None
+        draws, total = fixed_draws(self.posterior), np.full((len(inputs), self.coordinates.classes), -np.inf)
+        for some in blocks(len(draws.points), total.size * inputs.shape[1]):
+            joint = self.coordinates.log_joint(draws.points[some], inputs)
+            total = np.logaddexp(total, logsumexp(joint, b=draws.weights[some, None, None], axis=0))
+        return softmax(total, axis=1), None
+
+    def predict(self, matrix: Array, offset: Array) -> Predictions:
+        return classified(self.moments(matrix, offset)[0])
+
+
+@dataclass(frozen=True, eq=False)
+class GenerativeClassifier(DataModel):
+    design: Design
+    prior: NormalWishart
+
+    family = "generative"
+    likelihood_text = "class ~ Categorical(share), and inputs ~ N(the class's mean, one shared covariance)"
+
+    @classmethod
+    def with_default_prior(cls, design: Design) -> "GenerativeClassifier":
+        columns, classes = _input_columns(design), len(design.classes or ())
+        if not len(columns):
+            raise InputError("The generative model describes the inputs, and the formula has none. Add one.")
+        centre, spread = column_moments(design.matrix[:, columns], design.counts)
+        if (spread == 0).any():
+            name = design.names[columns[np.argmin(spread)]]
+            raise InputError(f"{name} is constant, so it has no Gaussian distribution. Leave it out.")
+        ones, size = np.ones(classes), len(columns)
+        coordinates = ClassCoordinates(classes, centre, spread)
+        prior = NormalWishart(
+            coordinates, ones, np.zeros((classes, size)), ones / DEFAULT_WIDTH**2, size + 2.0, np.eye(size)
+        )
+        return cls(design, prior)
+
+    @property
+    def inputs(self) -> Array:
+        return self.design.matrix[:, _input_columns(self.design)]
+
+    @cached_property
+    def target(self) -> GenerativeTarget:
+        design, classes = self.design, self.design.classes or ()
+        inputs = [design.names[column] for column in _input_columns(design)]
+        names = [f"share[{label}]" for label in classes]
+        names += [f"mean[{label}, {name}]" for label in classes for name in inputs]
+        names += [
+            f"cov[{inputs[i]}, {inputs[j]}]" for i, j in zip(*np.triu_indices(len(inputs)), strict=True)
+        ]
+        counts = (design.response == np.arange(len(classes))[:, None]) * design.counts
+        return GenerativeTarget(self.prior, self.inputs, counts, tuple(names))
+
+    def to_pymc(self) -> Writing:
+        """PyMC has no inverse Wishart, so the precision is built from Bartlett's chi-squares and normals."""
+        import pymc as pm
+        import pytensor.tensor as pt
+
+        prior, coordinates, labels = self.prior, self.prior.coordinates, self.design.response.astype(int)
+        size, below = len(coordinates.centre), np.tril_indices(len(coordinates.centre), -1)
+        with pm.Model() as model:
+            shares = pm.Dirichlet("shares", prior.counts)
+            root = pt.diag(pt.sqrt(pm.ChiSquared("diagonal", prior.df - np.arange(size))))
+            if size > 1:
+                root = pt.set_subtensor(root[below], pm.Normal("below", shape=len(below[0])))
+            # With precision R Rᵀ, Σ = R⁻ᵀR⁻¹; MvNormal is given the covariance itself.
+            inverse = pt.linalg.solve_triangular(root, np.diag(coordinates.spread), lower=True)
+            cov = pt.dot(inverse.T, inverse)
+            means = pm.MvNormal(
+                "means", coordinates.centre, cov=cov / prior.strengths[0], shape=prior.means.shape
+            )
+            observe("class", pm.Categorical.dist(shares, shape=len(labels)), labels, self.design.weights)
+            observe("inputs", pm.MvNormal.dist(means[labels], cov=cov), self.inputs, self.design.weights)
+        parts = np.split(np.eye(coordinates.dimension), coordinates.splits)
+        return Writing(model, dict(zip(("shares", "means", "diagonal", "below"), parts, strict=True)))
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return self.design.notes
+
+    @property
+    def prior_text(self) -> dict[str, str]:
+        coordinates = self.prior.coordinates
+        centre, variances = (
+            ", ".join(f"{v:.4g}" for v in part) for part in (coordinates.centre, coordinates.spread**2)
+        )
+        return {
+            "share": "dirichlet(1 for each class)",
+            "mean": f"normal(({centre}), {DEFAULT_WIDTH}² × cov), for each class",
+            "cov": f"inverse_wishart({self.prior.df:g}, diag({variances}))",
+        }
+
+    def rule(self, posterior: Posterior) -> GenerativeForecast:
+        return GenerativeForecast(posterior, self.prior.coordinates, _input_columns(self.design))
+
+    def log_likelihood(self, points: Array, rows: Array) -> Array:
+        """Of each row's inputs and class together."""
+        joint = self.prior.coordinates.log_joint(points, self.inputs[rows])
+        return joint[:, np.arange(len(rows)), self.design.response[rows].astype(int)]
+
+    def simulate(self, rng: np.random.Generator, point: Array) -> Design:
+        matrix = self.design.matrix.copy()
+        labels, matrix[:, _input_columns(self.design)] = self.prior.coordinates.generate(
+            rng, np.tile(point, (len(matrix), 1))
+        )
+        return replace(self.design, matrix=matrix, response=labels.astype(float))
+
+    def draw_prior(self, rng: np.random.Generator) -> Array:
+        return self.prior.draw(rng, 1)[0]
+
+
+def _input_columns(design: Design) -> Array:
+    return np.flatnonzero(np.arange(len(design.names)) != design.intercept)

@@ -1,0 +1,110 @@
+"""A model: a frozen description with its two writings, NumPy's and PyMC's."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from bayeslin.core.errors import Note
+from bayeslin.core.posterior import Posterior
+from bayeslin.core.predictions import Predictions
+from bayeslin.core.target import Target
+from bayeslin.inputs.design import Design
+from bayeslin.numerics.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Writing:
+    """A PyMC model, and how its unconstrained values follow from θ. Only bookkeeping joins the two."""
+
+    model: Any
+    layout: dict[str, Array]
+    """For each free variable, the (its size, dimension) matrix that takes θ to its unconstrained value."""
+
+    @property
+    def matrix(self) -> Array:
+        """From θ to all the values, flattened in the model's order."""
+        return np.vstack([self.layout[variable.name] for variable in self.model.free_RVs])
+
+    def point(self, values: Array, shapes: dict[str, tuple[int, ...]]) -> dict[str, Array]:
+        """One θ as PyMC's dictionary of values."""
+        names = {self.model.rvs_to_values[variable].name: variable.name for variable in self.model.free_RVs}
+        return {value: (self.layout[name] @ values).reshape(shapes[value]) for value, name in names.items()}
+
+
+class Model(ABC):
+    @property
+    @abstractmethod
+    def family(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def target(self) -> Target:
+        """The NumPy writing."""
+
+    @abstractmethod
+    def to_pymc(self) -> Writing:
+        """The PyMC writing: stock distributions on the raw data. Imports PyMC."""
+
+    @property
+    @abstractmethod
+    def likelihood_text(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def prior_text(self) -> dict[str, str]:
+        """Each prior, in the data's units."""
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return ()
+
+
+class Forecast(Protocol):
+    """A rule that averages over a posterior."""
+
+    def predict(self, matrix: Array, offset: Array) -> Predictions: ...
+
+    def moments(self, matrix: Array, offset: Array) -> tuple[Array, Array | None]:
+        """Class probabilities (n, classes) and None, or the regression function's (n,) mean and sd."""
+        ...
+
+    def draw(self, rng: np.random.Generator, size: int) -> Array:
+        """(size, parameters) draws of the reported parameters."""
+        ...
+
+
+class DataModel(Model):
+    """A model of a design, which can also predict, score rows and simulate."""
+
+    design: Design
+
+    @property
+    def offset(self) -> Array:
+        return np.zeros(len(self.design.response)) if self.design.offset is None else self.design.offset
+
+    @abstractmethod
+    def rule(self, posterior: Posterior) -> Forecast: ...
+
+    @abstractmethod
+    def log_likelihood(self, points: Array, rows: Array) -> Array:
+        """(m, rows): the log density of each row's response, given the others and θ. Weights apart."""
+
+    @abstractmethod
+    def simulate(self, rng: np.random.Generator, point: Array) -> Design:
+        """The design with new data, drawn at one θ."""
+
+    @abstractmethod
+    def draw_prior(self, rng: np.random.Generator) -> Array:
+        """One θ."""
+
+
+def observe(name: str, distribution: Any, data: Array, weights: Array | None) -> None:
+    """Add data to the PyMC model being built. A frequency weight multiplies the row's log density."""
+    import pymc as pm
+
+    if weights is None:
+        pm.modelcontext(None).register_rv(distribution, name, observed=data)
+    else:
+        pm.Potential(name, pm.math.sum(weights * pm.logp(distribution, data)))

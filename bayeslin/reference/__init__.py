@@ -1,0 +1,1 @@
+"""What approximations are graded against: NUTS, and adaptive importance sampling."""

@@ -1,0 +1,69 @@
+"""Proposals for importance sampling, with heavier tails than the approximation that they copy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaln, logsumexp
+
+from bayeslin.core.gaussian import Gaussian
+from bayeslin.core.posterior import Posterior
+from bayeslin.core.weights import Smoothed
+from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.scales import DenseScale
+
+
+@dataclass(frozen=True, eq=False)
+class Student(Posterior):
+    """The multivariate t with a Gaussian's centre and scale."""
+
+    shape: Gaussian
+    df: float
+
+    def draw(self, rng: np.random.Generator, size: int) -> Array:
+        z = rng.standard_normal((size, len(self.shape.mean))) * np.sqrt(
+            self.df / rng.chisquare(self.df, (size, 1))
+        )
+        return self.shape.mean + self.shape.scale.apply(z)
+
+    def log_density(self, points: Array) -> Array:
+        return self.whitened(self.shape.scale.whiten(points - self.shape.mean))
+
+    def whitened(self, z: Array) -> Array:
+        """The log density at mean + S z."""
+        size, df = z.shape[1], self.df
+        constant = gammaln((df + size) / 2) - gammaln(df / 2) - size / 2 * np.log(df * np.pi)
+        return constant - self.shape.scale.log_det - (df + size) / 2 * np.log1p(np.square(z).sum(axis=1) / df)
+
+    def whitened_gradient(self, z: Array) -> Array:
+        return -(self.df + z.shape[1]) * z / (self.df + np.square(z).sum(axis=1, keepdims=True))
+
+    def matched(self, points: Array, smoothed: Smoothed) -> "Student":
+        """Moved towards the weighted draws' moments, as far as their number can be believed."""
+        z, size = self.shape.scale.whiten(points - self.shape.mean), points.shape[1]
+        mean = smoothed.weights @ z
+        cov = ((z - mean).T * smoothed.weights) @ (z - mean)
+        belief = smoothed.ess / (smoothed.ess + np.array([size, size**2]))
+        cov = belief[1] * cov + (1 - belief[1]) * np.eye(size) * (
+            belief[0] * np.trace(cov) / size + 1 - belief[0]
+        )
+        scale = DenseScale(self.shape.scale.apply(np.linalg.cholesky(cov).T).T)
+        return Student(Gaussian(self.shape.mean + self.shape.scale.apply(belief[0] * mean), scale), self.df)
+
+
+@dataclass(frozen=True, eq=False)
+class Blend(Posterior):
+    """A mixture. One heavy-tailed part bounds the weights wherever the others are too thin."""
+
+    parts: tuple[Posterior, ...]
+    shares: Array
+
+    def draw(self, rng: np.random.Generator, size: int) -> Array:
+        sizes = rng.multinomial(size, self.shares)
+        return np.vstack(
+            [part.draw(rng, count) for part, count in zip(self.parts, sizes, strict=True) if count]
+        )
+
+    def log_density(self, points: Array) -> Array:
+        with np.errstate(all="ignore"):
+            logs = np.array([part.log_density(points) for part in self.parts])
+        return logsumexp(np.where(np.isnan(logs), -np.inf, logs), b=self.shares[:, None], axis=0)
