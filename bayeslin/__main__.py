@@ -1,0 +1,5 @@
+import sys
+
+from bayeslin.cli import main
+
+sys.exit(main())

@@ -1,0 +1,100 @@
+"""The command line. A command is a module with `configure(parser)` and `run(arguments)`, and a line here.
+
+Only the chosen command's module is imported, so that `bayeslin --help` is instant.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from bayeslin import __version__
+
+COMMANDS = {
+    "demo": ("comparing", "compare on an embedded real data set"),
+    "compare": ("comparing", "grade every approximation against NUTS, and write the report"),
+    "check": ("comparing", "the same grades with no MCMC, against importance sampling"),
+    "fit": ("fit", "fit one method, Bayesian or classical"),
+    "predict": ("predict", "predict from a saved fit"),
+    "suite": ("suite", "run many comparisons from a TOML file, with one index page"),
+    "study": ("study", "simulation studies: calibration, and regimes"),
+    "lesson": ("lesson", "write a lesson as a page or a notebook"),
+}
+_EPILOG = """Start with:  bayeslin demo
+Then:        bayeslin compare "y ~ x1 + x2" data.csv
+
+Exit status: 0 done; 1 --require not met; 2 the input is at fault; 3 the computation failed."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"Error: {message}. See `{self.prog} --help`.\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        parser = _parser(words[0] if words else "")
+        if not words:
+            parser.print_help()
+            return 0
+        arguments = parser.parse_args(words)
+        arguments.words = words
+        status = int(arguments.run(arguments) or 0)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        print("\nInterrupted. Earlier output is as it was.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except Exception as error:
+        return _report(error)
+
+
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="bayeslin",
+        description="Grade fast Bayesian approximations of linear and logistic models against MCMC.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"bayeslin {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, (module, summary) in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
+        )
+        if name == chosen:
+            home = import_module(f"bayeslin.cli.{module}")
+            command.set_defaults(run=home.run, command=name)
+            home.configure(command)
+            command.add_argument(
+                "--json", action="store_true", help="print one JSON document and nothing else"
+            )
+    return parser
+
+
+def _report(error: Exception) -> int:
+    from bayeslin.cli.output import warn
+    from bayeslin.core.errors import BayeslinError, InputError
+
+    if os.environ.get("BAYESLIN_DEBUG"):
+        raise error
+    if isinstance(error, BayeslinError):
+        warn(f"Error: {error}")
+    elif isinstance(error, MemoryError):
+        warn("Error: the machine ran out of memory. Use fewer rows or columns, or a smaller --ess.")
+    else:
+        warn(
+            f"Error: bayeslin failed unexpectedly ({type(error).__name__}: {error}). Please report it, with what BAYESLIN_DEBUG=1 prints."
+        )
+    return 2 if isinstance(error, InputError) else 3

@@ -1,0 +1,81 @@
+"""`fit`."""
+
+import argparse
+import json
+from pathlib import Path
+
+import bayeslin
+from bayeslin.classical import ESTIMATORS
+from bayeslin.cli import options
+from bayeslin.cli.output import print_json, print_warnings, progress
+from bayeslin.core.errors import InputError
+from bayeslin.core.files import check_file, check_folder, write_files
+from bayeslin.reference.table import METHODS
+
+_OWN = ("penalty", "bound", "penalize_intercept", "kernel", "degree", "gamma", "cost")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("formula", metavar="FORMULA", help=options.FORMULA_HELP)
+    add("data", metavar="DATA", help=options.DATA_HELP)
+    add(
+        "--method",
+        metavar="M",
+        required=True,
+        help=f"Bayesian: {', '.join(METHODS)}. Classical: {', '.join(ESTIMATORS)}",
+    )
+    add("--save", metavar="FILE", help="save the fit, for `bayeslin predict`")
+    add("--out", metavar="DIR", help="draw the fit in DIR/report.html, beside result.json")
+    options.add_sampling_options(parser)
+    options.add_model_options(parser)
+    add = parser.add_argument_group("ridge and lasso").add_argument
+    add("--penalty", metavar="LAMBDA", type=penalty, help="a number, or cv to choose it by cross-validation")
+    add("--bound", metavar="ETA", type=float, help="instead, a bound on the sum of |w| or of w squared")
+    add("--penalize-intercept", action="store_true", help="shrink the intercept too")
+    add = parser.add_argument_group("max-margin").add_argument
+    add("--kernel", metavar="NAME", help="linear (the default), poly or rbf")
+    add("--degree", metavar="D", type=int, help="of the poly kernel (1 + x.x')^D")
+    add("--gamma", metavar="G", type=float, help="of the rbf kernel exp(-G |x - x'|^2)")
+    add("--cost", metavar="C", type=float, help="for a soft margin; without it the margin is hard")
+    options.add_reading_options(parser)
+
+
+def penalty(text: str) -> float | str:
+    return "cv" if text.lower() == "cv" else float(text)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.save is not None:
+        if (
+            check_file(arguments.save).exists()
+            and Path(arguments.data).exists()
+            and Path(arguments.save).samefile(arguments.data)
+        ):
+            raise InputError("--save names the data file, which would be lost. Give the fit another name.")
+    folder = None if arguments.out is None else check_folder(arguments.out)
+    asked = options.model_options(arguments) | options.given(arguments, "method", "ess", "seed", *_OWN)
+    with progress() as show:
+        fitted = bayeslin.fit(arguments.formula, arguments.data, progress=show, **asked)
+        document = fitted.to_dict()
+        if arguments.save is not None:
+            fitted.save(arguments.save)
+        if folder is not None:
+            write_files(
+                {
+                    folder / "report.html": fitted._page(),
+                    folder / "result.json": json.dumps(document, indent=1) + "\n",
+                }
+            )
+    print_warnings(document)
+    if arguments.json:
+        print_json(document)
+        return 0
+    from bayeslin.report.terminal import print_fit
+
+    print_fit(document)
+    if arguments.save is not None:
+        print(f"Saved: {arguments.save}")
+    if folder is not None:
+        print(f"Report: {folder / 'report.html'}")
+    return 0

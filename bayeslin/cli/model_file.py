@@ -1,0 +1,46 @@
+"""Running a user's Python file to find the PyMC model that it defines."""
+
+import runpy
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+from bayeslin.core.errors import InputError
+from bayeslin.core.quiet import quiet_libraries
+
+
+def load_model(path: Path) -> Any:
+    """The file is run as a module, so what stands under its `__main__` guard is not."""
+    if not path.is_file():
+        raise InputError(
+            f"There is no file {path}. Give the path of a Python file that defines a PyMC model."
+        )
+    with quiet_libraries():
+        import pymc as pm
+
+        sys.path.insert(0, str(path.resolve().parent))
+        try:
+            names = runpy.run_path(str(path), run_name="bayeslin_model")
+        except (Exception, SystemExit) as error:
+            lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
+            where = f" at line {lines[-1]}" if lines else ""
+            raise InputError(
+                f"{path} failed{where}: {type(error).__name__}: {error}. Mend it so that it runs."
+            ) from None
+    bambi = getattr(sys.modules.get("bambi"), "Model", ())
+    models = {id(value): (name, value) for name, value in names.items() if isinstance(value, bambi)}
+    inner = [value.backend.model for _, value in models.values() if value.backend is not None]
+    for name, value in names.items():
+        if isinstance(value, pm.Model) and value.parent is None and not any(value is each for each in inner):
+            models[id(value)] = name, value
+    if len(models) != 1:
+        found = (
+            f"{len(models)} models ({', '.join(name for name, _ in models.values())})"
+            if models
+            else "no PyMC model"
+        )
+        raise InputError(
+            f"{path} defines {found}. Leave exactly one at its top level, as in `with pm.Model() as model:`."
+        )
+    return next(iter(models.values()))[1]

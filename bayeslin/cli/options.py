@@ -1,0 +1,68 @@
+"""Options that several commands share."""
+
+import argparse
+from dataclasses import fields
+from typing import Any
+
+from bayeslin.api.request import READING, Request
+from bayeslin.core.fit import DEFAULT_ESS
+from bayeslin.models import FAMILIES
+
+FORMULA_HELP = "such as 'y ~ x1 + log(x2)'; 'y ~ .' uses every other column"
+DATA_HELP = "a CSV, TSV, xlsx or Parquet file, or - for standard input"
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the model").add_argument
+    add("--family", metavar="NAME", help=f"{', '.join(FAMILIES)}; by default, from the response")
+    add(
+        "--event", metavar="VALUE", help="the class coded 1; by default true, yes, or the later in sort order"
+    )
+    add(
+        "--prior",
+        metavar="SPEC",
+        action="append",
+        help="'normal(0, 10)' for every coefficient, 'Intercept=flat' for one, 'sigma=half_cauchy(2.5)' for "
+        "the noise; repeatable. By default, normal(0, 2.5) on standardised columns",
+    )
+    add(
+        "--standardize",
+        action="store_true",
+        help="give each column mean 0 and sd 1; priors and results are on that scale",
+    )
+    add("--noise-sd", metavar="S", type=float, help="the noise's known sd")
+    add("--noise-cov", metavar="FILE", help="the noise's known covariance: an N x N CSV with no header")
+    add("--trials", metavar="COL", help="the response counts events in this many trials")
+    add("--weights", metavar="COL", help="frequency weights")
+    add("--offset", metavar="COL", help="a known term of the predictor, such as 'log(exposure)'")
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading the file (each is worked out if not given)").add_argument
+    add("--sep", metavar="CHAR", help="the separator, such as ';' or tab")
+    add("--decimal", metavar="CHAR", help="the decimal mark, '.' or ','")
+    add("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
+    add("--sheet", metavar="NAME", help="the workbook's sheet")
+    add("--skip", metavar="N", type=int, help="how many lines stand above the header")
+
+
+def add_sampling_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ess", metavar="N", type=int, help=f"the ESS that a sampler must reach (default {DEFAULT_ESS:,})"
+    )
+    parser.add_argument("--seed", metavar="N", type=int, help="the same seed gives the same numbers")
+
+
+def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those of these options that the user gave."""
+    values = {name: getattr(arguments, name, None) for name in names}
+    return {name: value for name, value in values.items() if value is not None and value is not False}
+
+
+def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The model's and the reader's options, as the Python API takes them."""
+    return given(arguments, *(field.name for field in fields(Request)))
+
+
+def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return given(arguments, *READING)
