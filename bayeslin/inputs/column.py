@@ -206,12 +206,18 @@ def _plain_numbers(series: pd.Series, table: "Table") -> Array | None:
         texts = pc.ascii_trim_whitespace(texts)
         texts = pc.if_else(pc.is_in(texts, pa.array(_PLAIN_GAPS, texts.type)), None, texts)
         marks = [mark for mark in ".," if pc.any(pc.match_substring(texts, mark)).as_py()]
-        if marks and marks != [table.decimal or cells.decimal_shown(texts.drop_null()[:20].to_pylist())]:
+        if len(marks) > 1 or (marks and not _is_decimal(marks[0], texts, table)):
             return None
         texts = pc.replace_substring(texts, ",", ".") if marks == [","] else texts
         return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except (pa.ArrowException, OverflowError, TypeError, ValueError):
         return None
+
+
+def _is_decimal(mark: str, texts: pa.Array, table: "Table") -> bool:
+    if table.decimal:
+        return mark == table.decimal
+    return any(cells.decimal_shown([text]) == mark for text in texts.drop_null()[:50].to_pylist())
 
 
 def _merge(codes: Array, texts: list[str], sort: bool) -> tuple[Array, list[str]]:

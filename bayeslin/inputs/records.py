@@ -1,7 +1,6 @@
 """Delimited text to records: finding the separator, and splitting with line numbers."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -49,7 +48,7 @@ def split_records(text: str, sep: str, name: str, first_line: int = 1) -> Iterat
     raw: list[str] = []
 
     def lines() -> Iterator[str]:
-        for line in io.StringIO(text):
+        for line in _lines(text):
             raw.append((line.strip().replace("\t", " ") if sep == " " else line.rstrip("\n")) + "\n")
             yield raw[-1]
 
@@ -72,7 +71,7 @@ def split_records(text: str, sep: str, name: str, first_line: int = 1) -> Iterat
 
 def find_sep(text: str, header: bool = True) -> str:
     """The separator that splits most lines evenly. Commas yield to the others, being in numbers too."""
-    head = "".join(islice(io.StringIO(text[: 1 << 21]), SAMPLE))
+    head = "".join(islice(_lines(text[: 1 << 19]), SAMPLE))
     # Text that has no separator is one column, which a tab leaves whole.
     best, most = "\t", 0
     for sep in "\t;|, ":
@@ -94,6 +93,11 @@ def find_sep(text: str, header: bool = True) -> str:
         if count > most:
             best, most = sep, count
     return best
+
+
+def _lines(text: str) -> Iterator[str]:
+    """Lazily, and only at line feeds: `splitlines` would break at other marks too."""
+    return (match[0] for match in re.finditer(r".*\n|.+", text))
 
 
 def _spaced_header(rows: list[list[str]], width: int, quoted: bool) -> bool:
