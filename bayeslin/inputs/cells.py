@@ -18,6 +18,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
 _SIGNS = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
 _SIGNS |= {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # Full-width forms.
 _CURRENCY = re.compile(r"^([-+]?) ?[$€£¥₹] ?| ?[$€£¥₹]$")
+_WITH_UNIT = re.compile(r"[<>~≈]? ?[-+]?\d[\d.,]* ?[^\d\s.,+-][^\d]{0,7}|[A-Z]{3} ?[-+]?\d+[.,]\d+")
 _INFINITE = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ][a-z]{3,9}\.?[- ]\d{2,4}"
@@ -56,6 +57,7 @@ def to_number(cell: str, decimal: str) -> float:
     if _NUMBER[decimal].fullmatch(cell):
         return float(cell.translate(_TO_PYTHON[decimal]))
     cell = cell.translate(_SIGNS)
+    cell = cell[2:-1] if cell[:2] + cell[-1:] == '=""' else cell.removeprefix("'")  # Kept as text for Excel.
     if cell[:1] + cell[-1:] == "()" and not cell[1:-1].isdigit():  # An accountant's minus; (1) may be a code.
         cell = "-" + cell[1:-1]
     if _INFINITE.fullmatch(cell):
@@ -77,6 +79,11 @@ def is_number(cell: str) -> bool:
 
 def is_date(cell: str) -> bool:
     return bool(_DATE.fullmatch(cell))
+
+
+def has_unit(cell: str) -> bool:
+    """As 12 kg and USD 3.50 have."""
+    return bool(_WITH_UNIT.fullmatch(cell))
 
 
 def are_missing(cells: list[str]) -> Array:

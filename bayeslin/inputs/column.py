@@ -159,7 +159,7 @@ class TextColumn:
         stray = np.append(words, False)[self.codes]
         code = self.codes[stray.argmax()]
         text = self.texts[code]
-        others = f" (nor are {stray.sum() - 1:,} more of its cells)" if stray.sum() > 1 else ""
+        others = f" (the first of {stray.sum():,} such cells)" if stray.sum() > 1 else ""
         remedy = f"Correct or empty the cell, or write C({in_formula(self.name)}) if these are categories."
         if cells.is_number(text):
             remedy = "Its decimal mark is not the column's. Correct the cell, or set the mark with --decimal."

@@ -15,7 +15,7 @@ from bayeslin.inputs.spelling import quote
 from bayeslin.numerics.arrays import Array
 
 _FOOTNOTE = re.compile(r"#|\*|```|(sources?|notes?)\b.*:|\(\d+ rows?( affected)?\)", re.IGNORECASE)
-_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum|summe|gesamt|totale|totaal", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum|summe|gesamt|totale|totaal|mean|average", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -80,28 +80,22 @@ def _header_position(records: list[Record]) -> int:
     for position in wide:
         row, below = filled[position], filled[min(position + 1, len(filled) - 1)]
         if _all_words(row) and any(cells.is_number(below.get(index, "")) for index in row):
-            apart = records[position].line - records[first].line > position - first
-            return (
-                position
-                if apart or len(row) > len(filled[first]) or _uneven(records, first, position)
-                else first
-            )
+            return position if _is_title(records, first, position) else first
         if position > 30 or cells.is_number(row[min(row)]):
             break
-    # Numbers are data, not names: the line above them is a header with too few cells.
+    # A row of numbers is data: the line above it is a header with too few cells.
+    return first - 1 if first and all(map(cells.is_number, filled[first].values())) else first
+
+
+def _is_title(records: list[Record], first: int, later: int) -> bool:
+    """Of two rows that could be the header, the later may be units, so it needs a sign in its favour."""
+    upper, lower = records[first], records[later]
     return (
-        first - 1
-        if first and any(map(cells.is_number, filled[first].values())) and not _years(filled[first])
-        else first
+        lower.line - upper.line > later - first
+        or len(lower.filled) > len(upper.filled)
+        or len(upper.cells) > len(lower.cells) == len(records[later + 1].cells)
+        or not _all_words(upper.filled)
     )
-
-
-def _uneven(records: list[Record], first: int, later: int) -> bool:
-    return len(records[first].cells) > len(records[later].cells) == len(records[later + 1].cells)
-
-
-def _years(row: dict[int, str]) -> bool:
-    return all(re.fullmatch(r"(19|20)\d\d", cell) for cell in row.values() if cells.is_number(cell))
 
 
 def _is_comment(row: dict[int, str]) -> bool:
@@ -185,14 +179,20 @@ def blank_rows(frame: pd.DataFrame) -> Array:
 
 
 def is_total(frame: pd.DataFrame) -> bool:
-    """Whether the last row is labelled as a total, and in some column is the sum of the others."""
-    if len(frame) < 3 or not any(_TOTAL.fullmatch(str(cell).strip()) for cell in frame.iloc[-1, :3]):
+    """Whether the last row is labelled as a total, and in some column is the sum or mean of the others."""
+    labels = [str(cell).strip().lower() for cell in frame.iloc[-1, :3]] if len(frame) > 2 else []
+    position = next((index for index, label in enumerate(labels) if _TOTAL.fullmatch(label)), None)
+    if position is None:
         return False
+    average = labels[position] in ("mean", "average")
+    if (frame.iloc[:-1, position] == frame.iloc[-1, position]).any():
+        return False  # A level, as in poor, average, good.
     for _, column in frame.items():
         for decimal in ".,":
             values = cells.to_numbers((cells.as_text(cell, decimal) for cell in column), decimal)
-            if 0 < abs(values[-1]) < np.inf and np.isclose(
-                np.nansum(values[:-1]), values[-1], rtol=1e-3, atol=0
-            ):
-                return True
+            others = values[:-1][np.isfinite(values[:-1])]
+            if len(others) and 0 < abs(values[-1]) < np.inf:
+                summary = others.mean() if average else others.sum()
+                if abs(summary - values[-1]) <= 0.01 * abs(values[-1]):
+                    return True
     return False

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.core.errors import InputError, Note
-from bayeslin.inputs import limits
+from bayeslin.inputs import cells, limits
 from bayeslin.inputs.bases import BASES
 from bayeslin.inputs.column import Labels
 from bayeslin.inputs.design import ResponseKind
@@ -71,6 +71,8 @@ def read_response(
         return _forced(labels, tuple(map(as_label, classes)), kind or "classes", name, scope)
     if kind == "binary" or (kind is None and len(labels.levels) == 2):
         return _binary(labels, event, name, scope)
+    if kind is None:
+        _refuse_accidental_classes(labels, name, scope)
     return _classes(labels, name, scope)
 
 
@@ -140,6 +142,24 @@ def _binary(labels: Labels, event: Any, name: str, scope: Scope) -> Response:
             )
     happened = np.array([level == levels[chosen] for level in labels.levels], dtype=float)
     return Response("binary", happened[labels.codes], (levels[1 - chosen], levels[chosen]), tuple(notes))
+
+
+def _refuse_accidental_classes(labels: Labels, name: str, scope: Scope) -> None:
+    """A slip among yes and no, or a unit after each number, must not choose the model."""
+    levels, sizes = labels.levels, np.bincount(labels.codes)
+    remedy = "or give --family softmax if these are classes."
+    for pair in _PAIRS[1:]:
+        others = [index for index, level in enumerate(levels) if fold(level) not in pair]
+        if others and len(others) == len(levels) - 2 and sizes[others].max() == 1:
+            raise InputError(
+                f"The response {quote(name)} is {pair[1]} or {pair[0]}, but {quote(levels[others[0]])} at "
+                f"{scope.place(labels.first_row(others[0]))}. Correct or empty the cell, {remedy}"
+            )
+    if len(levels) > 2 and all(map(cells.has_unit, levels[:50])):
+        raise InputError(
+            f"The response {quote(name)} holds numbers with a unit or other text ({listing(levels, 3)}). "
+            f"Leave only the numbers, {remedy}"
+        )
 
 
 def _classes(labels: Labels, name: str, scope: Scope) -> Response:

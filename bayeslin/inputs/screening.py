@@ -18,7 +18,6 @@ _IDENTIFIER = re.compile(
 _COUNTER = re.compile(
     r"index|idx|row|obs|no\.?|nr\.?|#|case|record|subject|patient|participant|\.\.\.1", re.I
 )
-_WITH_UNIT = re.compile(r"[<>~≈]? ?[-+]?\d[\d.,]* ?[^\d\s.,+-][^\d]{0,7}|[A-Z]{3} ?[-+]?\d+[.,]\d+")
 
 
 def refuse_unmeant(factors: Sequence[Factor], swept: frozenset[str], scope: Scope) -> None:
@@ -56,10 +55,11 @@ def refuse_unmeant(factors: Sequence[Factor], swept: frozenset[str], scope: Scop
 def _text_fault(name: str, levels: Sequence[str], scope: Scope, swept: bool) -> str | None:
     count, rows = len(levels), len(scope.rows)
     observations = rows if scope.counts is None else max(rows, scope.counts.sum())
+    sparse = count > 12 or (count > 2 and 2 * count > observations)
     example = f"(such as {quote(levels[0])})"
-    if (swept or count > 12) and count > 1 and 2 * sum(map(cells.is_date, levels[:50])) > len(levels[:50]):
+    if (swept or sparse) and count > 1 and 2 * sum(map(cells.is_date, levels[:50])) > len(levels[:50]):
         return f"holds dates or times {example}, which would become {count:,} categories"
-    if count > 5 and (count > 12 or 2 * count > observations) and all(map(_WITH_UNIT.fullmatch, levels[:50])):
+    if sparse and all(map(cells.has_unit, levels[:50])):
         return f"holds numbers with a unit or other text {example}, which would become {count:,} categories"
     unique = count == rows and (count > 3 if swept else count > 7 and observations == rows)
     many = (count > 20 and 2 * count > rows) or count > 100 or (count > 10 and _IDENTIFIER.fullmatch(name))

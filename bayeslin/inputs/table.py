@@ -109,6 +109,10 @@ class Table:
 
     def _unknown(self, name: str) -> str:
         message = f"There is no column {quote(name)} in {self.source}."
+        if self.lines is not None:
+            for line, row in zip(self.lines, self.frame.head(50).to_numpy(), strict=False):
+                if any(fold(str(cell)) == fold(name) for cell in row):
+                    return f"{message} If the header is line {line}, which has it, give --skip {line - 1}."
         within = [column for column in self.columns if fold(name) in re.split(r"\W+", fold(column))]
         close = nearest(name, self.columns) or next(iter(within), None)
         if close and close.isprintable() and not re.search("[;|]", close):

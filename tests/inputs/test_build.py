@@ -66,6 +66,8 @@ def test_kinds_of_response(formula, values, kind, expected):
         (list("abab"), {"event": "c"}, "one of 'a', 'b'"),
         ([1, 2, 3, 4], {"kind": "numeric", "event": 1}, "--event"),
         ([1, 2.5, 3, 4], {"kind": "count"}, "2.5 at row 2"),
+        (["yes", "no", "yse", "no"], {}, "'yse' at row 3.*softmax"),
+        (["1 kg", "2 kg", "2 kg", "7 kg"], {}, "unit"),
         ([3, 3, 3, 3], {}, "only one value"),
         ([1, 2, 5, 0], {"trials": "n"}, "more than its 4 trials"),
         ([0.5, 0.2, 1, 0], {"trials": "n"}, "whole numbers"),
@@ -176,7 +178,7 @@ def test_ordinary_columns_are_not_taken_for_identifiers():
     [
         ({"g": ["Male", "male", "Female", "Male"]}, "similar-levels"),
         ({"g": list("aaaa")}, "one-level"),
-        ({"y": ["yes", "no", "yes", "yse"]}, "rare-class"),
+        ({"y": ["cat", "dog", "cat", "dgo"]}, "rare-class"),
     ],
 )
 def test_warnings(columns, code):

@@ -82,6 +82,9 @@ SAVINGS = {
     + "".join(f"|{row}|\n" for row in CLEAN.replace("y\n", "y\n---,---,---\n").replace(",", "|").split())
     + "```",
     "footnote": CLEAN + "\nMeasured in spring\n",
+    "means": CLEAN + "1.625,Mean,529.5\n",
+    "title with a year": "A study, of us, 2024\n" + CLEAN,
+    "numbers kept as text": CLEAN.replace("1.5", "'1.5").replace("3.9", '="3.9"'),
     "totals": CLEAN + "6.5,Total,2118.15\n",
 }
 
@@ -191,6 +194,8 @@ def test_words_that_only_resemble_missing_are_levels(levels):
         ("x;y\n1,5;1\n2.5;2\n3,5;4\n", r"'2.5' in line 3 .*--decimal"),
         ("x,y\n5%,1\n7,2\n9%,4\n", r"no % sign"),
         ("x:y\n1:2\n3:4\n", r"--sep"),
+        ("Doses, spring\nx,y\n1,2\n", r"--skip 1"),
+        ("x,y\n1 kg,2\n2.5 kg,3\n4 kg,7\n", r"unit"),
         ("1,2\n3,4\n", r"must be a header"),
         ("x,y\ncm,kg\n1,2\n3,4\n5,7\n", r"line 2 .*--skip"),
         ("вес,рост\n1,2\n".encode("cp1251"), r"--encoding"),
@@ -230,6 +235,11 @@ def test_faults_are_named_with_their_place(save, content, message):
 )
 def test_values_of_a_column(save, content, options, expected):
     np.testing.assert_array_equal(read_table(save(content), **options).column("x").numbers(), expected)
+
+
+def test_a_last_row_is_kept_unless_it_is_a_summary(save):
+    assert len(read_table(save("g,y\npart,1\nnone,2\ntotal,9\n"))) == 3
+    assert len(read_table(save("g,y\naverage,1\ngood,3\naverage,2\n"))) == 3
 
 
 def test_one_column_of_words_is_not_split(save):
