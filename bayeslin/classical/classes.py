@@ -21,7 +21,7 @@ def class_counts(design: Design) -> Array:
 def require_every_class(design: Design, method: str) -> Array:
     """The class counts, if no class is empty."""
     counts = class_counts(design)
-    for name, seen in zip(design.classes or (), counts.any(axis=0), strict=False):
+    for name, seen in zip(design.classes or (), counts.sum(axis=0), strict=False):
         if not seen:
             raise InputError(
                 f"{method} needs examples of every class, but no usable row of {design.response_name} "

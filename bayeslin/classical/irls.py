@@ -103,7 +103,7 @@ def _newton(design: Design, outcomes: _Outcomes, guess: Array) -> tuple[Array, A
             block *= np.sqrt(np.maximum(-here[2, rows], 0))[:, None]
             hessian += block.T @ block
         step = np.linalg.solve(hessian + np.diag(1e-14 * hessian.diagonal() + 1e-100), gradient)
-        decrement, step = gradient @ step, frame @ step
+        decrement, step = float(gradient @ step), frame @ step
         change = matrix @ step
         # A row far out, such as an outlier, can hold the decrement down while its η is still moving.
         settled = (np.abs(change) <= 1e-6 * (1 + np.abs(eta))).all()

@@ -16,7 +16,7 @@ from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.degeneracy import dependent_columns
 from bayeslin.numerics.homotopy import lasso_knots
-from bayeslin.numerics.triangles import triangle
+from bayeslin.numerics.triangles import merge_triangles, triangle
 
 _FOLDS = 10
 _KNOTS_FOLLOWED = 1000
@@ -123,8 +123,7 @@ def _cross_validate(
     factors = [triangle(fold[fold > 0], design.matrix[fold > 0], target[fold > 0]) for fold in folds]
     sizes, errors = folds.sum(axis=1), np.empty((len(folds), len(grid)))
     for fold, held_out in enumerate(factors):
-        rest = np.vstack(factors[:fold] + factors[fold + 1 :])
-        training = Problem.of(np.linalg.qr(rest, mode="r"), problem.free)
+        training = Problem.of(merge_triangles(factors[:fold] + factors[fold + 1 :]), problem.free)
         penalties = grid * (1 - sizes[fold] / total)
         trained = _Path.of(training, ("penalty", penalties[-1]), at_least=1)
         fits = training.coefficients(np.array([trained.at(penalty) for penalty in penalties]))

@@ -10,7 +10,7 @@ from bayeslin.core.errors import InputError
 from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.degeneracy import dependent_columns
-from bayeslin.numerics.triangles import inverse_triangle, triangle
+from bayeslin.numerics.triangles import inverse_triangle, merge_triangles, triangle
 
 
 def lda(design: Design, options: Options) -> Estimate:
@@ -32,7 +32,7 @@ def lda(design: Design, options: Options) -> Estimate:
         factors.append(triangle(count[rows], np.ones(len(rows)), design.matrix[np.ix_(rows, inputs)]))
     _require_spread(factors, [design.names[column] for column in inputs])
     means = np.array([factor[0, 1:] / factor[0, 0] for factor in factors])
-    scatter = np.linalg.qr(np.vstack([factor[1:, 1:] for factor in factors]), mode="r")
+    scatter = merge_triangles([factor[1:, 1:] for factor in factors])
     root = scatter * np.sign(scatter.diagonal())[:, None] / np.sqrt(sizes.sum())
     rule = GaussianClassesRule(inputs, sizes / sizes.sum(), means, root)
 

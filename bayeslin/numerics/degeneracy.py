@@ -68,7 +68,7 @@ def _spanning_rows(matrix: Array, rows: Array) -> Array:
 def _loudest_rows(matrix: Array, vectors: Array) -> Array:
     """For each column v of `vectors`, a few rows x with the largest |xᵀv|."""
     places, sizes = [], []
-    for rows in blocks(*matrix.shape, cells=1 << 19):
+    for rows in blocks(len(matrix), len(vectors), cells=1 << 19):
         values = np.abs(matrix[rows] @ vectors)
         places.append(rows.start + values.argmax(axis=0))
         sizes.append(values.max(axis=0))

@@ -8,6 +8,7 @@ It takes a few dozen Newton steps whatever the columns' units or the cost, each 
 as μ falls to 0, and then sets each multiplier exactly on the bound that it was approaching.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -29,17 +30,42 @@ def solve_with_features(
     Inseparable.
     """
     centre = np.median(features[:: max(1, len(features) // 500)], axis=0)
-    centred, frame = features - centre, None
-    spreads = typical_sizes(centred[:, centred.any(axis=0)]) if centred.any() else np.ones(1)
-    if centred.shape[1] > len(centred):
-        centred, frame = _fewer_columns(centred)
-    rows = np.column_stack([centred, np.ones(len(signs))]) * signs[:, None]
+    centred = features - centre
+    best = _solve_centred(centred, signs, costs, narrowest)
+    # Beside a much smaller column that matters, a huge column's penalty is lost in rounding and its
+    # weight drifts. Scaling it down restores a penalty; the certificate counts what that adds.
+    spreads = typical_sizes(centred) if _flaw(best) > _EXACT else np.ones(1)
+    for cap in np.unique(10 ** np.round(np.log10(spreads) + 4))[::-1]:
+        if _flaw(best) > _EXACT and cap < spreads.max():
+            scales = np.minimum(cap / spreads, 1)
+            with suppress(Inseparable):
+                scaled = _solve_centred(centred * scales, signs, costs, narrowest)
+                best = min(best, _unscaled(scaled, scales), key=_flaw)
+    return replace(best, bias=best.bias - float(centre @ np.asarray(best.weights)))
+
+
+def _unscaled(solution: Solution, scales: Array) -> Solution:
+    weights = scales * np.asarray(solution.weights)
+    added = max(solution.squared_norm - float(weights @ weights), 0) / 2
+    return replace(
+        solution,
+        weights=weights,
+        squared_norm=float(weights @ weights),
+        objective=solution.objective - added,
+        gap=solution.gap + added,
+        violation=max(solution.violation, added / max(solution.squared_norm, 1e-300)),
+    )
+
+
+def _solve_centred(features: Array, signs: Array, costs: Array, narrowest: float | None) -> Solution:
+    spreads = typical_sizes(features[:, features.any(axis=0)]) if features.any() else np.ones(1)
+    features, frame = _fewer_columns(features) if features.shape[1] > len(features) else (features, None)
+    rows = np.column_stack([features, np.ones(len(signs))]) * signs[:, None]
     solution = _follow_path(rows, costs, costs) if np.isfinite(costs[0]) else None
-    if solution is None or not solution.violation < _EXACT:
+    if solution is None or _flaw(solution) > _EXACT:
         highest = min(costs.min(), 2 / (narrowest or 1e-9 * spreads.min()) ** 2)
         solution = _climb(rows, costs, 1e10 / spreads.max() ** 2, highest, solution)
-    weights = np.asarray(solution.weights) if frame is None else frame @ solution.weights
-    return replace(solution, weights=weights, bias=solution.bias - float(weights @ centre))
+    return solution if frame is None else replace(solution, weights=frame @ solution.weights)
 
 
 def _climb(rows: Array, costs: Array, lowest: float, highest: float, best: Solution | None) -> Solution:
@@ -129,7 +155,7 @@ def _factor(rows: Array, conductance: Array) -> Array:
     factor, failed = lapack.dpotrf(normal)
     if not failed and (factor.diagonal() ** 2 > 1e-10 * normal.diagonal()).all():
         return factor
-    return np.linalg.qr(np.vstack([scaled, prior]), mode="r")
+    return np.asarray(np.linalg.qr(np.vstack([scaled, prior]), mode="r"))
 
 
 def _land(

@@ -10,11 +10,16 @@ from bayeslin.numerics.rank import column_lengths
 def triangle(counts: Array, *parts: Array) -> Array:
     """R with RᵀR = Aᵀ diag(counts) A, where A is `parts` side by side. It has min(A.shape) rows."""
     width = sum(1 if part.ndim == 1 else part.shape[1] for part in parts)
-    factor = np.zeros((0, width))
+    factor: Array = np.zeros((0, width))
     for rows in blocks(len(counts), width, cells=max(1 << 17, 4 * width**2)):
         block = np.column_stack([part[rows] for part in parts]) * np.sqrt(counts[rows])[:, None]
-        factor = np.linalg.qr(np.vstack([factor, block]), mode="r")
+        factor = merge_triangles([factor, block])
     return factor
+
+
+def merge_triangles(parts: list[Array]) -> Array:
+    """The triangle of all the parts' rows together."""
+    return np.asarray(np.linalg.qr(np.vstack(parts), mode="r"))
 
 
 def inverse_triangle(factor: Array) -> Array:
