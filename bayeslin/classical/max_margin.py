@@ -14,7 +14,7 @@ from bayeslin.core.errors import ComputationError, InputError, Note
 from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.columns import column_moments
-from bayeslin.numerics.interior_point import solve_with_features
+from bayeslin.numerics.feature_margin import solve_with_features
 from bayeslin.numerics.kernel_margin import FEW_ROWS, KernelProgram
 from bayeslin.numerics.margins import Inseparable, Solution
 

@@ -1,8 +1,8 @@
 """The maximum-margin program for a kernel.
 
 Pairwise steps are quickest when the kernel matrix is well conditioned, and crawl when it is not.
-But then it has low rank, so its Cholesky factor is a short list of features for the interior-point
-method. The two take turns, each with a limit on its work.
+Then the interior-point method takes over, on the rows that look like support vectors. Both have a
+limit on their work.
 """
 
 from collections.abc import Callable
@@ -11,12 +11,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeslin.numerics.arrays import Array, blocks
-from bayeslin.numerics.interior_point import solve_with_features
-from bayeslin.numerics.margins import Solution, certify
+from bayeslin.numerics.central_path import System, flaw, follow_path
+from bayeslin.numerics.feature_margin import solve_with_features
+from bayeslin.numerics.margin_systems import FeatureSystem, KernelSystem
+from bayeslin.numerics.margins import Inseparable, Solution, certify
 
 TOLERANCE = 1e-6
 FEW_ROWS = 400
 """Up to here the interior-point method is done before numba has loaded."""
+_WORK = 6e10
+"""Operations for one Newton step, summed over the working sets: about a minute in all."""
 
 
 def kernel_sums(
@@ -44,22 +48,27 @@ class KernelProgram:
         count = len(self.signs)
         pieces = (self.inputs[rows] for rows in blocks(count, 1, cells=32))
         diagonal = np.concatenate([self.kernel(piece, piece).diagonal() for piece in pieces])
-        if count <= FEW_ROWS and (solution := self._by_factoring(np.arange(count), diagonal, np.inf)):
+        if count <= FEW_ROWS and (solution := self._by_working_sets(np.arange(count), diagonal)):
             return solution
 
         from bayeslin.numerics.smo import PairwiseSolver
 
         pairwise = PairwiseSolver(self._row, diagonal, self.signs, self.costs)
-        for steps, work in ((10_000 + 10 * count, 1e9), (300 * count, 3e10)):
+
+        def step(steps: int) -> Solution:
             rough = certify(*pairwise.run(steps, TOLERANCE), self.signs, self.costs)
-            if rough.violation <= TOLERANCE:
-                break
-            if features is not None:
-                return solve_with_features(features(), self.signs, self.costs)
-            if solution := self._by_factoring(self._likely_support(rough), diagonal, work):
-                return solution
-        # Sums that were updated step by step know nothing of their own rounding.
-        return rough if 1e-14 * rough.dual @ diagonal < TOLERANCE else self._certify(rough.dual)
+            # Sums that were updated step by step know nothing of their own rounding.
+            return rough if 1e-14 * rough.dual @ diagonal < TOLERANCE else self._certify(rough.dual)
+
+        rough = step(10_000 + 10 * count)
+        if TOLERANCE < rough.violation < 0.1:
+            rough = step(100 * count)
+        if rough.violation <= TOLERANCE:
+            return rough
+        if features is not None:
+            return solve_with_features(features(), self.signs, self.costs)
+        exact = self._by_working_sets(self._likely_support(rough), diagonal)
+        return min(exact or step(100 * count), rough, key=flaw)
 
     def _row(self, index: int) -> Array:
         return self.kernel(self.inputs[index : index + 1], self.inputs)[0]
@@ -77,20 +86,46 @@ class KernelProgram:
             return hardest
         return np.union1d(hardest, np.flatnonzero((rough.dual > 0) | (self.signs * rough.scores < 1.2)))
 
-    def _by_factoring(self, rows: Array, diagonal: Array, work: float) -> Solution | None:
-        """Solve on `rows`, add those inside the margin, and repeat. None past rows × rank² = `work`."""
-        while (features := self._cholesky(rows, diagonal[rows], np.sqrt(work / len(rows)))) is not None:
-            # Kernel sums of size 1/margin² must cancel to give a score, which limits the margin.
-            narrowest = 1e-6 * np.sqrt(diagonal[rows].max())
+    def _by_working_sets(self, rows: Array, diagonal: Array) -> Solution | None:
+        """Solve on `rows`, add those inside the margin, and repeat. None if that is too much work."""
+        work, dropped = _WORK, np.zeros(0, dtype=int)
+        while True:
+            system, cost = self._system(rows, diagonal[rows], work)
+            if system is None:
+                return None
+            costs = limits = self.costs[rows]
+            if np.isinf(costs[0]):
+                # Kernel sums of size Σa = 1/margin² must cancel to give a score, which limits the margin.
+                limits = np.full(len(rows), 2e12 / (diagonal[rows].max() or 1))
+            if (partial := follow_path(system, costs, limits, TOLERANCE)) is None:
+                raise Inseparable
             dual = np.zeros(len(self.signs))
-            dual[rows] = solve_with_features(features, self.signs[rows], self.costs[rows], narrowest).dual
+            dual[rows] = partial.dual
             solution = self._certify(dual)
             margins = self.signs * solution.scores
             inside = np.setdiff1d(np.flatnonzero(margins < 1 - TOLERANCE), rows)
             if not inside.size:
                 return solution
-            rows = np.append(rows, inside[np.argsort(margins[inside])[: len(rows)]])
-        return None
+            # A row well outside the margin is dropped, but only once, so that the sets cannot cycle.
+            idle = np.setdiff1d(rows[(margins[rows] > 2) & (dual[rows] == 0)], dropped)
+            worst = inside[np.argsort(margins[inside])[: len(rows)]]
+            rows, dropped, work = (
+                np.union1d(np.setdiff1d(rows, idle), worst),
+                np.append(dropped, idle),
+                work - cost,
+            )
+
+    def _system(self, rows: Array, diagonal: Array, work: float) -> tuple[System | None, float]:
+        """The cheaper way to take Newton steps on `rows`, and one step's cost if that is within `work`."""
+        count, signs = len(rows), self.signs[rows]
+        features = self._cholesky(rows, diagonal, min(count / 4, np.sqrt(max(work, 0) / count / 4)))
+        if features is not None:
+            return FeatureSystem(
+                np.column_stack([features, np.ones(count)]) * signs[:, None]
+            ), 4 * count * features.shape[1] ** 2
+        if count**3 / 3 > work:
+            return None, 0
+        return KernelSystem(self.kernel(self.inputs[rows], self.inputs[rows]), signs), count**3 / 3
 
     def _cholesky(self, rows: Array, diagonal: Array, most: float) -> Array | None:
         """F with FFᵀ = K on `rows` to rounding, by pivoting; None if it needs over `most` columns."""

@@ -47,12 +47,15 @@ def certify(dual: Array, projections: Array, signs: Array, costs: Array) -> Solu
     margins = signs * (projections + bias)
     # A high cost magnifies a shortfall that is only rounding. Stretching (w, b) a little removes it.
     gap, objective = min(
-        _gap(dual, stretch * margins, costs, squared_norm, stretch) for stretch in (1, 1 + 2 * violation + 1e-15)
+        _gap(dual, stretch * margins, costs, squared_norm, stretch)
+        for stretch in (1, 1 + 2 * violation + 1e-15)
     )
     return Solution(dual, bias, projections + bias, squared_norm, objective, gap, violation)
 
 
-def _gap(dual: Array, margins: Array, costs: Array, squared_norm: float, stretch: float) -> tuple[float, float]:
+def _gap(
+    dual: Array, margins: Array, costs: Array, squared_norm: float, stretch: float
+) -> tuple[float, float]:
     """The duality gap and the primal objective at `stretch` × (w, b), whose tₙyₙ are `margins`."""
     inside = margins < 1
     hinge = float(costs[inside] @ (1 - margins[inside]))

@@ -50,7 +50,9 @@ def test_agrees_with_svc_and_closes_the_gap(options, kernel, shape):
 
 def test_xor_by_hand():
     details = fit("max-margin", XOR, kernel="poly", degree=2).details
-    assert_allclose([details["margin"], details["w"]["x0 * x1"], *details["dual"]], [2**0.5, -1, *[1 / 8] * 4])
+    assert_allclose(
+        [details["margin"], details["w"]["x0 * x1"], *details["dual"]], [2**0.5, -1, *[1 / 8] * 4]
+    )
 
 
 def test_the_certificate_sees_a_wrong_answer():

@@ -102,7 +102,9 @@ def test_lasso_cross_validation_agrees_with_scikit_learn_on_the_same_folds():
     folds = _deal(np.ones(60), np.random.default_rng(3))
     assert (folds.sum(axis=0) == 1).all()
     splits = [(np.flatnonzero(1 - fold), np.flatnonzero(fold)) for fold in folds]
-    oracle = LassoCV(alphas=np.array(details["cv"]["penalty"]) / 120, cv=splits, tol=1e-12).fit(inputs, target)
+    oracle = LassoCV(alphas=np.array(details["cv"]["penalty"]) / 120, cv=splits, tol=1e-12).fit(
+        inputs, target
+    )
     assert_allclose(details["cv"]["error"], oracle.mse_path_.mean(axis=1), 1e-6)
     assert details["penalty"] == pytest.approx(120 * oracle.alpha_)
 
