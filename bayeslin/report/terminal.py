@@ -1,0 +1,158 @@
+"""The terminal's table. Everything is `rich.text.Text`, so that no name is ever read as markup."""
+
+import io
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from bayeslin.grading.comparison import Comparison, Graded
+from bayeslin.grading.grades import GOOD, POOR
+from bayeslin.report.advice import (
+    advice,
+    converged,
+    data_facts,
+    declined_groups,
+    model_name,
+    model_of,
+    reference_name,
+)
+from bayeslin.report.estimates import fit_facts, parameter_rows
+from bayeslin.report.words import MISSING, clean, count, duration, error, fixed, shorten
+
+_WIDTH = 80
+_MOST_ROWS = 80
+_COLOURS = {"good": "bold cyan", "fair": "bold yellow", "poor": "bold red", "unknown": "dim"}
+
+
+def comparison_text(comparison: Comparison) -> str:
+    return _plain(_comparison(comparison))
+
+
+def fit_text(result: dict[str, Any]) -> str:
+    return _plain(_fit(result))
+
+
+def print_comparison(comparison: Comparison) -> None:
+    _print(_comparison(comparison))
+
+
+def print_fit(result: dict[str, Any]) -> None:
+    _print(_fit(result))
+
+
+def _plain(parts: Iterator[RenderableType]) -> str:
+    return _rendered(Console(file=io.StringIO(), width=_WIDTH, color_system=None, force_jupyter=False), parts)
+
+
+def _print(parts: Iterator[RenderableType]) -> None:
+    console = Console(force_jupyter=False)
+    console.width = max(min(console.width, _WIDTH), 72)
+    text = _rendered(console, parts)
+    if not console.encoding.startswith("utf"):
+        text = (
+            text.replace(MISSING, "-").encode(console.encoding, "backslashreplace").decode(console.encoding)
+        )
+    sys.stdout.write(text + "\n")
+
+
+def _rendered(console: Console, parts: Iterator[RenderableType]) -> str:
+    with console.capture() as captured:
+        for part in parts:
+            console.print(part)
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
+
+
+def _heading(title: str, model: dict[str, Any], more: str) -> Iterator[Text]:
+    formula = f": {shorten(model['formula'], 200)}" if model["formula"] else ""
+    yield Text(title + formula, "bold")
+    yield Text(", ".join([*data_facts(model), more]))
+
+
+def _table(headings: list[str], text_columns: int) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for at, heading in enumerate(headings):
+        table.add_column(
+            Text(heading), justify="left" if at < text_columns else "right", no_wrap=at > 0, overflow="fold"
+        )
+    return table
+
+
+def _comparison(comparison: Comparison) -> Iterator[RenderableType]:
+    model, fit = model_of(comparison), comparison.reference.fit
+    assert fit is not None
+    yield from _heading(model_name(model), model, count(len(comparison.names), "parameter"))
+    found = fit.diagnostics
+    health = (
+        f"R-hat {fixed(found['rhat_max'])}" if "rhat_max" in found else f"k-hat {fixed(found['khat'], 2)}"
+    )
+    trust = "trusted" if comparison.trusted else "NOT trusted"
+    yield Text(
+        f"Reference: {reference_name(comparison)}, {trust} ({health}, ESS {found['ess_min']:,.0f}), seed {comparison.seed}"
+    )
+    yield Text()
+    table = _table(
+        ["method", "verdict", "mean\nerror", "sd\nerror", "interval\nerror", "log\nevidence", "time"], 2
+    )
+    for method in comparison.methods.values():
+        table.add_row(*_method_row(method))
+    if comparison.trusted:
+        cells = [*map(error, comparison.noise_floor), fixed(fit.log_evidence, 2), duration(fit.seconds)]
+        table.add_row(*map(Text, [comparison.reference.name, "(noise floor)", *cells]), style="dim")
+    yield table
+    yield from (Text(line, "dim") for line in _footnotes(comparison))
+    yield Text()
+    yield Text(clean(advice(comparison)), "bold")
+
+
+def _method_row(method: Graded) -> list[Text]:
+    grade, fit = method.grade, method.fit
+    verdict = grade.verdict + "*" * grade.borderline + " !" * (not converged(method))
+    errors = [
+        Text(error(size), "red" if size > poor else "yellow" if size > good else "")
+        for size, good, poor in zip(grade.errors, GOOD, POOR, strict=True)
+    ]
+    bound = fit is not None and fit.log_evidence is not None and fit.evidence_kind == "bound"
+    evidence = "> " * bound + fixed(fit.log_evidence if fit else None, 2)
+    return [
+        Text(shorten(method.name, 24)),
+        Text(verdict, _COLOURS[grade.verdict]),
+        *errors,
+        Text(evidence),
+        Text(duration(fit.seconds if fit else None)),
+    ]
+
+
+def _footnotes(comparison: Comparison) -> Iterator[str]:
+    if any(method.grade.borderline for method in comparison.methods.values()):
+        yield "* borderline: Monte Carlo error could change this verdict"
+    if not all(map(converged, comparison.methods.values())):
+        yield "! did not converge: do not rely on its numbers"
+    if comparison.model.family == "generative":
+        yield "The evidence is of inputs and classes together: do not set it beside a regression's."
+    for names, reason in declined_groups(comparison).items():
+        yield f"Declined {names}: {shorten(reason, 200)}"
+
+
+def _fit(result: dict[str, Any]) -> Iterator[RenderableType]:
+    model, (headings, rows) = result["model"], parameter_rows(result["parameters"])
+    scores = result["method"] in ("max-margin", "discriminant", "lda")
+    yield from _heading(
+        "Classifier" if scores else model_name(model), model, f"method: {clean(result['method'])}"
+    )
+    yield Text()
+    table = _table(headings, 1)
+    for row in rows[:_MOST_ROWS]:
+        table.add_row(*(Text(shorten(cell, 100)) for cell in row))
+    yield table
+    if len(rows) > _MOST_ROWS:
+        yield Text(
+            f"and {len(rows) - _MOST_ROWS:,} more: --json, or summary() in Python, gives them all", "dim"
+        )
+    if facts := fit_facts(result):
+        yield Text()
+        yield from (Text(clean(f"{name}: {value}")) for name, value in facts.items())
