@@ -117,7 +117,7 @@ def _solve(
     def features() -> Array:
         return kernels.monomials(inputs, factors) * scales
 
-    if explicit and (degree == 1 or size <= 100 or count <= FEW_ROWS):
+    if explicit and (degree == 1 or (affordable and size <= 350) or size <= 100 or count <= FEW_ROWS):
         solution = solve_with_features(features(), signs, costs)
     else:
         function = kernels.kernel_function(kernel, options.degree, options.gamma)
@@ -164,7 +164,7 @@ def _judge(solution: Solution, options: Options) -> tuple[Note, ...]:
     if solution.violation <= _USABLE:
         return (Note("not-converged", f"The margin is approximate: {found}"),)
     if options.cost is None:
-        raise InputError(f"No hard margin was found, as the classes overlap or nearly touch: {found}")
+        raise InputError(f"No hard margin was found within the limits of rounding and of work: {found}")
     raise ComputationError(f"max-margin could not certify an answer: {found}")
 
 

@@ -50,7 +50,7 @@ def follow_path(system: System, costs: Array, limits: Array, tolerance: float) -
         primal = system.squared_norm(point, multipliers[0]) / 2 + limits @ slacks[1]
         objective = min(primal, multipliers[0].sum())
         gap = np.vdot(multipliers, slacks) / objective
-        if gap < 1e-2 and limits is not costs and objective > limits[0] / 4:
+        if gap < 1e-3 and limits is not costs and objective > limits[0] / 4:
             return None
         if not gap >= 1e-7:
             candidates.append(_land(system, point, multipliers, vanishing, resistance, costs))

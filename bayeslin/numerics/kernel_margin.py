@@ -19,8 +19,8 @@ from bayeslin.numerics.margins import Inseparable, Solution, certify
 TOLERANCE = 1e-6
 FEW_ROWS = 400
 """Up to here the interior-point method is done before numba has loaded."""
-_WORK = 6e10
-"""Operations for one Newton step, summed over the working sets: about a minute in all."""
+_SOFT_WORK, _HARD_WORK = 1e11, 6e9
+"""Operations for one Newton step, summed over the working sets: two minutes in all, or ten seconds."""
 
 
 def kernel_sums(
@@ -56,19 +56,21 @@ class KernelProgram:
         pairwise = PairwiseSolver(self._row, diagonal, self.signs, self.costs)
 
         def step(steps: int) -> Solution:
-            rough = certify(*pairwise.run(steps, TOLERANCE), self.signs, self.costs)
+            near = certify(*pairwise.run(steps, 5e-3), self.signs, self.costs)
+            if near.violation <= 5e-3:
+                near = certify(*(pairwise.finish() or pairwise.run(steps, TOLERANCE)), self.signs, self.costs)
             # Sums that were updated step by step know nothing of their own rounding.
-            return rough if 1e-14 * rough.dual @ diagonal < TOLERANCE else self._certify(rough.dual)
+            return near if 1e-14 * near.dual @ diagonal < TOLERANCE else self._certify(near.dual)
 
         rough = step(10_000 + 10 * count)
-        if TOLERANCE < rough.violation < 0.1:
-            rough = step(100 * count)
+        if TOLERANCE < rough.violation < 0.5:
+            rough = step(40 * count)
         if rough.violation <= TOLERANCE:
             return rough
         if features is not None:
             return solve_with_features(features(), self.signs, self.costs)
         exact = self._by_working_sets(self._likely_support(rough), diagonal)
-        return min(exact or step(100 * count), rough, key=flaw)
+        return min(exact or step(60 * count), rough, key=flaw)
 
     def _row(self, index: int) -> Array:
         return self.kernel(self.inputs[index : index + 1], self.inputs)[0]
@@ -88,13 +90,14 @@ class KernelProgram:
 
     def _by_working_sets(self, rows: Array, diagonal: Array) -> Solution | None:
         """Solve on `rows`, add those inside the margin, and repeat. None if that is too much work."""
-        work, dropped = _WORK, np.zeros(0, dtype=int)
+        hard = np.isinf(self.costs[0])
+        work = _HARD_WORK if hard else _SOFT_WORK
         while True:
             system, cost = self._system(rows, diagonal[rows], work)
             if system is None:
                 return None
             costs = limits = self.costs[rows]
-            if np.isinf(costs[0]):
+            if hard:
                 # Kernel sums of size Σa = 1/margin² must cancel to give a score, which limits the margin.
                 limits = np.full(len(rows), 2e12 / (diagonal[rows].max() or 1))
             if (partial := follow_path(system, costs, limits, TOLERANCE)) is None:
@@ -106,14 +109,14 @@ class KernelProgram:
             inside = np.setdiff1d(np.flatnonzero(margins < 1 - TOLERANCE), rows)
             if not inside.size:
                 return solution
-            # A row well outside the margin is dropped, but only once, so that the sets cannot cycle.
-            idle = np.setdiff1d(rows[(margins[rows] > 2) & (dual[rows] == 0)], dropped)
-            worst = inside[np.argsort(margins[inside])[: len(rows)]]
-            rows, dropped, work = (
-                np.union1d(np.setdiff1d(rows, idle), worst),
-                np.append(dropped, idle),
-                work - cost,
-            )
+            work -= max(cost, 1e8)
+            if hard:
+                # Keeping every support vector makes the objective rise, so the sets cannot cycle.
+                support = np.flatnonzero(dual)
+                others = np.setdiff1d(np.arange(len(dual)), support)
+                rows = np.append(support, others[np.argsort(margins[others])[: max(len(support), FEW_ROWS)]])
+            else:
+                rows = np.union1d(rows, np.flatnonzero(margins < 2))
 
     def _system(self, rows: Array, diagonal: Array, work: float) -> tuple[System | None, float]:
         """The cheaper way to take Newton steps on `rows`, and one step's cost if that is within `work`."""

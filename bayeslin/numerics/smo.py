@@ -9,6 +9,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from scipy.linalg import lapack
 
 from bayeslin.numerics.arrays import Array
 
@@ -49,9 +50,40 @@ class PairwiseSolver:
             self._round(np.flatnonzero(restless), max(tolerance, (top - bottom) / 20) * 0.9)
         return np.abs(self._signed), self._signs - self._gradient
 
+    def finish(self) -> tuple[Array, Array] | None:
+        """Guess which multipliers are on bounds, solve for the rest, and mend the guess a few times.
+
+        Near the optimum this saves most of the steps. It returns a and Kβ, and changes nothing here.
+        """
+        signed, gradient = self._signed.copy(), self._gradient.copy()
+        free = np.flatnonzero((self._low < signed) & (signed < self._high))
+        for _ in range(6):
+            if not 0 < len(free) <= 3000:
+                return None
+            gram = np.array([self._fetch(index)[free] for index in free])
+            factor, failed = lapack.dpotrf(gram.T, lower=True, overwrite_a=True, clean=False)
+            if failed:
+                return None
+            change, per_bias = lapack.dpotrs(
+                factor, np.column_stack([gradient[free], np.ones(len(free))]), lower=True
+            )[0].T
+            bias = (change.sum() + signed.sum()) / per_bias.sum()
+            wanted = signed[free] + change - bias * per_bias
+            moved = np.clip(wanted, self._low[free], self._high[free])
+            for index, step in zip(free, moved - signed[free], strict=True):
+                gradient -= step * self._fetch(index)
+            signed[free] = moved
+            restless = np.where(gradient > bias, signed < self._high, signed > self._low) & (
+                np.abs(gradient - bias) > 1e-9
+            )
+            if (moved == wanted).all() and not restless.any():
+                return np.abs(signed), self._signs - gradient
+            free = np.union1d(free[moved == wanted], np.setdiff1d(np.flatnonzero(restless), free))
+        return None
+
     def _round(self, active: Array, tolerance: float) -> None:
         signed, gradient = self._signed[active], self._gradient[active]
-        fixed = (self._low[active], self._high[active], self._diagonal[active], active)
+        fixed = (self._low[active], self._high[active], self._diagonal[active], active.astype(np.uint32))
         memory = (self._cache, self._slots, self._last_used, self._clock)
         end = self._clock[0] + 2000
         while (missing := _take_steps(signed, gradient, *fixed, *memory, end, tolerance)) >= 0:
@@ -78,30 +110,27 @@ def _take_steps(
     cache: Array, slots: Array, last_used: Array, clock: Array, end: int, tolerance: float,
 ) -> int:  # fmt: skip
     """Step in place until done, or until a kernel row is missing: then return that row's index."""
+    # Adding −∞ rules a row out without a branch, which the processor would often guess wrong.
+    no_rise, no_fall = np.where(signed < high, 0.0, -np.inf), np.where(signed > low, 0.0, -np.inf)
+    first = np.argmax(gradient + no_rise)
     while clock[0] < end:
-        first, top = 0, -np.inf
-        for k in range(len(active)):
-            candidate = gradient[k] if signed[k] < high[k] else -np.inf
-            if candidate > top:
-                first, top = k, candidate
         if slots[active[first]] < 0:
-            return active[first]
-        first_row = cache[slots[active[first]]]
+            return np.int64(active[first])  # type: ignore[return-value]
+        first_row, top, own = cache[slots[active[first]]], gradient[first], diagonal[first]
         last_used[slots[active[first]]] = clock[0] + 1
 
         # Moving a pair by δ gains rise δ − ½ bend δ², at best rise² / 2 bend.
-        second, best_gain, best_bend, widest = 0, 0.0, 1.0, 0.0
+        second, best_gain, best_bend, least = -1, 0.0, 1.0, 1e-14 * own + 1e-100
         for k in range(len(active)):
-            rise = max(top - gradient[k], 0.0) * (signed[k] > low[k])
-            widest = max(widest, rise)
-            total = diagonal[first] + diagonal[k]
-            bend = max(total - 2 * first_row[active[k]], 1e-14 * total + 1e-100)
-            if rise * rise > best_gain * bend:
-                second, best_gain, best_bend = k, rise * rise / bend, bend
-        if widest <= tolerance:
+            rise = top - gradient[k] + no_fall[k]
+            bend = own + diagonal[k] - 2 * first_row[active[k]]
+            if rise * abs(rise) > best_gain * bend and rise > tolerance:
+                best_bend = max(bend, least)
+                second, best_gain = k, rise * rise / best_bend
+        if second < 0:
             return _SOLVED
         if slots[active[second]] < 0:
-            return active[second]
+            return np.int64(active[second])  # type: ignore[return-value]
         second_row = cache[slots[active[second]]]
         last_used[slots[active[second]]] = clock[0]
 
@@ -109,7 +138,13 @@ def _take_steps(
         step = min((top - gradient[second]) / best_bend, headroom, legroom)
         signed[first] = high[first] if step == headroom else signed[first] + step
         signed[second] = low[second] if step == legroom else signed[second] - step
+        for k in (int(first), second):
+            no_rise[k] = 0.0 if signed[k] < high[k] else -np.inf
+            no_fall[k] = 0.0 if signed[k] > low[k] else -np.inf
+        top = -np.inf
         for k in range(len(active)):
             gradient[k] -= step * (first_row[active[k]] - second_row[active[k]])
+            if gradient[k] + no_rise[k] > top:
+                first, top = k, gradient[k]  # type: ignore[assignment]
         clock[0] += 1
     return _OUT_OF_STEPS
