@@ -61,24 +61,22 @@ class PairwiseSolver:
             if not 0 < len(free) <= 3000:
                 return None
             gram = np.array([self._fetch(index)[free] for index in free])
-            factor, failed = lapack.dpotrf(gram.T, lower=True, overwrite_a=True, clean=False)
-            if failed:
+            moved = _settle(
+                gram, signed[free], gradient[free], self._low[free], self._high[free], signed.sum()
+            )
+            if moved is None:
                 return None
-            change, per_bias = lapack.dpotrs(
-                factor, np.column_stack([gradient[free], np.ones(len(free))]), lower=True
-            )[0].T
-            bias = (change.sum() + signed.sum()) / per_bias.sum()
-            wanted = signed[free] + change - bias * per_bias
-            moved = np.clip(wanted, self._low[free], self._high[free])
             for index, step in zip(free, moved - signed[free], strict=True):
                 gradient -= step * self._fetch(index)
             signed[free] = moved
-            restless = np.where(gradient > bias, signed < self._high, signed > self._low) & (
-                np.abs(gradient - bias) > 1e-9
-            )
-            if (moved == wanted).all() and not restless.any():
+            free = np.flatnonzero((self._low < signed) & (signed < self._high))
+            pull = gradient - gradient[free].mean()
+            restless = np.where(pull > 0, signed < self._high, signed > self._low) & (np.abs(pull) > 1e-7)
+            if not restless.any():
                 return np.abs(signed), self._signs - gradient
-            free = np.union1d(free[moved == wanted], np.setdiff1d(np.flatnonzero(restless), free))
+            if restless.sum() > 10 + len(free) / 10:
+                return None
+            free = np.union1d(free, np.flatnonzero(restless))
         return None
 
     def _round(self, active: Array, tolerance: float) -> None:
@@ -102,6 +100,31 @@ class PairwiseSolver:
             self._cache[slot], self._owners[slot], self._slots[index] = self._row(index), index, slot
             self._last_used[slot] = self._clock[0]
         return self._cache[self._slots[index]]
+
+
+def _settle(
+    gram: Array, start: Array, gradient: Array, low: Array, high: Array, total: float
+) -> Array | None:
+    """The best values of some multipliers, pinning any that leave their box. All of β sums to `total`."""
+    values, loose = start.copy(), np.arange(len(start))
+    for _ in range(10):
+        factor, failed = lapack.dpotrf(gram[loose][:, loose].T, lower=True, overwrite_a=True, clean=False)
+        if failed:
+            break
+        slope = (gradient - gram @ (values - start))[loose]
+        change, per_bias = (
+            lapack.dpotrs(factor, side, lower=True)[0] for side in (slope, np.ones(len(loose)))
+        )
+        bias = (change.sum() + total + np.sum(values - start)) / per_bias.sum()
+        wanted = values[loose] + change - bias * per_bias
+        values[loose] = np.clip(wanted, low[loose], high[loose])
+        inside = (low[loose] < wanted) & (wanted < high[loose])
+        if inside.all():
+            return values
+        if inside.mean() < 0.8:
+            break
+        loose = loose[inside]
+    return None
 
 
 @_compiled
