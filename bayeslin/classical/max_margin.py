@@ -117,13 +117,15 @@ def _solve(
     def features() -> Array:
         return kernels.monomials(inputs, factors) * scales
 
-    if explicit and (degree == 1 or (affordable and size <= 350) or size <= 100 or count <= FEW_ROWS):
+    if explicit and (degree == 1 or size <= 100 or count <= FEW_ROWS):
         solution = solve_with_features(features(), signs, costs)
     else:
         function = kernels.kernel_function(kernel, options.degree, options.gamma)
         if callable(kernel):
             kernels.require_valid_kernel(function, inputs)
-        solution = KernelProgram(function, inputs, signs, costs).solve(features if explicit else None)
+        solution = KernelProgram(function, inputs, signs, costs).solve(
+            features if explicit else None, explicit and size <= 500
+        )
         if explicit and solution.weights is None:
             solution = _with_weights(solution, features(), signs, costs)
     if solution.weights is not None:

@@ -40,10 +40,11 @@ class KernelProgram:
     signs: Array
     costs: Array
 
-    def solve(self, features: Callable[[], Array] | None = None) -> Solution:
+    def solve(self, features: Callable[[], Array] | None = None, hasty: bool = False) -> Solution:
         """The best solution found; the caller judges its certificate. Raises Inseparable.
 
-        `features` makes the kernel's explicit features, if there are not too many.
+        `features` makes the kernel's explicit features, if there are not too many. If they are so
+        few that solving with them is quick, `hasty` gives pairwise steps only a brief try.
         """
         count = len(self.signs)
         pieces = (self.inputs[rows] for rows in blocks(count, 1, cells=32))
@@ -62,15 +63,20 @@ class KernelProgram:
             # Sums that were updated step by step know nothing of their own rounding.
             return near if 1e-14 * near.dual @ diagonal < TOLERANCE else self._certify(near.dual)
 
-        rough = step(10_000 + 10 * count)
+        rough = step(500 if hasty else 10_000 + 10 * count)
+        if features is not None and rough.violation > TOLERANCE:
+            return solve_with_features(features(), self.signs, self.costs)
         if TOLERANCE < rough.violation < 0.5:
             rough = step(40 * count)
         if rough.violation <= TOLERANCE:
             return rough
-        if features is not None:
-            return solve_with_features(features(), self.signs, self.costs)
-        exact = self._by_working_sets(self._likely_support(rough), diagonal)
-        return min(exact or step(60 * count), rough, key=flaw)
+        if exact := self._by_working_sets(self._likely_support(rough), diagonal):
+            return min(exact, rough, key=flaw)
+        # Only pairwise steps are left. They go on for as long as they make headway.
+        before = np.inf
+        while TOLERANCE < rough.violation < 0.7 * before:
+            before, rough = rough.violation, step(60 * count)
+        return rough
 
     def _row(self, index: int) -> Array:
         return self.kernel(self.inputs[index : index + 1], self.inputs)[0]
@@ -86,7 +92,8 @@ class KernelProgram:
         hardest = np.concatenate([order[self.signs[order] == sign][: FEW_ROWS // 2] for sign in (-1, 1)])
         if np.isinf(self.costs[0]):
             return hardest
-        return np.union1d(hardest, np.flatnonzero((rough.dual > 0) | (self.signs * rough.scores < 1.2)))
+        rows = np.union1d(hardest, np.flatnonzero((rough.dual > 0) | (self.signs * rough.scores < 1.2)))
+        return rows if len(rows) < 0.75 * len(order) else np.arange(len(order))
 
     def _by_working_sets(self, rows: Array, diagonal: Array) -> Solution | None:
         """Solve on `rows`, add those inside the margin, and repeat. None if that is too much work."""

@@ -38,7 +38,7 @@ class PairwiseSolver:
         self._clock = np.ones(1, dtype=np.int64)
 
     def run(self, steps: int, tolerance: float) -> tuple[Array, Array]:
-        """Take about `steps` more steps at most. Returns a and the projections Kβ."""
+        """Take at most `steps` more steps. Returns a and the projections Kβ."""
         end = self._clock[0] + steps
         while self._clock[0] < end:
             can_rise, can_fall = self._signed < self._high, self._signed > self._low
@@ -47,7 +47,7 @@ class PairwiseSolver:
                 break
             # Rows that are on a bound and content there sit this round out.
             restless = (can_rise & (self._gradient >= bottom)) | (can_fall & (self._gradient <= top))
-            self._round(np.flatnonzero(restless), max(tolerance, (top - bottom) / 20) * 0.9)
+            self._round(np.flatnonzero(restless), max(tolerance, (top - bottom) / 20) * 0.9, end)
         return np.abs(self._signed), self._signs - self._gradient
 
     def finish(self) -> tuple[Array, Array] | None:
@@ -79,11 +79,11 @@ class PairwiseSolver:
             free = np.union1d(free, np.flatnonzero(restless))
         return None
 
-    def _round(self, active: Array, tolerance: float) -> None:
+    def _round(self, active: Array, tolerance: float, end: int) -> None:
         signed, gradient = self._signed[active], self._gradient[active]
         fixed = (self._low[active], self._high[active], self._diagonal[active], active.astype(np.uint32))
         memory = (self._cache, self._slots, self._last_used, self._clock)
-        end = self._clock[0] + 2000
+        end = min(end, self._clock[0] + 2000)
         while (missing := _take_steps(signed, gradient, *fixed, *memory, end, tolerance)) >= 0:
             self._fetch(missing)
         change = signed - self._signed[active]

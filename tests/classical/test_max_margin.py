@@ -134,3 +134,12 @@ def test_no_boundary_is_said():
 def test_bad_requests_are_refused(options, says):
     with pytest.raises(InputError, match=says):
         fit("max-margin", XOR, **options)
+
+
+def test_a_narrow_hard_margin_under_a_kernel_of_full_rank():
+    inputs, labels = class_data(700, 4, spread=0.3)
+    data = design(inputs, labels, "binary")
+    result = fit("max-margin", data, kernel="rbf", gamma=0.25)
+    margins = (2 * labels - 1) * predict(result, data).values["score"]
+    assert margins.min() == pytest.approx(1, abs=1e-5)
+    assert_allclose(margins[np.array(result.details["support_rows"]) - 1], 1, atol=1e-5)
