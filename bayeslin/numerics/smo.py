@@ -92,7 +92,7 @@ class PairwiseSolver:
                 self._gradient -= change[place] * self._fetch(active[place])
         self._signed[active], self._gradient[active] = signed, gradient
 
-    def _fetch(self, index: int) -> Array:
+    def _fetch(self, index: Any) -> Array:
         if self._slots[index] < 0:
             slot = self._last_used.argmin()
             if self._owners[slot] >= 0:
