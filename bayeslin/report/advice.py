@@ -28,6 +28,12 @@ def model_name(model: dict[str, Any]) -> str:
     return "PyMC model" if model["formula"] is None else _FAMILIES.get(family, f"{family.title()} regression")
 
 
+def fit_name(result: dict[str, Any]) -> str:
+    """Some classical methods take a family's response without being its regression."""
+    plain = result["method"] in ("max-margin", "discriminant", "lda")
+    return "Classifier" if plain else model_name(result["model"])
+
+
 def data_facts(model: dict[str, Any]) -> list[str]:
     """The event or the classes, and the rows, from the `model` of a result's JSON."""
     if model["formula"] is None:

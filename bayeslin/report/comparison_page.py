@@ -1,10 +1,45 @@
-"""The report of one comparison."""
+"""The report of one comparison. A new section is one file and one line here."""
 
 from bayeslin.grading.comparison import Comparison
-from bayeslin.report.blocks import Section, Text
+from bayeslin.report.advice import data_facts, model_name, model_of
+from bayeslin.report.answer import answer_section
+from bayeslin.report.decision_tables import decision_section
+from bayeslin.report.diagnostics import diagnostics_section
+from bayeslin.report.drawing import drawing
+from bayeslin.report.focus import Focus
 from bayeslin.report.page import page
-from bayeslin.report.terminal import comparison_text
+from bayeslin.report.posterior_figures import posterior_section
+from bayeslin.report.scorecard import model_section, scorecard_section
+from bayeslin.report.words import count, shorten
+
+SECTIONS = (
+    answer_section,
+    scorecard_section,
+    model_section,
+    posterior_section,
+    decision_section,
+    diagnostics_section,
+)
 
 
 def comparison_page(comparison: Comparison) -> str:
-    return page("Comparison", [Section("Scorecard", [Text(comparison_text(comparison), "code")])])
+    focus, model = Focus(comparison), model_of(comparison)
+    with drawing():
+        sections = [section(focus) for section in SECTIONS]
+    facts = [
+        *[model_name(model)] * bool(model["formula"]),
+        *data_facts(model),
+        count(len(comparison.names), "parameter"),
+    ]
+    kicker = (
+        f"approximations graded against {focus.reference}"
+        if comparison.trusted
+        else "approximations, not graded"
+    )
+    return page(
+        shorten(model["formula"] or "A PyMC model", 200),
+        sections,
+        kicker,
+        " · ".join(facts),
+        comparison.credit,
+    )

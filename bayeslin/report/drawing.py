@@ -16,7 +16,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Sheet
-from matplotlib.ticker import Formatter, MaxNLocator
+from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullLocator
 
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.report.blocks import Panel
@@ -84,7 +84,7 @@ def log_axis(axes: Axes, which: str) -> None:
     axis = axes.xaxis if which == "x" else axes.yaxis
     axis.set_major_locator(_Decades())
     axis.set_major_formatter(lambda value, _: _trimmed(number(value)))
-    axis.set_minor_locator(matplotlib.ticker.NullLocator())
+    axis.set_minor_locator(NullLocator())
 
 
 def panel(drawn: Axes | Sheet, alt: str, title: str = "") -> Panel:
@@ -125,7 +125,9 @@ class _Ticks(Formatter):
         return _trimmed(number(x))
 
 
-class _Decades(matplotlib.ticker.Locator):
+class _Decades(LogLocator):
+    """Powers of ten; and over a short range, round numbers between them."""
+
     def __call__(self) -> Any:
         assert self.axis is not None
         low, high = np.log10(sorted(self.axis.get_view_interval()))
@@ -133,6 +135,3 @@ class _Decades(matplotlib.ticker.Locator):
         return np.outer(
             powers, [1] if high - low > 2.2 else [1, 3] if high - low > 1.2 else [1, 2, 5]
         ).ravel()
-
-    def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
-        return matplotlib.ticker.LogLocator().nonsingular(v0, v1) if 0 < min(v0, v1) < np.inf else (1, 10)

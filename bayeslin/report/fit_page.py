@@ -1,13 +1,78 @@
-"""The page of one fit."""
+"""The page of one fit, Bayesian or classical."""
 
 from typing import Any
 
+from bayeslin.classical import ESTIMATORS
 from bayeslin.core.predictions import Rule
 from bayeslin.inputs.design import Design
-from bayeslin.report.blocks import Section, Text
+from bayeslin.reference.table import METHODS
+from bayeslin.report.advice import data_facts, fit_name
+from bayeslin.report.blocks import Block, Facts, Section, Table, Text
+from bayeslin.report.estimates import fit_facts, parameter_rows
 from bayeslin.report.page import page
-from bayeslin.report.terminal import fit_text
+from bayeslin.report.scorecard import design_facts, prior_tables
+from bayeslin.report.words import count, number, shorten
+
+_MOST_ROWS, _MOST_FOLDED = 24, 5000
 
 
 def fit_page(result: dict[str, Any], rule: Rule, design: Design | None) -> str:
-    return page("Fit", [Section("Estimates", [Text(fit_text(result), "code")])])
+    """A loaded fit has no design, and so no figures."""
+    model, method, pictures = result["model"], result["method"], []
+    if design is not None:
+        from bayeslin.report.fit_figures import fit_figures
+
+        pictures = fit_figures(result, rule, design)
+    opening: list[Block] = [Text(note["message"], "warning") for note in result["warnings"]]
+    if method in METHODS and method not in ("exact", "nuts", "importance"):
+        opening.append(
+            Text("This approximation has not been graded. bayeslin check or compare does that.", "note")
+        )
+    facts = (
+        design_facts(design)
+        if design is not None
+        else {"Formula": model["formula"], "Data": ", ".join(data_facts(model))}
+    )
+    sections = [
+        Section("The fit", [*opening, *pictures, Facts(fit_facts(result))]),
+        Section(
+            "Estimates", [*_long_table(*parameter_rows(result["parameters"]), "parameter"), *_details(result)]
+        ),
+        Section(
+            "The model",
+            [Facts(facts | {"Seed": str(result["seed"])}), *prior_tables(model.get("priors", {}))],
+        ),
+    ]
+    known = METHODS.get(method) or ESTIMATORS.get(method)
+    subtitle = " · ".join([fit_name(result), *data_facts(model)])
+    return page(shorten(model["formula"], 200), sections, known.title if known else method, subtitle)
+
+
+def _long_table(header: list[str], rows: list[list[str]], noun: str) -> list[Block]:
+    rest, left_out = rows[_MOST_ROWS:_MOST_FOLDED], len(rows) - _MOST_FOLDED
+    caption = f"The last {left_out:,} are only in result.json." * (left_out > 0)
+    more = [Table(header, rest, caption, folded=count(len(rest), f"more {noun}"))] if rest else []
+    return [Table(header, rows[:_MOST_ROWS]), *more]
+
+
+def _details(result: dict[str, Any]) -> list[Block]:
+    """What max-margin and lda find besides weights."""
+    if "support_rows" in result:
+        support = zip(result["support_rows"], result["support_signs"], result["dual"], strict=True)
+        rows = [[f"{row:,}", f"{sign:+d}", number(dual, digits=4)] for row, sign, dual in support]
+        return [
+            Text("Support vectors", "heading"),
+            *_long_table(["row", "side", "multiplier"], rows, "support vector"),
+        ]
+    if "class_priors" not in result:
+        return []
+    inputs, classes = result["inputs"], [shorten(name) for name in result["classes"]]
+    named = zip(
+        ["(class prior)", *inputs], [result["class_priors"], *zip(*result["means"], strict=True)], strict=True
+    )
+    means = [[name, *(number(value, digits=4) for value in values)] for name, values in named]
+    blocks = [Text("Class priors and means", "heading"), *_long_table(["input", *classes], means, "input")]
+    if len(inputs) > _MOST_ROWS:
+        return [*blocks, Text("The shared covariance is in result.json.", "note")]
+    shared = [[name, *map(number, row)] for name, row in zip(inputs, result["covariance"], strict=True)]
+    return [*blocks, Text("Shared covariance", "heading"), Table(["input", *map(shorten, inputs)], shared)]

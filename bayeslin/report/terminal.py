@@ -17,6 +17,7 @@ from bayeslin.report.advice import (
     converged,
     data_facts,
     declined_groups,
+    fit_name,
     model_name,
     model_of,
     reference_name,
@@ -140,10 +141,7 @@ def _footnotes(comparison: Comparison) -> Iterator[str]:
 
 def _fit(result: dict[str, Any]) -> Iterator[RenderableType]:
     model, (headings, rows) = result["model"], parameter_rows(result["parameters"])
-    scores = result["method"] in ("max-margin", "discriminant", "lda")
-    yield from _heading(
-        "Classifier" if scores else model_name(model), model, f"method: {clean(result['method'])}"
-    )
+    yield from _heading(fit_name(result), model, f"method: {clean(result['method'])}")
     yield Text()
     table = _table(headings, 1)
     for row in rows[:_MOST_ROWS]:

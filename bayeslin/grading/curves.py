@@ -1,0 +1,93 @@
+"""Predictions over a grid of one or two raw inputs, to be drawn over the data."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from bayeslin.core.draws import Draws
+from bayeslin.core.errors import InputError
+from bayeslin.core.posterior import Posterior
+from bayeslin.core.predictions import Rule
+from bayeslin.core.summary import LEVELS
+from bayeslin.inputs.design import Design
+from bayeslin.inputs.reader import read_table
+from bayeslin.models.forecasts import LinkForecast
+from bayeslin.numerics.arrays import Array
+from bayeslin.terms import LIKELIHOODS
+
+_STEPS = {1: 120, 2: 50}
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    names: tuple[str, ...]
+    axes: tuple[Array, ...]
+    """Each input's values. In the rows below, the first input varies fastest."""
+    matrix: Array
+    offset: Array
+    """The median of the data's."""
+
+
+def input_grid(design: Design) -> Grid | None:
+    """None unless the formula reads one or two numeric columns, and holds between their values too."""
+    inputs = design.inputs
+    if inputs.shape[1] not in _STEPS or not all(map(pd.api.types.is_float_dtype, inputs.dtypes)):
+        return None
+    low, high = inputs.min().to_numpy(), inputs.max().to_numpy()
+    if (low == high).any():
+        return None
+    encoder = replace(design.encoder, offset=None)
+    # A margin round the data shows a boundary better, but a logarithm or a spline may not reach there.
+    for margin in np.outer([0.05, 0] if len(low) == 2 else [0], high - low):
+        axes = tuple(np.linspace(low - margin, high + margin, _STEPS[len(low)]).T)
+        points = {name: values.ravel() for name, values in zip(inputs, np.meshgrid(*axes), strict=True)}
+        try:
+            matrix, _, usable = encoder.encode(read_table(points))
+        except InputError:
+            continue
+        if usable.all():
+            offset = 0.0 if design.offset is None else np.median(design.offset)
+            return Grid(tuple(inputs), axes, matrix, np.full(len(matrix), offset))
+    return None
+
+
+def plotted_response(design: Design) -> Array:
+    """The response as it would be at the median offset; for binomial counts, the share of events."""
+    if design.trials is not None:
+        return design.response / design.trials
+    if design.offset is None or design.classes:
+        return design.response
+    moved = np.median(design.offset) - design.offset
+    return design.response * np.exp(moved) if design.kind == "count" else design.response + moved
+
+
+def thinned(posterior: Posterior, rng: np.random.Generator, size: int = 2000) -> Draws:
+    """Enough draws for a picture."""
+    return Draws.unweighted(posterior.draw(rng, size))
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    values: Array
+    """(grid rows, curves): the regression function, P(event), each class's probability, or a score."""
+    band: Array | None
+    """(2, grid rows): 95% of new observations; or, for P(event), 95% of the posterior."""
+    labels: Array | None
+    scored: bool = False
+
+
+def curves(rule: Rule, grid: Grid, rng: np.random.Generator) -> Curves:
+    with np.errstate(all="ignore"):
+        found = rule.predict(grid.matrix, grid.offset)
+    if found.label is None:
+        band = np.array([found.values["q025"], found.values["q975"]])
+        return Curves(found.values["mean"][:, None], band if np.isfinite(band).any() else None, None)
+    if found.probabilities is None:
+        return Curves(found.values["score"][:, None], None, found.label, scored=True)
+    if found.probabilities.shape[1] > 2:
+        return Curves(found.probabilities, None, found.label)
+    if not isinstance(rule, LinkForecast) or len(grid.axes) > 1:
+        return Curves(found.probabilities[:, 1:], None, found.label)
+    ends = np.quantile(rule.draw(rng, 10_000) @ grid.matrix.T + grid.offset, LEVELS, axis=0)
+    return Curves(found.probabilities[:, 1:], LIKELIHOODS[rule.family].mean(ends), found.label)
