@@ -96,7 +96,7 @@ class Request:
             return None if self.noise_sd is None else _positive(self.noise_sd, "--noise-sd")
         if self.noise_sd is not None:
             raise InputError("--noise-sd and --noise-cov both give the noise. Keep one of them.")
-        cov, used = _matrix(self.noise_cov), len(design.rows)
+        cov, used = _matrix(self.noise_cov, self.decimal), len(design.rows)
         if cov.shape not in ((table_rows,) * 2, (used + design.rows_dropped,) * 2, (used, used)):
             shape = " × ".join(map(str, cov.shape))
             raise InputError(
@@ -149,9 +149,9 @@ def _positive(value: Any, option: str) -> float:
     return float(value)
 
 
-def _matrix(given: Any) -> Array:
+def _matrix(given: Any, decimal: str | None) -> Array:
     if isinstance(given, str | os.PathLike):
-        return read_matrix(given)
+        return read_matrix(given, decimal=decimal)
     try:
         return np.atleast_2d(np.asarray(given, float))
     except (TypeError, ValueError):

@@ -14,6 +14,7 @@ from bayeslin.cli.output import print_json, print_warnings
 from bayeslin.core.errors import InputError, Note
 from bayeslin.core.files import check_file, write_files
 from bayeslin.grading.comparison import SCHEMA, describe_notes, plain
+from bayeslin.inputs.reader import read_table
 
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?[0-9]+\.?[0-9]*")
@@ -45,12 +46,13 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--out names {out}, an input, which would be lost. Give another name.")
     fitted = bayeslin.load(arguments.file)
     if arguments.generate is None:
-        frame = fitted.predict(arguments.data, **options.reading_options(arguments))
+        table = read_table(arguments.data, **options.reading_options(arguments))
+        frame, notes = fitted.predict(table), table.notes
     else:
-        frame = fitted.generate(arguments.generate, arguments.seed)
+        frame, notes = fitted.generate(arguments.generate, arguments.seed), ()
     empty, result = frame.isna().all(axis=1).to_numpy(), fitted.to_dict()
     message = f"{empty.sum():,} of {len(frame):,} rows lack a value that the model needs, so their predictions are empty."
-    warnings = describe_notes((Note("rows-not-predicted", message),) * bool(empty.any()))
+    warnings = describe_notes(notes + (Note("rows-not-predicted", message),) * bool(empty.any()))
     warnings += [note for note in result["warnings"] if note["code"] == "not-converged"]
     print_warnings({"warnings": warnings})
     if out is not None:

@@ -53,8 +53,11 @@ def grade(summary: Summary, reference: Summary, trusted: bool, forgive_noise: bo
     size = np.abs(gaps)
     verdict = _verdict(size - 2 * own if forgive_noise else size)
     best, worst = _verdict(size - 2 * noise), _verdict(size + 2 * noise)
-    too_noisy = forgive_noise and verdict == "good" and worst == "poor"
-    return Grade("unknown" if too_noisy else verdict, best != worst, gaps, noise_floor(noise))
+    # Under 100 effective draws, only a gross error in a mean or an sd can be told from noise.
+    too_few = forgive_noise and (summary.errors[0] > 0.1 * summary.spread).any()
+    if too_few and not ((size - 4 * noise)[:2] > POOR[:2, None]).any():
+        return Grade("unknown", False, gaps, noise_floor(noise))
+    return Grade(verdict, best != worst, gaps, noise_floor(noise))
 
 
 def noise_floor(noise: Array) -> Array:

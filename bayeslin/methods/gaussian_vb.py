@@ -19,7 +19,7 @@ from bayeslin.core.target import Target
 from bayeslin.methods.best import as_gaussian, best_posterior
 from bayeslin.methods.laplace import laplace
 from bayeslin.methods.vb import vb
-from bayeslin.models.factors import FactorTarget, curvature_of
+from bayeslin.models.factors import FactorTarget
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.scales import DenseScale
 
@@ -97,13 +97,16 @@ def _expectation(target: Target) -> _Expectation:
 
 
 def _by_terms(target: FactorTarget, q: Gaussian, scale: Array) -> tuple[float, Array, Array]:
-    value, by_mean, bends = target.constant, np.zeros(target.dimension), []
+    value, by_mean, by_scale = target.constant, np.zeros(target.dimension), np.zeros_like(scale)
     for group in target.factors:
-        logs, first, by_variance = group.term.expected(*group.marginals(q))
+        loadings = group.map.change(scale.T)
+        logs, first, by_variance = group.term.expected(
+            group.map.apply(q.mean), np.square(loadings).sum(axis=0)
+        )
         value += group.counts @ logs
         by_mean += group.map.pull(group.counts * first)
-        bends.append(-2 * by_variance)
-    return value, by_mean, -curvature_of(target.factors, bends).matrix @ scale
+        by_scale += group.map.pull(2 * group.counts * by_variance * loadings).T
+    return value, by_mean, by_scale
 
 
 def _fixed_normals(dimension: int) -> Array:

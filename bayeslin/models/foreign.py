@@ -15,11 +15,14 @@ from bayeslin.core.target import Target
 from bayeslin.models.model import Model, Writing
 from bayeslin.numerics.arrays import Array
 
+Centred = dict[str, tuple[Array, list[str]]]
+"""For an intercept measured at the predictors' means: those means, and their coefficients' variables."""
+
 
 class ForeignTarget(Target):
     """θ is the model's unconstrained values, flattened in order; PyMC's log density has the Jacobian."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, centred: Centred) -> None:
         import pytensor.tensor as pt
 
         self._model, self._initial = model, model.initial_point(random_seed=0)
@@ -27,7 +30,8 @@ class ForeignTarget(Target):
         self.sizes = [self._initial[value.name].size for value in values]
         self._start = np.concatenate([self._initial[value.name].ravel() for value in values]).astype(float)
         self.dimension, self._values = len(self._start), values
-        natural = model.replace_rvs_by_values(model.free_RVs)
+        reported = [_uncentred(model, variable, centred) for variable in model.free_RVs]
+        natural = model.replace_rvs_by_values(reported)
         flat = self._compile(lambda parts, _: [pt.concatenate([part.ravel() for part in parts])], natural)
         natural_shapes = self._compile(
             lambda parts, _: [part.shape for part in parts], natural, "FAST_COMPILE"
@@ -73,6 +77,29 @@ class ForeignTarget(Target):
         return np.array([np.array(self._both(point)[1]) for point in _each(points)])
 
 
+def _bambi_centring(given: Any) -> Centred:
+    """Bambi samples a centred intercept and reports the raw one, under the same name."""
+    centred = {}
+    for part in given.backend.distributional_components.values():
+        terms = part.component
+        if given.center_predictors and terms.intercept_term and terms.common_terms:
+            intercept, *slopes = (
+                t.alias or t.name for t in (terms.intercept_term, *terms.common_terms.values())
+            )
+            centred[intercept] = part.design_matrix_without_intercept.mean(axis=0), slopes
+    return centred
+
+
+def _uncentred(model: Any, variable: Any, centred: Centred) -> Any:
+    import pytensor.tensor as pt
+
+    if variable.name not in centred:
+        return variable
+    means, slopes = centred[variable.name]
+    stacked = pt.concatenate([model[name].reshape((-1, variable.size)) for name in slopes])
+    return variable - pt.dot(means, stacked).reshape(variable.shape, ndim=variable.ndim)
+
+
 def _axes(model: Any, name: str, shape: Array) -> dict[str, list[Any]]:
     """A variable's dimensions and their labels, as ArviZ would name them."""
     axes: dict[str, list[Any]] = {}
@@ -103,6 +130,7 @@ def _each(points: Array) -> Array:
 @dataclass(frozen=True, eq=False)
 class ForeignModel(Model):
     model: Any
+    centred: Centred
 
     family = "pymc"
 
@@ -111,10 +139,11 @@ class ForeignModel(Model):
         """From a PyMC model, or a Bambi model, which holds one."""
         import pymc as pm
 
+        centred: Centred = {}
         if type(given).__module__.partition(".")[0] == "bambi":
             if given.backend is None:
                 given.build()
-            given = given.backend.model
+            given, centred = given.backend.model, _bambi_centring(given)
         if not isinstance(given, pm.Model):
             raise InputError(
                 f"Cannot grade a {type(given).__name__}. Give a formula and data, or a PyMC model."
@@ -126,12 +155,12 @@ class ForeignModel(Model):
                 f"The model has discrete parameters ({', '.join(discrete)}), which have no gradient, so neither "
                 "Laplace nor NUTS applies. Sum them out, as with pm.Mixture or pymc_extras.marginalize."
             )
-        return cls(given)
+        return cls(given, centred)
 
     @cached_property
     def target(self) -> ForeignTarget:
         with quiet_libraries():
-            return ForeignTarget(self.model)
+            return ForeignTarget(self.model, self.centred)
 
     def to_pymc(self) -> Writing:
         parts = np.split(np.eye(self.target.dimension), np.cumsum(self.target.sizes)[:-1])
@@ -146,7 +175,8 @@ class ForeignModel(Model):
 
     @property
     def prior_text(self) -> dict[str, str]:
-        return {variable.name: _distribution(variable) for variable in self.model.free_RVs}
+        where = dict.fromkeys(self.centred, " with the predictors at their means")
+        return {v.name: _distribution(v) + where.get(v.name, "") for v in self.model.free_RVs}
 
 
 def _distribution(variable: Any) -> str:

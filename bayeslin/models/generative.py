@@ -21,7 +21,7 @@ from bayeslin.core.predictions import Predictions
 from bayeslin.core.target import Target
 from bayeslin.inputs.design import Design
 from bayeslin.models.forecasts import classified
-from bayeslin.models.model import DataModel, Writing, observe
+from bayeslin.models.model import DataModel, Writing, container, observe
 from bayeslin.models.normal_wishart import ClassCoordinates, NormalWishart
 from bayeslin.models.priors import DEFAULT_WIDTH
 from bayeslin.models.softmax import fixed_draws
@@ -146,6 +146,7 @@ class GenerativeClassifier(DataModel):
         prior, coordinates, labels = self.prior, self.prior.coordinates, self.design.response.astype(int)
         size, below = len(coordinates.centre), np.tril_indices(len(coordinates.centre), -1)
         with pm.Model() as model:
+            known = container("labels", labels)
             shares = pm.Dirichlet("shares", prior.counts)
             root = pt.diag(pt.sqrt(pm.ChiSquared("diagonal", prior.df - np.arange(size))))
             if size > 1:
@@ -156,8 +157,8 @@ class GenerativeClassifier(DataModel):
             means = pm.MvNormal(
                 "means", coordinates.centre, cov=cov / prior.strengths[0], shape=prior.means.shape
             )
-            observe("class", pm.Categorical.dist(shares, shape=len(labels)), labels, self.design.weights)
-            observe("inputs", pm.MvNormal.dist(means[labels], cov=cov), self.inputs, self.design.weights)
+            observe("class", pm.Categorical.dist(shares, shape=len(labels)), known, self.design.weights)
+            observe("inputs", pm.MvNormal.dist(means[known], cov=cov), self.inputs, self.design.weights)
         parts = np.split(np.eye(coordinates.dimension), coordinates.splits)
         return Writing(model, dict(zip(("shares", "means", "diagonal", "below"), parts, strict=True)))
 

@@ -100,11 +100,19 @@ class DataModel(Model):
         """One θ."""
 
 
-def observe(name: str, distribution: Any, data: Array, weights: Array | None) -> None:
+def observe(name: str, distribution: Any, data: Any, weights: Array | None) -> None:
     """Add data to the PyMC model being built. A frequency weight multiplies the row's log density."""
     import pymc as pm
 
+    data = container(f"{name}_data", data) if isinstance(data, np.ndarray) else data
     if weights is None:
         pm.modelcontext(None).register_rv(distribution, name, observed=data)
     else:
         pm.Potential(name, pm.math.sum(weights * pm.logp(distribution, data)))
+
+
+def container(name: str, data: Array) -> Any:
+    """Observations held so that a compiled model can be given others of the same shape."""
+    import pymc as pm
+
+    return pm.Data(name, np.ascontiguousarray(data), shape=data.shape)

@@ -69,6 +69,8 @@ class CoefficientPriors:
         if request.gaussian is not None:
             return cls._correlated(*request.gaussian, design.names)
         named = {_match(key, design.names): spec for key, spec in request.specs.items() if key is not None}
+        if len(named) < len(request.specs.keys() - {None}):
+            raise InputError("Two priors name the same parameter in different spellings. Keep one of them.")
         chosen = [named.get(name, request.specs.get(None)) for name in design.names]
         defaulted = np.array([spec is None for spec in chosen])
         if defaulted.any() and not spread > 0:
@@ -162,8 +164,9 @@ class CoefficientPriors:
         model, w, layout = pm.modelcontext(None), pt.zeros(len(self.specs)), {}
 
         def add(name: str, kind: str, scaled: bool, axes: Array, shift: Any = 0.0) -> Any:
-            scale = self.scale[axes] * sigma if scaled else self.scale[axes]
-            prior = COEFFICIENT_PRIORS[kind].stock(pm, self.df[axes], self.location[axes] - shift, scale)
+            df, location, scale = (_shared(part[axes]) for part in (self.df, self.location, self.scale))
+            stock = COEFFICIENT_PRIORS[kind].stock
+            prior = stock(pm, df, location - shift, scale * sigma if scaled else scale, len(axes))
             layout[name] = axes
             variable = model.register_rv(prior, name)
             return variable if len(axes) == len(self.specs) else pt.set_subtensor(w[axes], variable)
@@ -198,6 +201,11 @@ class CoefficientPriors:
         if at is not None and self.defaulted[at] and len(words) > 1:
             words[at] += " with every other column at its mean"
         return dict(zip(names, words, strict=True))
+
+
+def _shared(values: Array) -> Any:
+    """One number for several equal ones. PyTensor 2.38 trips over a constant vector, and says so loudly."""
+    return values[0] if (values == values[0]).all() else values
 
 
 def _items(prior: Any) -> list[Any]:

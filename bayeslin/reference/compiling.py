@@ -4,6 +4,7 @@ An affine change of variables leaves the target as it is. With m and S from an a
 posterior is nearly round, so warm-up is short and steps are long; a poor one costs only time.
 """
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -12,8 +13,10 @@ from typing import Any
 import numpy as np
 
 from bayeslin.models.glm import GeneralisedLinear
-from bayeslin.models.model import Model, Writing
+from bayeslin.models.model import DataModel, Model, Writing
 from bayeslin.numerics.arrays import Array
+
+_LAST: dict[object, Any] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +36,7 @@ def compile_model(model: Model) -> Compiled:
             return Compiled(
                 partial(_logistic, model), 1, lambda points: stock_log_density(model.to_pymc(), points)
             )
-    return _stock(model.to_pymc())
+    return _stock(model.to_pymc(), reusable=isinstance(model, DataModel))
 
 
 def stock_log_density(writing: Writing, points: Array) -> Array:
@@ -58,7 +61,8 @@ def _log_jacobian(writing: Writing) -> float:
     return float(np.linalg.slogdet(writing.matrix)[1])
 
 
-def _stock(writing: Writing) -> Compiled:
+def _stock(writing: Writing, reusable: bool) -> Compiled:
+    """Compiling takes seconds, so a model that differs from the last only in its data reuses that."""
     import nutpie
     import pymc as pm
     from pytensor.graph.replace import graph_replace
@@ -66,33 +70,47 @@ def _stock(writing: Writing) -> Compiled:
     model, matrix, shapes = writing.model, writing.matrix, _value_shapes(writing.model)
     size, replacements, at = len(matrix), {}, 0
     # Built first: inside another model's context, PyMC would register its helper variables there.
-    log_joint = _frozen(model.logp())
-    with pm.Model(model=None) as whitened:
-        z = pm.Flat("z", shape=size)
-        flat = pm.Data("m", np.zeros(size)) + pm.math.dot(pm.Data("S", np.eye(size)), z)
-        for variable in model.free_RVs:
-            value, count = model.rvs_to_values[variable], len(writing.layout[variable.name])
-            piece = flat[at : at + count].reshape(shapes[value.name]).astype(value.dtype)
-            replacements[value], at = value.type.filter_variable(piece), at + count
-        pm.Potential(
-            "log_joint", graph_replace(log_joint, replacements, strict=False) + _log_jacobian(writing)
-        )
-    compiled = nutpie.compile_pymc_model(whitened)
-    return Compiled(lambda mean, scale: compiled.with_data(m=matrix @ mean, S=matrix @ scale), None)
+    log_joint = model.logp() + _log_jacobian(writing)
+    containers = {f"data{k}": each for k, each in enumerate(_containers(log_joint))}
+    key = _fingerprint(log_joint) if reusable else object()
+    compiled = _LAST.get(key)
+    if compiled is None:
+        with pm.Model(model=None) as whitened:
+            z = pm.Flat("z", shape=size)
+            flat = pm.Data("m", np.zeros(size)) + pm.math.dot(pm.Data("S", np.eye(size)), z)
+            for variable in model.free_RVs:
+                value, count = model.rvs_to_values[variable], len(writing.layout[variable.name])
+                piece = flat[at : at + count].reshape(shapes[value.name]).astype(value.dtype)
+                replacements[value], at = value.type.filter_variable(piece), at + count
+            # Copies under our own names, which a user's cannot clash with.
+            for name, container in containers.items():
+                replacements[container] = copy = container.clone()
+                copy.name = name
+            pm.Potential("log_joint", graph_replace(log_joint, replacements, strict=False))
+        compiled = nutpie.compile_pymc_model(whitened)
+        _LAST.clear()
+        _LAST[key] = compiled
+    data = {name: each.get_value() for name, each in containers.items() if name in compiled.shared_data}
+    return Compiled(lambda mean, scale: compiled.with_data(m=matrix @ mean, S=matrix @ scale, **data), None)
 
 
-def _frozen(graph: Any) -> Any:
-    """With a user's data containers as constants, whose names then cannot clash with ours."""
-    import pytensor.tensor as pt
-    from pytensor.graph.replace import clone_replace
+def _containers(graph: Any) -> list[Any]:
     from pytensor.graph.traversal import graph_inputs
     from pytensor.tensor.sharedvar import TensorSharedVariable
 
-    shared = [each for each in graph_inputs([graph]) if isinstance(each, TensorSharedVariable)]
-    constants = {
-        each: each.type.filter_variable(pt.constant(each.get_value(), dtype=each.dtype)) for each in shared
-    }
-    return clone_replace(graph, constants) if shared else graph
+    return [each for each in graph_inputs([graph]) if isinstance(each, TensorSharedVariable)]
+
+
+def _fingerprint(graph: Any) -> str:
+    """Of a graph's operations and constants, but not of what its data containers hold."""
+    import pytensor
+    from pytensor.graph.traversal import graph_inputs
+
+    digest = hashlib.sha256(pytensor.dprint(graph, file="str", print_type=True).encode())
+    for each in graph_inputs([graph]):
+        if isinstance(getattr(each, "data", None), np.ndarray | np.generic):
+            digest.update(each.data.tobytes())
+    return digest.hexdigest()
 
 
 def _logistic(model: GeneralisedLinear, mean: Array, scale: Array) -> Any:

@@ -95,7 +95,8 @@ def _attempts(target: Target, rivals: list[Mode], wanted: float, settings: Setti
     # In many dimensions a few degrees of freedom would put most draws at the wrong radius.
     for df, stage in ((4 + target.dimension / 2, "heavier tails"), (2.5, "much heavier tails")):
         settings.progress(f"Importance sampling with {stage}")
-        others: list[Posterior] = [Student(mode, df) for mode in rivals]
+        # Rival modes come from heavy-tailed priors, and have those priors' shoulders.
+        others: list[Posterior] = [Student(mode, each) for mode in rivals for each in (df, 1.0)]
         others += [approximation] if approximation and not isinstance(approximation, Gaussian) else []
         student, pilot = _match_moments(target, Student(shape, df), others, stage, rng)
         shape = student.shape

@@ -22,8 +22,8 @@ class CoefficientPrior:
 
     arguments: tuple[str, ...]
     term: Callable[[Array], Term] | None
-    stock: Callable[[Any, Array, Any, Any], Any]
-    """(pymc, df, location, scale) → the unnamed PyMC distribution."""
+    stock: Callable[..., Any]
+    """(pymc, df, location, scale, k) → the unnamed PyMC distribution."""
     draw: Callable[[np.random.Generator, Array], Array] | None
     df: float = np.inf
     """The order of the first moment that does not exist, unless that is an argument."""
@@ -33,7 +33,7 @@ def _student(arguments: tuple[str, ...], df: float) -> CoefficientPrior:
     return CoefficientPrior(
         arguments,
         StudentT,
-        lambda pm, df, m, s: pm.StudentT.dist(nu=df, mu=m, sigma=s),
+        lambda pm, df, m, s, k: pm.StudentT.dist(nu=df, mu=m, sigma=s, shape=k),
         lambda rng, df: rng.standard_t(df),
         df,
     )
@@ -43,18 +43,18 @@ COEFFICIENT_PRIORS = {
     "normal": CoefficientPrior(
         ("m", "sd"),
         lambda df: Normal(),
-        lambda pm, df, m, s: pm.Normal.dist(m, s),
+        lambda pm, df, m, s, k: pm.Normal.dist(m, s, shape=k),
         lambda rng, df: rng.standard_normal(len(df)),
     ),
     "laplace": CoefficientPrior(
         ("m", "b"),
         lambda df: Laplace(),
-        lambda pm, df, m, s: pm.Laplace.dist(m, s),
+        lambda pm, df, m, s, k: pm.Laplace.dist(m, s, shape=k),
         lambda rng, df: rng.laplace(size=len(df)),
     ),
     "student_t": _student(("df", "m", "s"), np.nan),
     "cauchy": _student(("m", "s"), 1.0),
-    "flat": CoefficientPrior((), None, lambda pm, df, m, s: pm.Flat.dist(shape=len(df)), None, 0.0),
+    "flat": CoefficientPrior((), None, lambda pm, df, m, s, k: pm.Flat.dist(shape=k), None, 0.0),
 }
 
 

@@ -1,0 +1,96 @@
+"""A user's own PyMC model."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import bayeslin
+from bayeslin.cli import main
+from tests.zoo import frame
+
+
+@pytest.fixture(scope="module")
+def pm():
+    from bayeslin.core.quiet import quiet_libraries
+
+    with quiet_libraries():
+        import pymc
+
+    return pymc
+
+
+def test_vector_and_constrained_parameters_are_graded_on_their_own_scales(pm, tmp_path):
+    with pm.Model(coords={"colour": ["red", "green", "blue"]}) as model:
+        pm.Poisson("k", pm.Gamma("rate", 2, 1) * pm.Data("m", np.ones(3)), observed=[0, 1, 0])
+        pm.Multinomial("n", 12, pm.Dirichlet("share", np.ones(3), dims="colour"), observed=[6, 4, 2])
+        result = bayeslin.compare(model, seed=1, ess=4000)
+    found = result.to_dict()
+    reference, laplace = found["reference"], found["methods"]["laplace"]
+    assert list(reference["parameters"]) == ["rate", "share[red]", "share[green]", "share[blue]"]
+    assert reference["parameters"]["share[red]"]["mean"] == pytest.approx(7 / 15, abs=0.01)
+    evidence = np.log(2 / 4**3) + stats.dirichlet_multinomial.logpmf([6, 4, 2], np.ones(3), 12)
+    assert reference["log_evidence"] == pytest.approx(evidence, abs=4 * reference["log_evidence_se"])
+    # In log rate, Gamma(3, 4) has its mode at 3/4 and curvature 3.
+    assert laplace["parameters"]["rate"]["mean"] == pytest.approx(0.75 * np.exp(1 / 6), abs=0.01)
+    assert found["methods"]["importance"]["parameters"]["rate"]["q975"] == pytest.approx(
+        special.gammaincinv(3, 0.975) / 4, abs=0.06
+    )
+    assert (laplace["verdict"], found["methods"]["importance"]["verdict"]) == ("poor", "good")
+    assert list(found["methods"]) == ["laplace", "skew-laplace", "importance"]
+    tree = result.datatree()
+    assert tree["posterior"]["share"].dims == ("chain", "draw", "colour")
+    again = bayeslin.check(model, methods=[], approximations={"mine": tree}, seed=1)
+    assert again.summary().loc["mine", "verdict"] == "good"
+    assert "share[red]" in result.save(tmp_path).read_text()
+
+
+def test_a_funnel_and_a_ridge_get_reasons_not_numbers(pm):
+    from bayeslin.methods.laplace import laplace
+    from bayeslin.models.foreign import ForeignModel
+
+    with pm.Model() as funnel:
+        effects = pm.Normal("theta", pm.Normal("mu", 0, 5), pm.HalfCauchy("tau", 5), shape=8)
+        pm.Normal("y", effects, [15, 10, 16, 11, 9, 11, 10, 18], observed=[28, 8, -3, 7, -1, 1, 18, 12])
+    with pytest.raises(bayeslin.InputError, match="no mode"):
+        laplace(ForeignModel.of(funnel).target)
+    with pm.Model() as ridge:
+        pm.Normal("y", pm.Flat("a") + pm.Flat("b"), 1, observed=[0.3, 1.2])
+    with pytest.raises(bayeslin.InputError, match="not negative definite"):
+        laplace(ForeignModel.of(ridge).target)
+
+
+def test_discrete_parameters_are_refused_by_name(pm):
+    with pm.Model() as model:
+        pm.Normal("y", pm.Bernoulli("switch", 0.5), observed=0.2)
+    with pytest.raises(bayeslin.InputError, match=r"discrete parameters \(switch\)"):
+        bayeslin.compare(model)
+
+
+def test_a_bambi_model_gives_the_answer_of_the_same_formula(pm):
+    from bayeslin.core.quiet import quiet_libraries
+
+    with quiet_libraries():
+        import bambi
+
+        wide = bambi.Prior("Normal", mu=0, sigma=1000)
+        model = bambi.Model("b ~ x", frame(), family="bernoulli", priors={"Intercept": wide, "x": wide})
+    theirs = bayeslin.check(model, methods="laplace", seed=1, ess=100).to_dict()["methods"]["laplace"][
+        "parameters"
+    ]
+    ours = bayeslin.fit("b ~ x", frame(), method="laplace", prior="normal(0, 1000)").to_dict()["parameters"]
+    for name in ("Intercept", "x"):
+        assert theirs[name] == pytest.approx(ours[name], abs=0.05 * ours[name]["sd"])
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("x = 1", "no PyMC model"),
+        ("import pymc as pm\na, b = pm.Model(), pm.Model()", "2 models (a, b)"),
+        ("\n1 / 0", "line 2"),
+    ],
+)
+def test_a_model_file_must_run_and_define_one_model(code, words, tmp_path, capsys):
+    (tmp_path / "model.py").write_text(code)
+    assert main(["compare", "--pymc", str(tmp_path / "model.py"), "--json"]) == 2
+    assert words in capsys.readouterr().err

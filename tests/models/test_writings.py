@@ -1,0 +1,72 @@
+"""The NumPy and PyMC writings are one density, constants included."""
+
+import numpy as np
+import pytest
+
+from bayeslin.core.quiet import quiet_libraries
+from bayeslin.models import FAMILIES
+from bayeslin.numerics import differences
+from bayeslin.reference.compiling import stock_log_density
+from bayeslin.terms.priors import COEFFICIENT_PRIORS, NOISE_PRIORS
+from tests.zoo import CASES, case, near_posterior
+
+every_case = pytest.mark.parametrize("name", CASES)
+
+
+def test_the_cases_cover_every_family_and_prior():
+    models = [case(name) for name in CASES]
+    assert {model.family for model in models} == set(FAMILIES)
+    assert {spec.kind for m in models if hasattr(m, "priors") for spec in m.priors.specs} == set(
+        COEFFICIENT_PRIORS
+    )
+    assert {getattr(getattr(m, "noise", None), "kind", None) for m in models} == {None, *NOISE_PRIORS}
+
+
+@every_case
+def test_both_writings_give_the_same_log_joint(name):
+    model = case(name)
+    points = near_posterior(model.target, 4) + np.random.default_rng(0).normal(
+        0, 0.1, (4, model.target.dimension)
+    )
+    with quiet_libraries():
+        theirs = stock_log_density(model.to_pymc(), points)
+    np.testing.assert_allclose(model.target.log_density(points), theirs, rtol=2e-7)
+
+
+@every_case
+def test_gradient_and_hessian_match_differences(name):
+    target = case(name).target
+    (point,), steps = near_posterior(target, 1), np.full(target.dimension, 1e-5)
+    expansion, gradient = target.expand(point), differences.gradient(target.log_density, point, steps)
+    assert expansion.value == pytest.approx(target.log_density(point[None])[0])
+    np.testing.assert_allclose(expansion.gradient, gradient, atol=1e-6)
+    np.testing.assert_allclose(target.gradient(point[None])[0], gradient, atol=1e-6)
+    hessian = differences.hessian(target.gradient, point, steps)
+    np.testing.assert_allclose(expansion.curvature().matrix, -hessian, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name != "known-covariance"])
+def test_rows_log_likelihoods_add_up_to_the_joint(name):
+    """Doubling every weight adds the likelihood once more."""
+    from dataclasses import replace
+
+    model = case(name)
+    weights = np.ones(60) if model.design.weights is None else model.design.weights
+    doubled, points = (
+        replace(model, design=replace(model.design, weights=2 * weights)),
+        near_posterior(model.target, 3),
+    )
+    added = doubled.target.log_density(points) - model.target.log_density(points)
+    np.testing.assert_allclose(model.log_likelihood(points, np.arange(60)) @ weights, added)
+
+
+def test_a_correlated_row_is_scored_given_the_others():
+    from scipy.stats import multivariate_normal
+
+    model = case("known-covariance")
+    (point,), cov = near_posterior(model.target, 1), model.noise @ model.noise.T
+    residual = model.design.response - model.design.matrix @ point
+    want = multivariate_normal(cov=cov).logpdf(residual) - multivariate_normal(cov=cov[1:, 1:]).logpdf(
+        residual[1:]
+    )
+    assert model.log_likelihood(point[None], np.array([0]))[0, 0] == pytest.approx(want)

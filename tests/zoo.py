@@ -1,0 +1,95 @@
+"""Small models of every kind, and a grid integrator that shares no code with any method."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logsumexp
+
+from bayeslin.api.request import Request
+from bayeslin.core.fit import Settings
+from bayeslin.terms import LIKELIHOODS
+
+SETTINGS = Settings(seed=1)
+
+
+def frame(rows=60, seed=0):
+    rng = np.random.default_rng(seed)
+    x, z = rng.normal(3, 2, rows), rng.normal(0, 1, rows)
+    eta, trials = 0.5 * (x - 3) - 0.4 * z, rng.integers(1, 5, rows)
+    return pd.DataFrame(
+        {
+            "x": x,
+            "z": z,
+            "t": 2 + eta + rng.normal(0, 0.7, rows),
+            "b": rng.binomial(1, expit(eta)),
+            "count": rng.poisson(np.exp(eta / 2)),
+            "trials": trials,
+            "hits": rng.binomial(trials, expit(eta)),
+            "k": np.array(["low", "mid", "top"])[np.digitize(eta + rng.logistic(size=rows), [-0.7, 0.7])],
+            "w": rng.integers(1, 4, rows),
+            "o": rng.normal(0, 0.3, rows),
+        }
+    )
+
+
+_LAGS = np.abs(np.subtract.outer(np.arange(60), np.arange(60)))
+CASES = {
+    "default": ("t ~ x + z", {}),
+    "known-noise": ("t ~ x + z", {"noise_sd": 0.7, "prior": "normal(0, 3*sigma)"}),
+    "known-covariance": ("t ~ x", {"noise_cov": 0.5 * 0.4**_LAGS, "prior": "normal(0.1, 3)"}),
+    "conjugate": ("t ~ x + z", {"prior": ["normal(0.2, 3*sigma)", "sigma2=inverse_gamma(2.5, 1.3)"]}),
+    "flat": ("t ~ x", {"prior": ["flat", "sigma=jeffreys"], "weights": "w", "offset": "o"}),
+    "mixed": (
+        "t ~ x + z",
+        {"prior": ["normal(0, 0.3*sigma)", "z=normal(1, 0.4)", "sigma=half_student_t(3, 2)"]},
+    ),
+    "lasso": ("t ~ x + z", {"prior": ["laplace(0, 0.5*sigma)", "Intercept=flat", "sigma=flat"]}),
+    "lasso-known-noise": ("t ~ 0 + x + z", {"prior": "laplace(0, 0.3)", "noise_sd": 1.0}),
+    "student": ("t ~ x + z", {"prior": ["student_t(3, 0, 1)", "sigma=half_normal(2)"]}),
+    "cauchy": ("t ~ x", {"prior": ["cauchy(0, 2*sigma)", "sigma=half_cauchy(2)"]}),
+    **{
+        family: ("b ~ x + z" if likelihood.kind == "binary" else "count ~ x + z", {"family": family})
+        for family, likelihood in LIKELIHOODS.items()
+    },
+    "binomial": (
+        "hits ~ x",
+        {"trials": "trials", "weights": "w", "offset": "o", "prior": "x=normal(1, 0.5)"},
+    ),
+    "correlated-prior": ("b ~ x", {"prior": ([-1.0, 0.3], [[2.0, -0.5], [-0.5, 0.4]])}),
+    "logistic-lasso": ("b ~ x + z", {"prior": "laplace(0, 1)"}),
+    "logistic-cauchy": ("b ~ x + z", {"prior": "cauchy(0, 2.5)", "standardize": True}),
+    "softmax": ("k ~ x + z", {"weights": "w"}),
+    "generative": ("k ~ x + z", {"family": "generative"}),
+    "generative-one-input": ("b ~ x", {"family": "generative", "weights": "w"}),
+}
+
+
+def model_of(formula, data, **options):
+    return Request.of(options).model(formula, data)
+
+
+@cache
+def case(name):
+    formula, options = CASES[name]
+    return model_of(formula, frame(), **options)
+
+
+def near_posterior(target, size, seed=0):
+    """Points where the density is not negligible."""
+    from bayeslin.methods.best import as_gaussian, best_posterior
+
+    return as_gaussian(best_posterior(target), target).draw(np.random.default_rng(seed), size)
+
+
+def on_grid(target, points_per_axis=None, reach=8.0):
+    """The log evidence, and each reported parameter's mean and sd, by the trapezoid rule."""
+    size, draws = target.dimension, near_posterior(target, 2000)
+    count = points_per_axis or {1: 4001, 2: 301, 3: 61, 4: 29}[size]
+    axis, root = np.linspace(-reach, reach, count), np.linalg.cholesky(np.atleast_2d(np.cov(draws.T)))
+    points = draws.mean(axis=0) + np.stack(np.meshgrid(*[axis] * size), axis=-1).reshape(-1, size) @ root.T
+    logs, values = target.log_density(points), target.chart.constrain(points)
+    weights = np.exp(logs - logsumexp(logs))
+    mean = weights @ values
+    log_cell = size * np.log(axis[1] - axis[0]) + np.log(np.diag(root)).sum()
+    return logsumexp(logs) + log_cell, mean, np.sqrt(weights @ (values - mean) ** 2)
