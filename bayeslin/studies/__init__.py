@@ -1,0 +1,1 @@
+"""Many comparisons at once: suites of them, and two simulation studies."""

@@ -1,0 +1,131 @@
+"""The models that the studies simulate: stock logistic regressions, or the user's own."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import expit, ndtri
+
+from bayeslin.api.request import Request, suitable_threads
+from bayeslin.core.errors import InputError
+from bayeslin.grading.comparison import describe_data, describe_notes
+from bayeslin.methods.best import as_gaussian, best_posterior
+from bayeslin.models.model import DataModel
+from bayeslin.numerics.arrays import Array
+
+SIGNAL = 1.5
+"""The sd of the true linear predictor in the stock scenarios: an AUC of about 0.82."""
+USUAL = {"columns": 4, "event_rate": 0.5, "prior_sd": 2.5}
+_VARIED = {"columns": (1, 4, 16), "event_rate": (0.5, 0.2, 0.05), "prior_sd": (1.0, 2.5, 10.0)}
+_PRIOR_FACTORS = (0.4, 1.0, 4.0)
+
+
+@dataclass(frozen=True)
+class Label:
+    """One line of the map: what is varied, its value, and whether that is its usual one."""
+
+    varies: str
+    value: float
+    usual: bool
+
+    @property
+    def text(self) -> str:
+        return {
+            "columns": f"{self.value:g} column{'s' * (self.value != 1)}",
+            "event_rate": f"{self.value:.0%} events",
+            "prior_sd": f"prior sd {self.value:g}",
+            "prior_factor": "your prior" if self.usual else f"width × {self.value:g}",
+        }[self.varies]
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    label: Label
+    make: Callable[[np.random.Generator, int], DataModel]
+    """(randomness, rows) → a model of newly simulated data."""
+
+
+def stock_scenarios() -> list[Scenario]:
+    usual = partial(logistic_model, **USUAL)
+    return [
+        Scenario(
+            Label(varies, value, value == USUAL[varies]),
+            usual if value == USUAL[varies] else partial(usual, **{varies: value}),
+        )
+        for varies, values in _VARIED.items()
+        for value in values
+    ]
+
+
+def logistic_model(
+    rng: np.random.Generator, rows: int, *, columns: Any, event_rate: float, prior_sd: float
+) -> DataModel:
+    """Independent N(0, 1) inputs with equal slopes. A longer data set begins with a shorter one."""
+    normals = (ndtri((np.arange(400) + 0.5) / 400)) * SIGNAL
+    intercept = brentq(lambda at: expit(at + normals).mean() - event_rate, -30, 30)
+    chances, inputs = np.split(rng.uniform(1e-12, 1, (rows, columns + 1)), [1], axis=1)
+    frame = pd.DataFrame(ndtri(inputs), columns=[f"x{j + 1}" for j in range(columns)])
+    frame["y"] = 1 * (chances[:, 0] < expit(intercept + frame.sum(axis=1) * SIGNAL / columns**0.5))
+    return Request(family="logistic", prior=f"normal(0, {prior_sd})").model("y ~ .", frame)
+
+
+def own_model(formula: Any, data: Any, request: Request, options: Mapping[str, Any]) -> DataModel | None:
+    if formula is not None:
+        return request.model(formula, data)
+    if data is not None or options:
+        given = "the data" if data is not None else f"--{next(iter(options)).replace('_', '-')}"
+        raise InputError(
+            f"Without a formula, the study has its own model. Give FORMULA DATA, or drop {given}."
+        )
+    return None
+
+
+def describe_model(model: DataModel) -> dict[str, Any]:
+    described = describe_data(model.family, model.design)
+    return described | {"priors": model.prior_text, "warnings": describe_notes(model.notes)}
+
+
+def own_scenarios(model: DataModel) -> list[Scenario]:
+    """The truth is the centre of the posterior of the real data. The prior stays in its units."""
+    if isinstance(getattr(model, "noise", None), np.ndarray):
+        raise InputError("A noise covariance fixes the rows, so they cannot be resampled. Use --noise-sd.")
+    with suitable_threads(0):
+        truth = as_gaussian(best_posterior(model.target), model.target).mean
+    priors = getattr(model, "priors", None)
+    factors = _PRIOR_FACTORS if priors is not None and not priors.flat.all() else (1.0,)
+    return [
+        Scenario(Label("prior_factor", by, by == 1), partial(_resampled, _widened(model, by), truth))
+        for by in factors
+    ]
+
+
+def with_design(model: Any, design: Any) -> DataModel:
+    """The same prior on other data. Building the model anew would rescale a default prior."""
+    return replace(model, design=design)
+
+
+def _widened(model: Any, by: float) -> DataModel:
+    if by == 1:
+        return model
+    specs = tuple(
+        replace(spec, arguments=(*spec.arguments[:-1], spec.arguments[-1] * by)) if spec.arguments else spec
+        for spec in model.priors.specs
+    )
+    return replace(model, priors=replace(model.priors, specs=specs))
+
+
+def _resampled(model: DataModel, truth: Array, rng: np.random.Generator, rows: int) -> DataModel:
+    design = model.design
+    chances = None if design.weights is None else design.weights / design.weights.sum()
+    chosen = rng.choice(len(design.response), rows, p=chances)
+    parts: dict[str, Any] = {
+        name: values[chosen]
+        for name in ("matrix", "response", "trials", "offset", "rows")
+        if (values := getattr(design, name)) is not None
+    }
+    design = replace(design, **parts, weights=None, inputs=design.inputs.iloc[chosen], notes=())
+    return with_design(model, with_design(model, design).simulate(rng, truth))
