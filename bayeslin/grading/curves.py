@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from bayeslin.classical.rules import DiscriminantRule
 from bayeslin.core.draws import Draws
 from bayeslin.core.errors import InputError
 from bayeslin.core.posterior import Posterior
@@ -70,7 +71,7 @@ def thinned(posterior: Posterior, rng: np.random.Generator, size: int = 2000) ->
 @dataclass(frozen=True, eq=False)
 class Curves:
     values: Array
-    """(grid rows, curves): the regression function, P(event), each class's probability, or a score."""
+    """(grid rows, curves): the regression function, P(event), each class's probability, or scores."""
     band: Array | None
     """(2, grid rows): 95% of new observations; or, for P(event), 95% of the posterior."""
     labels: Array | None
@@ -83,6 +84,11 @@ def curves(rule: Rule, grid: Grid, rng: np.random.Generator) -> Curves:
     if found.label is None:
         band = np.array([found.values["q025"], found.values["q975"]])
         return Curves(found.values["mean"][:, None], band if np.isfinite(band).any() else None, None)
+    if isinstance(rule, DiscriminantRule) and rule.coefficients.shape[1] > 2:
+        # Each class's lead over the best of the others is zero on its boundary.
+        outputs = grid.matrix @ rule.coefficients
+        second, best = np.sort(outputs, axis=1)[:, -2:].T[..., None]
+        return Curves(outputs - np.where(outputs == best, second, best), None, found.label, scored=True)
     if found.probabilities is None:
         return Curves(found.values["score"][:, None], None, found.label, scored=True)
     if found.probabilities.shape[1] > 2:

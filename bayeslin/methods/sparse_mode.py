@@ -7,6 +7,7 @@ that this leaves exactly, and repeat. With Gaussian noise the first step is the 
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def sparse_mode(target: FactorTarget) -> Array:
 
 def _least_squares(factors: tuple[Factors, ...], u: Array) -> tuple[Array, Array]:
     """A and b with Σ c log t ≈ constant − ½‖b − A δ‖² at u + δ, in at most columns + 1 rows."""
-    kept = np.empty((0, len(u) + 1))
+    kept: Any = np.empty((0, len(u) + 1))
     for group in factors:
         _, first, second = group.term.derivatives(group.map.apply(u))
         root = np.sqrt(group.counts * np.maximum(-second, 1e-10))

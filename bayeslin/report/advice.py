@@ -79,7 +79,10 @@ def gap_text(comparison: Comparison, method: Graded, statistic: int, parameter: 
         return f"it gives {name} no finite sd, though the posterior has one"
     if gap > 2:
         return f"the sd of {name} is {number(1 + gap, digits=2)} times too large"
-    return f"the sd of {name} is {100 * abs(gap):.{1 if -1 < gap < -0.99 else 0}f}% too {'large' if gap > 0 else 'small'}"
+    return (
+        f"the sd of {name} is {100 * abs(gap):.{1 if -1 < gap < -0.99 else 0}f}% too "
+        f"{'large' if gap > 0 else 'small'}"
+    )
 
 
 def advice(comparison: Comparison) -> str:
@@ -87,7 +90,7 @@ def advice(comparison: Comparison) -> str:
     reference, chosen = reference_name(comparison), comparison.methods.get(comparison.recommended)
     if not comparison.trusted:
         said = f"No method is graded, because {reference} cannot be trusted here"
-        if chosen is not None:
+        if comparison.recommended == "exact":
             return f"{said}; use exact, which needs no reference."
         remedy = "try tighter priors or another parametrisation" if reference == "NUTS" else "run compare"
         return f"{said}: {remedy}."
@@ -99,7 +102,10 @@ def advice(comparison: Comparison) -> str:
     elif chosen.grade.verdict == "good":
         reason = f"it is the posterior itself, and {reference} agrees with it"
     else:
-        reason = f"it is the posterior itself, but {reference} grades it {chosen.grade.verdict}, so rerun with a higher --ess"
+        reason = (
+            f"it is the posterior itself, but {reference} grades it {chosen.grade.verdict}, so rerun with a "
+            "higher --ess"
+        )
     return f"Use {chosen.name}: {reason}{_on_laplace(comparison, chosen)}."
 
 
@@ -107,7 +113,7 @@ def _none_good(comparison: Comparison) -> str:
     own = [method for method in comparison.methods.values() if method.fit and method.fit.converged]
     if good := [shorten(name) for name, m in comparison.methods.items() if m.grade.verdict == "good"]:
         return f"only {listing(good)} matched it, and advice is kept to bayeslin's own converged methods"
-    nearest = min(own, key=lambda method: method.grade.severity.max(), default=None)
+    nearest = min(own, key=lambda m: (m.grade.verdict == "poor", m.grade.severity.max()), default=None)
     if nearest is None or not worst_gaps(nearest):
         return "no approximation was shown to be good here"
     gap = gap_text(comparison, nearest, *worst_gaps(nearest)[0])

@@ -88,14 +88,15 @@ def _arrange(axes: Axes, values: Array, styles: Sequence[Style], shade: bool) ->
         1.05 * min(peaks.max(), _TALLEST * (peaks[0] if shade else np.median(peaks))),
         _ROW * (len(styles) + 0.8),
     )
-    lows, highs = np.quantile(values, [0.004, 0.996], axis=1)
+    lows, highs = np.quantile(values, [0.025, 0.975], axis=1)
+    lows, highs = lows - 0.2 * (highs - lows), highs + 0.2 * (highs - lows)
     reach = highs[0] - lows[0] if shade else np.inf
     seen = (highs > lows[0] - reach) & (lows < highs[0] + reach)
     low, high = max(lows[seen].min(), lows[0] - reach), min(highs[seen].max(), highs[0] + reach)
     axes.set(
         xlim=(low - 0.04 * (high - low), high + 0.04 * (high - low)), ylim=(-top * strip / (1 - strip), top)
     )
-    for at in np.flatnonzero(~seen):
+    for at in np.flatnonzero(~seen).tolist():
         side, words = (0, "← off the scale") if highs[at] < low else (1, "off the scale →")
         place = side, _ROW * (len(styles) - at) - 0.01
         axes.text(

@@ -1,7 +1,7 @@
 """What a page is made of. Each record has a macro of the same name in templates/kit.html."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from bayeslin.report.styles import Style
@@ -59,6 +59,16 @@ class Table:
     """So many are set to the left; the rest hold numbers."""
     folded: str = ""
     """If given, the table is folded away under this label, and is not printed."""
+
+    def cut(self, most: int, noun: str) -> list["Table"]:
+        """About `most` rows, and then the rest folded away."""
+        if len(self.rows) <= most + 3:
+            return [self] if self.rows else []
+        label = f"{len(self.rows) - most:,} more {noun}"
+        return [
+            replace(self, rows=self.rows[:most]),
+            replace(self, rows=self.rows[most:], caption="", folded=label),
+        ]
 
 
 @dataclass(frozen=True)

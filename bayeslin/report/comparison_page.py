@@ -26,20 +26,11 @@ def comparison_page(comparison: Comparison) -> str:
     focus, model = Focus(comparison), model_of(comparison)
     with drawing():
         sections = [section(focus) for section in SECTIONS]
-    facts = [
-        *[model_name(model)] * bool(model["formula"]),
-        *data_facts(model),
-        count(len(comparison.names), "parameter"),
-    ]
+    title = model_name(model) + (f": {shorten(model['formula'], 200)}" if model["formula"] else "")
     kicker = (
         f"approximations graded against {focus.reference}"
         if comparison.trusted
         else "approximations, not graded"
     )
-    return page(
-        shorten(model["formula"] or "A PyMC model", 200),
-        sections,
-        kicker,
-        " · ".join(facts),
-        comparison.credit,
-    )
+    facts = [*data_facts(model), count(len(comparison.names), "parameter")]
+    return page(title, sections, kicker, " · ".join(facts), comparison.credit)

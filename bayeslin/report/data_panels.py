@@ -1,5 +1,7 @@
 """Predictions drawn over the data, for comparisons and for single fits."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -38,6 +40,15 @@ def grid_note(design: Design) -> str:
     return note
 
 
+def chance(design: Design) -> str:
+    """What a classifier's curve is of."""
+    if design.trials is not None:
+        return "P(event)"
+    if len(design.classes or ()) != 2:
+        return "probability"
+    return f"P({shorten(design.response_name, 12)} = {shorten((design.classes or ())[-1], 12)})"
+
+
 def class_style(index: int) -> Style:
     return SERIES[index % len(SERIES)]
 
@@ -51,7 +62,7 @@ def data_canvas(design: Design, grid: Grid, size: tuple[float, float], label: st
     """The data alone: the response against one input, or the classes among two."""
     rows, classes = drawn_rows(design), design.classes or ()
     inputs, y = design.inputs.iloc[rows].to_numpy().T, plotted_response(design)[rows]
-    dot = {"markeredgewidth": 0, "markersize": 4.5 if len(rows) < 100 else 3.2, "alpha": 0.6}
+    dot: dict[str, Any] = {"markeredgewidth": 0, "markersize": 4.5 if len(rows) < 100 else 3.2, "alpha": 0.6}
     if len(inputs) == 2:
         axes = canvas(grid.names[0], grid.names[1], size)
         if not classes:
@@ -60,8 +71,8 @@ def data_canvas(design: Design, grid: Grid, size: tuple[float, float], label: st
             axes.plot(*inputs[:, np.round(y) == k], **class_style(k).point, **dot)
         axes.set(xlim=grid.axes[0][[0, -1]], ylim=grid.axes[1][[0, -1]])
         return axes
-    chance = f"P({shorten(classes[1], 20)})" if len(classes) == 2 else "probability"
-    axes = canvas(grid.names[0], label or (chance if classes else design.response_name), size)
+
+    axes = canvas(grid.names[0], label or (chance(design) if classes else design.response_name), size)
     if len(classes) > 2:
         for k in range(len(classes)):
             own = inputs[0, y == k]
@@ -109,7 +120,8 @@ def calibration_canvas(found: Calibration, binary: bool) -> Axes:
 def calibration_caption(found: Calibration) -> str:
     missed = int(((found.predicted < found.interval[0]) | (found.predicted > found.interval[1])).sum())
     return (
-        "Rows are grouped by their predicted probability. Each dot is the share of a group for which the prediction "
-        "came true, with a 95% interval. If the model is calibrated, about 19 intervals in 20 cross the diagonal: here "
-        f"{len(found.predicted) - missed} of {len(found.predicted)} do. These are the rows that were fitted, which flatters it."
+        "Rows are grouped by their predicted probability. Each dot is the share of a group for which the "
+        "prediction came true, with a 95% interval. If the model is calibrated, about 19 intervals in 20 "
+        f"cross the diagonal: here {len(found.predicted) - missed} of {len(found.predicted)} do. These are "
+        "the rows that were fitted, which flatters it."
     )

@@ -13,7 +13,8 @@ from bayeslin.inputs.design import Design
 from bayeslin.models.model import DataModel
 from bayeslin.report import data_panels
 from bayeslin.report.blocks import Block, Figure, Key
-from bayeslin.report.drawing import LARGE, SMALL, canvas, panel
+from bayeslin.report.data_panels import chance
+from bayeslin.report.drawing import LARGE, canvas, fitting, panel
 from bayeslin.report.focus import Focus
 from bayeslin.report.styles import INK, MUTED, REFERENCE, SHADE, VERDICT_COLOURS, Style
 from bayeslin.report.words import shorten
@@ -28,9 +29,7 @@ def over_data_figure(focus: Focus, model: DataModel) -> list[Figure]:
         return []
     found = {entry: lines for entry in focus.entries if (lines := _curves(focus, model, entry, grid))}
     reference, panels = found.pop(comparison.reference, None), []
-    canvases = [
-        data_panels.data_canvas(design, grid, SMALL if len(found) in (3, 5) else LARGE) for _ in found
-    ]
+    canvases = [data_panels.data_canvas(design, grid, fitting(len(found))) for _ in found]
     for axes, (entry, lines) in zip(canvases, found.items(), strict=True):
         for each, style in [*([(reference, REFERENCE)] if reference else []), (lines, focus.style(entry))]:
             if len(grid.axes) == 1:
@@ -72,9 +71,9 @@ def _on_curves(design: Design, grid: Grid) -> tuple[str, str]:
             "Predictive bands",
             "Each panel has one method's mean, between the limits of 95% of new observations.",
         )
-    if len(grid.axes) == 2 and design.event:
+    if len(grid.axes) == 2 and len(design.classes) == 2:
         return "Probability contours", (
-            f"The heavy line is where P({shorten(design.event)}) is 0.5, and the light ones 0.1 and 0.9. They fan out "
+            f"The heavy line is where {chance(design)} is 0.5, and the light ones 0.1 and 0.9. They fan out "
             "where the posterior is unsure."
         )
     if len(grid.axes) == 2:
@@ -82,13 +81,14 @@ def _on_curves(design: Design, grid: Grid) -> tuple[str, str]:
             "Probability contours",
             "A heavy line is where a class's probability is 0.5, and a light one where it is 0.9.",
         )
-    if design.event is None or len(design.classes) > 2:
+    if len(design.classes) > 2:
         return (
             "Probability curves",
             "Each class's probability, averaged over one method's posterior, with the data below.",
         )
     return "Probability curves", (
-        f"The heavy line is P({shorten(design.event)}), averaged over one method's posterior. Any light lines are its 95% limits."
+        f"The heavy line is {chance(design)}, averaged over one method's posterior. Any light lines are its "
+        "95% limits."
     )
 
 
@@ -100,13 +100,7 @@ def shift_figure(focus: Focus, shifts: Mapping[str, Shift]) -> list[Figure]:
     if not shown or not isinstance(model, DataModel):
         return []
     design, source = model.design, focus.comparison.reference.name
-    what = (
-        f"P({shorten(design.event, 20)})"
-        if design.event
-        else "P(likeliest class)"
-        if design.classes
-        else "fitted mean"
-    )
+    what = {0: "fitted mean", 2: chance(design)}.get(len(design.classes or ()), "P(likeliest class)")
     axes = canvas(
         f"{what} under {source}",
         "shift in probability" if design.classes else "shift, in sds of the mean",
@@ -124,8 +118,9 @@ def shift_figure(focus: Focus, shifts: Mapping[str, Shift]) -> list[Figure]:
         )
     keys = [Key(shorten(m.name), Style(focus.style(m).colour, None, focus.style(m).marker)) for m in shown]
     caption = (
-        "Each mark is one row under one method: its prediction less the reference's. Marks on the line agree. Read the "
-        "vertical scale first: a method can be poor for the coefficients and still predict almost as the reference does."
+        "Each mark is one row under one method: its prediction less the reference's. Marks on the line "
+        "agree. Read the vertical scale first: a method can be poor for the coefficients and still predict "
+        "almost as the reference does."
     )
     return [
         Figure(
@@ -144,12 +139,15 @@ def adequacy_figure(focus: Focus, model: DataModel) -> list[Block]:
     if best is None or best.fit is None:
         return []
     rng, rows = stream(comparison, "predictive check"), adequacy.checked_rows(design)
-    about = f" This checks the model, under {best.name}, and no approximation.{data_panels.rows_note(len(rows), design, 'used')}"
+    about = f" This checks the model itself, under {best.name}." + data_panels.rows_note(
+        len(rows), design, "used"
+    )
     if not design.classes:
         try:
-            return [_replication_figure(adequacy.replicate(model, best.fit.posterior, rng), design, about)]
+            replicated = adequacy.replicate(model, best.fit.posterior, rng)
         except ValueError:  # NumPy refuses a Poisson rate beyond the integers.
             return ["There is no predictive check: the posterior allows counts too large to simulate."]
+        return [_replication_figure(replicated, design, about)]
     rule = model.rule(thinned(best.fit.posterior, rng, 1000))
     found = adequacy.calibration(design, rows, rule.moments(design.matrix[rows], model.offset[rows])[0])
     picture = panel(
@@ -175,10 +173,11 @@ def _replication_figure(found: adequacy.Replication, design: Design, about: str)
     by_row.plot(*points[:, outside[drawn]], **_OUTSIDE.point, markeredgewidth=0)
     by_row.axline((points[0, 0],) * 2, slope=1, color=INK, linewidth=0.8, linestyle=":")
     caption = (
-        f"The first panel sets the data's distribution within that of {len(found.replicates)} data sets simulated from the "
-        "posterior: where the line leaves the band, the model misses the data's shape. The second has each row against "
-        f"its prediction. {np.average(outside, weights=found.counts):.0%} lie outside their own 95% predictive interval; "
-        "many more than 5% would mean that the data vary more than the model allows."
+        f"The first panel sets the data's distribution within that of {len(found.replicates)} data sets "
+        "simulated from the posterior: where the line leaves the band, the model misses the data's shape. "
+        f"The second has each row against its prediction. {np.average(outside, weights=found.counts):.0%} "
+        "lie outside their own 95% predictive interval; many more than 5% would mean that the data vary "
+        "more than the model allows."
     )
     panels = [
         panel(whole, "The data's distribution within the simulated band."),

@@ -18,7 +18,10 @@ def decision_section(focus: Focus) -> Section:
     comparison, model = focus.comparison, focus.comparison.model
     title = "Does it change a decision?"
     if not isinstance(model, DataModel):
-        note = "Predictions, LOO and a predictive check need a formula and its data, so a PyMC model has none here."
+        note = (
+            "Predictions, LOO and a predictive check need a formula and its data, so a PyMC model has none "
+            "here."
+        )
         return Section(title, [*_signs(focus), Text(note, "note")])
     found = decisions.consequences(comparison, model)
     blocks: list[Block] = [Text("Predictions", "heading"), _on_predictions(focus, found)]
@@ -36,14 +39,20 @@ def _on_predictions(focus: Focus, found: Consequences) -> str:
     name, worst = max(shifts.items(), key=lambda item: item[1].largest)
     rows = count(len(worst.gaps), "row")
     if worst.changed is None:
-        return f"Over {rows}, the fitted mean moves by at most {error(worst.largest)} of its posterior sd, under {name}."
+        return (
+            f"Over {rows}, the fitted mean moves by at most {error(worst.largest)} of its posterior sd, "
+            f"under {name}."
+        )
     most = max(shift.changed or 0 for shift in shifts.values())
     classes = (
-        f"no method changes the predicted class of more than {most}"
+        f"no method changes the predicted class of more than {count(most, 'row')}"
         if most
         else "no method changes a predicted class"
     )
-    return f"Over {rows}, a predicted probability moves by at most {error(worst.largest)}, under {name}, and {classes}."
+    return (
+        f"Over {rows}, a predicted probability moves by at most {error(worst.largest)}, under {name}, and "
+        f"{classes}."
+    )
 
 
 def _prediction_table(focus: Focus, model: DataModel, found: Consequences) -> Table:
@@ -96,10 +105,11 @@ def _prediction_caption(focus: Focus, model: DataModel, found: Consequences) -> 
         parts.append(f"Shifts are from the predictions of {focus.reference}, on {rows}.")
     what = "each row's inputs and class together" if model.family == "generative" else "each row"
     parts.append(
-        f"LOO is the log probability of {what} when it is left out, by Pareto-smoothed importance sampling from "
-        f"{decisions.LOO_DRAWS:,} of the method's own draws. It takes those for the posterior, so a method that is too sure "
-        "can flatter itself: a higher LOO does not make it the better approximation. Differences of a few tenths are "
-        "Monte Carlo error, and a total with unreliable rows is not to be trusted."
+        f"LOO is the log probability of {what} when it is left out, by Pareto-smoothed importance sampling "
+        f"from {decisions.LOO_DRAWS:,} of the method's own draws. It takes those for the posterior, so a "
+        "method that is too sure can flatter itself: a higher LOO does not make it the better "
+        "approximation. Differences of a few tenths are Monte Carlo error, and a total with unreliable rows "
+        "is not to be trusted."
     )
     if total > decisions.LOO_ROWS:
         parts.append(f"It is summed over {decisions.LOO_ROWS:,} evenly spaced rows of the {total:,}.")
@@ -131,17 +141,16 @@ def _signs(focus: Focus) -> list[Block]:
         ]
         for at in order
     ]
-    header, rest = ["parameter", *(shorten(entry.name, 20) for entry in entries)], rows[_MOST_ROWS:]
+    header = ["parameter", *(shorten(entry.name, 20) for entry in entries)]
     caption = "P(parameter > 0) under each method, from its draws, with the largest disagreements first."
     blocks: list[Block] = [Text("Signs", "heading")]
     if comparison.trusted:
         caption += (
-            " A cell is tinted where that method's 95% interval and the reference's disagree on excluding zero, by "
-            "more than Monte Carlo error."
+            " A cell is tinted where that method's 95% interval and the reference's disagree on excluding "
+            "zero, by more than Monte Carlo error."
         )
         blocks.append(_on_signs(focus, entries, changed[:, signed]))
-    more = [Table(header, rest, folded=count(len(rest), "more parameter"))] if rest else []
-    return [*blocks, Table(header, rows[:_MOST_ROWS], caption), *more]
+    return [*blocks, *Table(header, rows, caption).cut(_MOST_ROWS, "parameters")]
 
 
 def _on_signs(focus: Focus, entries: list[Entry], changed: np.ndarray) -> str:
@@ -149,8 +158,14 @@ def _on_signs(focus: Focus, entries: list[Entry], changed: np.ndarray) -> str:
     if differing := [
         f"{shorten(entry.name)} for {count(flipped, 'parameter')}" for entry, flipped in flips if flipped
     ]:
-        return f"Asked whether a 95% interval excludes zero, these answer otherwise than {focus.reference}: {listing(differing, 12)}."
-    return f"Asked whether a 95% interval excludes zero, every method answers as {focus.reference} does, within Monte Carlo error."
+        return (
+            f"Asked whether a 95% interval excludes zero, these answer otherwise than {focus.reference}: "
+            f"{listing(differing, 12)}."
+        )
+    return (
+        f"Asked whether a 95% interval excludes zero, every method answers as {focus.reference} does, within "
+        "Monte Carlo error."
+    )
 
 
 def _chance(share: float) -> str:

@@ -9,7 +9,7 @@ from bayeslin.grading.measures import spread_rows
 from bayeslin.reference import importance, nuts
 from bayeslin.report.arviz_panels import overlay_ranks
 from bayeslin.report.blocks import Block, Cell, Facts, Figure, Inline, Key, Section, Table, Text
-from bayeslin.report.drawing import LARGE, canvas, panel
+from bayeslin.report.drawing import LARGE, canvas, fitting, panel
 from bayeslin.report.focus import Focus
 from bayeslin.report.styles import INK, MUTED, SERIES, Style
 from bayeslin.report.words import count, fixed, listing, shorten
@@ -49,8 +49,9 @@ def _on_nuts(fit: Fit) -> str:
     found = fit.diagnostics
     retried = f", on attempt {found['attempts']}" * (found["attempts"] > 1)
     return (
-        f"The reference is NUTS on the PyMC model: {found['draws']:,} draws in {found['chains']} dispersed chains, after "
-        f"{found['warmup']:,} steps of warm-up each, aiming to accept {found['target_accept']:g}{retried}."
+        f"The reference is NUTS on the PyMC model: {found['draws']:,} draws in {found['chains']} dispersed "
+        f"chains, after {found['warmup']:,} steps of warm-up each, aiming to accept "
+        f"{found['target_accept']:g}{retried}."
     )
 
 
@@ -67,8 +68,9 @@ def _nuts_rules(fit: Fit) -> list[Rule]:
 
 def _on_importance(fit: Fit) -> str:
     return (
-        f"The reference is importance sampling, with no MCMC: {count(fit.diagnostics['draws'], 'weighted draw')}, "
-        f"from a proposal adapted by {fit.diagnostics['adaptation']}."
+        "The reference is importance sampling, with no MCMC: "
+        f"{count(fit.diagnostics['draws'], 'weighted draw')}, from a proposal adapted by "
+        f"{fit.diagnostics['adaptation']}."
     )
 
 
@@ -95,7 +97,7 @@ def _rank_figure(focus: Focus) -> Figure:
     apart = np.nan_to_num(draws.mean(axis=1).std(axis=0) / reference.flat.std(axis=0), nan=-1)
     chosen = [at for at in np.argsort(-apart, kind="stable")[:3] if np.ptp(draws[..., at]) > 0] or [0]
     thinned = draws[:, spread_rows(draws.shape[1], kept)][..., chosen]
-    canvases, panels = [canvas("fractional rank", "excess share") for _ in chosen], []
+    canvases, panels = [canvas("fractional rank", "excess share", fitting(len(chosen))) for _ in chosen], []
     overlay_ranks(canvases, thinned)
     limit = rank_limit(len(draws), thinned.shape[1], draws.shape[2])
     for axes, at in zip(canvases, chosen, strict=True):
@@ -105,9 +107,10 @@ def _rank_figure(focus: Focus) -> Figure:
         name = shorten(comparison.names[at], 70)
         panels.append(panel(axes, f"The rank plot of {name}.", name))
     caption = (
-        "The draws of all chains are ranked together. Each line is the share of one chain's draws below a rank, less "
-        "the share expected. Chains that have mixed wander near zero, and leave the band in about 1 run in 100; one "
-        f"that is stuck bows far out of it. These are the parameters whose chains differ most, thinned to {thinned.shape[1]} draws a chain."
+        "The draws of all chains are ranked together. Each line is the share of one chain's draws below a "
+        "rank, less the share expected. Chains that have mixed wander near zero, and leave the band in "
+        "about 1 run in 100; one that is stuck bows far out of it. These are the parameters whose chains "
+        f"differ most, thinned to {thinned.shape[1]} draws a chain."
     )
     keys = [
         Key(f"chain {at + 1}", Style(style.colour, style.dash))
@@ -124,9 +127,10 @@ def _weight_figure(fit: Fit) -> Figure:
     axes.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle=":")
     axes.plot(steps / len(weights), np.append(0, weights.cumsum())[steps], color=INK)
     caption = (
-        "If the proposal were the posterior, all draws would weigh the same and the curve would follow the dotted line. "
-        "A curve that leaps up at the left means that a few draws decide everything. Here the heaviest 1% of the draws "
-        f"carry {weights[: len(weights) // 100].sum():.1%} of the weight. Weights cannot reveal a region that no draw reached."
+        "If the proposal were the posterior, all draws would weigh the same and the curve would follow the "
+        "dotted line. A curve that leaps up at the left means that a few draws decide everything. Here the "
+        f"heaviest 1% of the draws carry {weights[: len(weights) // 100].sum():.1%} of the weight. Weights "
+        "cannot reveal a region that no draw reached."
     )
     return Figure(
         "Importance weights", caption, [panel(axes, "The share of the weight that the heaviest draws carry.")]

@@ -16,6 +16,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Sheet
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullLocator
 
 from bayeslin.core.quiet import quiet_libraries
@@ -35,7 +36,7 @@ _STYLE: dict[Any, Any] = {
     "axes.edgecolor": "#9aa3ae",
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=[style.colour for style in SERIES]),
+    "axes.prop_cycle": cycler(color=[style.colour for style in SERIES]),
     "axes.titley": 1.0,
     "lines.linewidth": 1.7,
     "lines.markersize": 5.5,
@@ -76,6 +77,11 @@ def canvas(x: str = "", y: str | None = "", size: tuple[float, float] = SMALL) -
         axes.yaxis.set_visible(False)
         axes.spines["left"].set_visible(False)
     return axes
+
+
+def fitting(panels: int) -> tuple[float, float]:
+    """The size at which so many panels fill their rows."""
+    return (LARGE[0], 2.8) if panels in (1, 2, 4) else SMALL
 
 
 def log_axis(axes: Axes, which: str) -> None:

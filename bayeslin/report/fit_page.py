@@ -11,7 +11,7 @@ from bayeslin.report.blocks import Block, Facts, Section, Table, Text
 from bayeslin.report.estimates import fit_facts, parameter_rows
 from bayeslin.report.page import page
 from bayeslin.report.scorecard import design_facts, prior_tables
-from bayeslin.report.words import count, number, shorten
+from bayeslin.report.words import number, shorten
 
 _MOST_ROWS, _MOST_FOLDED = 24, 5000
 
@@ -36,7 +36,8 @@ def fit_page(result: dict[str, Any], rule: Rule, design: Design | None) -> str:
     sections = [
         Section("The fit", [*opening, *pictures, Facts(fit_facts(result))]),
         Section(
-            "Estimates", [*_long_table(*parameter_rows(result["parameters"]), "parameter"), *_details(result)]
+            "Estimates",
+            [*_long_table(*parameter_rows(result["parameters"]), "parameters"), *_details(result)],
         ),
         Section(
             "The model",
@@ -44,15 +45,13 @@ def fit_page(result: dict[str, Any], rule: Rule, design: Design | None) -> str:
         ),
     ]
     known = METHODS.get(method) or ESTIMATORS.get(method)
-    subtitle = " · ".join([fit_name(result), *data_facts(model)])
-    return page(shorten(model["formula"], 200), sections, known.title if known else method, subtitle)
+    title = f"{fit_name(result)}: {shorten(model['formula'], 200)}"
+    return page(title, sections, known.title if known else method, " · ".join(data_facts(model)))
 
 
 def _long_table(header: list[str], rows: list[list[str]], noun: str) -> list[Block]:
-    rest, left_out = rows[_MOST_ROWS:_MOST_FOLDED], len(rows) - _MOST_FOLDED
-    caption = f"The last {left_out:,} are only in result.json." * (left_out > 0)
-    more = [Table(header, rest, caption, folded=count(len(rest), f"more {noun}"))] if rest else []
-    return [Table(header, rows[:_MOST_ROWS]), *more]
+    caption = f"Of the {len(rows):,} {noun}, result.json alone has all." * (len(rows) > _MOST_FOLDED)
+    return [*Table(header, rows[:_MOST_FOLDED], caption).cut(_MOST_ROWS, noun)]
 
 
 def _details(result: dict[str, Any]) -> list[Block]:
@@ -62,7 +61,7 @@ def _details(result: dict[str, Any]) -> list[Block]:
         rows = [[f"{row:,}", f"{sign:+d}", number(dual, digits=4)] for row, sign, dual in support]
         return [
             Text("Support vectors", "heading"),
-            *_long_table(["row", "side", "multiplier"], rows, "support vector"),
+            *_long_table(["row", "side", "multiplier"], rows, "support vectors"),
         ]
     if "class_priors" not in result:
         return []
@@ -71,7 +70,7 @@ def _details(result: dict[str, Any]) -> list[Block]:
         ["(class prior)", *inputs], [result["class_priors"], *zip(*result["means"], strict=True)], strict=True
     )
     means = [[name, *(number(value, digits=4) for value in values)] for name, values in named]
-    blocks = [Text("Class priors and means", "heading"), *_long_table(["input", *classes], means, "input")]
+    blocks = [Text("Class priors and means", "heading"), *_long_table(["input", *classes], means, "inputs")]
     if len(inputs) > _MOST_ROWS:
         return [*blocks, Text("The shared covariance is in result.json.", "note")]
     shared = [[name, *map(number, row)] for name, row in zip(inputs, result["covariance"], strict=True)]

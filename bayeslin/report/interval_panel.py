@@ -13,9 +13,9 @@ from bayeslin.report.words import shorten
 
 def interval_panel(names: Sequence[str], centres: Array, ends: Array, label: str) -> Axes:
     """The k-th name is at the height k, from the top. `ends` is (2, names)."""
-    labels, places = [shorten(name, 20) for name in names], np.arange(len(names))
+    labels, places = [shorten(name, 27) for name in names], np.arange(len(names))
     axes = canvas(label, size=(LARGE[0], 0.9 + 0.2 * len(names)))
-    box, left = axes.get_position(), (0.25 + 0.072 * max(map(len, labels))) / LARGE[0]
+    box, left = axes.get_position(), (0.25 + 0.068 * max(map(len, labels))) / LARGE[0]
     axes.set_position((left, box.y0, box.x1 - left, box.height))
     axes.axvline(0, color=MUTED, linewidth=0.7)
     axes.hlines(places, ends[0], ends[1], color=INK, linewidth=1.3)

@@ -48,8 +48,9 @@ def path_figure(result: dict[str, Any], design: Design) -> list[Figure]:
     ]
     keys += [Key(f"{len(names) - len(keys)} others", _OTHERS)] * (len(names) > len(keys))
     caption = (
-        "Each line is one coefficient, times its column's sd so that all share the response's units. To the right the "
-        f"penalty is heavier and they shrink{', reaching zero one by one' * (result['method'] == 'lasso')}."
+        "Each line is one coefficient, times its column's sd so that all share the response's units. To the "
+        "right the penalty is heavier and they "
+        f"shrink{', reaching zero one by one' * (result['method'] == 'lasso')}."
     )
     caption += f" The vertical line is the penalty used, {number(chosen)}." if chosen else ""
     caption += f" The largest {len(names)} of {len(lines):,} are drawn." * (len(names) < len(lines))
@@ -58,7 +59,8 @@ def path_figure(result: dict[str, Any], design: Design) -> list[Figure]:
         panels.append(_cross_validation(result["cv"], chosen))
         caption += (
             " The second panel is the error on held-out rows, ± one standard error. The dotted line, at "
-            f"{number(result['cv']['penalty_one_se'])}, is the heaviest penalty within one standard error of the best."
+            f"{number(result['cv']['penalty_one_se'])}, is the heaviest penalty within one standard error of "
+            "the best."
         )
     return [Figure("The path" + ", and the choice of penalty" * ("cv" in result), caption, panels, keys)]
 

@@ -18,14 +18,14 @@ _MOST_PRIORS = 12
 
 def scorecard_section(focus: Focus) -> Section:
     comparison, reference = focus.comparison, focus.comparison.reference
-    limits = [f"good ≤ {good:g}, poor > {poor:g}" for good, poor in zip(GOOD, POOR, strict=True)]
+    limits = [f"good ≤ {good:g}\npoor > {poor:g}" for good, poor in zip(GOOD, POOR, strict=True)]
     errors = list(map(Cell, ("mean error", "sd error", "interval error"), limits))
     rows = [_row(focus, method) for method in comparison.methods.values()]
     if comparison.trusted:
         assert reference.fit is not None
-        own = [
+        own: list[Inline] = [
             Cell(reference.name, "the reference"),
-            Cell("noise floor"),
+            Cell("noise\u00a0floor"),
             *map(error, comparison.noise_floor),
         ]
         rows.append([*own, _evidence(reference.fit), duration(reference.fit.seconds)])
@@ -45,7 +45,7 @@ def _row(focus: Focus, method: Graded) -> list[Inline]:
     about = "draws from elsewhere" if fit is None else method.title * (method.title.lower() != method.name)
     remarks = [
         about,
-        "recommended" * (method.name == focus.comparison.recommended),
+        "recommended" * (fit is not None and method.name == focus.comparison.recommended),
         "did not converge" * (not converged(method)),
     ]
     # Draws add Monte Carlo error of their own, and so have a higher floor than a closed form.
@@ -71,7 +71,7 @@ def _row(focus: Focus, method: Graded) -> list[Inline]:
 def _evidence(fit: Fit | None) -> Inline:
     if fit is None or fit.log_evidence is None:
         return MISSING
-    doubt = f"± {error(fit.log_evidence_se)}" if fit.log_evidence_se else ""
+    doubt = f"± {fixed(max(fit.log_evidence_se, 0.001))}" if fit.log_evidence_se else ""
     return Cell("≥ " * (fit.evidence_kind == "bound") + fixed(fit.log_evidence, 2), doubt)
 
 
@@ -80,9 +80,10 @@ def _caption(focus: Focus) -> str:
     parts = ["With no trusted reference there are no errors to give."]
     if comparison.trusted:
         parts = [
-            f"Each error is the worst over the parameters, against {focus.reference}: the shift of the mean, and of "
-            "an end of the 95% interval, in posterior sds; and the relative error of the sd. The noise floor is what "
-            "the exact posterior would score against this finite reference, so errors near it are too small to measure."
+            f"Each error is the worst over the parameters, against {focus.reference}: the shift of the mean, "
+            "and of an end of the 95% interval, in posterior sds; and the relative error of the sd. The "
+            "noise floor is what the exact posterior would score against this finite reference, so errors "
+            "near it are too small to measure."
         ]
     if not comparison.model.target.proper:
         parts.append("Under an improper prior there is no evidence.")
@@ -90,8 +91,8 @@ def _caption(focus: Focus) -> str:
         parts.append("≥ marks a lower bound on the evidence.")
     if comparison.model.family == "generative":
         parts.append(
-            "This evidence is of the inputs and the classes together, so it cannot be compared with that of a "
-            "logistic or softmax model, which is of the classes alone."
+            "This evidence is of the inputs and the classes together, so it cannot be compared with that of "
+            "a logistic or softmax model, which is of the classes alone."
         )
     return " ".join([*parts, "Times are rough: they may include loading or compiling code."])
 
@@ -112,9 +113,10 @@ def _other_measures(focus: Focus) -> Table:
         for name, method in focus.comparison.methods.items()
     ]
     caption = (
-        "Marginal accuracy is the worst overlap of a marginal with the reference's; sampling noise alone costs about "
-        "0.03. Correlation error is the largest gap between the two correlation matrices. A k-hat below 0.7 means "
-        "that importance sampling could correct the approximation, not that it is good as it stands."
+        "Marginal accuracy is the worst overlap of a marginal with the reference's; sampling noise alone "
+        "costs about 0.03. Correlation error is the largest gap between the two correlation matrices. A "
+        "k-hat below 0.7 means that importance sampling could correct the approximation, not that it is "
+        "good as it stands."
     )
     return Table(
         ["method", *names.values(), "iterations"],
@@ -164,6 +166,4 @@ def prior_tables(priors: Mapping[str, str]) -> list[Block]:
     for name, text in priors.items():
         sharing.setdefault(text, []).append(name)
     rows = [[listing(names, 12), text] for text, names in sharing.items()]
-    header, rest = ["parameter", "prior"], rows[_MOST_PRIORS:]
-    more = [Table(header, rest, text_columns=2, folded=count(len(rest), "more prior"))] if rest else []
-    return [Table(header, rows[:_MOST_PRIORS], text_columns=2), *more] if rows else []
+    return [*Table(["parameter", "prior"], rows, text_columns=2).cut(_MOST_PRIORS, "priors")]

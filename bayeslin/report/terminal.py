@@ -93,7 +93,8 @@ def _comparison(comparison: Comparison) -> Iterator[RenderableType]:
     )
     trust = "trusted" if comparison.trusted else "NOT trusted"
     yield Text(
-        f"Reference: {reference_name(comparison)}, {trust} ({health}, ESS {found['ess_min']:,.0f}), seed {comparison.seed}"
+        f"Reference: {reference_name(comparison)}, {trust} ({health}, ESS {found['ess_min']:,.0f}), seed "
+        f"{comparison.seed}"
     )
     yield Text()
     table = _table(

@@ -40,6 +40,11 @@ def error(value: float | None) -> str:
     return "<0.001" if 0 < value < 0.0005 else fixed(value) if value < 10 else number(value)
 
 
+def correlation(value: float) -> str:
+    """With enough decimals to be told from ±1."""
+    return fixed(value, max(2, 1 - _exponent(max(1 - abs(value), 1e-8))) if abs(value) > 0.99 else 2)
+
+
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return MISSING
