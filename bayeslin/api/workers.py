@@ -3,18 +3,22 @@
 A task is a function of its item alone, seed included, so where it runs changes no number.
 """
 
+import pickle
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
+from bayeslin import __version__
 from bayeslin.api.request import whole
 from bayeslin.core.errors import ComputationError, InputError
 from bayeslin.core.fit import silent
 
 Item, Value = TypeVar("Item"), TypeVar("Value")
 MOST_JOBS = 256
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class Workers(ABC):
@@ -41,6 +45,17 @@ class Lost(ComputationError):
 class InProcess(Workers):
     def each(self, task: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[tuple[int, Any]]:
         return enumerate(map(task, items))
+
+
+def run_alone(version: str, task: Callable[[Item], Value], sealed: bytes) -> Value:
+    """On a worker. Its threads take turns: PyMC, the warning filters and BLAS belong to the process."""
+    if version != __version__:
+        raise InputError(
+            f"A worker has bayeslin {__version__}, and this is {version}, so their numbers could differ. "
+            "Install the same version everywhere."
+        )
+    with _ONE_AT_A_TIME:
+        return task(pickle.loads(sealed))
 
 
 def check_placement(jobs: int | None, scheduler: str | None) -> None:

@@ -84,7 +84,7 @@ class Gaussian(Posterior):
         return 40
 
 
-def balanced_normals(rng: np.random.Generator, size: int, dimension: int) -> Array:
+def balanced_normals(rng: np.random.Generator | np.random.RandomState, size: int, dimension: int) -> Array:
     """Standard normal draws z, adjusted so that z and −z together have exactly unit covariance."""
     draws = rng.standard_normal((size, dimension))
     if size < 4 * dimension:

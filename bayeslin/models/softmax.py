@@ -117,7 +117,8 @@ def fixed_draws(posterior: Posterior) -> Draws:
     if isinstance(posterior, Draws):
         return posterior
     assert isinstance(posterior, Gaussian)
-    steps = posterior.scale.apply(balanced_normals(np.random.default_rng(0), 4000, len(posterior.mean)))
+    # The legacy generator's stream is frozen, so a saved fit predicts the same under any NumPy.
+    steps = posterior.scale.apply(balanced_normals(np.random.RandomState(0), 4000, len(posterior.mean)))
     return Draws.unweighted(posterior.mean + np.vstack([steps, -steps]))
 
 

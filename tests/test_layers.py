@@ -1,0 +1,65 @@
+"""Imports point only to earlier rows of the table in docs/architecture.md."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import bayeslin
+
+ROWS = [
+    ["numerics"],
+    ["core"],
+    ["inputs"],
+    ["terms"],
+    ["models"],
+    ["methods", "classical"],
+    ["reference"],
+    ["grading"],
+    ["report"],
+    ["api"],
+    ["studies"],
+    ["lessons"],
+    ["cli"],
+]
+RANK = {package: rank for rank, row in enumerate(ROWS) for package in row}
+ROOT = Path(bayeslin.__file__).parent
+
+
+def imported_packages(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom | ast.Import):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for first, *rest in ((prefix + alias.name).split(".") for alias in node.names):
+                if first == "bayeslin" and rest != ["__version__"]:
+                    yield rest[0] if rest and rest[0] in RANK else "api"
+
+
+def test_imports_point_upwards():
+    faults = [
+        f"{path.relative_to(ROOT)} imports {other}"
+        for path in ROOT.glob("*/**/*.py")
+        for other in imported_packages(path)
+        if other != (package := path.relative_to(ROOT).parts[0]) and RANK[other] >= RANK[package]
+    ]
+    assert faults == []
+
+
+def test_the_report_fits_nothing():
+    assert not {other for path in ROOT.glob("report/*.py") for other in imported_packages(path)} & {"methods"}
+
+
+def test_help_imports_no_numerical_library():
+    code = "import sys; from bayeslin.cli import main; main([]); print('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.endswith(
+        "False\n"
+    )
+
+
+def test_the_public_names_are_these():
+    """Each is a promise: add to this list with care, and never take from it."""
+    assert all(callable(getattr(bayeslin, name)) for name in bayeslin.__all__)
+    assert set(bayeslin.__all__) == {
+        *("compare", "check", "fit", "load", "dataset", "LinearGaussian", "laplace_approximation"),
+        *("BayeslinError", "InputError", "ComputationError"),
+    }
