@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bayeslin.classical.rules import DiscriminantRule
 from bayeslin.core.draws import Draws
 from bayeslin.core.errors import InputError
 from bayeslin.core.posterior import Posterior
@@ -84,16 +83,22 @@ def curves(rule: Rule, grid: Grid, rng: np.random.Generator) -> Curves:
     if found.label is None:
         band = np.array([found.values["q025"], found.values["q975"]])
         return Curves(found.values["mean"][:, None], band if np.isfinite(band).any() else None, None)
-    if isinstance(rule, DiscriminantRule) and rule.coefficients.shape[1] > 2:
-        # Each class's lead over the best of the others is zero on its boundary.
-        outputs = grid.matrix @ rule.coefficients
-        second, best = np.sort(outputs, axis=1)[:, -2:].T[..., None]
-        return Curves(outputs - np.where(outputs == best, second, best), None, found.label, scored=True)
     if found.probabilities is None:
-        return Curves(found.values["score"][:, None], None, found.label, scored=True)
+        return Curves(_scores(rule, grid, found.values["score"]), None, found.label, scored=True)
     if found.probabilities.shape[1] > 2:
         return Curves(found.probabilities, None, found.label)
     if not isinstance(rule, LinkForecast) or len(grid.axes) > 1:
         return Curves(found.probabilities[:, 1:], None, found.label)
     ends = np.quantile(rule.draw(rng, 10_000) @ grid.matrix.T + grid.offset, LEVELS, axis=0)
     return Curves(found.probabilities[:, 1:], LIKELIHOODS[rule.family].mean(ends), found.label)
+
+
+def _scores(rule: Rule, grid: Grid, score: Array) -> Array:
+    """Among several classes, each one's lead over the best of the others, which is zero on its boundary."""
+    from bayeslin.classical.rules import DiscriminantRule
+
+    if not isinstance(rule, DiscriminantRule) or rule.coefficients.shape[1] == 2:
+        return score[:, None]
+    outputs = grid.matrix @ rule.coefficients
+    second, best = np.sort(outputs, axis=1)[:, -2:].T[..., None]
+    return outputs - np.where(outputs == best, second, best)
