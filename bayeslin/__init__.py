@@ -7,10 +7,10 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from bayeslin.api.comparing import check, compare
+    from bayeslin.api.embedded import dataset
     from bayeslin.api.fitting import fit, load
     from bayeslin.core.errors import BayeslinError, ComputationError, InputError
     from bayeslin.core.linear_gaussian import LinearGaussian
-    from bayeslin.api.embedded import dataset
     from bayeslin.methods.laplace import laplace_approximation
 
 # Names load on first use, so that importing bayeslin, and `bayeslin --help`, cost nothing.

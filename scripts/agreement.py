@@ -170,10 +170,13 @@ def totals(outcomes: list[Outcome]) -> str:
         [
             "| Measure | Target | Measured |",
             "|---|---|---|",
-            f"| The same verdict, where neither is borderline | 95% | {same / len(clear):.1%} ({same} of {len(clear)}) |",
+            f"| The same verdict, where neither is borderline | 95% | {same / len(clear):.1%} ({same} of "
+            f"{len(clear)}) |",
             f"| `good` where NUTS says `poor` | never | {pairs.count(('good', 'poor'))} of {len(pairs)} |",
-            f"| `unknown` from `check` | at most 10% | {unknown / len(outcomes):.0%} ({unknown} of {len(outcomes)} problems) |",
-            f"| `importance` is `good` against NUTS, where both are trusted | always | {sum(v.startswith('good') for v in graded)} of {len(graded)} |",
+            f"| `unknown` from `check` | at most 10% | {unknown / len(outcomes):.0%} ({unknown} of "
+            f"{len(outcomes)} problems) |",
+            "| `importance` is `good` against NUTS, where both are trusted | always | "
+            f"{sum(v.startswith('good') for v in graded)} of {len(graded)} |",
         ]
     )
 
@@ -199,7 +202,8 @@ def main() -> None:
             )
     print(totals(outcomes), end="\n\n")
     print(
-        "| Problem | Parameters | k-hat | `check` | NUTS | Agree | Differ (`check` / `compare`) | `importance` |"
+        "| Problem | Parameters | k-hat | `check` | NUTS | Agree | Differ (`check` / `compare`) | "
+        "`importance` |"
     )
     print("|---|--:|--:|---|---|---|---|---|", *(outcome.row() for outcome in outcomes), sep="\n")
 

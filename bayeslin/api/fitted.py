@@ -77,11 +77,12 @@ class Fitted:
         return pd.DataFrame(values, columns=list(self._result["parameters"]))
 
     def generate(self, size: int, seed: int | None = None) -> pd.DataFrame:
-        """New examples from a generative classifier: the class, and the design's columns in the data's units."""
+        """New examples from a generative classifier: the class, and the design's columns, unscaled."""
         rule, encoder, size = self._rule, self._encoder, whole(size, "size", 1, _MOST_DRAWS)
         if not isinstance(rule, GaussianClassesRule | GenerativeForecast):
             raise InputError(
-                "Only a generative classifier models its inputs. Fit with --method lda or --family generative."
+                "Only a generative classifier models its inputs. "
+                "Fit with --method lda or --family generative."
             )
         labels, rows = (rule.generate if isinstance(rule, GenerativeForecast) else rule.draw)(
             self._rng(seed), size

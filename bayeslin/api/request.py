@@ -100,12 +100,14 @@ class Request:
         if cov.shape not in ((table_rows,) * 2, (used + design.rows_dropped,) * 2, (used, used)):
             shape = " × ".join(map(str, cov.shape))
             raise InputError(
-                f"The noise covariance is {shape}, but the data have {table_rows} rows. Give it one row and column for each."
+                f"The noise covariance is {shape}, but the data have {table_rows} rows. "
+                "Give it one row and column for each."
             )
         if len(cov) != used:
             if len(cov) != table_rows:
                 raise InputError(
-                    "The data have both empty and incomplete rows, so the noise covariance cannot be matched to them. Remove the empty rows."
+                    "The data have both empty and incomplete rows, so the noise covariance cannot be "
+                    "matched to them. Remove the empty rows."
                 )
             cov = cov[np.ix_(design.rows, design.rows)]
         try:

@@ -80,7 +80,8 @@ def read_fit(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Encoder, Rul
     version = document.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(
-            f"{path} has format version {version}, newer than this bayeslin ({__version__}) reads. Upgrade bayeslin."
+            f"{path} has format version {version}, newer than this bayeslin ({__version__}) reads. "
+            "Upgrade bayeslin."
         )
     content = {key: document.get(key) for key in ("result", "encoder", "rule")}
     if version != FORMAT_VERSION or document.get("sha256") != _checksum(content):

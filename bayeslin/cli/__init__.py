@@ -95,6 +95,7 @@ def _report(error: Exception) -> int:
         warn("Error: the machine ran out of memory. Use fewer rows or columns, or a smaller --ess.")
     else:
         warn(
-            f"Error: bayeslin failed unexpectedly ({type(error).__name__}: {error}). Please report it, with what BAYESLIN_DEBUG=1 prints."
+            f"Error: bayeslin failed unexpectedly ({type(error).__name__}: {error}). "
+            "Please report it, with what BAYESLIN_DEBUG=1 prints."
         )
     return 2 if isinstance(error, InputError) else 3

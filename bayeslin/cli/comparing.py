@@ -113,7 +113,7 @@ def _compare(arguments: argparse.Namespace, asked: dict[str, Any]) -> Result:
 
 
 def _requirements(texts: list[str], reference: str) -> dict[str, str]:
-    required = {}
+    required: dict[str, str] = {}
     for text in (part for each in texts for part in each.split(",")):
         name, _, level = (word.strip() for word in text.partition("="))
         if level not in _MEETS:
@@ -144,6 +144,7 @@ def _list_datasets(as_json: bool) -> int:
         return 0
     for dataset in DATASETS.values():
         print(
-            f"{dataset.name}: {dataset.title}\n  {dataset.formula}\n  {dataset.about}\n  {dataset.credit}. Licence: {dataset.licence}."
+            f"{dataset.name}: {dataset.title}\n  {dataset.formula}\n  {dataset.about}\n  {dataset.credit}. "
+            f"Licence: {dataset.licence}."
         )
     return 0

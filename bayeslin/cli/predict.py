@@ -51,7 +51,10 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         frame, notes = fitted.generate(arguments.generate, arguments.seed), ()
     empty, result = frame.isna().all(axis=1).to_numpy(), fitted.to_dict()
-    message = f"{empty.sum():,} of {len(frame):,} rows lack a value that the model needs, so their predictions are empty."
+    message = (
+        f"{empty.sum():,} of {len(frame):,} rows lack a value that the model needs, so their predictions are "
+        "empty."
+    )
     warnings = describe_notes(notes + (Note("rows-not-predicted", message),) * bool(empty.any()))
     warnings += [note for note in result["warnings"] if note["code"] == "not-converged"]
     print_warnings({"warnings": warnings})

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from bayeslin.core.errors import InputError
 from bayeslin.core.gaussian import Gaussian
 from bayeslin.numerics.arrays import Array
-from bayeslin.numerics.curvature import NotPositiveDefinite, RowCurvature
+from bayeslin.numerics.curvature import NotPositiveDefinite, RowCurvature, triangle
 from bayeslin.numerics.scales import DenseScale, multiply
 
 
@@ -40,7 +40,7 @@ class LinearGaussian:
     def marginal(self) -> Gaussian:
         """p(y) = N(Aμ + b, L⁻¹ + AΛ⁻¹Aᵀ)."""
         parts = np.hstack([self._A @ _covariance_root(self._prior_root), _covariance_root(self._noise_root)])
-        return Gaussian(self._A @ self._mean + self._b, DenseScale(np.linalg.qr(parts.T, mode="r").T))
+        return Gaussian(self._A @ self._mean + self._b, DenseScale(triangle(parts.T).T))
 
     def conditional(self, y: ArrayLike) -> Gaussian:
         """p(x | y) = N(Σ(AᵀL(y − b) + Λμ), Σ), where Σ⁻¹ = Λ + AᵀLA."""

@@ -73,7 +73,7 @@ class Spectral:
 
 @dataclass(frozen=True, eq=False)
 class Stepwise:
-    """u | σ is the Gaussian fitted at the nearest of some values of log σ. With one, u and σ are independent."""
+    """u | σ is the Gaussian fitted at the nearest of some values of log σ. With one, it ignores σ."""
 
     log_noise: Array
     gaussians: tuple[Gaussian, ...]

@@ -73,7 +73,7 @@ class Summary:
         return {name: dict(zip(STATISTICS, column, strict=True)) for name, column in columns}
 
 
-def _weighted(draws: Array, weights: Array) -> tuple[list[float], list[float]]:
+def _weighted(draws: Array, weights: Array) -> Array:
     mean, squares = weights @ draws, weights**2
     gaps = (draws - mean) ** 2
     variance = weights @ gaps / max(1 - squares.sum(), 1e-300)
@@ -88,4 +88,4 @@ def _weighted(draws: Array, weights: Array) -> tuple[list[float], list[float]]:
         left, right = np.interp([level - 2 * doubt, level + 2 * doubt], below, ordered)
         values.append(point)
         errors.append((right - left) / 4)
-    return values, errors
+    return np.array([values, errors])

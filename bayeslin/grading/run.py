@@ -138,7 +138,10 @@ def _untrusted(reference: str, doubts: tuple[str, ...]) -> Note:
     remedy = (
         "Try tighter priors, or another parametrisation." if reference == "nuts" else "Run compare instead."
     )
-    message = f"The reference ({METHODS[reference].title}) is not trusted: {'; '.join(doubts)}. No method is graded. {remedy}"
+    message = (
+        f"The reference ({METHODS[reference].title}) is not trusted: {'; '.join(doubts)}. "
+        f"No method is graded. {remedy}"
+    )
     return Note("reference-untrusted", message)
 
 

@@ -49,7 +49,8 @@ def _variables(draws: Array, model: Model) -> tuple[dict[str, Any], dict[str, An
         variables = {"w" if linear else "value": ((*steps, "parameter"), draws[..., :count])}
         noise = {"sigma": (steps, draws[..., -1])} if count < len(chart.names) else {}
         return {**variables, **noise}, {"parameter": list(chart.names[:count])}
-    found, coords, at = {}, {}, 0
+    found, at = {}, 0
+    coords: dict[str, Any] = {}
     for name, axes in model.target.axes.items():
         shape = [len(labels) for labels in axes.values()]
         size = int(np.prod(shape))
@@ -72,12 +73,14 @@ def read_draws(label: str, given: Any, model: Model) -> Array:
     if missing := [name for name in names if _safe(name) not in columns]:
         raise InputError(
             f"The approximation {label!r} has no draws of {', '.join(missing[:8])}. It has "
-            f"{', '.join(list(columns)[:8]) or 'none'}. Name its variables or coordinates as the model's parameters."
+            f"{', '.join(list(columns)[:8]) or 'none'}. "
+            "Name its variables or coordinates as the model's parameters."
         )
     chosen = [columns[_safe(name)] for name in names]
     if len({column.shape for column in chosen}) > 1 or chosen[0].shape[1] < _LEAST_DRAWS:
         raise InputError(
-            f"The approximation {label!r} needs equally many draws of each parameter, at least {_LEAST_DRAWS} a chain."
+            f"The approximation {label!r} needs equally many draws of each parameter, at least "
+            f"{_LEAST_DRAWS} a chain."
         )
     draws = np.stack(chosen, axis=-1).astype(float)
     if not np.isfinite(draws).all():
@@ -91,7 +94,8 @@ def _columns(label: str, given: Any, model: Model) -> dict[str, Array]:
     if not hasattr(given, "data_vars"):
         if not isinstance(given, Mapping) and not hasattr(given, "columns"):
             raise InputError(
-                f"The approximation {label!r} is a {type(given).__name__}. Give an ArviZ DataTree with a posterior group."
+                f"The approximation {label!r} is a {type(given).__name__}. "
+                "Give an ArviZ DataTree with a posterior group."
             )
         arrays = {_safe(str(name)): np.atleast_2d(np.asarray(given[name])) for name in given}
         return {name: array for name, array in arrays.items() if array.ndim == 2}

@@ -47,19 +47,19 @@ def ep(target: Target) -> Fit:
         return replace(exact(target), iterations=0)
     if isinstance(target, NoiseTarget):
         return _over_noise(target)
-    run = _propagate(target, *_first_sites(target))
+    run = _afresh(target)
     return Fit(run.q, run.log_evidence, converged=run.converged, iterations=run.sweeps)
 
 
-def _first_sites(target: FactorTarget) -> tuple[list[Array], Array]:
-    """Each likelihood's expansion at a rough mode, and a Gaussian for each prior."""
+def _afresh(target: FactorTarget) -> _Run:
+    """Start from each likelihood's expansion at a rough mode, and a Gaussian for each prior."""
     softened = target.softened()
     mode, sites = maximise(softened.expand, softened.starts()[0], 1e-2).point, []
     for group in softened.factors:
         a = group.map.apply(mode)
         _, first, second = group.term.derivatives(a)
         sites.append(np.array([-second, first - second * a]))
-    return sites, mode
+    return _propagate(target, sites, mode)
 
 
 def _propagate(target: FactorTarget, sites: list[Array], near: Array) -> _Run:
@@ -118,7 +118,7 @@ def _over_noise(target: NoiseTarget) -> Fit:
     rough = vb(target).posterior
     assert isinstance(rough, NoiseMixture)
     low, centre, high = rough.noise.quantile(np.array([0.16, 0.5, 0.84]))
-    runs = {centre: _propagate(given := target.given(centre), *_first_sites(given))}
+    runs = {centre: _afresh(target.given(centre))}
     for direction in (-1, 1):
         s, run, step = centre, runs[centre], direction * 0.35 * (high - low) / 2
         for _ in range(80):
@@ -130,7 +130,7 @@ def _over_noise(target: NoiseTarget) -> Fit:
             try:
                 run = _propagate(target.given(s), run.sites, run.q.mean)
             except NotPositiveDefinite:
-                run = _propagate(given := target.given(s), *_first_sites(given))
+                run = _afresh(target.given(s))
             runs[s] = run
     grid = np.array(sorted(s for s, run in runs.items() if np.isfinite(run.log_evidence)))
     if len(grid) < 4:

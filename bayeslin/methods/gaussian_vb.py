@@ -53,7 +53,7 @@ def _start(target: Target) -> Gaussian:
 
 
 def _optimise(target: Target, start: Gaussian, root: Array, rows: Array, columns: Array) -> Fit:
-    """Over q = N(m₀ + S₀ μ, S Sᵀ) with S = root · L, for L free at (rows, columns) and its diagonal logged."""
+    """Over q = N(m₀ + S₀ μ, S Sᵀ) with S = root · L, for L free at (rows, columns) with a log diagonal."""
     from scipy.optimize import minimize
 
     size, diagonal, expectation = target.dimension, rows == columns, _expectation(target)

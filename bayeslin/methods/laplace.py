@@ -38,7 +38,7 @@ class Mode(Gaussian):
 def laplace(target: Target) -> Fit:
     found = modes(target)
     best, iterations = found[0]
-    notes = ()
+    notes: tuple[Note, ...] = ()
     if len(found) > 1:
         message = (
             f"The posterior has at least {len(found)} modes. One Gaussian can describe only one of them."

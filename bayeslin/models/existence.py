@@ -60,7 +60,7 @@ def examine(
     # A cone of such directions leaves mass r^(−Σ df) beyond the distance r; a line, less.
     heavy = np.flatnonzero((priors.df > 0) & (priors.df <= 2))
     if len(heavy) and len(loose(np.union1d(flat, heavy))):
-        for axes in [*([axis] for axis in heavy[:200]), heavy]:
+        for axes in [*heavy[:200, None], heavy]:
             if len(found := loose(np.union1d(flat, axes))):
                 on_a_line = bool(dependent_columns(rows[:, found]))
                 order = priors.df[found].sum() + on_a_line * (np.count_nonzero(priors.df[found]) - 1)

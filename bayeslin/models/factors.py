@@ -18,7 +18,7 @@ from bayeslin.core.term import Term
 from bayeslin.models.coordinates import Coordinates
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.curvature import RowCurvature
-from bayeslin.numerics.newton import Expansion, maximise
+from bayeslin.numerics.newton import Expansion, maximise, polish
 from bayeslin.numerics.scales import Scale, multiply
 from bayeslin.terms.normal import Normal
 from bayeslin.terms.student import StudentT
@@ -50,7 +50,8 @@ class RowMap:
         return self.coordinates.rows(gradient @ self.matrix)
 
     def variances(self, scale: Scale) -> Array:
-        return np.concatenate([scale.variances(self[rows]) for rows in blocks(*self.shape, cells=1 << 20)])
+        count, size = self.shape
+        return np.concatenate([scale.variances(self[rows]) for rows in blocks(count, size, 1 << 18)])
 
     def divided(self, by: float) -> "RowMap":
         return RowMap(self[:] / by, Coordinates(self.shape[1]), self.offset / by)
@@ -177,10 +178,12 @@ class FactorTarget(Target):
         stride = 10
         if self.cost < stride * max(2000, 100 * self.dimension) or not self.smooth:
             return [np.zeros(self.dimension)]
-        # With many rows, a subsample's mode saves most of Newton's passes over them.
+        # With many rows, a subsample's mode and curvature save all but one pass for the Hessian.
         thinned = replace(self, factors=tuple(_thinned(group, stride) for group in self.factors))
         found = maximise(thinned.expand, thinned.starts()[0], 1.0, iterations=20)
-        return [found.point if found.converged and self.proper else np.zeros(self.dimension)]
+        if not (found.converged and found.scale is not None):
+            return [np.zeros(self.dimension)]
+        return [polish(self.expand, found.point, found.scale, np.zeros(self.dimension))]
 
 
 def _thinned(group: Factors, stride: int) -> Factors:

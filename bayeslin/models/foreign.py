@@ -152,7 +152,8 @@ class ForeignModel(Model):
             raise InputError("The PyMC model has no free parameters. Give some variable a prior.")
         if discrete := [v.name for v in given.free_RVs if not v.dtype.startswith("float")]:
             raise InputError(
-                f"The model has discrete parameters ({', '.join(discrete)}), which have no gradient, so neither "
+                f"The model has discrete parameters ({', '.join(discrete)}), which have no gradient, so "
+                "neither "
                 "Laplace nor NUTS applies. Sum them out, as with pm.Mixture or pymc_extras.marginalize."
             )
         return cls(given, centred)

@@ -20,6 +20,7 @@ from bayeslin.models.noise_target import NoiseTarget
 from bayeslin.models.prior_text import PriorSpec
 from bayeslin.models.priors import CoefficientPriors
 from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.curvature import triangle
 from bayeslin.terms.normal import Normal
 from bayeslin.terms.priors import NOISE_PRIORS
 
@@ -103,7 +104,7 @@ class LinearRegression(DataModel):
                 solve_triangular(self.noise, block, lower=True) if correlated else block * roots[rows, None]
             )
             kept = np.vstack([kept, block])
-            kept = np.linalg.qr(kept, mode="r") if len(kept) > size else kept
+            kept = triangle(kept) if len(kept) > size else kept
         return RowMap(kept[:, :-1], Coordinates(size), -kept[:, -1])
 
     def _least_squares(self, axes: Array) -> tuple[float, int]:

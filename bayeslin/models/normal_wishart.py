@@ -93,7 +93,7 @@ class ClassCoordinates:
 
 @dataclass(frozen=True, eq=False)
 class NormalWishart(Posterior):
-    """π ~ Dirichlet(counts), Σ ~ InverseWishart(df, scatter), μₖ ~ N(meansₖ, Σ / strengthsₖ), standardised."""
+    """π ~ Dirichlet(counts), Σ ~ InverseWishart(df, scatter), μₖ ~ N(meansₖ, Σ / strengthsₖ)."""
 
     coordinates: ClassCoordinates
     counts: Array

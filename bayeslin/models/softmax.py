@@ -157,7 +157,8 @@ class SoftmaxRegression(DataModel):
     def to_pymc(self) -> Writing:
         import pymc as pm
 
-        design, free, layout = self.design, len(self.classes) - 1, {}
+        design, free = self.design, len(self.classes) - 1
+        layout: dict[str, Array] = {}
         to_coefficients = np.kron(self.priors.coordinates.matrix.toarray(), np.eye(free))
         with pm.Model() as model:
             columns = []

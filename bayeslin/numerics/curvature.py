@@ -49,8 +49,8 @@ class RowCurvature:
 
     @property
     def matrix(self) -> Array:
-        total = np.diag(self.diagonal).astype(float)
-        for block in blocks(*self.rows.shape, cells=max(1 << 16, self.rows.shape[1] ** 2)):
+        total, size = np.diag(self.diagonal).astype(float), len(self.diagonal)
+        for block in blocks(len(self.weights), size, max(1 << 16, size**2)):
             rows, weights = self.rows[block], self.weights[block]
             if weights.min() >= 0:
                 rows = rows * np.sqrt(weights)[:, None]
@@ -79,10 +79,10 @@ class RowCurvature:
             raise NotPositiveDefinite
         upper = np.diag(np.sqrt(np.maximum(self.diagonal, 0)))
         negative = [np.diag(np.sqrt(np.abs(self.diagonal)))[self.diagonal < 0]]
-        for block in blocks(*self.rows.shape, cells=max(1 << 18, 4 * len(upper) ** 2)):
+        for block in blocks(len(self.weights), len(upper), max(1 << 18, 4 * len(upper) ** 2)):
             weights = self.weights[block]
             rows = self.rows[block] * np.sqrt(np.abs(weights))[:, None]
-            upper = np.linalg.qr(np.vstack([rows[weights > 0], upper]), mode="r")
+            upper = triangle(np.vstack([rows[weights > 0], upper]))
             negative.append(rows[weights < 0])
         if not (np.abs(np.diag(upper)) > _SMALLEST_QR_PIVOT * np.linalg.norm(upper, axis=0)).all():
             raise NotPositiveDefinite
@@ -111,6 +111,11 @@ class RowCurvature:
 
 
 Curvature = DenseCurvature | RowCurvature
+
+
+def triangle(rows: Array) -> Array:
+    """The R of QR: the upper triangle with RᵀR = rowsᵀrows."""
+    return np.asarray(np.linalg.qr(rows, mode="r"))
 
 
 def _cholesky(matrix: Array) -> tuple[Array, float]:

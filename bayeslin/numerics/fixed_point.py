@@ -30,7 +30,7 @@ def ascend(
             return result, True, taken + 1
         twice, objective, result = step(once)
         bend = twice - once - change
-        length = np.clip(np.linalg.norm(change) / max(np.linalg.norm(bend), 1e-300), 1, reach)
+        length = np.clip(np.linalg.norm(change) / np.maximum(np.linalg.norm(bend), 1e-300), 1, reach)
         try:
             with np.errstate(all="ignore"):
                 leapt, reached, _ = step(point + 2 * length * change + length**2 * bend)

@@ -52,6 +52,25 @@ def maximise(
     return Maximum(point, here.value, scale if definite else None, False, iteration)
 
 
+def polish(expand: Callable[[Array], Expansion], start: Array, scale: Scale, otherwise: Array) -> Array:
+    """Newton steps with a fixed, approximate curvature, for as long as they converge quickly.
+
+    Returns `otherwise` if the very first shows the start or the curvature to be far off.
+    """
+    point, best, previous = start, otherwise, np.inf
+    for count in range(20):
+        with np.errstate(all="ignore"):
+            gradient = expand(point).gradient
+            step = multiply(scale, gradient)
+            decrement = float(gradient @ step)
+        if not decrement < previous / 4:
+            break
+        point, best, previous = point + step, point + step if count else best, decrement
+        if decrement < 1e-10:
+            return point
+    return best
+
+
 def _scale(curvature: Curvature) -> tuple[Scale, bool]:
     try:
         return curvature.inverse_root(), True

@@ -69,7 +69,7 @@ def nuts(model: Model, settings: Settings) -> Fit:
         approximation = best_posterior(target, (exact, laplace, ep, vb))
         shape, seconds = as_gaussian(approximation, target), time.perf_counter() - started
         # With no approximation to whiten by, a short warm-up cannot be enough.
-        for attempt, (accept, tune) in enumerate(_ATTEMPTS[approximation is None :], 1):
+        for accept, tune in _ATTEMPTS[approximation is None :]:
             chains, diagnostics = _run(compiled, shape, target, accept, tune, settings, rng)
             seconds += chains.seconds
             if not (doubts := _doubts(diagnostics)):
@@ -79,14 +79,17 @@ def nuts(model: Model, settings: Settings) -> Fit:
         _check_writings(compiled, target, chains)
         draws = Draws.unweighted(chains.flat, CHAINS)
         doubts += missed_modes(rival_modes(target), draws)
-        evidence = (None, None)
+        evidence: tuple[float | None, float | None] = (None, None)
         if target.proper and not doubts and len(draws.points) > 8 * target.dimension:
             settings.progress("Estimating the evidence")
             evidence = bridge(target, chains.points, chains.stats["lp"], rng)
-    diagnostics |= {"target_accept": accept, "warmup": tune, "attempts": attempt, "sampling_seconds": seconds}
-    notes = ()
+    diagnostics |= {"target_accept": accept, "warmup": tune, "sampling_seconds": seconds}
+    notes: tuple[Note, ...] = ()
     if diagnostics["ess_min"] < settings.ess and not doubts:
-        message = f"NUTS stopped at its limit on draws with an ESS of {diagnostics['ess_min']:,.0f}, not {settings.ess:,}."
+        message = (
+            f"NUTS stopped at its limit on draws with an ESS of {diagnostics['ess_min']:,.0f}, not "
+            f"{settings.ess:,}."
+        )
         notes = (Note("ess-not-reached", message),)
     return Fit(
         draws,
@@ -153,7 +156,8 @@ def _sample(
                 settings.progress(f"{label} ({time.perf_counter() - started:.0f} s)")
     except RuntimeError as error:
         raise ComputationError(
-            f"NUTS could not run ({str(error).splitlines()[0]}). Check for extreme values, or try tighter priors."
+            f"NUTS could not run ({str(error).splitlines()[0]}). "
+            "Check for extreme values, or try tighter priors."
         ) from None
     except BaseException:
         running.cancel()
@@ -216,6 +220,7 @@ def _check_writings(compiled: Compiled, target: Target, chains: _Chains) -> None
         gap = 0 if density is None else np.abs(density(chains.flat[chosen]) - sampled[chosen]).max()
         if not gap < 1e-4 + 1e-7 * np.abs(sampled[chosen]).max():
             raise ComputationError(
-                f"The density that NUTS sampled differs from the {name} writing by {gap:.2g}, so neither can be "
+                f"The density that NUTS sampled differs from the {name} writing by {gap:.2g}, so neither can "
+                "be "
                 "trusted. Rescale extreme columns with --standardize; if it persists, report it as a bug."
             )

@@ -58,7 +58,10 @@ def test_an_untrusted_reference_gives_unknown_and_says_to_run_compare(monkeypatc
 
 
 def test_check_never_imports_pymc():
-    code = "import bayeslin, sys; bayeslin.check('fail ~ temperature', bayeslin.dataset('challenger')); print('pymc' in sys.modules)"
+    code = (
+        "import bayeslin, sys; bayeslin.check('fail ~ temperature', bayeslin.dataset('challenger')); "
+        "print('pymc' in sys.modules)"
+    )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert (done.stdout, done.stderr) == ("False\n", "")
     with pytest.raises(bayeslin.InputError, match="Use compare"):
