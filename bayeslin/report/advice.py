@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.grading.comparison import Comparison, Graded, describe_data
-from bayeslin.grading.grades import GOOD
+from bayeslin.grading.grades import GOOD, POOR
 from bayeslin.models.model import DataModel
 from bayeslin.report.words import count, listing, number, shorten
 
@@ -70,19 +70,20 @@ def worst_gaps(method: Graded) -> list[tuple[int, int]]:
 def gap_text(comparison: Comparison, method: Graded, statistic: int, parameter: int) -> str:
     """Such as "the mean of glu is 0.21 sd too low"."""
     gap, name = method.grade.gaps[statistic, parameter], shorten(comparison.names[parameter])
+    # Just past a limit, two digits would print the limit itself.
+    digits = 3 if round(abs(gap), 2) in (*GOOD, *POOR, 1.0) else 2
     if statistic != 1:
         what = ("mean", "sd", "2.5% point", "97.5% point")[statistic]
-        return f"the {what} of {name} is {number(abs(gap), digits=2)} sd too {'high' if gap > 0 else 'low'}"
+        side = "high" if gap > 0 else "low"
+        return f"the {what} of {name} is {number(abs(gap), digits=digits)} sd too {side}"
     if np.isnan(comparison.reference.summary.sd[parameter]):
         return f"it gives {name} an sd, though the posterior's tails are too heavy to have one"
     if np.isnan(method.summary.sd[parameter]):
         return f"it gives {name} no finite sd, though the posterior has one"
     if gap > 2:
         return f"the sd of {name} is {number(1 + gap, digits=2)} times too large"
-    return (
-        f"the sd of {name} is {100 * abs(gap):.{1 if -1 < gap < -0.99 else 0}f}% too "
-        f"{'large' if gap > 0 else 'small'}"
-    )
+    side = "large" if gap > 0 else "small"
+    return f"the sd of {name} is {number(100 * abs(gap), digits=digits)}% too {side}"
 
 
 def advice(comparison: Comparison) -> str:

@@ -58,7 +58,7 @@ class Table:
     text_columns: int = 1
     """So many are set to the left; the rest hold numbers."""
     folded: str = ""
-    """If given, the table is folded away under this label, and is not printed."""
+    """If given, the table is folded away under this label, and is printed only if opened."""
 
     def cut(self, most: int, noun: str) -> list["Table"]:
         """About `most` rows, and then the rest folded away."""

@@ -8,8 +8,7 @@ import numpy as np
 from bayeslin.core.chart import LinearChart
 from bayeslin.grading import explain
 from bayeslin.grading.comparison import Comparison, Graded
-from bayeslin.models.linear import LinearRegression
-from bayeslin.models.model import DataModel
+from bayeslin.models.model import DataModel, Model
 from bayeslin.report.words import correlation, count, fixed, number, shorten
 
 _VISIBLE_SKEW = 0.15
@@ -79,9 +78,7 @@ def _from_bound(comparison: Comparison) -> str:
             "sure."
         )
     model = comparison.model
-    if isinstance(model, LinearRegression) and all(
-        spec.kind in ("normal", "flat") for spec in model.priors.specs
-    ):
+    if model.family == "gaussian" and _plain_priors(model):
         return (
             "It treats the coefficients and sigma as independent, so doubt about one does not widen the "
             "other."
@@ -89,22 +86,30 @@ def _from_bound(comparison: Comparison) -> str:
     return ""
 
 
+def _plain_priors(model: Model) -> bool:
+    """Any other prior than a normal or a flat one can bend the posterior by itself."""
+    priors = getattr(model, "priors", None)
+    return priors is not None and all(spec.kind in ("normal", "flat") for spec in priors.specs)
+
+
 def _from_shape(comparison: Comparison, method: Graded, statistic: int, parameter: int) -> str:
     true, own = explain.shape(comparison.reference, parameter), explain.shape(method, parameter)
     gap, name = method.grade.gaps[statistic, parameter], shorten(comparison.names[parameter])
     missed = true.skewness - own.skewness
-    # Missing a skew to the right leaves the mean, and both ends of the interval, too low.
     seen = min(abs(missed), abs(true.skewness)) > max(_VISIBLE_SKEW, 3 * np.hypot(true.doubt, own.doubt))
-    if statistic != 1 and seen and missed * gap < 0 and missed * true.skewness > 0:
+    # Missing a skewness γ leaves the mean, or an end of the interval, about γ/2 too low (Cornish and
+    # Fisher). It is called the cause only if that is a third of the error or more.
+    if statistic != 1 and seen and missed * true.skewness > 0 and -missed / 2 / gap > 1 / 3:
+        theirs = f"only {fixed(own.skewness, 2)}" if abs(own.skewness) > 4 * own.doubt else "next to none"
         return (
             f"The posterior of {name} is skewed to the {'right' if missed > 0 else 'left'}: its skewness is "
-            f"{fixed(true.skewness, 2)}, and this approximation's is {fixed(own.skewness, 1)}."
+            f"{fixed(true.skewness, 2)}, and this approximation has {theirs}."
         )
     inward = (False, gap < 0, gap > 0, gap < 0)[statistic]
     if inward and min(true.kurtosis, true.kurtosis - own.kurtosis) > 1:
         return (
-            f"The posterior of {name} has heavy tails: its excess kurtosis is {fixed(true.kurtosis, 1)}, and "
-            f"this approximation's is {fixed(own.kurtosis, 1)}."
+            f"The posterior of {name} has heavier tails than this approximation: its excess kurtosis is "
+            f"{fixed(true.kurtosis, 1)}."
         )
     return ""
 
@@ -138,7 +143,7 @@ def scarcity(comparison: Comparison) -> list[str]:
     else:
         events = float(design.counts @ design.response)
         what = f"the counts add up to {number(events, 10, 1)}"
-    if events >= _FEW_EVENTS * len(design.names):
+    if events >= _FEW_EVENTS * len(design.names) or not _plain_priors(model):
         return []
     each = f"{fixed(events / len(design.names), 1)} for each of {count(len(design.names), 'coefficient')}"
     return [f"{skew}, as is usual with few events: {what}, which is {each}."]

@@ -33,7 +33,7 @@ def grid_note(design: Design) -> str:
     note = rows_note(len(drawn_rows(design)), design)
     if design.offset is not None:
         note += " The offset is held at its median" + (
-            "." if design.classes else ", and the data are adjusted to it."
+            "." if design.classes else ", and the data are adjusted to it, so their scatter is only a guide."
         )
     if design.classes and len(design.classes) > len(SERIES):
         note += f" There are {count(len(design.classes), 'class', 'classes')}, so some share a look."
@@ -74,6 +74,7 @@ def data_canvas(design: Design, grid: Grid, size: tuple[float, float], label: st
 
     axes = canvas(grid.names[0], label or (chance(design) if classes else design.response_name), size)
     if len(classes) > 2:
+        axes.set_yticks([0, 0.5, 1])
         for k in range(len(classes)):
             own = inputs[0, y == k]
             axes.plot(own, np.full(len(own), -0.06 - 0.04 * (k % len(SERIES))), **class_style(k).point, **dot)

@@ -47,11 +47,11 @@ def diagnostics_section(focus: Focus) -> Section:
 
 def _on_nuts(fit: Fit) -> str:
     found = fit.diagnostics
-    retried = f", on attempt {found['attempts']}" * (found["attempts"] > 1)
+
     return (
         f"The reference is NUTS on the PyMC model: {found['draws']:,} draws in {found['chains']} dispersed "
         f"chains, after {found['warmup']:,} steps of warm-up each, aiming to accept "
-        f"{found['target_accept']:g}{retried}."
+        f"{found['target_accept']:g}."
     )
 
 

@@ -22,7 +22,9 @@ class Focus:
     @cached_property
     def methods(self) -> list[Graded]:
         """The recommended one, the user's own, Laplace, those run on request, then the cheapest that fail."""
-        comparison, methods = self.comparison, self.comparison.methods
+        comparison, varies = self.comparison, self.comparison.reference.summary.spread > 0
+        # A point estimate passed off as draws has no density to draw.
+        methods = {name: m for name, m in comparison.methods.items() if (m.summary.spread > 0)[varies].all()}
         outside = [name for name, method in methods.items() if method.fit is None][:3]
         asked = ["advi", "mean-field"] * ("advi" in methods) + ["pathfinder"]
         failing = [name for name, method in methods.items() if method.grade.verdict != "good"]

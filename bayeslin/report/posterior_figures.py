@@ -13,6 +13,7 @@ from bayeslin.report.drawing import canvas, fitting, panel
 from bayeslin.report.focus import Focus
 from bayeslin.report.interval_panel import interval_panel
 from bayeslin.report.pair_figure import pair_figure
+from bayeslin.report.scorecard import tone
 from bayeslin.report.styles import REFERENCE, Style
 from bayeslin.report.words import count, fixed, number, shorten
 
@@ -87,7 +88,7 @@ def _parameter_tables(focus: Focus) -> list[Table]:
 def _severity(method: Graded, at: int) -> Cell:
     size, poor = method.grade.severity[at], (np.abs(method.grade.gaps[:, at]) > POOR[[0, 1, 2, 2]]).any()
     text = fixed(size, 1) if size < 100 else number(size)
-    return Cell(f"{text}×", tone="poor" if poor else "fair" if size > 1 else "")
+    return Cell(f"{text}×", tone=tone(method, size > 1, bool(poor)))
 
 
 def _sparse(focus: Focus) -> list[Block]:

@@ -54,7 +54,7 @@ def _row(focus: Focus, method: Graded) -> list[Inline]:
         Cell(
             error(size),
             f"floor {error(floor)}" * bool(noisy.any()),
-            "poor" if size > poor else "fair" * bool(size > good),
+            tone(method, size > good, size > poor),
         )
         for size, floor, good, poor in zip(grade.errors, grade.noise_floor, GOOD, POOR, strict=True)
     ]
@@ -66,6 +66,11 @@ def _row(focus: Focus, method: Graded) -> list[Inline]:
         _evidence(fit),
         duration(fit.seconds if fit else None),
     ]
+
+
+def tone(method: Graded, beyond_good: bool, poor: bool) -> str:
+    """An error that may be only noise is not tinted."""
+    return "" if method.grade.verdict == "unknown" or not beyond_good else "poor" if poor else "fair"
 
 
 def _evidence(fit: Fit | None) -> Inline:

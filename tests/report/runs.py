@@ -58,7 +58,7 @@ def chains_of(points, doubts=()):
         "divergences": 0,
         "bfmi_min": 1.0,
     }
-    found |= {"chains": 4, "draws": len(points), "target_accept": 0.8, "warmup": 150, "attempts": 1}
+    found |= {"chains": 4, "draws": len(points), "target_accept": 0.8, "warmup": 150}
     return Fit(Draws.unweighted(points, 4), converged=not doubts, diagnostics=found, doubts=doubts)
 
 

@@ -11,6 +11,7 @@ import bayeslin
 from bayeslin.report.advice import advice
 from bayeslin.report.answer import answer_section
 from bayeslin.report.blocks import Findings
+from bayeslin.report.causes import cause_of
 from bayeslin.report.focus import Focus
 from tests import zoo
 from tests.report import runs
@@ -85,3 +86,10 @@ def test_advis_error_is_split_between_method_and_optimiser(converged):
         and "stopped 0.500, 0.000 and 0.500 away" in text
     )
     assert ("did not converge" in text) != converged
+
+
+def test_a_slight_skew_is_not_blamed_for_a_large_error():
+    comparison = runs.challenger()
+    method = comparison.methods["ep"]
+    far = replace(method, grade=replace(method.grade, gaps=8 * method.grade.gaps))
+    assert "skewed" in cause_of(comparison, method, 2, 1) and cause_of(comparison, far, 2, 1) == ""

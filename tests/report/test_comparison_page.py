@@ -121,9 +121,10 @@ def test_a_pymc_model_has_signs_but_no_predictions():
             pm.HalfNormal("s", 2),
             observed=zoo.frame(20)[["z", "o"]].to_numpy(),
         )
-    page = comparison_page(runs.checked(model, None, methods="laplace"))
+    page = bayeslin.compare(model, methods="laplace", ess=400, seed=1)._page()
     text = text_of(page)
     assert re.findall(r"<h2>(.*?)</h2>", page) == SECTIONS and "a PyMC model has none here" in text
+    assert "Rank plots" in figures_of(page) and "4 dispersed chains" in text
     signs = text[text.index("Signs") : text.index("P(parameter > 0)")]
     assert "mu[0]" in signs and " s " not in signs
 
@@ -162,3 +163,10 @@ def test_hostile_names_stay_text_in_figures_and_small_numbers_keep_their_digits(
     assert any("<b>bold</b>" in text for text in texts) and any("[/red]" in text for text in texts)
     mantissa = f"{comparison.reference.summary.mean[1] * 1e6:.2f}"
     assert f"<b>bold</b> {mantissa}e-6" in text_of(page) and "\x1b" not in page
+
+
+def test_draws_that_are_constant_or_far_away_spoil_no_figure():
+    far = 1e6 + np.random.default_rng(0).normal(size=50)
+    outside = {"point": {"x": np.ones(50)}, "far": {"x": far}}
+    page = comparison_page(runs.checked("b ~ 0 + x", zoo.frame(), methods="laplace", approximations=outside))
+    assert "off the scale" in images_of(page)[0] and "point draws from elsewhere poor" in text_of(page)
