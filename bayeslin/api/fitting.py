@@ -35,6 +35,8 @@ def fit(
     method: str,
     ess: int | None = None,
     seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Callable[[str], None] | None = None,
     **options: Any,
 ) -> Fitted:
@@ -43,10 +45,16 @@ def fit(
     The options are those of `compare`. ridge and lasso add penalty (a number or "cv"), bound and
     penalize_intercept. max-margin adds kernel ("linear", "poly", "rbf", or a function of two
     matrices of rows), degree, gamma and cost.
+
+    With `jobs` (so many local processes) or `scheduler` (a Dask cluster's address), exact and laplace
+    sum over the partitions of a Parquet file or folder, which need not fit in memory.
     """
     chosen: Method | Estimator = choose({**METHODS, **ESTIMATORS}, method, "method")
     own = {name: options.pop(name) for name in _CLASSICAL_OPTIONS if name in options}
     request, settings = Request.of(options), settings_of(seed, ess, progress)
+    if jobs is not None or scheduler is not None:
+        _refuse_others(method, own, chosen.options if isinstance(chosen, Estimator) else ())
+        return _over_partitions(formula, data, method, request, settings, jobs, scheduler)
     if isinstance(chosen, Estimator):
         given = own | {
             "prior": request.prior or None,
@@ -58,12 +66,7 @@ def fit(
     _refuse_others(method, own, ())
     model = request.model(formula, data)
     with suitable_threads(model.design.matrix.size):
-        try:
-            return bayesian_fit(method, chosen.fit(model, settings), model, settings)
-        except NotApplicable as reason:
-            raise NotApplicable(
-                f"{method} does not apply to this {model.family} model: {reason}. `check` shows which methods do."
-            ) from None
+        return bayesian_fit(method, _run(chosen, model, settings), model, settings)
 
 
 def load(path: str | os.PathLike[str]) -> Fitted:
@@ -82,6 +85,38 @@ def bayesian_fit(method: str, found: Fit, model: DataModel, settings: Settings) 
         "warnings": describe_notes(model.notes + found.notes),
     }
     return Fitted(plain(result), model.design.encoder, model.rule(found.posterior), model.design)
+
+
+def _run(method: Method, model: DataModel, settings: Settings) -> Fit:
+    try:
+        return method.fit(model, settings)
+    except NotApplicable as reason:
+        raise NotApplicable(
+            f"{method.name} does not apply to this {model.family} model: {reason}. "
+            "`check` shows which methods do."
+        ) from None
+
+
+def _over_partitions(
+    formula: str,
+    data: Any,
+    method: str,
+    request: Request,
+    settings: Settings,
+    jobs: int | None,
+    scheduler: str | None,
+) -> Fitted:
+    from bayeslin.api.partitioned import Plan
+    from bayeslin.api.workers import open_workers
+
+    plan = Plan.of(formula, data, method, request)
+    with open_workers(jobs, scheduler, settings.progress) as workers, suitable_threads(0):
+        model, rows = plan.model(method, workers, settings.progress)
+        fitted = bayesian_fit(method, _run(METHODS[method], model, settings), model, settings)
+    result = fitted.to_dict()
+    result["model"]["rows_used"] = rows
+    # The model's design only stands in for the data, so no figure may be drawn from it.
+    return Fitted(result, fitted._encoder, fitted._rule)
 
 
 def _refuse_others(method: str, given: dict[str, Any], allowed: tuple[str, ...]) -> None:

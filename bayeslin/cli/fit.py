@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bayeslin
 from bayeslin.classical import ESTIMATORS
-from bayeslin.cli import options
+from bayeslin.cli import options, placement
 from bayeslin.cli.output import print_json, print_warnings, progress
 from bayeslin.core.errors import InputError
 from bayeslin.core.files import check_file, check_folder, write_files
@@ -38,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--degree", metavar="D", type=int, help="of the poly kernel (1 + x.x')^D")
     add("--gamma", metavar="G", type=float, help="of the rbf kernel exp(-G |x - x'|^2)")
     add("--cost", metavar="C", type=float, help="for a soft margin; without it the margin is hard")
+    placement.add_options(parser, "summing exact or laplace over the partitions of Parquet data")
     options.add_reading_options(parser)
 
 
@@ -55,6 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
             raise InputError("--save names the data file, which would be lost. Give the fit another name.")
     folder = None if arguments.out is None else check_folder(arguments.out)
     asked = options.model_options(arguments) | options.given(arguments, "method", "ess", "seed", *_OWN)
+    asked |= options.given(arguments, *placement.OPTIONS)
     with progress() as show:
         fitted = bayeslin.fit(arguments.formula, arguments.data, progress=show, **asked)
         document = fitted.to_dict()

@@ -58,6 +58,16 @@ class Regimes:
         return next(line for line, label in enumerate(self.scenarios) if label.usual)
 
     @property
+    def distinct(self) -> list[int]:
+        """The scenarios with the usual one first, and only once."""
+        return [self.usual, *(line for line, label in enumerate(self.scenarios) if not label.usual)]
+
+    def name(self, scenario: int) -> str:
+        if scenario == self.usual:
+            return ", ".join(label.text for label in self.scenarios if label.usual)
+        return self.scenarios[scenario].text
+
+    @property
     def replicates(self) -> int:
         return len(next(iter(self.cells.values()))[0][0])
 
