@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.models.glm import GeneralisedLinear
-from bayeslin.models.model import DataModel, Model, Writing
+from bayeslin.models.model import DataModel, Model, Writing, container
 from bayeslin.numerics.arrays import Array
 
 _LAST: dict[object, Any] = {}
@@ -36,7 +36,7 @@ def compile_model(model: Model) -> Compiled:
             return Compiled(
                 partial(_logistic, model), 1, lambda points: stock_log_density(model.to_pymc(), points)
             )
-    return _stock(model.to_pymc(), reusable=isinstance(model, DataModel))
+    return _stock(model.to_pymc(), ours=isinstance(model, DataModel))
 
 
 def stock_log_density(writing: Writing, points: Array) -> Array:
@@ -61,7 +61,7 @@ def _log_jacobian(writing: Writing) -> float:
     return float(np.linalg.slogdet(writing.matrix)[1])
 
 
-def _stock(writing: Writing, reusable: bool) -> Compiled:
+def _stock(writing: Writing, ours: bool) -> Compiled:
     """Compiling takes seconds, so a model that differs from the last only in its data reuses that."""
     import nutpie
     import pymc as pm
@@ -72,19 +72,20 @@ def _stock(writing: Writing, reusable: bool) -> Compiled:
     # Built first: inside another model's context, PyMC would register its helper variables there.
     log_joint = model.logp() + _log_jacobian(writing)
     containers = {f"data{k}": each for k, each in enumerate(_containers(log_joint))}
-    key = _fingerprint(log_joint) if reusable else object()
+    key = _fingerprint(log_joint) if ours else object()
     compiled = _LAST.get(key)
     if compiled is None:
-        with pm.Model(model=None) as whitened:
+        # Our own models' parameters are valid by construction, and their checks slow compiling.
+        with pm.Model(model=None, check_bounds=not ours and model.check_bounds) as whitened:
             z = pm.Flat("z", shape=size)
-            flat = pm.Data("m", np.zeros(size)) + pm.math.dot(pm.Data("S", np.eye(size)), z)
+            flat = container("m", np.zeros(size)) + pm.math.dot(container("S", np.eye(size)), z)
             for variable in model.free_RVs:
                 value, count = model.rvs_to_values[variable], len(writing.layout[variable.name])
                 piece = flat[at : at + count].reshape(shapes[value.name]).astype(value.dtype)
                 replacements[value], at = value.type.filter_variable(piece), at + count
             # Copies under our own names, which a user's cannot clash with.
-            for name, container in containers.items():
-                replacements[container] = copy = container.clone()
+            for name, original in containers.items():
+                replacements[original] = copy = original.clone()
                 copy.name = name
             pm.Potential("log_joint", graph_replace(log_joint, replacements, strict=False))
         compiled = nutpie.compile_pymc_model(whitened)
