@@ -49,7 +49,8 @@ def fit(
     With `jobs` (so many local processes) or `scheduler` (a Dask cluster's address), exact and laplace
     sum over the partitions of a Parquet file or folder, which need not fit in memory.
     """
-    chosen: Method | Estimator = choose({**METHODS, **ESTIMATORS}, method, "method")
+    known: dict[str, Method | Estimator] = {**METHODS, **ESTIMATORS}
+    chosen = choose(known, method, "method")
     own = {name: options.pop(name) for name in _CLASSICAL_OPTIONS if name in options}
     request, settings = Request.of(options), settings_of(seed, ess, progress)
     if jobs is not None or scheduler is not None:
@@ -165,7 +166,8 @@ def _design_for(estimator: Estimator, formula: str, request: Request, table: "Ta
         choose(FAMILIES, request.family, "family")
         if request.family not in estimator.families:
             raise NotApplicable(
-                f"{estimator.name} does not fit the {request.family} family. It takes: {', '.join(estimator.families)}."
+                f"{estimator.name} does not fit the {request.family} family. "
+                f"It takes: {', '.join(estimator.families)}."
             )
         return request.design(
             formula, table, request.kind if request.kind in estimator.kinds else estimator.kinds[0]

@@ -16,7 +16,8 @@ from bayeslin.api.request import whole
 from bayeslin.core.errors import ComputationError, InputError
 from bayeslin.core.fit import silent
 
-Item, Value = TypeVar("Item"), TypeVar("Value")
+Item = TypeVar("Item")
+Value = TypeVar("Value")
 MOST_JOBS = 256
 _ONE_AT_A_TIME = threading.Lock()
 

@@ -48,11 +48,8 @@ def penalty(text: str) -> float | str:
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.save is not None:
-        if (
-            check_file(arguments.save).exists()
-            and Path(arguments.data).exists()
-            and Path(arguments.save).samefile(arguments.data)
-        ):
+        saved, data = check_file(arguments.save), Path(arguments.data)
+        if saved.exists() and data.exists() and saved.samefile(data):
             raise InputError("--save names the data file, which would be lost. Give the fit another name.")
     folder = None if arguments.out is None else check_folder(arguments.out)
     asked = options.model_options(arguments) | options.given(arguments, "method", "ess", "seed", *_OWN)

@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--replicates",
         metavar="N",
         type=int,
-        help="simulated data sets: in all for calibration (default 200), in each cell for regimes (default 3)",
+        help="data sets: in all for calibration (default 200), for each cell of regimes (default 3)",
     )
     add("--rows", metavar="N,N", type=sizes, help="for regimes, the sizes to try (default 10 to 10000)")
     add("--ess", metavar="N", type=int, help="that samplers must reach (calibration 400, regimes 10000)")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bayeslin.cli import options, placement
+from bayeslin.cli.model_file import load_model
 from bayeslin.cli.output import print_json, progress, warn
 from bayeslin.cli.plain_table import print_sentence, print_table
 from bayeslin.report.words import shorten
@@ -34,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     asked = options.given(arguments, "seed", *placement.OPTIONS)
     try:
         with progress() as show:
-            document = run_suite(arguments.file, folder, progress=show, **asked)
+            document = run_suite(arguments.file, folder, progress=show, load_model=load_model, **asked)
     except KeyboardInterrupt:
         if folder is None:
             raise

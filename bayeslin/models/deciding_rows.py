@@ -7,6 +7,7 @@ few. `existence.examine` can then be given these rows alone.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -118,4 +119,5 @@ def take(design: Design, rows: Array) -> Design:
 
 def _joined(designs: list[Design]) -> Design:
     names = [name for name in _PER_ROW if getattr(designs[0], name) is not None]
-    return replace(designs[0], **{n: np.concatenate([getattr(each, n) for each in designs]) for n in names})
+    parts: dict[str, Any] = {name: np.concatenate([getattr(d, name) for d in designs]) for name in names}
+    return replace(designs[0], **parts)

@@ -32,7 +32,7 @@ Sweep = Callable[[str, Callable[[Iterator[Design]], Any]], Iterator[Any]]
 
 def stacked(pieces: Iterable[Array], width: int) -> Array:
     """A square R with RᵀR = Σ AᵀA over the pieces A."""
-    triangle = np.zeros((width, width))
+    triangle: Any = np.zeros((width, width))
     for piece in pieces:
         for rows in blocks(len(piece), width, max(1 << 16, 4 * width**2)):
             triangle = np.linalg.qr(np.vstack([triangle, piece[rows]]), mode="r")

@@ -74,7 +74,7 @@ def calibrate(
     if len(declined) == len(names):
         reasons = "; ".join(f"{name}: {reason}" for name, reason in declined.items())
         raise InputError(f"No method that was asked for applies ({reasons}). Leave --methods out to try all.")
-    described = describe_model(model) | ({"warnings": []} if formula is None else {})
+    described: dict[str, Any] = describe_model(model) | ({"warnings": []} if formula is None else {})
     return Calibration(
         settings.seed,
         settings.ess,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayeslin.report.blocks import Block, Cell, Facts, Figure, Key, Panel, Section, Table, Text
+from bayeslin.report.blocks import Block, Cell, Facts, Figure, Inline, Key, Panel, Section, Table, Text
 from bayeslin.report.drawing import canvas, drawing, panel
 from bayeslin.report.page import page
 from bayeslin.report.styles import INK, MUTED, SERIES, SHADE, Style, style_of
@@ -12,7 +12,11 @@ from bayeslin.studies.sections import declined_notes, model_facts, reproduce
 
 _LIKELIHOOD, _OTHERS = Style(INK), Style("#9aa3ae")
 _BAND = Key("where uniform ranks stay", Style(SHADE), area=True)
-_VERDICTS = {"passes": Cell("✓ passes"), "fails": Cell("✕ fails", tone="poor"), "unknown": Cell("? unknown")}
+_VERDICTS = {
+    "passes": Cell("✓\xa0passes"),
+    "fails": Cell("✕\xa0fails", tone="poor"),
+    "unknown": Cell("?\xa0unknown"),
+}
 
 
 def calibration_page(found: Calibration, command: str = "") -> str:
@@ -46,7 +50,7 @@ def calibration_page(found: Calibration, command: str = "") -> str:
 
 
 def _scorecard(found: Calibration) -> Table:
-    rows = [
+    rows: list[list[Inline]] = [
         [
             name,
             _VERDICTS[ranks.verdict],
@@ -75,10 +79,10 @@ def _rank_figure(found: Calibration) -> Figure:
     legend += [Key("other parameters", _OTHERS)] * (size > 4)
     reach = max((_reach(ranks) for ranks in judged.values()), default=1)
     caption = (
-        "The share of ranks below each point, less what uniform ranks would give. A line that leaves the grey "
-        "band, which is ArviZ's simultaneous one, is a failure. Up and then down: the method is too narrow. "
+        "The share of ranks below each point, less what uniform ranks would give. A line that leaves ArviZ's "
+        "simultaneous band, in grey, is a failure. Up and then down: the method is too narrow. "
         "Down and then up: too wide. One hump or dip: it is off to one side. The log likelihood tests "
-        "all the parameters together, and it dips if the method's draws fit the data worse than the truth does."
+        "all the parameters together, and dips if the method's draws fit the data worse than the truth."
     )
     panels = [_rank_panel(name, ranks, styles, reach) for name, ranks in judged.items()]
     return Figure("The truth's rank under each method", caption, panels, [*legend, _BAND])
@@ -94,7 +98,8 @@ def _rank_panel(name: str, ranks: Ranks, styles: dict[int, Style], reach: float)
         return np.r_[0, counts / len(ranks.values) - GRID, 0]
 
     axes, grid = canvas("rank", "ECDF − uniform"), np.r_[0, GRID, 1]
-    axes.fill_between(grid, *map(gap, band(*ranks.values.shape)), color=SHADE, linewidth=0)
+    low, high = band(*ranks.values.shape)
+    axes.fill_between(grid, gap(low), gap(high), color=SHADE, linewidth=0)
     others = [j for j in np.argsort(-ranks.excess) if j not in styles]
     for j in others[:60]:
         axes.plot(grid, gap(ranks.below[j]), linewidth=0.6, **_OTHERS.line)
@@ -106,7 +111,7 @@ def _rank_panel(name: str, ranks: Ranks, styles: dict[int, Style], reach: float)
 
 def _coverage_figure(found: Calibration) -> Figure:
     caption = (
-        "How often each parameter's central interval held the truth: one mark for each parameter. The line is "
+        "How often each parameter's central interval held the truth: one mark for each. The line is "
         "what was promised, and the grey strip is where 95% of a correct method's marks fall. Marks to its "
         "left mean intervals that are too confident."
     )

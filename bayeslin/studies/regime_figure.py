@@ -57,8 +57,8 @@ def draw_errors(found: Regimes, scenario: int) -> "Figure":
     with drawing():
         axes = canvas("rows", "error ÷ limit of good", LARGE)
         errors = {name: [error_of(cell) for cell in lines[scenario]] for name, lines in found.cells.items()}
-        for name, values in errors.items():
-            axes.plot(found.rows, values, marker=style_of(name).marker, **style_of(name).line)
+        for name, line in errors.items():
+            axes.plot(found.rows, line, marker=style_of(name).marker, **style_of(name).line)
         for which in "xy":
             log_axis(axes, which)
         values = np.array([0.5, 2, *np.ravel(list(errors.values()))])

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from bayeslin.report.blocks import Block, Cell, Facts, Figure, Inline, Key, Section, Table, Text
+from bayeslin.report.blocks import Block, Facts, Figure, Inline, Key, Section, Table, Text
 from bayeslin.report.drawing import drawing, panel
 from bayeslin.report.page import page
 from bayeslin.report.styles import Style, style_of
@@ -36,9 +36,9 @@ def regime_page(found: Regimes, command: str = "") -> str:
 
 
 def _needs(found: Regimes) -> Table:
-    rows: list[list[Inline]] = [
+    rows = [
         [
-            Cell(found.name(line), tone="strong" if line == found.usual else ""),
+            found.name(line),
             *(found.need(method, line) for method in found.cells),
         ]
         for line in found.distinct
@@ -86,7 +86,7 @@ def _exceptions(found: Regimes) -> list[Block]:
 
 def _errors(found: Regimes) -> Figure:
     caption = (
-        "The largest of a method's three errors, as a multiple of what good allows: inside the tinted strip it "
+        "The largest of a method's three errors, as a multiple of what good allows: in the tinted strip it "
         "is good. A line that flattens low in the strip has reached the reference's own Monte Carlo error. "
         "One that flattens above it has an error that more data do not cure."
     )

@@ -79,7 +79,8 @@ class Regimes:
     def good_from(self, method: str, scenario: int) -> int | None:
         """The rows from which every cell is good; None if the last is not.
 
-        Between the last cell that is not good and the next, log error is taken as linear in log rows.
+        Between the last cell that is not good and the next, log error is taken as linear in log rows,
+        and the crossing is rounded up to two digits.
         """
         cells = self.cells[method][scenario]
         last = max((at for at, cell in enumerate(cells) if verdict_of(cell) != "good"), default=-1)
@@ -90,7 +91,8 @@ class Regimes:
             return self.rows[last + 1]
         low, high = self.rows[last : last + 2]
         rows = low * (high / low) ** (np.log(before) / np.log(before / after))
-        return int(np.clip(float(f"{rows:.2g}"), low + 1, high))
+        step = 10 ** max(int(np.log10(rows)) - 1, 0)
+        return min(int(np.ceil(rows / step)) * step, high)
 
     def need(self, method: str, scenario: int) -> str:
         """`good_from` in a word or two."""

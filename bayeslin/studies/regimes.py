@@ -149,5 +149,5 @@ def _never_applied(names: list[str], found: list[dict[str, Outcome]]) -> dict[st
     for name in names:
         reasons = Counter(each[name].reason for each in found if each[name].verdict == "declined")
         if reasons and all(each[name].converged is None for each in found):
-            declined[name] = reasons.most_common(1)[0][0]
+            declined[name] = str(reasons.most_common(1)[0][0])
     return declined

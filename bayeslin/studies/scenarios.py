@@ -19,8 +19,12 @@ from bayeslin.numerics.arrays import Array
 
 SIGNAL = 1.5
 """The sd of the true linear predictor in the stock scenarios: an AUC of about 0.82."""
-USUAL = {"columns": 4, "event_rate": 0.5, "prior_sd": 2.5}
-_VARIED = {"columns": (1, 4, 16), "event_rate": (0.5, 0.2, 0.05), "prior_sd": (1.0, 2.5, 10.0)}
+USUAL: dict[str, Any] = {"columns": 4, "event_rate": 0.5, "prior_sd": 2.5}
+_VARIED: dict[str, Any] = {
+    "columns": (1, 4, 16),
+    "event_rate": (0.5, 0.2, 0.05),
+    "prior_sd": (1.0, 2.5, 10.0),
+}
 _PRIOR_FACTORS = (0.4, 1.0, 4.0)
 
 
@@ -62,7 +66,7 @@ def stock_scenarios() -> list[Scenario]:
 
 
 def logistic_model(
-    rng: np.random.Generator, rows: int, *, columns: Any, event_rate: float, prior_sd: float
+    rng: np.random.Generator, rows: int, *, columns: int, event_rate: float, prior_sd: float
 ) -> DataModel:
     """Independent N(0, 1) inputs with equal slopes. A longer data set begins with a shorter one."""
     normals = (ndtri((np.arange(400) + 0.5) / 400)) * SIGNAL

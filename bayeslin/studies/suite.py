@@ -15,7 +15,7 @@ from bayeslin.core.fit import Settings
 from bayeslin.grading.comparison import SCHEMA
 from bayeslin.studies import suite_state as state
 from bayeslin.studies.suite_file import Entry, Suite, read_suite
-from bayeslin.studies.suite_job import MEETS, Done, prepare, requirements, run_job
+from bayeslin.studies.suite_job import MEETS, Done, Loader, prepare, requirements, run_job
 from bayeslin.studies.suite_page import index_page
 
 _INDEX_SECONDS = 2.0
@@ -29,6 +29,7 @@ def run_suite(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[str], None] | None = None,
+    load_model: Loader | None = None,
 ) -> dict[str, Any]:
     """Returns what `--json` prints. With no `out`, nothing is written and nothing is resumed.
 
@@ -36,10 +37,10 @@ def run_suite(
     """
     check_placement(jobs, scheduler)
     suite, folder = read_suite(Path(file)), None if out is None else check_folder(out)
-    seeds = (seed, suite.seed, folder and state.recorded_seed(folder))
+    seeds = (seed, suite.seed, state.recorded_seed(folder) if folder else None)
     settings = settings_of(next((each for each in seeds if each is not None), None), None, progress)
     fingerprints = state.Fingerprints(suite.path.parent, settings.seed)
-    marks = {entry: folder and fingerprints.of(entry) for entry in suite.entries}
+    marks = {entry: fingerprints.of(entry) if folder else None for entry in suite.entries}
     rows = {entry: _resumed(entry, folder, marks[entry]) for entry in suite.entries}
     todo = [entry for entry, row in rows.items() if row["status"] == "waiting"]
 
@@ -54,7 +55,7 @@ def run_suite(
         state.record_seed(folder, settings.seed)
     publish()
     published = time.monotonic()
-    for number, (entry, done) in enumerate(_run(todo, suite, settings, jobs, scheduler), 1):
+    for number, (entry, done) in enumerate(_run(todo, suite, settings, jobs, scheduler, load_model), 1):
         if done.error:
             rows[entry] |= {"status": "failed", "error": done.error, "exit_status": done.status}
         else:
@@ -69,7 +70,12 @@ def run_suite(
 
 
 def _run(
-    todo: list[Entry], suite: Suite, settings: Settings, jobs: int | None, scheduler: str | None
+    todo: list[Entry],
+    suite: Suite,
+    settings: Settings,
+    jobs: int | None,
+    scheduler: str | None,
+    load_model: Loader | None,
 ) -> Iterator[tuple[Entry, Done]]:
     """A PyMC model's file is code beside the suite, so it runs here whatever the cluster."""
     portable, folder = [entry for entry in todo if entry.pymc is None], suite.path.parent
@@ -80,7 +86,7 @@ def _run(
                 yield portable[at], Done.failed(done) if isinstance(done, Lost) else done
     for entry in todo:
         if entry.pymc is not None:
-            yield entry, run_job(prepare(entry, folder, settings.seed))
+            yield entry, run_job(prepare(entry, folder, settings.seed, load_model))
 
 
 def _resumed(entry: Entry, folder: Path | None, fingerprint: str | None) -> dict[str, Any]:

@@ -41,6 +41,7 @@ _OF_SUITE = _SHARED | {
     "format_version": "a whole number",
 }
 _OF_LINK = dict.fromkeys(("title", "href", "about"), "text")
+_NOT_OPTIONS = ("data", "formula", "priors", "command", "pymc", "require", "draws", "title", "name")
 _NAME = re.compile(r"\w[\w-]{0,79}")
 
 
@@ -139,55 +140,58 @@ def _inherited(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in defaults.items() if key not in replaced}
 
 
-def _expand(table: dict[str, Any], folder: Path, where: str) -> Iterator[Entry]:
-    """data × formula × priors."""
-    command, name, pymc = table.get("command", "compare"), table.get("name"), table.get("pymc")
+def _check_entry(table: dict[str, Any], where: str) -> None:
+    command = table.get("command", "compare")
     if command not in ("compare", "check"):
         raise InputError(f'In {where}, command is {command!r}. Give "compare" or "check".')
-    if name is not None and not _NAME.fullmatch(name):
+    if not _NAME.fullmatch(name := table.get("name", "unnamed")):
         raise InputError(f"In {where}, {name!r} cannot name a folder. Use up to 80 letters, digits, - and _.")
-    if pymc is not None and (table.keys() & {"data", "formula"} or command == "check"):
-        raise InputError(
-            f"In {where}, pymc brings its own model and data, for compare. Leave the others out."
-        )
-    if pymc is None and "data" not in table:
+    if "pymc" in table and (table.keys() & {"data", "formula"} or command == "check"):
+        raise InputError(f"In {where}, pymc brings its own model and data, for compare. Drop the others.")
+    if not table.keys() & {"data", "pymc"}:
         raise InputError(f'There is no data in {where}. Give data = "file.csv", or an embedded set\'s name.')
+    if empty := [key for key in ("data", "formula", "priors", "pymc") if not table.get(key, True)]:
+        raise InputError(f"In {where}, {empty[0]} is empty. Fill it, or take it out.")
+
+
+def _expand(table: dict[str, Any], folder: Path, where: str) -> Iterator[Entry]:
+    """data × formula × priors."""
+    _check_entry(table, where)
     axes = [_listed(table.get("data")), _listed(table.get("formula")), _priors(table, where)]
-    if not all(axes):
-        raise InputError(f"In {where}, data, formula or priors is an empty list. Fill it, or take it out.")
-    own = ("data", "formula", "priors", "command", "pymc", "require", "draws", "title", "name")
     for data, formula, (label, prior) in product(*axes):
-        dataset = DATASETS.get(data) if data and not (folder / data).is_file() else None
-        options = {key: value for key, value in table.items() if key not in own} | prior
+        dataset = DATASETS[data] if data in DATASETS and not (folder / data).is_file() else None
+        options = {key: value for key, value in table.items() if key not in _NOT_OPTIONS} | prior
+        source = table.get("pymc", data)
+        parts = [Path(source).stem, formula or "", label]
         if formula is None and dataset is not None:
             formula, options = dataset.formula, dataset.options | options
-        elif formula is None and pymc is None:
+        elif formula is None and data is not None:
             raise InputError(
                 f"There is no formula for {data} in {where}. Give one; only the embedded data sets "
                 f"({', '.join(DATASETS)}) bring their own."
             )
-        options = {
-            key: value for key, value in options.items() if value not in ("default", []) or key != "prior"
-        }
-        stem = Path(data or pymc).stem
-        parts = [stem, formula if "formula" in table else "", label]
-        if name is not None:
-            parts = [name, *(part for part, axis in zip(parts, axes, strict=True) if len(axis) > 1)]
-        title = table.get("title") or (dataset.title if dataset else data or pymc)
-        title += f": {stem}" * ("title" in table and len(axes[0]) > 1)
+        if options.get("prior") in ("default", []):
+            del options["prior"]
+        title = table.get("title") or (dataset.title if dataset else source)
         yield Entry(
-            "-".join(filter(None, [name, *map(_slug, parts[name is not None :])])) or "entry",
-            title,
-            command,
-            data,
-            dataset,
-            formula,
-            label or "; ".join(_listed(options.get("prior", []))),
-            options,
-            pymc,
-            _listed(table.get("require", [])),
-            table.get("draws", True),
+            name=_folder_name(table.get("name"), parts, [len(axis) > 1 for axis in axes]),
+            title=title + f": {parts[0]}" * ("title" in table and len(axes[0]) > 1),
+            command=table.get("command", "compare"),
+            data=data,
+            dataset=dataset,
+            formula=formula,
+            prior_label=label or "; ".join(_listed(options.get("prior", []))),
+            options=options,
+            pymc=table.get("pymc"),
+            require=_listed(table.get("require", [])),
+            draws=table.get("draws", True),
         )
+
+
+def _folder_name(name: str | None, parts: list[str], varied: list[bool]) -> str:
+    """The user's name and whatever varies under it; or else all the parts."""
+    kept = [_slug(part) for part, varies in zip(parts, varied, strict=True) if varies or name is None]
+    return "-".join(filter(None, [name, *kept])) or "entry"
 
 
 def _priors(table: dict[str, Any], where: str) -> list[tuple[str, dict[str, Any]]]:

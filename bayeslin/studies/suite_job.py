@@ -2,6 +2,7 @@
 
 import shlex
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from bayeslin.core.errors import BayeslinError, InputError
 from bayeslin.inputs.reader import read_matrix, read_table
 from bayeslin.studies.suite_file import Entry
 
+Loader = Callable[[Path], Any]
+"""From a Python file to the PyMC model that it defines."""
 MEETS = {"good": ("good",), "fair": ("good", "fair")}
 
 
@@ -60,14 +63,14 @@ def run_job(job: Job | Done) -> Done:
         return Done.failed(error)
 
 
-def prepare(entry: Entry, folder: Path, seed: int) -> Job | Done:
+def prepare(entry: Entry, folder: Path, seed: int, load_model: Loader | None = None) -> Job | Done:
     """Read the entry's files here, where they are."""
     try:
         options = options_of(entry, seed)
         words = _reproduce(entry, options)
         if entry.pymc is not None:
-            from bayeslin.cli.model_file import load_model
-
+            if load_model is None:
+                raise InputError("A model file is code, which only the command `bayeslin suite` runs.")
             return Job(entry.command, (load_model(folder / entry.pymc),), options, entry.draws, words)
         table = read_table(data_path(entry, folder), **{key: options.get(key) for key in READING})
         if "noise_cov" in options:
@@ -88,7 +91,7 @@ def data_path(entry: Entry, folder: Path) -> Path:
 
 def options_of(entry: Entry, seed: int) -> dict[str, Any]:
     """A required method is graded, even if `methods` leaves it out."""
-    options = {"seed": seed} | entry.options
+    options: dict[str, Any] = {"seed": seed} | entry.options
     graded = method_names(options.get("methods"), _reference(entry))
     if missing := [name for name, _ in requirements(entry) if name not in graded]:
         options["methods"] = list(dict.fromkeys([*graded, *missing]))

@@ -54,7 +54,8 @@ def test_a_suite_needs_no_shared_disk(cluster, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example().head(1500).to_csv("own.csv", index=False)
     Path("suite.toml").write_text(
-        'command = "check"\nmethods = "laplace"\ness = 2500\ndata = "own.csv"\nformula = ["flag ~ x", "y ~ z"]'
+        'command = "check"\nmethods = "laplace"\ness = 2500\n'
+        'data = "own.csv"\nformula = ["flag ~ x", "y ~ z"]'
     )
     there = run_suite("suite.toml", "there", seed=1, scheduler=cluster.address)
     assert [entry["status"] for entry in there["entries"]] == ["done", "failed"]

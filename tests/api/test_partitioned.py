@@ -9,6 +9,7 @@ import pytest
 import bayeslin
 from bayeslin import InputError
 from bayeslin.inputs import partitions, survey
+from bayeslin.numerics.newton import maximise
 from tests.parquet import assert_same, example, write_parts
 
 
@@ -18,6 +19,8 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(partitions, "PARTITION_CELLS", 12_000)
     monkeypatch.setattr(partitions, "BATCH_CELLS", 4_000)
     monkeypatch.setattr(survey, "SAMPLE_ROWS", 300)
+    # The routes start apart. Run to rounding, so that where Newton stops is not what is compared.
+    monkeypatch.setattr(maximise, "__defaults__", (1e-20, *maximise.__defaults__[1:]))
 
 
 @pytest.fixture(scope="module")

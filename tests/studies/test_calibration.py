@@ -29,7 +29,7 @@ def half_the_sd(model, settings):
 def unreliable(model, settings):
     if model.design.response[0] > 2:
         raise ComputationError("it gave up")
-    return replace(EXACT.run(model, settings), converged=model.design.response[0] > -2)
+    return replace(EXACT.run(model, settings), converged=model.design.response[0] > -2, iterations=1)
 
 
 @pytest.fixture(scope="module")

@@ -78,7 +78,7 @@ def test_data_formulas_and_priors_are_crossed(suite):
         ('data = "pima"\nprior = "flat"\npriors = ["flat"]', "Keep one"),
         ('data = "pima"\npriors = [1]', "each of priors"),
         ('data = "own.csv"', "no formula"),
-        ("data = []", "empty list"),
+        ("data = []", "data is empty"),
         ("", "no data"),
         ("data = ", "not a TOML file"),
         ("entry = [1]", "as a table"),
@@ -155,11 +155,12 @@ def test_draws_are_kept_unless_declined(suite, tmp_path):
         assert (tmp_path / "out/challenger/posteriors.nc").exists() == kept
 
 
-def test_a_model_file_is_run_every_time(suite, tmp_path):
+def test_only_the_command_runs_a_model_file(suite, tmp_path, capsys):
     (tmp_path / "model.py").write_text("open(__file__ + '.runs', 'a').write('x')")
     for _ in range(2):
-        (entry,) = run_suite(suite('pymc = "model.py"'), tmp_path / "out")["entries"]
-        assert "defines no PyMC model" in entry["error"]
+        assert main(["suite", str(suite('pymc = "model.py"')), "--out", str(tmp_path / "out")]) == 2
+        assert "defines no PyMC model" in capsys.readouterr().err
+    assert "only the command" in run_suite(tmp_path / "suite.toml")["entries"][0]["error"]
     assert (tmp_path / "model.py.runs").read_text() == "xx"
 
 
