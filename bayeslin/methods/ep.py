@@ -63,10 +63,15 @@ def _afresh(target: FactorTarget) -> _Run:
 
 
 def _propagate(target: FactorTarget, sites: list[Array], near: Array) -> _Run:
-    q, damping, previous = _combine(target, sites, near), 1.0, np.inf
+    q, damping, previous, before = _combine(target, sites, near), 1.0, np.inf, None
     for sweep in range(1, _MOST_SWEEPS + 1):
         updates = [_match(group, site, q) for group, site in zip(target.factors, sites, strict=True)]
         log_evidence = target.constant + q.log_volume + sum(update[1] for update in updates)
+        mismatch = np.concatenate([update[2] for update in updates])
+        if before is not None:
+            # The share of the last mismatch that is left: negative if the step overshot.
+            left = mismatch @ before / max(before @ before, 1e-300)
+            damping = float(np.clip(damping / max(1 - left, 0.6), 0.02, 1.0))
         while True:
             moved = [site + damping * (update[0] - site) for site, update in zip(sites, updates, strict=True)]
             try:
@@ -77,12 +82,11 @@ def _propagate(target: FactorTarget, sites: list[Array], near: Array) -> _Run:
                 if damping < 1e-4:
                     return _Run(q, sites, log_evidence, False, sweep)
         shift = np.linalg.norm(q.scale.whiten(after.mean - q.mean)) + abs(after.log_volume - q.log_volume)
-        change = max(shift / damping, *(update[2] for update in updates))
+        change = max(shift / damping, np.abs(mismatch).max(initial=0))
         # A change that is this small and has stopped falling is the quadrature's own error.
         if change < _TOLERANCE or previous <= change < 30 * _TOLERANCE:
             return _Run(after, moved, log_evidence, bool(np.isfinite(log_evidence)), sweep)
-        damping = max(damping * 0.7, 0.02) if change > 0.95 * previous else min(damping * 1.1, 1.0)
-        q, sites, previous = after, moved, change
+        q, sites, previous, before = after, moved, change, mismatch
     return _Run(q, sites, log_evidence, False, _MOST_SWEEPS)
 
 
@@ -90,10 +94,10 @@ def _combine(target: FactorTarget, sites: list[Array], near: Array) -> Gaussian:
     return target.combine([site[0] for site in sites], [site[1] for site in sites], near)
 
 
-def _match(group: Factors, site: Array, q: Gaussian) -> tuple[Array, float, float]:
-    """The new sites, this group's share of the log evidence, and the largest mismatch of moments."""
+def _match(group: Factors, site: Array, q: Gaussian) -> tuple[Array, float, Array]:
+    """The new sites, this group's share of the log evidence, and the mismatches of moments."""
     if group.gaussian:
-        return site, float(group.term.log(group.map.apply(q.mean)) @ group.counts), 0.0
+        return site, float(group.term.log(group.map.apply(q.mean)) @ group.counts), np.empty(0)
     mean, variance = group.marginals(q)
     # A count of c is c identical sites, of which the cavity lacks one. A count below 1 is a power.
     power = np.minimum(group.counts, 1)
@@ -106,10 +110,10 @@ def _match(group: Factors, site: Array, q: Gaussian) -> tuple[Array, float, floa
     precision = (1 / new_variance - 1 / cavity_variance) / power
     shift = precision * new_mean + (new_mean - cavity_mean) / cavity_variance / power
     shares = log_mass + np.log(cavity_variance / variance) / 2 + cavity_variance * pull**2 / 2
-    mismatch = np.maximum(np.abs(new_mean - mean) / np.sqrt(variance), np.abs(new_variance / variance - 1))
+    mismatch = np.array([(new_mean - mean) / np.sqrt(variance), np.log(new_variance / variance)])
     # A site whose cavity is improper waits. If one still does at the end, there is no fixed point.
     log_share = float(shares @ (group.counts / power)) if proper.all() else np.nan
-    return np.where(proper, [precision, shift], site), log_share, float(mismatch[proper].max(initial=0))
+    return np.where(proper, [precision, shift], site), log_share, np.where(proper, mismatch, 0).ravel()
 
 
 def _over_noise(target: NoiseTarget) -> Fit:

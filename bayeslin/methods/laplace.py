@@ -54,7 +54,9 @@ def modes(target: Target) -> list[tuple[Mode, int]]:
             "the Laplace prior has a kink at its centre, where the mode often lies and no Hessian "
             "exists; EP and VB handle it"
         )
-    peaks = sorted((maximise(target.expand, start) for start in target.starts()), key=lambda p: -p.value)
+    peaks = sorted(
+        (peak for start in target.starts() for peak in _climb(target, start)), key=lambda p: -p.value
+    )
     found = [(_at(peaks[0], target.log_density if target.differenced else None), peaks[0].iterations)]
     for peak in peaks[1:]:
         if peak.converged and peak.scale is not None:
@@ -63,6 +65,17 @@ def modes(target: Target) -> list[tuple[Mode, int]]:
             if new and mode.log_evidence > found[0][0].log_evidence + np.log(0.01):
                 found.append((mode, peak.iterations))
     return found
+
+
+def _climb(target: Target, start: Array) -> list[Maximum]:
+    """A start on a plane of symmetry can end at a saddle. The modes are then on either side of it."""
+    peak = maximise(target.expand, start)
+    if not peak.converged or peak.scale is not None:
+        return [peak]
+    nudge = np.random.default_rng(0).normal(0, 0.1, len(start)) * differences.widths(
+        target.log_density, peak.point
+    )
+    return [maximise(target.expand, peak.point + side * nudge) for side in (-1, 1)]
 
 
 def laplace_approximation(log_density: Callable[[Array], float], start: ArrayLike) -> Mode:

@@ -14,7 +14,7 @@ from bayeslin.models.glm import GeneralisedLinear
 from bayeslin.models.linear import LinearRegression
 from bayeslin.models.model import DataModel
 from bayeslin.models.prior_text import NOISE_NAMES, PriorSpec
-from bayeslin.models.priors import CoefficientPriors, PriorRequest
+from bayeslin.models.priors import CoefficientPriors, PriorRequest, checked_moments
 from bayeslin.models.softmax import SoftmaxRegression
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.columns import column_moments
@@ -40,7 +40,7 @@ def _gaussian(design: Design, prior: Any, noise: KnownNoise) -> LinearRegression
     if noise is not None and request.noise:
         raise InputError("The noise is given as known and also has a prior. Leave one of the two out.")
     y = design.response if design.offset is None else design.response - design.offset
-    (mean,), (sd,) = column_moments(y[:, None], design.counts)
+    (mean,), (sd,) = checked_moments(y[:, None], design.counts, [design.response_name])
     priors = CoefficientPriors.resolve(request, design, mean, sd)
     if isinstance(noise, np.ndarray) and (priors.scaled.any() or design.weights is not None):
         raise InputError(

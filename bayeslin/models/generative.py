@@ -23,10 +23,9 @@ from bayeslin.inputs.design import Design
 from bayeslin.models.forecasts import classified
 from bayeslin.models.model import DataModel, Writing, container, observe
 from bayeslin.models.normal_wishart import ClassCoordinates, NormalWishart
-from bayeslin.models.priors import DEFAULT_WIDTH
+from bayeslin.models.priors import DEFAULT_WIDTH, checked_moments
 from bayeslin.models.softmax import fixed_draws
 from bayeslin.numerics.arrays import Array, blocks
-from bayeslin.numerics.columns import column_moments
 
 
 class GenerativeTarget(Target):
@@ -111,7 +110,9 @@ class GenerativeClassifier(DataModel):
         columns, classes = _input_columns(design), len(design.classes or ())
         if not len(columns):
             raise InputError("The generative model describes the inputs, and the formula has none. Add one.")
-        centre, spread = column_moments(design.matrix[:, columns], design.counts)
+        centre, spread = checked_moments(
+            design.matrix[:, columns], design.counts, [design.names[j] for j in columns]
+        )
         if (spread == 0).any():
             name = design.names[columns[np.argmin(spread)]]
             raise InputError(f"{name} is constant, so it has no Gaussian distribution. Leave it out.")

@@ -78,7 +78,7 @@ class CoefficientPriors:
                 f"{design.response_name} is constant, so the default prior, which is scaled by its sd, "
                 "does not exist. Check the response, or give --prior."
             )
-        mean, sd = column_moments(design.matrix, design.counts)
+        mean, sd = checked_moments(design.matrix, design.counts, design.names)
         widths = DEFAULT_WIDTH * spread / np.where(sd > 0, sd, np.where(mean != 0, np.abs(mean), 1.0))
         specs = tuple(
             spec or PriorSpec(None, "normal", (centre if j == design.intercept else 0.0, widths[j]))
@@ -201,6 +201,19 @@ class CoefficientPriors:
         if at is not None and self.defaulted[at] and len(words) > 1:
             words[at] += " with every other column at its mean"
         return dict(zip(names, words, strict=True))
+
+
+def checked_moments(matrix: Array, counts: Array, names: Sequence[str]) -> tuple[Array, Array]:
+    """Each column's mean and sd, unless its squares would overflow or vanish."""
+    with np.errstate(all="ignore"):
+        mean, sd = column_moments(matrix, counts)
+    for column in np.flatnonzero(~((np.abs(mean) + sd > 1e-100) & (np.abs(mean) + sd < 1e100))):
+        if largest := np.abs(matrix[:, column]).max():
+            raise InputError(
+                f"The values of {names[column]} are around {largest:.0e}, too extreme to compute with. "
+                "Rescale it, or leave it out."
+            )
+    return mean, sd
 
 
 def _shared(values: Array) -> Any:

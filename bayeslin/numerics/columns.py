@@ -21,4 +21,4 @@ def column_moments(matrix: Array, counts: Array) -> tuple[Array, Array]:
         second += counts[rows] @ np.square(gaps, out=gaps)
     mean = origin + first / total
     sd = np.sqrt(np.maximum(second - first**2 / total, 0) / (total - 1 if total > 1 else total))
-    return mean, np.where(sd > 4e-16 * np.abs(mean), sd, 0.0)
+    return mean, np.where(sd <= 4e-16 * np.abs(mean), 0.0, sd)

@@ -178,3 +178,28 @@ def test_a_method_that_does_not_settle_says_so(monkeypatch):
     monkeypatch.setattr("bayeslin.methods.ep._MOST_SWEEPS", 1)
     result = bayeslin.fit("b ~ x", DATA, method="ep").to_dict()
     assert result["converged"] is False and result["warnings"][0]["code"] == "not-converged"
+
+
+@pytest.mark.parametrize("family", ["logistic", "probit", "cloglog"])
+def test_ep_converges_under_separation_and_a_vast_prior(family):
+    data = {"x": [-3, -2, -1, 1, 2, 3], "y": [0, 0, 0, 1, 1, 1]}
+    target = model_of("y ~ x", data, prior="normal(0, 1000)", family=family).target
+    fit, (log_evidence, mean, sd) = ep(target), on_grid(target)
+    assert fit.converged and fit.log_evidence == pytest.approx(log_evidence, abs=0.2)
+    assert np.abs((fit.posterior.mean - mean) / sd).max() < 0.1
+
+
+def test_laplace_leaves_a_saddle_and_names_the_two_modes():
+    result = bayeslin.fit(
+        "t ~ x + twin", frame().assign(twin=lambda d: d.x), method="laplace", prior="cauchy(0, 0.05)"
+    ).to_dict()
+    small, large = sorted(result["parameters"][name]["mean"] for name in ("x", "twin"))
+    assert small < 0.02 and large > 0.3
+    assert [note["code"] for note in result["warnings"]] == ["collinear", "multimodal"]
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+@pytest.mark.parametrize("column", ["x", "t"])
+def test_a_column_beyond_floating_point_is_named(column, unit):
+    with pytest.raises(bayeslin.InputError, match=f"values of {column} .* Rescale"):
+        bayeslin.fit("t ~ x", DATA.assign(**{column: DATA[column] * unit}), method="exact")

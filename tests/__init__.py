@@ -1,0 +1,1 @@
+"""A package, so that `tests.zoo` is found even where some library has installed its own `tests`."""
