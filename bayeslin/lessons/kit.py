@@ -61,7 +61,9 @@ def slider(
     """One frame for each value. The one nearest to `start` shows first, and is the one that prints."""
     legend: dict[str, Key] = {}
     values = list(values)
-    frames = [_frame(f"{value:.4g}".replace("-", "−"), draw(value), legend, title) for value in values]
+    frames = [
+        _frame(f"{round(value, 3):g}".replace("-", "−"), draw(value), legend, title) for value in values
+    ]
     first = min(range(len(values)), key=lambda at: abs(values[at] - start))
     emit(Picture(title, _joined(caption), list(legend.values()), frames, knob, first))
 
@@ -79,7 +81,8 @@ def _frame(value: str, drawn: Panels, legend: dict[str, Key], title: str) -> Fra
 
 
 def _tidy(text: str) -> str:
-    """Without its indentation, and with proper minus signs on the numbers that Python wrote."""
+    """Unindented, with proper apostrophes, and minus signs on the numbers that Python wrote."""
+    text = re.sub(r"(?<=[A-Za-z]{2})'(?=[a-z]|\s)", "’", text)
     return re.sub(r"(?<=[\s(])-(?=\d)", "−", inspect.cleandoc(text))
 
 

@@ -8,6 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 from matplotlib.patches import Ellipse
 from scipy.ndimage import gaussian_filter1d
 
+from bayeslin.numerics.arrays import Array
 from bayeslin.report.blocks import Key
 from bayeslin.report.drawing import LARGE, SMALL, canvas, log_axis
 from bayeslin.report.styles import INK, MUTED, VERDICT_COLOURS, VERDICT_TINTS, Style, style_of
@@ -24,7 +25,7 @@ _LOOKS = {
 }
 _SIZES = {"large": LARGE, "small": SMALL, "square": (3.98, 3.64)}
 """Inches. A square panel's axes are as tall as they are wide."""
-_TWO_CLASSES = LinearSegmentedColormap.from_list("classes", ["#a9cfe6", "#ffffff", "#f3c3a0"])
+_TWO_CLASSES = LinearSegmentedColormap.from_list("classes", ["#bcdaec", "#ffffff", "#f6d0b4"])
 Limits = tuple[float, float] | None
 
 
@@ -56,12 +57,12 @@ class Plot:
     def line(self, x: Any, y: Any, look: str, label: str | None = None, **more: Any) -> None:
         """With `marked=True`, each point also gets the look's marker."""
         style = _style(look) if more.pop("marked", False) else replace(_style(look), marker="")
-        self.axes.plot(x, y, **style.line | {"marker": style.marker, "markersize": 4.5} | more)
+        self.axes.plot(x, y, **{**style.line, "marker": style.marker, "markersize": 4.5, **more})
         self._key(look, label, style)
 
     def points(self, x: Any, y: Any, look: str, label: str | None = None, **more: Any) -> None:
         style = replace(_style(look), dash=None)
-        self.axes.plot(x, y, **style.point | {"markeredgewidth": 0, "zorder": 3} | more)
+        self.axes.plot(x, y, **{**style.point, "markeredgewidth": 0, "zorder": 3, **more})
         self._key(look, label, style)
 
     def rings(self, x: Any, y: Any) -> None:
@@ -92,11 +93,7 @@ class Plot:
 
     def density(self, draws: Any, look: str, label: str | None = None, filled: bool = False) -> None:
         """A smoothed histogram of draws, across the panel's `xlim`."""
-        draws, (low, high) = np.asarray(draws), self.axes.get_xlim()
-        counts, edges = np.histogram(draws, 450, (2 * low - high, 2 * high - low))
-        step, spread = edges[1] - edges[0], np.subtract(*np.percentile(draws, [75, 25])) / 1.35
-        smooth = gaussian_filter1d(counts / (len(draws) * step), max(spread * len(draws) ** -0.2 / step, 0.5))
-        x, y = (edges[:-1] + step / 2)[149:301], smooth[149:301]
+        x, y = _smoothed(np.asarray(draws), *self.axes.get_xlim())
         if filled:
             self.band(x, 0, y, "grey", label or look, tint=0.4)
         else:
@@ -133,6 +130,17 @@ class Plot:
     def _key(self, look: str, label: str | None, style: Style, area: bool = False) -> None:
         if label := (look if label is None and look not in _LOOKS else label):
             self.keys[label] = Key(label, style, area)
+
+
+def _smoothed(draws: Array, low: float, high: float) -> tuple[Array, Array]:
+    """A kernel density estimate. The draws are first pulled in by as much as the kernel will spread them."""
+    width = 1.5 * np.subtract(*np.percentile(draws, [75, 25])) / 1.35 * len(draws) ** -0.2
+    pulled = draws.mean() + (draws - draws.mean()) * np.sqrt(1 - width**2 / draws.var())
+    # The bins reach past both ends, so that the smoothing sees what lies beyond them.
+    counts, edges = np.histogram(pulled, 450, (2 * low - high, 2 * high - low))
+    step = edges[1] - edges[0]
+    density = gaussian_filter1d(counts / (len(draws) * step), max(width / step, 0.5))
+    return (edges[:-1] + step / 2)[149:301], density[149:301]
 
 
 def _style(look: str) -> Style:

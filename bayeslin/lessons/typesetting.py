@@ -16,6 +16,8 @@ from numpy.typing import ArrayLike
 
 _FORMULA = re.compile(r"\$\$(.+?)\$\$|\$(.+?)\$([.,;:)?]*)", re.DOTALL)
 _SLOT = re.compile("(?:<p>\ue000(\\d+)\ue002</p>)|\ue000(\\d+)\ue001")
+_OPERATOR = re.compile(r"\\(sum|prod|int|max)(?![a-z])([_^](\{[^}]*\}|\w))*")
+_RELATION = re.compile(r" (=|\\approx|\\propto|\\leq|\\geq) ")
 _COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C"}
 _UNITS_IN_EM = TextToPath.FONT_SCALE
 
@@ -53,7 +55,7 @@ class Typesetter:
 
     def _svg(self, tex: str) -> str:
         tex = " ".join(tex.split())
-        placed, shapes, rules = self._outliner.get_glyphs_mathtext(self._font, f"${tex}$")
+        placed, shapes, rules = self._outliner.get_glyphs_mathtext(self._font, f"${_spaced(tex)}$")
         marks, corners = [f'<path d="{_outline(*rule)}"/>' for rule in rules], [np.zeros((1, 2))]
         corners += [np.array(points)[:-1] for points, _ in rules]
         for name, x, y, scale in placed:
@@ -68,6 +70,12 @@ class Typesetter:
         box = f"{left:.0f} {-top:.0f} {right - left:.0f} {top - bottom:.0f}"
         label = f'role="img" aria-label="{escape(tex)}"'
         return f'<svg class="tex" {label} style="{style}" viewBox="{box}">{"".join(marks)}</svg>'
+
+
+def _spaced(tex: str) -> str:
+    """mathtext leaves out the thin spaces that TeX puts around operators and relations."""
+    tex = _OPERATOR.sub(r"\\,\g<0>\\,", tex)
+    return _RELATION.sub(r"\\hspace{0.1}\g<0>\\hspace{0.1}", tex)
 
 
 def _outline(points: ArrayLike, codes: ArrayLike) -> str:

@@ -8,9 +8,9 @@ import bayeslin
 from bayeslin.lessons.kit import Panels, Plot, exercise, say, slider, table
 
 SEED = 1
-SIZES = [3, 5, 7, 9, 11, 14, 20, 30, 45]  # how many basis functions to try
+SIZES = [3, 6, 9, 11, 14, 20, 30, 45]  # how many basis functions to try
 PRIOR_SD = 50  # of each weight, in g
-FEW_ROWS = [12, 18, 27, 45, 67, 133]  # for the part on unknown noise
+FEW_ROWS = [18, 27, 45, 67, 133]  # for the part on unknown noise
 
 # %% text
 say(r"""
@@ -32,17 +32,18 @@ theorem applies, with the design matrix $\mathbf{\Phi}$ as $\mathbf{A}$. It give
 $\mathcal{N}(\mathbf{m}_N, \mathbf{S}_N)$, and with it a forecast whose variance has two parts: the noise, and
 what we do not know about the curve.
 
-$$p(t \mid x, \mathbf{t}) = \mathcal{N}(t \mid \mathbf{m}_N^\mathsf{T}\boldsymbol{\phi},\;
-\sigma^2 + \boldsymbol{\phi}^\mathsf{T}\mathbf{S}_N\boldsymbol{\phi})$$
+$$p(t \mid x, \mathbf{t}) = \mathcal{N}(t \mid \mathbf{m}_N^\mathrm{T}\boldsymbol{\phi},\;
+\sigma^2 + \boldsymbol{\phi}^\mathrm{T}\mathbf{S}_N\boldsymbol{\phi})$$
 
 It also gives the *evidence*: the probability that the model, with its prior
 $\mathcal{N}(\mathbf{0}, \mathbf{S}_0)$, gave to these data before it saw them.
 
-$$p(\mathbf{t}) = \int p(\mathbf{t} \mid \mathbf{w})\,p(\mathbf{w})\,d\mathbf{w} \qquad
-= \mathcal{N}(\mathbf{t} \mid \mathbf{0},\; \sigma^2\mathbf{I} + \mathbf{\Phi}\mathbf{S}_0\mathbf{\Phi}^\mathsf{T})$$
+$$p(\mathbf{t}) = \int p(\mathbf{t} \mid \mathbf{w})\,p(\mathbf{w})\,d\mathbf{w} = \mathcal{N}(\mathbf{t}
+\mid \mathbf{0},\; \sigma^2\mathbf{I} + \mathbf{\Phi}\mathbf{S}_0\mathbf{\Phi}^\mathrm{T})$$
 
 We do not know $\sigma$, so the method `exact` averages all of these over it, by a one-dimensional integral.
-The data are Silverman's (1985) readings of a head's acceleration in a simulated motorcycle crash.
+Its prior on $\sigma$ is exponential. The data are Silverman's (1985) readings of a head's acceleration in a
+simulated motorcycle crash.
 """)
 
 # %%
@@ -84,8 +85,8 @@ def draw_fit(size: int) -> Panels:
     yield f"Log evidence {evidence[size]:.1f}. The readings lie {misfit[size]:.1f} g from the curve (rms)."
 
 
-caption = """The dark band is doubt about the curve, and is widest where readings are few. The pale band adds the
-    noise. The bumps along the bottom are the basis functions, not to scale."""
+caption = """The dark band is doubt about the curve, and is widest where readings are few. The pale band adds
+    the noise. The bumps along the bottom are the basis functions, not to scale."""
 slider(draw_fit, "Basis functions", SIZES, best, "Too stiff, about right, too loose", caption)
 
 # %% text
@@ -104,13 +105,13 @@ say(r"""
 With $\sigma$ unknown the posterior is no longer Gaussian: the larger $\sigma$ is, the more room the weights
 have. Two fast methods ignore this link. The *Laplace approximation* puts one Gaussian at the joint mode of
 $\mathbf{w}$ and $\ln\sigma$. *Variational Bayes* (VB) finds the best product $q(\mathbf{w})\,q(\sigma)$.
-Under broad priors, with $N$ readings, $M + 1$ weights and a residual sum of squares $R$, they aim at
+Under broad priors, with $N$ readings and $M + 1$ weights, the methods aim at
 
 $$\text{joint mode:}\;\; \sigma^2 \approx \frac{R}{N} \qquad
 \text{exact, and VB:}\;\; \sigma^2 \approx \frac{R}{N - (M + 1)}$$
 
-The mode forgets that the weights have already absorbed some of the noise. We thin the readings to make that
-matter, and let `check` grade both methods.
+(Here $R$ is the sum of squares that the best curve leaves.) The mode forgets that the weights have already
+absorbed some of the noise. We thin the readings to make that matter, and let `check` grade both methods.
 """)
 
 # %%
@@ -143,15 +144,13 @@ def draw_noise(rows: int) -> Panels:
             bands.line(times[::2], found[["q025", "q975"]], method, linewidth=1.4)
     bands.points(thinned[rows].times, thinned[rows].accel, "black", markersize=3)
     yield from (sigma, bands)
-    yield (
-        "σ, mean ± sd: "
-        + "; ".join(f"{m} {s['mean']:.1f} ± {s['sd']:.1f}" for m, s in noise[rows].items())
-        + "."
-    )
+    found = "; ".join(f"{m} {s['mean']:.1f} ± {s['sd']:.1f}" for m, s in noise[rows].items())
+    yield f"σ, mean ± sd: {found}."
 
 
 few, many = sorted(FEW_ROWS)[len(FEW_ROWS) // 3], max(FEW_ROWS)
-caption = "Laplace puts the noise too low, so its band is too narrow. VB has the right centre, but is too sure of it."
+caption = """Laplace puts the noise too low, so its band is too narrow. VB has the right centre, but is too
+    sure of it."""
 slider(draw_noise, "Readings", FEW_ROWS, few, "Two approximations of an unknown noise", caption)
 scores = {
     rows: {
@@ -162,16 +161,16 @@ scores = {
     }
     for rows in FEW_ROWS
 }
-caption = """Each number is a share of the exact value. A verdict is good when every parameter's mean is within 0.1
-    posterior sds, its sd within 10%, and the ends of its 95% interval within 0.25 sds."""
+caption = """Each number is a share of the exact value. A verdict is good when every parameter's mean is
+    within 0.1 posterior sds, its sd within 10%, and the ends of its 95% interval within 0.25 sds."""
 table(pd.DataFrame.from_dict(scores, orient="index").rename_axis("readings"), caption, ".0%")
 
 # %% text
 say(f"""
 With {few} readings, Laplace finds only {scores[few]["its mean of σ"]:.0%} of the noise. With {many} it finds
-{scores[many]["its mean of σ"]:.0%}, and is still graded *{scores[many]["Laplace"]}*: the posterior has narrowed
-too, and the shortfall is {graded[many]["laplace"]["mean_error"]:.2f} of its sd. By then the bands can hardly
-be told apart, so whether this matters depends on whether you want forecasts or the noise itself.
+{scores[many]["its mean of σ"]:.0%}, and is still graded *{scores[many]["Laplace"]}*: the posterior has
+narrowed too, and the shortfall is {graded[many]["laplace"]["mean_error"]:.2f} of its sd. By then the bands
+can hardly be told apart, so whether this matters depends on whether you want forecasts or the noise itself.
 
 ## What to take away
 
@@ -190,7 +189,8 @@ vague = bayeslin.fit(formula, crash, method="exact", prior=f"normal(0, {100 * PR
 moved = (vague.predict(crash)["mean"] - fits[best].predict(crash)["mean"]).abs().mean()
 lost = evidence[best] - vague.to_dict()["log_evidence"]
 exercise(
-    "Make the prior a hundred times wider, so as to “assume nothing”. What happens to the curve and the evidence?",
+    """Make the prior a hundred times wider, so as to “assume nothing”. What happens to the curve and the
+    evidence?""",
     f"""The curve moves by only {moved:.1f} g on average, but the log evidence falls by {lost:.1f}. A vague
     prior bets on enormous curves that did not occur, and pays for each weight that the data pin down. A prior
     that is harmless for estimation can decide a comparison of models.""",
@@ -204,9 +204,9 @@ scatter = (crash.accel - forecast["mean"]).groupby(early).std()
 exercise(
     "In the first figure, look at the pale band before the impact. Which assumption is wrong?",
     f"""That the noise has one size. The residuals have an sd of {scatter[True]:.1f} g before the impact and
-    {scatter[False]:.1f} g after it. The band holds {covered.mean():.0%} of all the readings, which looks fine,
-    but it is far too wide at the start. Every model that we compared shares the fault, so the evidence could
-    not reveal it.""",
+    {scatter[False]:.1f} g after it. The band holds {covered.mean():.0%} of all the readings, which looks
+    fine, but it is far too wide at the start. Every model that we compared shares the fault, so the evidence
+    could not reveal it.""",
 )
 
 # %% exercise

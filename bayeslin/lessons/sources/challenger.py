@@ -11,7 +11,7 @@ from bayeslin.lessons.kit import Panels, Plot, exercise, figure, say, slider, ta
 SEED = 1
 LAUNCH = 31  # °F
 PRIOR_SD = 5  # of the log odds at 70 °F, and of their change over 10 °F
-TOLERANCES = [0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.35, 0.5]  # the largest risk that we might accept
+TOLERANCES = [0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.5]  # the largest risk that we might accept
 
 # %% text
 flights = bayeslin.dataset("challenger")
@@ -22,30 +22,32 @@ say(f"""
 > morning. What did the earlier flights say about a launch at {LAUNCH} °F? And would it have mattered how the
 > posterior was computed?
 
-We have {len(flights)} flights, of which {flights.fail.sum()} had an O-ring failure (Dalal, Fowlkes and Hoadley,
-1989). None of those destroyed a shuttle: “failure” here means damage to at least one ring. The coldest of them
-was launched at {flights.temperature.min()} °F.
+We have {len(flights)} flights, of which {flights.fail.sum()} had an O-ring failure (Dalal, Fowlkes and
+Hoadley, 1989). None of those destroyed a shuttle: “failure” here means damage to at least one ring. The
+coldest launch was at {flights.temperature.min()} °F.
 """)
 
 # %% text
 say(r"""
 ## A posterior with no closed form
 
-The chance of a failure is $y = \sigma(\mathbf{w}^\mathsf{T}\boldsymbol{\phi})$, where $\sigma$ is the logistic
-function and $\boldsymbol{\phi}$ holds a 1 and the temperature. With a Gaussian prior, and $t_n = 1$ for a failure,
+The chance of a failure is $y = \sigma(\mathbf{w}^\mathrm{T}\boldsymbol{\phi})$, where $\sigma$ is the
+logistic function and $\boldsymbol{\phi}$ holds a 1 and the temperature. With a Gaussian prior, and $t_n = 1$
+for a failure,
 
 $$p(\mathbf{w} \mid \mathbf{t}) \propto \mathcal{N}(\mathbf{w} \mid \mathbf{m}_0, \mathbf{S}_0)
 \prod_n y_n^{t_n}(1 - y_n)^{1 - t_n}$$
 
-This is not Gaussian, and cannot be normalised by algebra. Three methods replace it with a Gaussian. **Laplace**
-takes the mode, and the curvature there as the precision:
+This is not Gaussian, and cannot be normalised by algebra. Three methods replace it with a Gaussian.
+**Laplace** takes the mode, and the curvature there as the precision:
 
-$$q(\mathbf{w}) = \mathcal{N}(\mathbf{w} \mid \mathbf{w}_\mathrm{MAP}, \mathbf{S}_N) \qquad
-\mathbf{S}_N^{-1} = \mathbf{S}_0^{-1} + \sum_n y_n(1 - y_n)\,\boldsymbol{\phi}_n\boldsymbol{\phi}_n^\mathsf{T}$$
+$$q(\mathbf{w}) = \mathcal{N}(\mathbf{w} \mid \mathbf{w}_\mathrm{MAP}, \mathbf{S}_N) \qquad \mathbf{S}_N^{-1}
+= \mathbf{S}_0^{-1} + \sum_n y_n(1 - y_n)\,\boldsymbol{\phi}_n\boldsymbol{\phi}_n^\mathrm{T}$$
 
-**Variational Bayes** (VB) puts a Gaussian-shaped lower bound under each flight's factor, and makes the bounds as
-tight as it can. **Expectation propagation** (EP) replaces each factor in turn with the Gaussian one that gives
-the same posterior mean and variance. **NUTS** draws from the posterior itself, and is the judge.
+**Variational Bayes** (VB) puts a Gaussian-shaped lower bound under each flight's factor, and makes the
+bounds as tight as it can. **Expectation propagation** (EP) replaces each factor in turn with the Gaussian
+one that gives the same posterior mean and variance. **NUTS** draws from the posterior itself, and is the
+judge.
 """)
 
 # %%
@@ -63,12 +65,10 @@ lows, highs = np.quantile(draws["nuts"], [0.0003, 0.9997], axis=0) + [[-0.3, 0],
 
 
 def draw_posterior() -> Panels:
-    slope, spans = "slope: log odds for each 10 °F", list(zip(lows, highs, strict=True))
-    joint, alone = (
-        Plot("Both weights", "log odds at 70 °F", slope, *spans),
-        Plot("The slope", slope, None, spans[1]),
-    )
-    joint.points(*draws["nuts"][:1200].T, "grey", markersize=2.4, alpha=0.6)
+    slope, (across, up) = "slope: log odds for each 10 °F", zip(lows, highs, strict=True)
+    joint = Plot("Both weights", "log odds at 70 °F", slope, across, up)
+    alone = Plot("The slope", slope, None, up)
+    joint.points(draws["nuts"][:1200, 0], draws["nuts"][:1200, 1], "grey", markersize=2.4, alpha=0.6)
     alone.density(draws["nuts"][:, 1], "nuts", filled=True)
     for method in FAST:
         joint.ellipse(draws[method].mean(axis=0), np.cov(draws[method].T), method)
@@ -77,10 +77,12 @@ def draw_posterior() -> Panels:
     yield from (joint, alone)
 
 
-caption = """Ellipses hold 95% of each Gaussian. The posterior is skewed: the data all but rule out a slope above zero,
-    but not a very steep one. Laplace sits at the peak, VB is too narrow, and EP has the right mean and spread."""
+caption = """Ellipses hold 95% of each Gaussian. The posterior is skewed: the data all but rule out a slope
+    above zero, but not a very steep one. Laplace sits at the peak, VB is too narrow, and EP has the right
+    mean and spread."""
 figure(draw_posterior, "Three Gaussians for one skewed posterior", caption)
-caption = "The worst error over both weights, in posterior sds; the sd's error is relative. A good mean is within 0.1."
+caption = """The worst error over both weights, in posterior sds; the sd's error is relative. A good mean is
+    within 0.1."""
 table(grades[["verdict", "mean_error", "sd_error", "interval_error"]], caption, ".2f")
 
 # %% text
@@ -90,8 +92,8 @@ say(r"""
 The **plug-in** forecast uses the single most probable curve. The Bayesian one averages over all the curves
 that the data allow, and is less extreme where they disagree.
 
-$$\text{plug-in:}\;\; \sigma(\mathbf{w}_\mathrm{MAP}^\mathsf{T}\boldsymbol{\phi}) \qquad
-\text{Bayesian:}\;\; \int \sigma(\mathbf{w}^\mathsf{T}\boldsymbol{\phi})\,p(\mathbf{w} \mid \mathbf{t})\,d\mathbf{w}$$
+$$\text{plug-in:}\;\; \sigma(\mathbf{w}_\mathrm{MAP}^\mathrm{T}\boldsymbol{\phi}) \qquad \text{Bayesian:}\;\;
+\int \sigma(\mathbf{w}^\mathrm{T}\boldsymbol{\phi})\,p(\mathbf{w} \mid \mathbf{t})\,d\mathbf{w}$$
 """)
 
 # %%
@@ -110,9 +112,8 @@ stacked = flights.groupby(["temperature", "fail"]).cumcount() * 0.035
 
 def draw_forecast() -> Panels:
     chance = Plot("The chance of a failure", "temperature (°F)", "probability", (25, 85), (-0.04, 1.04))
-    chance.band(
-        degrees, *np.quantile(curves, [0.025, 0.975], axis=0), "grey", "95% of NUTS's curves", tint=0.25
-    )
+    low, high = np.quantile(curves, [0.025, 0.975], axis=0)
+    chance.band(degrees, low, high, "grey", "95% of NUTS’s curves", tint=0.25)
     chance.points(flights.temperature, abs(flights.fail - stacked), "black", "flights", markersize=4.5)
     none = Plot("The chance of none, magnified", "temperature (°F)", "probability", (25, 65), log="y")
     for name, look in LOOKS.items():
@@ -136,10 +137,10 @@ table(odds.rename_axis("method"), f"The forecast for {LAUNCH} °F.", ".2%")
 # %% text
 safe = 1 - cold
 say(f"""
-Every method puts the chance of a failure at {cold.min():.0%} or more. They differ over the small chance of none.
-The plug-in makes it {safe["nuts"] / safe["plug-in"]:.0f} times too small, because it ignores the doubt about the
-slope. Laplace makes it {safe["laplace"] / safe["nuts"]:.1f} times too large, because its symmetric tail gives
-weight to flat slopes that the data rule out.
+Every method puts the chance of a failure at {cold.min():.0%} or more. They differ over the small chance of
+none. The plug-in makes it {safe["nuts"] / safe["plug-in"]:.0f} times too small, because it ignores the doubt
+about the slope. Laplace makes it {safe["laplace"] / safe["nuts"]:.1f} times too large, because its symmetric
+tail gives weight to flat slopes that the data rule out.
 
 ## When does the error change a decision?
 
@@ -159,7 +160,7 @@ limits = pd.DataFrame({tolerance: coldest(tolerance) for tolerance in TOLERANCES
 
 # %% drawing
 def degree(limit: float) -> str:
-    return f"{limit:.0f} °F" if np.isfinite(limit) else f"no day up to {degrees[-1]} °F"
+    return f"{limit:.0f} °F" if np.isfinite(limit) else f"over {degrees[-1]} °F"
 
 
 def draw_decision(percent: float) -> Panels:
@@ -175,30 +176,30 @@ def draw_decision(percent: float) -> Panels:
     rule.upright(LAUNCH)
     rule.axes.set_yticks(at, list(LOOKS))
     yield from (tail, rule)
-    yield "Launches from: " + "; ".join(f"{name} {degree(limit[name])}" for name in LOOKS) + "."
+    yield "Coldest launch:  " + "; ".join(f"{name} {degree(limit[name])}" for name in LOOKS) + "."
 
 
-caption = f"""A method launches where its curve is below the tolerance. At {LAUNCH} °F, the upright line, all of them
-    wait. They part on warm days, and the more so the stricter the rule."""
+caption = f"""A method launches where its curve is below the tolerance. At {LAUNCH} °F, the upright line, all
+    of them wait. They part on warm days, and the more so the stricter the rule."""
 percents = [100 * tolerance for tolerance in TOLERANCES]
 slider(draw_decision, "Risk tolerated (%)", percents, 3, "The same rule under five forecasts", caption)
 
 # %% text
 strict, loose = min(TOLERANCES, key=lambda tolerance: abs(tolerance - 0.03)), max(TOLERANCES)
 say(f"""
-At {LAUNCH} °F the choice of method changes nothing, unless one would accept a risk above {cold.min():.0%}. At a
-tolerance of {loose:.0%}, all five limits lie within {np.ptp(limits[loose]):.0f} °F. But at {strict:.0%}, NUTS
-launches from {degree(limits[strict]["nuts"])}, the plug-in from {degree(limits[strict]["plug-in"])}, and Laplace
-from {degree(limits[strict]["laplace"])}. The warmest flight was at {flights.temperature.max()} °F, so these limits
-lean on the model as much as on the data.
+At {LAUNCH} °F the choice of method changes nothing, unless one would accept a risk above {cold.min():.0%}.
+At a tolerance of {loose:.0%}, all five limits lie within {np.ptp(limits[loose]):.0f} °F. But at
+{strict:.0%}, NUTS has its limit at {degree(limits[strict]["nuts"])}, the plug-in at
+{degree(limits[strict]["plug-in"])}, and Laplace at {degree(limits[strict]["laplace"])}. The warmest flight
+was at {flights.temperature.max()} °F, so these limits lean on the model as much as on the data.
 
 ## What to take away
 
 - Average over the posterior. A plug-in forecast is overconfident, most of all far from the data.
 - Few events make the posterior skewed. Laplace then misses its centre and VB its width. EP gets both, but no
   Gaussian can get the tails.
-- An error changes a decision when the threshold falls between the approximate answer and the true one. That is
-  most likely when the decision turns on a small probability.
+- An error changes a decision when the threshold falls between the approximate answer and the true one. That
+  is most likely when the decision turns on a small probability.
 - Here the warning was in the data, and the crudest method would have given it.
 
 ## Exercises
@@ -209,11 +210,12 @@ launch, by_prior = days.loc[[LAUNCH]], {}
 for sd in (0.5, 1, 2.5, 10):
     other = bayeslin.fit(formula, flights, method="importance", prior=f"normal(0, {sd})", seed=SEED)
     by_prior[sd] = other.predict(launch)["P(1)"].item()
+listed = ", ".join(f"{p:.1%} for a prior sd of {sd}" for sd, p in by_prior.items())
 exercise(
     "Which moves the forecast more: the choice of method, or the choice of prior?",
-    f"""The prior can. The five methods span {cold.min():.1%} to {cold.max():.1%}. With an accurate method, the
-    forecast is {", ".join(f"{p:.1%} for a prior sd of {sd}" for sd, p in by_prior.items())}. Even the most
-    sceptical of these priors would not have launched.""",
+    f"""Over this range, the prior. The five methods span {cold.min():.1%} to {cold.max():.1%}. With an
+    accurate method, the forecast is {listed}. Even the most sceptical of these priors would not have
+    launched.""",
 )
 
 # %% exercise
@@ -227,16 +229,18 @@ exercise(
     """Model the *number* of damaged rings, and use only the flights that had some damage. It seems natural to
     study failures by looking at failures. What is lost?""",
     f"""The warning. From those {len(damaged)} flights, the probability that cold makes things worse is
-    {colder_is_worse["damaged"]:.0%}. From all {len(flights)} it is {colder_is_worse["all"]:.1%}. The evidence lies
-    in the flights with no damage, of which the coldest was at {flights[flights.fail == 0].temperature.min()} °F.
-    No method of inference can make up for choosing rows by their outcome.""",
+    {colder_is_worse["damaged"]:.0%}. From all {len(flights)} it is {colder_is_worse["all"]:.1%}. The
+    evidence lies in the flights with no damage, of which the coldest was at
+    {flights[flights.fail == 0].temperature.min()} °F. No method of inference can make up for choosing rows
+    by their outcome.""",
 )
 
 # %% exercise
 harmless = {method: (w[:, 1] > 0).mean() for method, w in draws.items()}
 exercise(
-    "What is the probability that cold does no harm, so that the slope is positive? Guess first which methods overstate it.",
-    f"""NUTS gives {harmless["nuts"]:.2%}. Laplace gives {harmless["laplace"]:.2%} and EP {harmless["ep"]:.2%}: this is
-    the posterior's short tail, which a Gaussian of the right width must overstate. VB gives
-    {harmless["vb"]:.2%}, since it is too narrow on both sides.""",
+    """What is the probability that cold does no harm, so that the slope is positive? Guess first which
+    methods overstate it.""",
+    f"""NUTS gives {harmless["nuts"]:.2%}. Laplace gives {harmless["laplace"]:.2%} and EP
+    {harmless["ep"]:.2%}: this is the posterior's short tail, which a Gaussian of the right width must
+    overstate. VB gives {harmless["vb"]:.2%}, since it is too narrow on both sides.""",
 )

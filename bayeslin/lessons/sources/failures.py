@@ -12,7 +12,8 @@ ROWS = [20, 60, 200, 600, 2000]
 COLUMNS = [1, 3, 8, 20]
 SIGNAL = 2.0  # the sd of the true log odds
 REPEATS = 3  # data sets for each square of the map
-PRIOR_SDS = [0.5, 1, 2.5, 5, 10, 20]  # for the part on separation
+PRIOR_SDS = [0.25, 0.5, 1, 2.5, 5, 10, 20]  # for the part on separation
+WIDE = 5  # the one of them at which every method is tried
 
 # %% text
 say(r"""
@@ -23,15 +24,17 @@ say(r"""
 
 ## Measuring an error
 
-Laplace keeps the second derivative of the log posterior and drops the third, which is the skew. For $N$ rows of
-logistic regression, with fitted probabilities $y_n$, along a direction in which row $n$ has the input $x_n$,
+Laplace keeps the second derivative of the log posterior and drops the third, which is the skew. For $N$ rows
+of logistic regression, with fitted probabilities $y_n$, along a direction in which row $n$ has the input
+$x_n$,
 
 $$\text{kept:}\;\; \sum_n y_n(1 - y_n)\,x_n^2 \qquad
 \text{dropped:}\;\; \sum_n y_n(1 - y_n)(1 - 2y_n)\,x_n^3$$
 
-Both grow as $N$, while the posterior's width shrinks as $1/\sqrt{N}$. Across that width, the dropped term is of
-size $1/\sqrt{N}$. But a row counts only as much as $y_n(1 - y_n)$, so one that is predicted with certainty does
-not count at all. We measure the damage in the posterior's own sds, and take the worst parameter:
+Both grow as $N$, while the posterior's width shrinks as $1/\sqrt{N}$. Across that width, the dropped term is
+of size $1/\sqrt{N}$. But a row counts only as much as $y_n(1 - y_n)$, so one that is predicted with
+certainty does not count at all. We measure the damage in the posterior's own sds, and take the worst
+parameter:
 
 $$\text{mean error} = \max_j \frac{|\,\text{approximate mean}_j - \text{true mean}_j\,|}{\text{true sd}_j}$$
 
@@ -39,6 +42,9 @@ Up to 0.1 is *good*, and above 0.3 is *poor*. A verdict holds the sds and the 95
 `check` finds the truth by importance sampling, and says *unknown* if it cannot trust its own answer.
 
 ## Few rows, many columns
+
+We simulate data sets of many shapes. The signal is equally strong in each, and is shared out among the
+columns.
 """)
 
 # %%
@@ -90,9 +96,8 @@ caption = (
     f"Each square is the middle verdict of {REPEATS} simulated data sets, under bayeslin's default prior."
 )
 figure(draw_map, "The regime map", caption)
-caption = (
-    "Both axes are logarithmic. Ten times the rows cut the error to about a third, and more columns raise it."
-)
+caption = """Both axes are logarithmic. Once rows are plentiful, ten times as many cut the error to about a
+    third, while more columns raise it."""
 figure(draw_errors, "How fast Laplace improves", caption)
 
 # %% text
@@ -101,9 +106,9 @@ good = (verdicts == "good").groupby("method").sum()
 say(f"""
 At {some} rows, Laplace's mean is off by {errors.loc[narrow, some]:.2f} sds in the narrowest model, and by
 {errors.loc[broad, some]:.2f} with {broad} columns. Of the {errors.size} squares, Laplace is good in
-{good["laplace"]}, VB in {good["vb"]} and EP in {good["ep"]}. VB has a fault of its own, which rows do not cure: its
-bound is more sharply curved than the likelihood wherever a prediction is confident, so its sds are too small.
-For a map of your own design, run `bayeslin study regimes`.
+{good["laplace"]}, VB in {good["vb"]} and EP in {good["ep"]}. VB has a fault of its own, which rows do not
+cure: its bound is more sharply curved than the likelihood wherever a prediction is confident, so its sds are
+too small. For a map of your own design, run `bayeslin study regimes`.
 """)
 
 # %% text
@@ -112,15 +117,15 @@ south = states[states.southern == "yes"]
 say(f"""
 ## Separation
 
-Which of {len(states)} US states carried out executions from 1946 to 1950 (McManus, 1985)? Of the {len(south)}
-southern states, {south.executed.sum()} did. So the likelihood never stops rising as the weight of “southern” grows.
+Which of {len(states)} US states carried out executions from 1946 to 1950 (McManus, 1985)? All {len(south)}
+southern states did. So the likelihood never stops rising as the weight of “southern” grows.
 The data build a wall on one side, and on the other only the prior holds the posterior in.
 """)
 
 # %%
 states = bayeslin.dataset("executions")
 formula = "executed ~ time + income + lfp + southern"
-methods = "laplace,vb,ep,skew-ep"
+methods = "laplace,ep,skew-ep"
 walls = {
     sd: bayeslin.check(
         formula, states, prior=f"normal(0, {sd})", standardize=True, methods=methods, seed=SEED
@@ -130,7 +135,7 @@ walls = {
 
 # %% drawing
 SOUTH = "southern[T.yes]"
-drift = pd.DataFrame({sd: result.summary()["mean_error"] for sd, result in walls.items()})
+drift = pd.DataFrame({sd: result.summary()["interval_error"] for sd, result in walls.items()})
 
 
 def draw_wall(sd: float) -> Panels:
@@ -143,7 +148,7 @@ def draw_wall(sd: float) -> Panels:
     span = found["laplace"].quantile(0.001), found["importance"].quantile(0.998)
     shape = Plot("The weight of “southern”", "weight", None, span)
     shape.density(found.pop("importance"), "importance", "true posterior", filled=True)
-    trend = Plot("The error", "prior sd", "mean error (sds)", log="x")
+    trend = Plot("The worst end of a 95% interval", "prior sd", "error (sds)", log="x")
     for method, draws in found.items():
         shape.density(draws, method)
         trend.line(PRIOR_SDS, drift.loc[method], method, marker=".")
@@ -152,28 +157,29 @@ def draw_wall(sd: float) -> Panels:
     yield "Verdicts: " + "; ".join(f"{m} {v}" for m, v in walls[sd].summary()["verdict"].items()) + "."
 
 
-usual = min(PRIOR_SDS, key=lambda sd: abs(sd - 10))
-caption = """The wider the prior, the farther the posterior spreads from the wall, while its mode stays close by. Watch
-    the horizontal scale. EP finds the mean but not the shape; skew-ep leans EP's Gaussian to one side."""
-slider(draw_wall, "Prior sd", PRIOR_SDS, usual, "A wall on one side, the prior on the other", caption)
+caption = """The wider the prior, the farther the posterior spreads from the wall, while its mode stays close
+    by. Watch the horizontal scale. EP finds the mean but not the shape; skew-ep leans EP's Gaussian to one
+    side."""
+slider(draw_wall, "Prior sd", PRIOR_SDS, WIDE, "A wall on one side, the prior on the other", caption)
 
 # %% text
-tight = min(PRIOR_SDS)
+tight, loose = min(PRIOR_SDS), max(PRIOR_SDS)
 say(f"""
-Under a prior sd of {tight}, Laplace's mean is off by {drift.loc["laplace", tight]:.2f} sds. Under {usual} it is off
-by {drift.loc["laplace", usual]:.2f}. A vague prior is not the cautious choice here: it sets the size of the answer,
-and makes that answer hard to compute.
+Under a prior sd of {tight}, the ends of Laplace's intervals are off by at most
+{drift.loc["laplace", tight]:.2f} sds. Under {loose}, one is off by {drift.loc["laplace", loose]:.2f}. A
+vague prior is not the cautious choice here: it sets the size of the answer, and makes that answer hard to
+compute.
 
 ## What a better answer costs
 
-Now we run every method on these data, with the prior sd of {usual}, and let NUTS judge. `mean-field` and
-`gaussian-vb` are the diagonal and the full Gaussian nearest to the posterior in KL divergence. The `skew` methods
-move probability from one side of a Gaussian to the other. `importance` draws from a wide approximation, and
-weights each draw by how wrong that was.
+Now we run every method on these data, with a prior sd of {WIDE}, and let NUTS judge. `mean-field` and
+`gaussian-vb` are the diagonal and the full Gaussian nearest to the posterior in KL divergence. The `skew`
+methods move probability from one side of a Gaussian to the other. `importance` draws from a wide
+approximation, and weights each draw by how wrong that was.
 """)
 
 # %%
-result = bayeslin.compare(formula, states, prior=f"normal(0, {usual})", standardize=True, seed=SEED)
+result = bayeslin.compare(formula, states, prior=f"normal(0, {WIDE})", standardize=True, seed=SEED)
 scores, reference = result.summary(), result.to_dict()["reference"]
 
 # %% drawing
@@ -194,12 +200,12 @@ def draw_costs() -> Panels:
         yield plot
 
 
-caption = """Lower and farther left is better. NUTS is the judge, so its error is drawn as zero; its time leaves out
-    compiling. Times are from the machine that made this page, and vary from run to run."""
+caption = """Lower and farther left is better. NUTS is the judge, so its error is drawn as zero; its time
+    leaves out compiling. Times are from the machine that made this page, and vary from run to run."""
 figure(draw_costs, "Error against time", caption)
 shown = scores[["verdict", "mean_error", "sd_error", "interval_error"]]
 table(
-    shown.assign(time=scores["milliseconds"].map("{:,.0f} ms".format)),
+    shown.assign(time=scores["milliseconds"].map("{:,.1f} ms".format)),
     "A verdict is set by the worst of the three errors.",
     ".2f",
 )
@@ -207,18 +213,19 @@ table(
 # %% text
 passed = ", ".join(f"`{method}`" for method in scores.index[scores["verdict"] == "good"]) or "none"
 say(f"""
-Laplace took {scores.loc["laplace", "milliseconds"]:.0f} ms, and NUTS {1000 * reference["sampling_seconds"]:,.0f} ms.
-EP cuts the error of the mean from {scores.loc["laplace", "mean_error"]:.2f} sds to
-{scores.loc["ep", "mean_error"]:.2f}, but an end of its interval is still {scores.loc["ep", "interval_error"]:.2f} sds
-out, since it must be symmetric. Graded good here: {passed}.
+Laplace took {scores.loc["laplace", "milliseconds"]:.1f} ms, and NUTS
+{1000 * reference["sampling_seconds"]:,.0f} ms. EP cuts the error of the mean from
+{scores.loc["laplace", "mean_error"]:.2f} sds to {scores.loc["ep", "mean_error"]:.2f}, but an end of its
+interval is still {scores.loc["ep", "interval_error"]:.2f} sds out, since a Gaussian has no long tail. Graded
+good here: {passed}.
 
 ## What to take away
 
 - Laplace needs many *informative* rows for each column. Few rows, many columns, rare events and separation
   are all ways of having too few.
 - Under separation the prior is the only limit on a weight. Choose it with care.
-- EP is good over far more of the map. When the posterior is strongly skewed, no Gaussian will do, and it takes
-  importance sampling or NUTS.
+- EP is good over far more of the map. When the posterior is strongly skewed, no Gaussian will do, and it
+  takes importance sampling or NUTS.
 - Checking costs little beside being wrong. Run `check` before you rely on an approximation.
 
 ## Exercises
@@ -229,9 +236,9 @@ common, rare = simulate(max(ROWS), 3), simulate(max(ROWS), 3, intercept=-7)
 usual_error, rare_error = (grade(data).loc["laplace", "mean_error"] for data in (common, rare))
 exercise(
     f"Keep {max(ROWS):,} rows and 3 columns, but make the event rare. Is Laplace as good as before?",
-    f"""No. With {common.t.sum():,} events its mean error is {usual_error:.2f} sds, and with {rare.t.sum()} it is
-    {rare_error:.2f}. Almost every row now has $y_n$ near zero, and adds almost no curvature. Count the rarer
-    class, not the rows.""",
+    f"""No. With {common.t.sum():,} events its mean error is {usual_error:.2f} sds, and with {rare.t.sum()}
+    it is {rare_error:.2f}. Almost every row now has $y_n$ near zero, and adds almost no curvature. Count the
+    rarer class, not the rows.""",
 )
 
 # %% exercise
@@ -249,8 +256,9 @@ exercise(
 last = errors.loc[broad, max(ROWS)]
 larger = grade(simulate(4 * max(ROWS), broad)).loc["laplace", "mean_error"]
 exercise(
-    f"""With {broad} columns and {max(ROWS):,} rows, Laplace's mean error is {last:.2f}. Predict it for four times
-    the rows.""",
-    rf"""By the $1/\sqrt{{N}}$ law it should halve, to {last / 2:.2f}. One simulation gives {larger:.2f}, of which a
-    little is the noise of the check itself. More data are a slow cure, and a better method is a quick one.""",
+    f"""With {broad} columns and {max(ROWS):,} rows, Laplace's mean error is {last:.2f}. Predict it for four
+    times the rows.""",
+    rf"""By the $1/\sqrt{{N}}$ law it should halve, to {last / 2:.2f}. One simulation gives {larger:.2f}, of
+    which a little is the noise of the check itself. More data are a slow cure, and a better method is a
+    quick one.""",
 )

@@ -32,14 +32,14 @@ The log of their product is quadratic, so everything else is Gaussian too. Compl
 to expect of $\mathbf{y}$ before it is seen,
 
 $$p(\mathbf{y}) = \mathcal{N}(\mathbf{y} \mid \mathbf{A}\boldsymbol{\mu} + \mathbf{b},\;
-\mathbf{L}^{-1} + \mathbf{A}\mathbf{\Lambda}^{-1}\mathbf{A}^\mathsf{T})$$
+\mathbf{L}^{-1} + \mathbf{A}\mathbf{\Lambda}^{-1}\mathbf{A}^\mathrm{T})$$
 
 and what to believe of $\mathbf{x}$ afterwards:
 
 $$p(\mathbf{x} \mid \mathbf{y}) = \mathcal{N}(\mathbf{x} \mid \mathbf{m}, \mathbf{\Sigma}) \qquad
-\mathbf{\Sigma}^{-1} = \mathbf{\Lambda} + \mathbf{A}^\mathsf{T}\mathbf{LA} \qquad
+\mathbf{\Sigma}^{-1} = \mathbf{\Lambda} + \mathbf{A}^\mathrm{T}\mathbf{LA} \qquad
 \mathbf{m} = \mathbf{\Sigma}\,(\mathbf{\Lambda}\boldsymbol{\mu}
-+ \mathbf{A}^\mathsf{T}\mathbf{L}(\mathbf{y} - \mathbf{b}))$$
++ \mathbf{A}^\mathrm{T}\mathbf{L}(\mathbf{y} - \mathbf{b}))$$
 
 In words: **precisions add**, and the new mean weighs the prior and the data by their precisions.
 

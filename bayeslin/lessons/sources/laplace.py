@@ -1,7 +1,6 @@
 """The Laplace approximation in one dimension."""
 
 # %%
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -10,8 +9,8 @@ from scipy import special, stats
 import bayeslin
 from bayeslin.lessons.kit import Panels, Plot, exercise, say, slider
 
-COUNTS = [1, 2, 3, 5, 10, 20, 50, 100]  # events seen
-SEPARATIONS = [0, 1, 2, 3, 4, 5, 6, 8]  # between two peaks
+COUNTS = [1, 2, 5, 10, 25, 100]  # events seen
+SEPARATIONS = [0, 1, 2, 3, 4, 5, 7]  # between two peaks
 SHARE = 0.7  # of the probability in the wide peak
 POWERS = [1, 0.75, 0.5, 1 / 3, 0.15, 0]  # changes of variable; 0 is the logarithm
 FEW = 2  # events seen, in the part on changes of variable
@@ -26,10 +25,10 @@ say(r"""
 ## The method
 
 We can evaluate $f(z)$, but do not know the constant $Z$ that makes $p(z) = f(z) / Z$ a density. Climb to a
-mode $z_0$. The slope there is zero, so the Taylor series of $\ln f$ begins with a parabola:
+mode $z_0$. The slope there is zero, so the Taylor series of $\ln\, f$ begins with a parabola:
 
-$$\ln f(z) \approx \ln f(z_0) - \frac{A}{2}(z - z_0)^2 \qquad
-A = -\frac{d^2 \ln f}{dz^2}(z_0)$$
+$$\ln\, f(z) \approx \ln\, f(z_0) - \frac{A}{2}(z - z_0)^2 \qquad
+A = -\frac{d^2 \ln\, f}{dz^2}(z_0)$$
 
 The exponential of a parabola is a Gaussian, and we know its integral. So we get both a density and an
 estimate of $Z$, which for a posterior is the evidence.
@@ -39,7 +38,7 @@ $$q(z) = \mathcal{N}(z \mid z_0, A^{-1}) \qquad Z \approx f(z_0)\sqrt{2\pi / A}$
 ## A skewed density
 
 We count $k$ events in an hour, and ask for their rate $z$. With a Poisson likelihood and a flat prior,
-$f(z) = z^k e^{-z}$. This is a gamma density, so the truth is known and we can mark the approximation.
+$f(z) = z^k e^{-z}$. This is a gamma density, so the truth is known and we can grade the approximation.
 """)
 
 
@@ -68,11 +67,12 @@ def draw_skewed(count: int) -> Panels:
     logs.line(z, np.maximum(p.logpdf(z) - p.logpdf(count), -20), "black")
     logs.line(z, q.logpdf(z) - q.logpdf(q.mean()), "laplace")
     yield logs
-    yield f"The mean is {shift[count]:.2f} sds too low, and {q.cdf(0):.1%} of the Gaussian is on negative rates."
+    yield f"""The mean is {shift[count]:.2f} sds too low, and {q.cdf(0):.1%} of the Gaussian is on negative
+        rates."""
 
 
-caption = """On the right, the parabola has the same peak and the same curvature as the truth. Away from the peak,
-    nothing holds it to the truth at all."""
+caption = """On the right, the parabola has the same peak and the same curvature as the truth. Away from the
+    peak, nothing holds it to the truth at all."""
 slider(draw_skewed, "Events seen, k", COUNTS, 2, "A parabola at the peak", caption)
 
 # %% text
@@ -84,8 +84,8 @@ Data do cure the error, but only as $1 / \sqrt{{k}}$: it takes four times as muc
 
 ## Two peaks
 
-Now let $f$ be a mixture of a wide Gaussian, which holds {SHARE:.0%} of the probability, and a narrow one. It is
-already normalised, so $Z = 1$. We start the climb once from each side.
+Now let $f$ be a mixture of a wide Gaussian, which holds {SHARE:.0%} of the probability, and a narrow one. It
+is already normalised, so $Z = 1$. We start the climb once from each side.
 """)
 
 
@@ -108,10 +108,11 @@ climbs = {
 
 
 # %% drawing
-def draw_peaks(gap: float) -> Panels:
-    z = np.linspace(-max(SEPARATIONS) / 2 - 4, max(SEPARATIONS) / 2 + 2, 351)
+def draw_peaks(gap: int) -> Panels:
+    z = np.linspace(-max(SEPARATIONS) / 2 - 4, max(SEPARATIONS) / 2 + 2, 281)
+    top = 1.1 * mixture(z, gap).max()
     for side, q in zip(("left", "right"), climbs[gap], strict=True):
-        plot = Plot(f"Started on the {side}: Z ≈ {np.exp(q.log_evidence):.2f}", "z", None, ylim=(0, 0.62))
+        plot = Plot(f"Started on the {side}: Z ≈ {np.exp(q.log_evidence):.2f}", "z", None, ylim=(0, top))
         plot.band(z, 0, mixture(z, gap), "grey", tint=0.4)
         plot.line(z, mixture(z, gap), "black", "truth")
         fitted = np.exp(q.log_evidence) * stats.norm.pdf(z, q.mean[0], np.sqrt(q.cov[0, 0]))
@@ -133,9 +134,9 @@ apart = max(SEPARATIONS)
 wide, narrow = climbs[apart]
 heights = mixture(np.array([wide.mean[0], narrow.mean[0]]), apart)
 say(f"""
-Finding the highest mode would not save us. The narrow peak is {heights[1] / heights[0]:.1f} times as high as the
-wide one, yet it holds {np.exp(narrow.log_evidence):.0%} of the probability. Probability is height times width,
-and an optimiser sees only height.
+Finding the highest mode would not save us. The narrow peak is {heights[1] / heights[0]:.1f} times as high as
+the wide one, yet it holds {np.exp(narrow.log_evidence):.0%} of the probability. Probability is height times
+width, and an optimiser sees only height.
 """)
 
 # %% text
@@ -144,8 +145,8 @@ say(r"""
 
 Go back to the rate. We could as well have worked with its logarithm, or its square root. A change of variable
 leaves every probability as it was, but multiplies the density by a Jacobian, which moves the mode and alters
-the curvature. Take the family of powers that runs from $z$ itself, shifted, at $\alpha = 1$, to $\ln z$ as
-$\alpha \to 0$.
+the curvature. The family of powers below
+runs from $z - 1$ at $\alpha = 1$ to $\ln z$ at $\alpha = 0$.
 
 $$u = \frac{z^\alpha - 1}{\alpha} \qquad f_u(u) = f(z)\,\frac{dz}{du} = f(z)\,z^{1 - \alpha}$$
 """)
@@ -185,9 +186,9 @@ def draw_changed(power: float) -> Panels:
     yield f"{misplaced[power]:.1%} of the probability is in the wrong place."
 
 
-caption = """The true density on the right never changes, but its approximation does. In z the long tail is on the
-    right; in ln z it is on the left; in between there is almost no skew."""
-slider(draw_changed, "Power α", POWERS, 1 / 3, "One posterior, many Laplace approximations", caption)
+caption = """The true density on the right never changes, but its approximation does. In z the long tail is
+    on the right; in ln z it is on the left; in between there is almost no skew."""
+slider(draw_changed, "Power α", POWERS, 0, "One posterior, many Laplace approximations", caption)
 
 # %% text
 best = min(POWERS, key=lambda power: misplaced[power])
@@ -202,7 +203,8 @@ thing as *the* Laplace approximation of a posterior, only one for each choice of
 - Laplace uses the height and the curvature at one mode. It is cheap because it is local.
 - Skew makes it miss the mean, and that error fades slowly as the data grow.
 - It cannot see a second peak, and nothing in its output warns of one. Only a check from outside can.
-- It depends on the parametrisation. Choose coordinates with no boundary and little skew, and keep the Jacobian.
+- It depends on the parametrisation. Choose coordinates with no boundary and little skew, and keep the
+  Jacobian.
 
 ## Exercises
 """)
@@ -210,20 +212,22 @@ thing as *the* Laplace approximation of a posterior, only one for each choice of
 # %% exercise
 ratio = {k: np.exp(skewed[k].log_evidence - special.gammaln(k + 1)) for k in COUNTS}
 exercise(
-    r"For $f(z) = z^k e^{-z}$ the true constant is $Z = k!$. Work out Laplace's estimate by hand. Do you know it?",
-    rf"""The mode is $z_0 = k$ and the curvature is $A = 1/k$, so $k! \approx k^k e^{{-k}} \sqrt{{2\pi k}}$. That
-    is Stirling's formula. It gives {ratio[least]:.1%} of the truth at $k = {least}$ and {ratio[most]:.2%} at
-    $k = {most}$. Skew adds on one side about what it takes from the other, so $Z$ comes out better than the
-    mean does.""",
+    r"""For $f(z) = z^k e^{-z}$ the true constant is $Z = k!$. Work out Laplace's estimate by hand. Do you
+    know it?""",
+    rf"""The mode is $z_0 = k$ and the curvature is $A = 1/k$, so $k! \approx k^k e^{{-k}} \sqrt{{2\pi k}}$.
+    That is Stirling's formula. It gives {ratio[least]:.1%} of the truth at $k = {least}$ and
+    {ratio[most]:.2%} at $k = {most}$. Skew adds on one side about what it takes from the other, so $Z$ comes
+    out better than the mean does.""",
 )
 
 # %% exercise
 totals = {gap: sum(np.exp(q.log_evidence) for q in pair) for gap, pair in climbs.items()}
 exercise(
     "Could you repair the two-peaked case by adding up one Gaussian for each climb?",
-    f"""Yes, if the peaks are far apart and you find each exactly once. At a distance of {apart} the two estimates
-    of $Z$ add up to {totals[apart]:.3f}. At {min(SEPARATIONS)} they add up to {totals[min(SEPARATIONS)]:.2f},
-    since both climbs reach the same peak. In many dimensions, the hard part is to know that none was missed.""",
+    f"""Yes, if the peaks are far apart and you find each exactly once. At a distance of {apart} the two
+    estimates of $Z$ add up to {totals[apart]:.3f}. At {min(SEPARATIONS)} they add up to
+    {totals[min(SEPARATIONS)]:.2f}, since both climbs reach the same peak. In many dimensions, the hard part
+    is to know that none was missed.""",
 )
 
 
@@ -236,6 +240,7 @@ heavy_sd = np.sqrt(bayeslin.laplace_approximation(log_student, [1.0]).cov[0, 0])
 outside = 2 * stats.t.sf(1.96 * heavy_sd, df=3)
 exercise(
     "Student's $t$ with 3 degrees of freedom is symmetric and has one peak. Is Laplace safe there?",
-    f"""No. The curvature at the peak says nothing about the tails. Laplace gives an sd of {heavy_sd:.2f}, where
-    the truth is {stats.t.std(df=3):.2f}, and its “95%” interval holds {1 - outside:.0%} of the probability.""",
+    f"""No. The curvature at the peak says nothing about the tails. Laplace gives an sd of {heavy_sd:.2f},
+    where the truth is {stats.t.std(df=3):.2f}, and its “95%” interval holds {1 - outside:.0%} of the
+    probability.""",
 )

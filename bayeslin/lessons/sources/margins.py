@@ -10,31 +10,34 @@ import bayeslin
 from bayeslin.lessons.kit import Panels, Plot, exercise, figure, say, slider
 
 SEED = 1
-ROWS, NOISE = 80, 0.28  # of the two crescents
-COSTS = [0.01, 0.03, 0.1, 0.3, 1, 10, 100]  # C, the price of entering the margin
-GAMMAS = [0.03, 0.1, 0.3, 1, 3, 10, 30]  # γ: the larger, the narrower the kernel
+ROWS, NOISE = 80, 0.25  # of the two crescents
+COSTS = [0.01, 0.03, 0.1, 1, 10, 100]  # C, the price of entering the margin
+GAMMAS = [0.1, 0.3, 1, 3, 10, 30]  # γ: the larger, the narrower the kernel
 PRIOR_SD = 3  # of the Bayesian model's log odds
 
 # %% text
 say(r"""
 ## The question
 
-> When many boundaries separate two classes, which should we choose? One answer is to take the one with the most
-> room on each side. Another is not to choose, but to average over them all. How do the two compare?
+> When many boundaries separate two classes, which should we choose? One answer is to take the one with the
+> most room on each side. Another is not to choose, but to average over them all. How do the two compare?
 
 ## The widest street
 
-Let the labels be $t_n = \pm 1$ and the score be $y(\mathbf{x}) = \mathbf{w}^\mathsf{T}\boldsymbol{\phi}(\mathbf{x}) + b$.
-Scale the weights so that the nearest points have $t_n y_n = 1$. Their distance from the boundary, the *margin*, is
-then $1 / \Vert\mathbf{w}\Vert$, and the widest margin solves
+Let the labels be $t_n = \pm 1$ and the score be
+$y(\mathbf{x}) = \mathbf{w}^\mathrm{T}\boldsymbol{\phi}(\mathbf{x}) + b$. Scale the weights so that the
+nearest points have $t_n y_n = 1$. Their distance from the boundary, the *margin*, is then
+$1 / \Vert\mathbf{w}\Vert$, and the widest margin solves
 
-$$\text{minimise}\;\; \frac{1}{2}\Vert\mathbf{w}\Vert^2 \qquad \text{subject to}\;\; t_n\,y(\mathbf{x}_n) \geq 1$$
+$$\text{minimise}\;\; \frac{1}{2}\Vert\mathbf{w}\Vert^2 \qquad \text{subject to}\;\; t_n\,y(\mathbf{x}_n)
+\geq 1$$
 
-Give each constraint a Lagrange multiplier $a_n \geq 0$. Then $\mathbf{w} = \sum_n a_n t_n \boldsymbol{\phi}(\mathbf{x}_n)$
-and $\sum_n a_n t_n = 0$, and the multipliers maximise the *dual*
+Give each constraint a Lagrange multiplier $a_n \geq 0$. Then
+$\mathbf{w} = \sum a_n t_n \boldsymbol{\phi}(\mathbf{x}_n)$ and $\sum a_n t_n = 0$, and the multipliers
+maximise the *dual*
 
 $$\sum_n a_n - \frac{1}{2}\sum_n\sum_m a_n a_m t_n t_m\,k(\mathbf{x}_n, \mathbf{x}_m) \qquad
-k(\mathbf{x}, \mathbf{x}^\prime) = \boldsymbol{\phi}(\mathbf{x})^\mathsf{T}\boldsymbol{\phi}(\mathbf{x}^\prime)$$
+k(\mathbf{x}, \mathbf{x}') = \boldsymbol{\phi}(\mathbf{x})^\mathrm{T}\boldsymbol{\phi}(\mathbf{x}')$$
 
 A multiplier is zero unless its point touches the margin. Those that do are the *support vectors*.
 """)
@@ -90,21 +93,23 @@ def draw_street() -> Panels:
     yield plot
 
 
-caption = """On the left, the white street is the margin, and support vectors are ringed. On the right, the shades change where the probability of class +1
-    passes 10, 25, 40, 60, 75 and 90%. They fan out away from the data, where the plausible boundaries disagree."""
+caption = """On the left, the white street is the margin, and support vectors are ringed. On the right, the
+    shades change where the probability of class +1 passes 10, 25, 40, 60, 75 and 90%. They fan out away from
+    the data, where the plausible boundaries disagree."""
 figure(draw_street, "One best boundary, or all the plausible ones", caption)
 
 # %% text
 found = hard.to_dict()
 say(rf"""
-The margin is {found["margin"]:.2f}, and just {len(found["support_rows"])} of the {len(apart)} points hold it up. The
-two boundaries are alike, but only the Bayesian one says how sure it is.
+The margin is {found["margin"]:.2f}, and just {len(found["support_rows"])} of the {len(apart)} points hold it
+up. The two boundaries are alike, but only the Bayesian one says how sure it is.
 
 ## When the classes overlap
 
-Then no street is empty. A *soft* margin lets a point in, at a price $C$ for each unit by which $t_n y_n$ falls short
-of 1. In the dual, this only adds the limit $a_n \leq C$. It also reveals a family likeness: the soft margin and the
-mode of a logistic posterior, with a prior sd of $s$, both minimise a loss plus a ridge penalty.
+Then no street is empty. A *soft* margin lets a point in, at a price $C$ for each unit by which $t_n y_n$
+falls short of 1. In the dual, this only adds the limit $a_n \leq C$. It also reveals a family likeness: the
+soft margin (first) and the mode of a logistic posterior with a prior sd of $s$ (second) both minimise a loss
+plus a ridge penalty.
 """)
 
 # %% text
@@ -117,8 +122,12 @@ s^2\sum_n \ln(1 + e^{-t_n y_n}) + \frac{1}{2}\Vert\mathbf{w}\Vert^2$$
 # %%
 def crescents(rows: int) -> pd.DataFrame:
     t, angle = np.resize([-1, 1], rows), rng.uniform(0, np.pi, rows)
-    u, v = t * (np.cos(angle) - 0.5), t * (np.sin(angle) - 0.25)
+    u, v = t * (np.cos(angle) - 0.5), t * (np.sin(angle) - 0.2)
     return pd.DataFrame({"u": rng.normal(u, NOISE), "v": rng.normal(v, NOISE), "t": t})
+
+
+def error_rate(fit: Any, data: pd.DataFrame) -> float:
+    return (fit.predict(data)["class"].astype(int) != data.t).mean()
 
 
 train, test = crescents(ROWS), crescents(4000)
@@ -126,10 +135,6 @@ soft = {cost: bayeslin.fit("t ~ u + v", train, method="max-margin", cost=cost) f
 
 
 # %% drawing
-def error_rate(fit: Any, data: pd.DataFrame) -> float:
-    return (fit.predict(data)["class"].astype(int) != data.t).mean()
-
-
 def draw_soft(cost: float) -> Panels:
     yield street("The soft margin", soft[cost], train, 2.3)
     depth, result = np.linspace(-3, 4, 141), soft[cost].to_dict()
@@ -139,25 +144,29 @@ def draw_soft(cost: float) -> Panels:
     placed = train.t * soft[cost].predict(train)["score"]
     losses.points(placed, np.maximum(0, 1 - placed), "black", markersize=4, alpha=0.6)
     yield losses
-    yield f"Margin {result['margin']:.2f}, with {len(result['support_rows'])} support vectors among {ROWS} points."
+    yield f"""Margin {result["margin"]:.2f}, with {len(result["support_rows"])} support vectors among {ROWS}
+        points."""
 
 
-caption = """A low price buys a wide street with many points in it. The hinge is exactly zero beyond 1, so points out there
-    (dots on the flat part) have no say. The logistic loss never quite reaches zero, so every point has some."""
+caption = """A low price buys a wide street with many points in it. The hinge is exactly zero beyond 1, so
+    points out there (dots on the flat part) have no say. The logistic loss never quite reaches zero, so
+    every point has some."""
 slider(draw_soft, "Cost C", COSTS, 1, "The price of a wide street", caption)
 
 # %% text
 say(r"""
 ## Kernels
 
-No straight line suits these data. But the dual, and the score, use the features only through $k$. So we can choose
-the kernel and never compute the features, even if there are infinitely many, as with the Gaussian kernel:
+No straight line suits these data. But the dual, and the score, use the features only through $k$. So we can
+choose the kernel and never compute the features, even if there are infinitely many, as with the Gaussian
+kernel:
 
-$$k(\mathbf{x}, \mathbf{x}^\prime) = \exp(-\gamma\,\Vert\mathbf{x} - \mathbf{x}^\prime\Vert^2) \qquad
+$$k(\mathbf{x}, \mathbf{x}') = \exp(-\gamma\,\Vert\mathbf{x} - \mathbf{x}'\Vert^2) \qquad
 y(\mathbf{x}) = \sum_n a_n t_n\,k(\mathbf{x}, \mathbf{x}_n) + b$$
 
-The Bayesian model can use the same kernel, as basis functions centred on the data. With `whiten=True`, its prior on
-the log odds is a Gaussian process with covariance $s^2 k$. We fit it by expectation propagation, and set $C = s^2$.
+The Bayesian model can use the same kernel, as basis functions centred on the data. With `whiten=True`, the
+log odds at the data have the prior of a Gaussian process with covariance $s^2 k$, plus an intercept. We fit
+it by expectation propagation, and set $C = s^2$.
 """)
 
 # %%
@@ -187,7 +196,8 @@ def draw_kernel(gamma: float) -> Panels:
     yield street("Maximum margin", machines[gamma], train, 2.3)
     yield chances("Bayesian logistic regression", models[gamma], train, 2.3)
     margin, bayesian, _ = rates.loc[gamma]
-    yield f"Errors on new points: maximum margin {margin:.1%}, Bayesian {bayesian:.1%}. Log evidence {evidence[gamma]:.1f}."
+    yield f"""Errors on new points: maximum margin {margin:.1%}, Bayesian {bayesian:.1%}. Log evidence
+        {evidence[gamma]:.1f}."""
 
 
 def draw_choice() -> Panels:
@@ -202,18 +212,21 @@ def draw_choice() -> Panels:
         yield plot
 
 
-caption = """Shades are as in the first figure. A wide kernel gives a nearly straight boundary, and a narrow one draws
-    islands round single points. Where it has no data nearby, the Bayesian model returns towards even odds."""
+caption = """Shades are as in the first figure. A wide kernel gives a nearly straight boundary, and a narrow
+    one draws islands round single points. Where it has no data nearby, the Bayesian model falls back towards
+    its prior."""
 slider(draw_kernel, "Kernel γ", GAMMAS, best, "One kernel, two classifiers", caption)
-caption = f"The errors on the left needed {len(test):,} new points. The evidence used only the {ROWS} training points."
+caption = f"""The errors on the left needed {len(test):,} new points. The evidence used only the {ROWS}
+    training points."""
 figure(draw_choice, "Choosing the kernel's width", caption)
 
 # %% text
 say(rf"""
-The evidence picks $\gamma = {best}$. There the maximum-margin classifier gets {rates.loc[best, "margin"]:.1%} of new
-points wrong and the Bayesian one {rates.loc[best, "bayes"]:.1%}, against {error_rate(soft[max(COSTS)], test):.1%} for
-a straight line. The lowest error of either, at any $\gamma$ tried, is {rates[["margin", "bayes"]].min(axis=None):.1%}.
-The training error is no guide: at $\gamma = {max(GAMMAS)}$ it is {rates.loc[max(GAMMAS), "training"]:.1%}.
+The evidence picks $\gamma = {best:g}$. There the maximum-margin classifier gets
+{rates.loc[best, "margin"]:.1%} of new points wrong and the Bayesian one {rates.loc[best, "bayes"]:.1%},
+against {error_rate(soft[max(COSTS)], test):.1%} for a straight line. The lowest error of either, at any
+$\gamma$ tried, is {rates[["margin", "bayes"]].min(axis=None):.1%}. The training error is no guide: at
+$\gamma = {max(GAMMAS)}$ it is {rates.loc[max(GAMMAS), "training"]:.1%}.
 
 ## What to take away
 
@@ -234,18 +247,18 @@ fewer = bayeslin.fit("t ~ u + v", support, method="importance", prior=f"normal(0
 sure = [fit.predict(apart[apart.t == 1])["P(1)"].mean() for fit in (bayes, fewer)]
 exercise(
     "In the first figure, delete every point but the support vectors. What happens to each classifier?",
-    f"""The margin's weights stay as they were, to within {change:.1g}: the deleted points had $a_n = 0$. The Bayesian
-    model has lost evidence, and knows it. Its average probability for the points of class +1 goes from
-    {sure[0]:.0%} to {sure[1]:.0%}.""",
+    f"""The margin's weights stay as they were, to within {change:.1g}: the deleted points had $a_n = 0$. The
+    Bayesian model has lost information, and knows it. Its average probability for the points of class +1
+    goes from {sure[0]:.0%} to {sure[1]:.0%}.""",
 )
 
 # %% exercise
 total = sum(hard.to_dict()["dual"])
 exercise(
     "Can you find the width of a hard margin from the multipliers alone?",
-    rf"""Yes. Every support vector has $t_n y_n = 1$. Multiply by $a_n$ and add up: the term in $b$ vanishes, leaving
-    $\Vert\mathbf{{w}}\Vert^2 = \sum_n a_n$. Here that sum is {total:.4f}, and one over its square root is
-    {total**-0.5:.4f}. The fit reports a margin of {found["margin"]:.4f}.""",
+    rf"""Yes. Every support vector has $t_n y_n = 1$. Multiply by $a_n$ and add up: the term in $b$ vanishes,
+    leaving $\Vert\mathbf{{w}}\Vert^2 = \sum a_n$. Here that sum is {total:.4f}, and one over its square root
+    is {total**-0.5:.4f}. The fit reports a margin of {found["margin"]:.4f}.""",
 )
 
 # %% exercise
@@ -256,7 +269,7 @@ careless = bayeslin.fit(
 worse = error_rate(careless, stretched[1])
 exercise(
     "Measure $v$ in centimetres instead of metres, and keep the same kernel. Does it matter?",
-    f"""Very much: the error on new points goes from {rates.loc[best, "margin"]:.1%} to {worse:.1%}. Margins and kernels
-    are built on distance, and nearly all distance is now along $v$. Put the inputs on one scale first, with
-    `standardize=True`.""",
+    f"""Very much: the error on new points goes from {rates.loc[best, "margin"]:.1%} to {worse:.1%}. Margins
+    and kernels are built on distance, and nearly all distance is now along $v$. Put the inputs on one scale
+    first, with `standardize=True`.""",
 )
