@@ -42,7 +42,8 @@ def running_cluster(folder, workers):
             assert cluster.processes[0].poll() is None, (folder / "0.log").read_text()
             time.sleep(0.05)
         cluster.address = json.loads(file.read_text())["address"]
-        cluster.add_workers(workers)
+        if workers:
+            cluster.add_workers(workers)
         yield cluster
     finally:
         for process in cluster.processes:

@@ -1,6 +1,7 @@
 """Tasks on Dask. Only this module imports it."""
 
 import logging
+import math
 import os
 import signal
 import subprocess
@@ -40,38 +41,38 @@ class Cluster(Workers):
     def each(self, task: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[tuple[int, Any]]:
         """Only a few tasks for each worker are out at once, so that items need not all be in memory."""
         waiting, running = enumerate(items), dict[Any, int]()
-        last_staffed = time.monotonic()
+        count, counted, staffed = 0, -math.inf, time.monotonic()
         while True:
-            count = self._worker_count()
+            if (now := time.monotonic()) - counted > 1:
+                count, counted = self._working(), now
+                staffed = now if count else self._keep_waiting(staffed)
             for position, item in islice(waiting, max(3 * max(count, 2) - len(running), 0)):
                 # As bytes, or Dask would search the item for tasks and rebuild its records.
                 sealed = cloudpickle.dumps(item)
+                if self.client.status != "running":
+                    raise _gone()
                 running[self.client.submit(run_alone, __version__, task, sealed, pure=False)] = position
             if not running:
                 return
-            last_staffed = time.monotonic() if count else self._keep_waiting(last_staffed)
-            # `distributed.wait` would need this client to be the caller's default one.
-            patience = time.monotonic() + 1
-            while not any(future.done() for future in running) and time.monotonic() < patience:
-                time.sleep(0.005)
+            time.sleep(0.005)  # `distributed.wait` would need this to be the caller's default client.
             for future in [future for future in running if future.done()]:
                 yield running.pop(future), _result(future)
 
-    def _worker_count(self) -> int:
-        try:
+    def _working(self) -> int:
+        """A worker near its memory limit pauses, and may never go on."""
+        with suppress(OSError):
             if self.client.status == "running":
-                return len(self.client.nthreads())
-        except OSError:
-            pass
+                identity = self.client.sync(self.client.scheduler.identity, n_workers=-1)
+                return sum(worker["status"] == "running" for worker in identity["workers"].values())
         raise _gone()
 
     def _keep_waiting(self, since: float) -> float:
         self.check()
-        self.progress("Waiting for a Dask worker")
+        self.progress("Waiting for a Dask worker that is running and has memory to spare")
         if time.monotonic() - since > NO_WORKER_SECONDS:
             raise ComputationError(
-                f"The Dask cluster has had no worker for {NO_WORKER_SECONDS:.0f} seconds. Start one with "
-                "`dask worker ADDRESS`, and run the command again."
+                f"No Dask worker has been able to work for {NO_WORKER_SECONDS:.0f} seconds. Start one with "
+                "`dask worker ADDRESS` or, if they have paused, raise their --memory-limit."
             )
         return since
 

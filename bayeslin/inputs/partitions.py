@@ -18,8 +18,8 @@ from bayeslin.inputs.layout import column_name
 from bayeslin.inputs.table import Table
 from bayeslin.numerics.arrays import Array
 
-BATCH_CELLS = 1 << 20
-"""Of the table, or of the design if that is wider: 8 MB."""
+BATCH_CELLS = 1 << 19
+"""Of the table, or of the design if that is wider: 4 MB."""
 PARTITION_CELLS = 1 << 23
 """Small row groups of a file are taken together up to this, so that a task is worth sending."""
 
@@ -32,6 +32,10 @@ class Rows(Table):
 
     def place(self, row: int) -> str:
         return super().place(int(self.positions[row]))
+
+    def forget_columns(self) -> None:
+        """They point back at the table, and batches in such cycles would pile up until collected."""
+        self._read.clear()
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,8 @@ class Source:
                 filled = [_column(batch, each, partition.constants) for each in wanted]
                 yield pa.table(filled, schema=wanted), start + np.arange(len(batch))
                 start += len(batch)
+                # Arrow would keep some 100 MB that it has finished with, and Dask counts that.
+                pa.default_memory_pool().release_unused()
 
 
 def open_partitions(data: Any, decimal: str | None) -> tuple[Source, list[Partition]]:

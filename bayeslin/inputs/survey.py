@@ -101,7 +101,7 @@ class Reading:
     def designs(self, partition: Partition, agreed: Design) -> Iterator[Design]:
         """Each batch's usable rows, with the columns, scaling and classes of `agreed`."""
         for batch, positions in self.source.batches(partition, self.columns, len(agreed.names)):
-            scope, _ = self.usable(self.source.table(batch, positions))
+            scope, _ = self.usable(table := self.source.table(batch, positions))
             if len(scope.rows):
                 extras: dict = {key: scope.numbers(expression) for key, expression in self.options.items()}
                 response = read_response(
@@ -111,6 +111,7 @@ class Reading:
                 yield replace(
                     agreed, matrix=matrix, response=response.values, rows=positions[scope.rows], **extras
                 )
+            table.forget_columns()
 
 
 @dataclass(frozen=True)
@@ -179,6 +180,7 @@ def _survey(reading: Reading, batch: pa.Table, positions: Array) -> Survey:
     chosen[:1] = True
     for values, most in _categories(reading, table, scope) if len(scope.rows) else ():
         chosen[np.flatnonzero(~pd.Series(values).duplicated())[:most]] = True
+    table.forget_columns()
     return Survey(batch.take(scope.rows[chosen]), positions[scope.rows[chosen]], tally)
 
 

@@ -7,7 +7,7 @@ Newton's steps. Sums of squares are kept as QR triangles, which lose no digits t
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -110,6 +110,14 @@ class SummedTarget(Target):
         return self.prior.smooth
 
     def expand(self, point: Array) -> Expansion:
+        return self._remembered(point.tobytes())
+
+    @cached_property
+    def _remembered(self) -> Callable[[bytes], Expansion]:
+        """Newton's method begins at a point that `starts` has just paid a pass for."""
+        return lru_cache(2)(lambda point: self._summed(np.frombuffer(point)))
+
+    def _summed(self, point: Array) -> Expansion:
         prior, size = self.prior.expand(point), self.dimension
         value, gradient, triangle = prior.value, prior.gradient, np.zeros((size, size))
         for part in self.sweep("Newton's method", partial(self.likelihood, point)):

@@ -84,10 +84,8 @@ def main() -> None:
             memory_limit=limit,
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
-            worker_dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
             silence_logs=logging.ERROR,
-            dashboard=False,
         ) as cluster,
         Client(cluster) as client,
     ):

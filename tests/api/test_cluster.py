@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -93,6 +94,22 @@ def test_a_task_that_kills_every_worker_is_lost_and_the_rest_go_on(tmp_path, mon
         assert list(pool.map(abs, range(-9, 0))) == list(range(9, 0, -1))
         running.processes[0].kill()
         with pytest.raises(ComputationError, match="scheduler has gone"):
+            list(pool.map(abs, [1]))
+
+
+def test_workers_that_have_paused_for_memory_are_not_waited_for_for_ever(tmp_path, monkeypatch):
+    monkeypatch.setattr("bayeslin.api.cluster.NO_WORKER_SECONDS", 1)
+    with running_cluster(tmp_path, workers=0) as running:
+        running.start(
+            "worker", running.address, "--no-nanny", "--memory-limit", "10MB", "--local-directory", "."
+        )
+        while "Pausing worker" not in (tmp_path / "1.log").read_text():
+            assert running.processes[1].poll() is None
+            time.sleep(0.1)
+        with (
+            workers.open_workers(None, running.address) as pool,
+            pytest.raises(ComputationError, match="paused"),
+        ):
             list(pool.map(abs, [1]))
 
 
