@@ -73,8 +73,8 @@ class Typesetter:
 
 
 def _spaced(tex: str) -> str:
-    """mathtext leaves out the thin spaces that TeX puts around operators and relations."""
-    tex = _OPERATOR.sub(r"\\,\g<0>\\,", tex)
+    """mathtext leaves out TeX's thin spaces around operators and relations, and shrinks primes."""
+    tex = _OPERATOR.sub(r"\\,\g<0>\\,", tex.replace("'", r"\prime "))
     return _RELATION.sub(r"\\hspace{0.1}\g<0>\\hspace{0.1}", tex)
 
 

@@ -85,7 +85,7 @@ moved = {
 lines = {distance: {name: weights(data, name) for name in METHODS} for distance, data in moved.items()}
 
 # %% drawing
-LOOKS = {"least squares": "purple", "generative": "green", "logistic": "black"}
+LOOKS = {"least squares": "grey", "generative": "green", "logistic": "black"}
 far, heights, scores = max(DISTANCES), np.array([-50, 50]), np.linspace(-2.5, 5, 151)
 
 
@@ -106,7 +106,7 @@ def draw_outliers(distance: int) -> Panels:
         scatter(plot, moved[distance])
         plot.upright(0, "best possible")
         for name, w in lines[distance].items():
-            boundary(plot, w, name, linewidth=4.5 if name == "least squares" else 2)
+            boundary(plot, w, name, linewidth=5 if name == "least squares" else 2)
         yield plot
     rates = ", ".join(f"{name} {error_rate(w):.1%}" for name, w in lines[distance].items())
     yield f"Error rate on new points from the two main clusters: {rates}."
@@ -114,7 +114,7 @@ def draw_outliers(distance: int) -> Panels:
 
 def draw_losses() -> Panels:
     plot = Plot("", "t × score (negative is a mistake)", "cost of one point", ylim=(0, 6))
-    plot.line(scores, (scores - 1) ** 2, "purple", "least squares")
+    plot.line(scores, (scores - 1) ** 2, "grey", "least squares", linewidth=3.5)
     plot.line(scores, np.logaddexp(0, -scores), "black", "logistic")
     plot.upright(0)
     yield plot

@@ -160,7 +160,7 @@ def draw_wall(sd: float) -> Panels:
 caption = """The wider the prior, the farther the posterior spreads from the wall, while its mode stays close
     by. Watch the horizontal scale. EP finds the mean but not the shape; skew-ep leans EP's Gaussian to one
     side."""
-slider(draw_wall, "Prior sd", PRIOR_SDS, WIDE, "A wall on one side, the prior on the other", caption)
+slider(draw_wall, "Prior sd", PRIOR_SDS, 10, "A wall on one side, the prior on the other", caption)
 
 # %% text
 tight, loose = min(PRIOR_SDS), max(PRIOR_SDS)

@@ -94,9 +94,9 @@ def draw_belief(seen: int) -> Panels:
 
 
 steps = sorted({min(seen, ROWS) for seen in (0, 1, 2, 3, 4, 6, 9, 14, ROWS)})
-caption = """Each point on the left is a whole line on the right. Ellipses hold 95% of the belief. The newest
-    point is explained by any weights in the orange strip, and the belief shrinks to where the strip crosses
-    the old ellipse. The thin lines are drawn from the belief."""
+caption = """Each point of the first panel is a whole line in the second. Ellipses hold 95% of the belief.
+    The newest point is explained by any weights in the orange strip, and the belief shrinks to where the
+    strip crosses the old ellipse. The thin lines are drawn from the belief."""
 slider(draw_belief, "Points seen", steps, 2, "Learning a line", caption)
 
 # %% text

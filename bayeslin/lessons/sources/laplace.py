@@ -71,8 +71,8 @@ def draw_skewed(count: int) -> Panels:
         rates."""
 
 
-caption = """On the right, the parabola has the same peak and the same curvature as the truth. Away from the
-    peak, nothing holds it to the truth at all."""
+caption = """In the logarithm, the parabola has the same peak and the same curvature as the truth. Away from
+    the peak, nothing holds it to the truth at all."""
 slider(draw_skewed, "Events seen, k", COUNTS, 2, "A parabola at the peak", caption)
 
 # %% text
@@ -186,7 +186,7 @@ def draw_changed(power: float) -> Panels:
     yield f"{misplaced[power]:.1%} of the probability is in the wrong place."
 
 
-caption = """The true density on the right never changes, but its approximation does. In z the long tail is
+caption = """The true density of the rate never changes, but its approximation does. In z the long tail is
     on the right; in ln z it is on the left; in between there is almost no skew."""
 slider(draw_changed, "Power α", POWERS, 0, "One posterior, many Laplace approximations", caption)
 

@@ -93,9 +93,9 @@ def draw_street() -> Panels:
     yield plot
 
 
-caption = """On the left, the white street is the margin, and support vectors are ringed. On the right, the
-    shades change where the probability of class +1 passes 10, 25, 40, 60, 75 and 90%. They fan out away from
-    the data, where the plausible boundaries disagree."""
+caption = """The white street is the margin, and support vectors are ringed. In the second panel, the shades
+    change where the probability of class +1 passes 10, 25, 40, 60, 75 and 90%. They fan out away from the
+    data, where the plausible boundaries disagree."""
 figure(draw_street, "One best boundary, or all the plausible ones", caption)
 
 # %% text
@@ -216,7 +216,7 @@ caption = """Shades are as in the first figure. A wide kernel gives a nearly str
     one draws islands round single points. Where it has no data nearby, the Bayesian model falls back towards
     its prior."""
 slider(draw_kernel, "Kernel γ", GAMMAS, best, "One kernel, two classifiers", caption)
-caption = f"""The errors on the left needed {len(test):,} new points. The evidence used only the {ROWS}
+caption = f"""Measuring the errors took {len(test):,} new points. The evidence used only the {ROWS}
     training points."""
 figure(draw_choice, "Choosing the kernel's width", caption)
 

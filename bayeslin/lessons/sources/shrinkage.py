@@ -203,7 +203,10 @@ def draw_posterior(b: float) -> Panels:
     forest.axes.set_yticks(at, draws.columns)
     yield forest
     one = Plot(f"The weight of “{chosen}”", "weight", None, (-18, 8))
-    one.density(draws[chosen], "nuts", "posterior density", filled=True)
+    # A histogram, since smoothing would round off the kink at zero.
+    heights, edges = np.histogram(draws[chosen], np.arange(-18, 8.1, 0.5))
+    one.band(np.repeat(edges, 2)[1:-1], 0, np.repeat(heights, 2), "grey", "posterior draws", tint=0.4)
+    one.axes.set_ylim(bottom=0)
     one.upright(0)
     one.points(modes[b][chosen], 0, "orange", markersize=11, clip_on=False)
     yield one
