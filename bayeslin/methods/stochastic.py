@@ -78,13 +78,14 @@ def _seed(settings: Settings, purpose: str) -> int:
 def _unconstrain(writing: Writing, posterior: Any) -> Array:
     """θ, from draws of the free variables on their own scales."""
     import pytensor
+    from pytensor.graph.replace import clone_replace
 
     variables, values = writing.model.free_RVs, []
     for variable in variables:
         transform = writing.model.rvs_to_transforms[variable]
         values.append(variable if transform is None else transform.forward(variable, *variable.owner.inputs))
     natural = [variable.type() for variable in variables]
-    values = pytensor.clone_replace(values, dict(zip(variables, natural, strict=True)))
+    values = clone_replace(values, dict(zip(variables, natural, strict=True)))
     forward = pytensor.function(natural, values, mode="FAST_COMPILE", on_unused_input="ignore")
     arrays = [posterior[variable.name].to_numpy() for variable in variables]
     draws = zip(*(array.reshape(-1, *array.shape[2:]) for array in arrays), strict=True)

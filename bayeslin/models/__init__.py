@@ -17,7 +17,6 @@ from bayeslin.models.prior_text import NOISE_NAMES, PriorSpec
 from bayeslin.models.priors import CoefficientPriors, PriorRequest, checked_moments
 from bayeslin.models.softmax import SoftmaxRegression
 from bayeslin.numerics.arrays import Array
-from bayeslin.numerics.columns import column_moments
 from bayeslin.terms import LIKELIHOODS
 
 KnownNoise = float | Array | None

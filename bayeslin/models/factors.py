@@ -162,16 +162,14 @@ class FactorTarget(Target):
 
     def softened(self, widen: float = 1.0) -> "FactorTarget":
         """With a normal, `widen` times as wide, for each non-Gaussian prior: smooth, with one mode."""
-        factors = [
-            Factors(Normal(), g.map.divided(widen), g.counts)
-            if isinstance(g.map, AxisMap) and not g.gaussian
-            else g
-            for g in self.factors
-        ]
-        return replace(self, factors=tuple(factors))
+        return replace(self, factors=soften(self.factors, widen))
+
+    @property
+    def heavy_tailed(self) -> bool:
+        return any(isinstance(group.term, StudentT) for group in self.factors)
 
     def starts(self) -> list[Array]:
-        if any(isinstance(group.term, StudentT) for group in self.factors):
+        if self.heavy_tailed:
             # A heavy-tailed prior can keep one mode near its centre and another near the data's.
             softened = [self.softened(widen) for widen in (0.3, 300.0)]
             return [maximise(target.expand, target.starts()[0], 1e-2).point for target in softened]
@@ -184,6 +182,15 @@ class FactorTarget(Target):
         if not (found.converged and found.scale is not None):
             return [np.zeros(self.dimension)]
         return [polish(self.expand, found.point, found.scale, np.zeros(self.dimension))]
+
+
+def soften(factors: Sequence[Factors], widen: float) -> tuple[Factors, ...]:
+    return tuple(
+        Factors(Normal(), g.map.divided(widen), g.counts)
+        if isinstance(g.map, AxisMap) and not g.gaussian
+        else g
+        for g in factors
+    )
 
 
 def _thinned(group: Factors, stride: int) -> Factors:

@@ -11,7 +11,7 @@ import numpy as np
 
 from bayeslin.core.chart import Chart
 from bayeslin.core.target import Target
-from bayeslin.models.factors import Factors, FactorTarget, curvature_of
+from bayeslin.models.factors import Factors, FactorTarget, curvature_of, soften
 from bayeslin.models.prior_text import PriorSpec
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import RowCurvature
@@ -56,6 +56,13 @@ class NoiseTarget(Target):
         scaled = tuple(replace(group, map=group.map.divided(np.exp(s))) for group in self.scaled)
         constant = float(self.noise_part(np.array(s))[0])
         return FactorTarget(self.fixed + scaled, constant, self.chart, self.dimension - 1)
+
+    def softened(self, widen: float) -> "NoiseTarget":
+        return replace(self, fixed=soften(self.fixed, widen), scaled=soften(self.scaled, widen))
+
+    @property
+    def heavy_tailed(self) -> bool:
+        return self.given(0.0).heavy_tailed
 
     def _log_density(self, points: Array) -> Array:
         u, s = points[:, :-1], points[:, -1]

@@ -91,7 +91,7 @@ def _stock(writing: Writing, ours: bool) -> Compiled:
         compiled = nutpie.compile_pymc_model(whitened)
         _LAST.clear()
         _LAST[key] = compiled
-    data = {name: each.get_value() for name, each in containers.items() if name in compiled.shared_data}
+    data = {name: each.get_value() for name, each in containers.items()} if ours else {}
     return Compiled(lambda mean, scale: compiled.with_data(m=matrix @ mean, S=matrix @ scale, **data), None)
 
 

@@ -20,6 +20,8 @@ from bayeslin.core.target import Target
 from bayeslin.core.weights import Smoothed, khat_limit, smooth
 from bayeslin.methods.best import as_gaussian, best_posterior
 from bayeslin.methods.laplace import Mode
+from bayeslin.models.factors import FactorTarget
+from bayeslin.models.noise_target import NoiseTarget
 from bayeslin.numerics.arrays import Array
 from bayeslin.reference.coverage import missed_modes, rival_modes
 from bayeslin.reference.proposals import Blend, Student
@@ -67,7 +69,7 @@ def importance(target: Target, settings: Settings) -> Fit:
             if best is None
             else min(best, sample, key=lambda s: (bool(s.doubts), s.smoothed.ess < wanted / 2, s.khat))
         )
-        if not best.doubts and best.khat < _COMFORTABLE_KHAT and best.smoothed.ess > wanted / 2:
+        if not best.doubts and best.khat < _COMFORTABLE_KHAT and best.smoothed.ess >= wanted:
             break
     assert best is not None
     draws, count = Draws(best.points, best.smoothed.weights), len(best.points)
@@ -92,11 +94,11 @@ def importance(target: Target, settings: Settings) -> Fit:
 def _attempts(target: Target, rivals: list[Mode], wanted: float, settings: Settings) -> Iterator[_Sample]:
     rng, approximation = settings.rng("importance"), best_posterior(target)
     shape, most = as_gaussian(approximation, target), min(40 * int(wanted), _MOST_CELLS // target.dimension)
+    guards = _guards(target, rivals)
     # In many dimensions a few degrees of freedom would put most draws at the wrong radius.
     for df, stage in ((4 + target.dimension / 2, "heavier tails"), (2.5, "much heavier tails")):
         settings.progress(f"Importance sampling with {stage}")
-        # Rival modes come from heavy-tailed priors, and have those priors' shoulders.
-        others: list[Posterior] = [Student(mode, each) for mode in rivals for each in (df, 1.0)]
+        others: list[Posterior] = [*guards]
         others += [approximation] if approximation and not isinstance(approximation, Gaussian) else []
         student, pilot = _match_moments(target, Student(shape, df), others, stage, rng)
         shape = student.shape
@@ -108,13 +110,28 @@ def _attempts(target: Target, rivals: list[Mode], wanted: float, settings: Setti
                     target, proposal, min(int(1.3 * wanted / sample.efficiency), most), pilot.stage, rng
                 )
             yield sample
-    yield from _tempered(target, Student(shape, 4 + target.dimension / 2), wanted, most, settings, rng)
-
-
-def _blend(student: Student, others: list[Posterior]) -> Posterior:
-    return (
-        Blend((student, *others), np.array([0.3, *[0.7 / len(others)] * len(others)])) if others else student
+    yield from _tempered(
+        target, Student(shape, 4 + target.dimension / 2), guards, wanted, most, settings, rng
     )
+
+
+def _guards(target: Target, rivals: list[Mode]) -> list[Posterior]:
+    """Proposals for mass that one approximation cannot see, and whose absence k-hat would not show.
+
+    A heavy-tailed prior is a mixture of normals of every width. The wide ones leave a low shoulder
+    far from the mode, which holds much of the variance.
+    """
+    guards: list[Posterior] = [Student(mode, df) for mode in rivals for df in (4 + target.dimension / 2, 1.0)]
+    if isinstance(target, FactorTarget | NoiseTarget) and target.heavy_tailed:
+        wider = [target.softened(widen) for widen in (2.0, 6.0, 30.0)]
+        guards += [Student(as_gaussian(best_posterior(each), each), 4.0) for each in wider]
+    return guards
+
+
+def _blend(student: Student, others: list[Posterior]) -> Student | Blend:
+    if not others:
+        return student
+    return Blend((student, *others), np.array([0.4, *[0.6 / len(others)] * len(others)]))
 
 
 def _direct(target: Target, proposal: Posterior, size: int, stage: str, rng: np.random.Generator) -> _Sample:
@@ -153,14 +170,20 @@ def _match_moments(
 
 
 def _tempered(
-    target: Target, student: Student, wanted: float, most: int, settings: Settings, rng: np.random.Generator
+    target: Target,
+    student: Student,
+    guards: list[Posterior],
+    wanted: float,
+    most: int,
+    settings: Settings,
+    rng: np.random.Generator,
 ) -> Iterator[_Sample]:
     """Pilot runs tune the step, the proposal and the number of stages; then longer and longer real ones."""
     affordable = _MOST_WORK / ((LEAPFROGS + 1) * (target.cost + 20 * target.dimension))
     stages, step = 4, 0.8 * target.dimension**-0.25
     while True:
         settings.progress(f"Tuning importance sampling with {stages} tempering stages")
-        run = anneal(target, student, stages, step, _PILOT // 2, rng)
+        run = anneal(target, _blend(student, guards), student.shape, stages, step, _PILOT // 2, rng)
         pilot = _weigh(target, "tempering", run.points, run.log_weights)
         step *= np.exp(2 * (run.acceptance - 0.7))
         student = student.matched(pilot.points, pilot.smoothed)
@@ -172,7 +195,7 @@ def _tempered(
             max(min(1.3 * wanted / pilot.efficiency, 4 * wanted, most, affordable / stages), _PILOT + 1)
         )
         settings.progress(f"Importance sampling: {size:,} draws through {stages} tempering stages")
-        run = anneal(target, student, stages, step, size, rng)
+        run = anneal(target, _blend(student, guards), student.shape, stages, step, size, rng)
         sample = _weigh(target, f"tempering in {stages} stages", run.points, run.log_weights)
         yield sample
         student, stages = student.matched(sample.points, sample.smoothed), 4 * stages

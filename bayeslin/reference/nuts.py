@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.core.draws import Draws
-from bayeslin.core.errors import ComputationError, NotApplicable, Note
+from bayeslin.core.errors import ComputationError, NotApplicable
 from bayeslin.core.fit import Fit, Settings
 from bayeslin.core.gaussian import Gaussian
 from bayeslin.core.quiet import quiet_libraries
@@ -84,13 +84,6 @@ def nuts(model: Model, settings: Settings) -> Fit:
             settings.progress("Estimating the evidence")
             evidence = bridge(target, chains.points, chains.stats["lp"], rng)
     diagnostics |= {"target_accept": accept, "warmup": tune, "sampling_seconds": seconds}
-    notes: tuple[Note, ...] = ()
-    if diagnostics["ess_min"] < settings.ess and not doubts:
-        message = (
-            f"NUTS stopped at its limit on draws with an ESS of {diagnostics['ess_min']:,.0f}, not "
-            f"{settings.ess:,}."
-        )
-        notes = (Note("ess-not-reached", message),)
     return Fit(
         draws,
         evidence[0],
@@ -99,7 +92,6 @@ def nuts(model: Model, settings: Settings) -> Fit:
         has_true_tails=True,
         diagnostics=diagnostics,
         doubts=doubts,
-        notes=notes,
         sampler_stats=chains.stats,
     )
 
@@ -123,7 +115,8 @@ def _run(
         z, stats, seconds = _sample(sampler, int(rng.integers(2**62)), options, label, settings)
         return _Chains(shape.mean + z @ scale.T, stats, seconds)
 
-    first = min(max(-(-wanted // CHAINS), 500), most)
+    # A retry may well fail too, and its steps are short, so it begins with few draws.
+    first = min(max(-(-wanted // CHAINS), 500), most if accept < 0.99 else 500)
     chains = sample(first, f"Sampling {CHAINS} chains of {first:,} draws")
     while True:
         found, have = _diagnose(chains, target), chains.points.shape[1]

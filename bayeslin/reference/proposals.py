@@ -1,9 +1,10 @@
 """Proposals for importance sampling, with heavier tails than the approximation that they copy."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.special import gammaln, logsumexp
+from scipy.special import gammaln, logsumexp, softmax
 
 from bayeslin.core.gaussian import Gaussian
 from bayeslin.core.posterior import Posterior
@@ -26,16 +27,19 @@ class Student(Posterior):
         return self.shape.mean + self.shape.scale.apply(z)
 
     def log_density(self, points: Array) -> Array:
-        return self.whitened(self.shape.scale.whiten(points - self.shape.mean))
-
-    def whitened(self, z: Array) -> Array:
-        """The log density at mean + S z."""
-        size, df = z.shape[1], self.df
+        size, df = points.shape[1], self.df
+        distance = np.square(self.shape.scale.whiten(points - self.shape.mean)).sum(axis=1)
         constant = gammaln((df + size) / 2) - gammaln(df / 2) - size / 2 * np.log(df * np.pi)
-        return constant - self.shape.scale.log_det - (df + size) / 2 * np.log1p(np.square(z).sum(axis=1) / df)
+        return constant - self.shape.scale.log_det - (df + size) / 2 * np.log1p(distance / df)
 
-    def whitened_gradient(self, z: Array) -> Array:
-        return -(self.df + z.shape[1]) * z / (self.df + np.square(z).sum(axis=1, keepdims=True))
+    def gradient(self, points: Array) -> Array:
+        z = self.shape.scale.whiten(points - self.shape.mean)
+        pull = -(self.df + z.shape[1]) / (self.df + np.square(z).sum(axis=1, keepdims=True))
+        return (pull * z) @ self._whitening
+
+    @cached_property
+    def _whitening(self) -> Array:
+        return self.shape.scale.whiten(np.eye(len(self.shape.mean))).T
 
     def matched(self, points: Array, smoothed: Smoothed) -> "Student":
         """Moved towards the weighted draws' moments, as far as their number can be believed."""
@@ -67,3 +71,12 @@ class Blend(Posterior):
         with np.errstate(all="ignore"):
             logs = np.array([part.log_density(points) for part in self.parts])
         return logsumexp(np.where(np.isnan(logs), -np.inf, logs), b=self.shares[:, None], axis=0)
+
+    def gradient(self, points: Array) -> Array:
+        """Only for a blend of Students."""
+        parts = [part for part in self.parts if isinstance(part, Student)]
+        shares = softmax([part.log_density(points) for part in parts] + np.log(self.shares)[:, None], axis=0)
+        return np.sum(
+            [share[:, None] * part.gradient(points) for share, part in zip(shares, parts, strict=True)],
+            axis=0,
+        )

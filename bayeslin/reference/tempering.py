@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayeslin.core.gaussian import Gaussian
 from bayeslin.core.target import Target
 from bayeslin.numerics.arrays import Array
-from bayeslin.reference.proposals import Student
+from bayeslin.reference.proposals import Blend, Student
 
 LEAPFROGS = 4
 
@@ -23,19 +24,27 @@ class Annealed:
 
 
 def anneal(
-    target: Target, proposal: Student, stages: int, step: float, size: int, rng: np.random.Generator
+    target: Target,
+    proposal: Student | Blend,
+    shape: Gaussian,
+    stages: int,
+    step: float,
+    size: int,
+    rng: np.random.Generator,
 ) -> Annealed:
-    """Works in z = S⁻¹(θ − m), where one step size suits every direction."""
-    mean, scale = proposal.shape.mean, proposal.shape.scale
+    """Moves in z = S⁻¹(θ − m), whitened by `shape`, where one step size suits every direction."""
+    mean, scale = shape.mean, shape.scale
 
     def logs(z: Array) -> Array:
-        return np.array([proposal.whitened(z), np.maximum(target.log_density(mean + scale.apply(z)), -1e300)])
+        points = mean + scale.apply(z)
+        return np.array([proposal.log_density(points), np.maximum(target.log_density(points), -1e300)])
 
-    def slope(z: Array) -> Array:
-        return np.nan_to_num(scale.apply_transpose(target.gradient(mean + scale.apply(z))))
+    def slopes(z: Array) -> Array:
+        points = mean + scale.apply(z)
+        return np.nan_to_num([scale.apply_transpose(each.gradient(points)) for each in (proposal, target)])
 
     z = scale.whiten(proposal.draw(rng, size) - mean)
-    here, gradient, log_weights, accepted = logs(z), slope(z), np.zeros(size), 0.0
+    here, gradient, log_weights, accepted = logs(z), slopes(z), np.zeros(size), 0.0
     # Stages crowd at both ends, where one density's tails meet the other's.
     betas = np.sin(np.linspace(0, np.pi / 2, stages + 1)) ** 2
     for before, beta in zip(betas[:-1], betas[1:], strict=True):
@@ -46,13 +55,13 @@ def anneal(
         moved, pushed, pull = z, momentum, gradient
         with np.errstate(all="ignore"):
             for _ in range(LEAPFROGS):
-                pushed = pushed + steps / 2 * (beta * pull + (1 - beta) * proposal.whitened_gradient(moved))
+                pushed = pushed + steps / 2 * ((1 - beta) * pull[0] + beta * pull[1])
                 moved = np.clip(np.nan_to_num(moved + steps * pushed), -1e100, 1e100)
-                pull = slope(moved)
-                pushed = pushed + steps / 2 * (beta * pull + (1 - beta) * proposal.whitened_gradient(moved))
+                pull = slopes(moved)
+                pushed = pushed + steps / 2 * ((1 - beta) * pull[0] + beta * pull[1])
             there = logs(moved)
             gain = np.array([1 - beta, beta]) @ (there - here) + (momentum**2 - pushed**2).sum(axis=1) / 2
         keep = np.log(rng.random(size)) < gain
-        z[keep], gradient[keep], here[:, keep] = moved[keep], pull[keep], there[:, keep]
+        z[keep], gradient[:, keep], here[:, keep] = moved[keep], pull[:, keep], there[:, keep]
         accepted += keep.mean() / stages
     return Annealed(mean + scale.apply(z), log_weights, accepted)

@@ -66,3 +66,15 @@ def test_check_never_imports_pymc():
     assert (done.stdout, done.stderr) == ("False\n", "")
     with pytest.raises(bayeslin.InputError, match="Use compare"):
         bayeslin.check("b ~ x", frame(), methods="advi")
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_far_shoulder_of_a_cauchy_prior_is_covered(seed):
+    """s2 is collinear with s1. The values are from NUTS at an ESS of 100,000, with errors of 0.02 and 0.12."""
+    options = {"prior": ["cauchy(0, 2)", "Intercept=flat"], "standardize": True, "seed": seed}
+    s2 = (
+        bayeslin.fit("target ~ .", bayeslin.dataset("diabetes"), method="importance", **options)
+        .summary()
+        .loc["s2"]
+    )
+    assert s2["sd"] == pytest.approx(3.951, rel=0.04) and s2["q975"] == pytest.approx(7.98, abs=0.8)
