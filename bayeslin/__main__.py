@@ -1,5 +1,5 @@
 import sys
 
-from bayeslin.cli import main
+from bayeslin.cli import start
 
-sys.exit(main())
+sys.exit(start())

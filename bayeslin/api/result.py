@@ -3,6 +3,7 @@
 import html
 import json
 import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from bayeslin.core.errors import InputError, choose
 from bayeslin.core.files import Content, check_folder, write_files
 from bayeslin.grading.comparison import Comparison, Entry
 from bayeslin.grading.grades import ERRORS
-from bayeslin.grading.trees import comparison_tree, entry_tree
+from bayeslin.grading.trees import entry_tree, write_posteriors
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,9 +60,7 @@ class Result:
             folder / "result.json": json.dumps(self.to_dict(), indent=1, allow_nan=False) + "\n",
         }
         if comparison.reference.name == "nuts":
-            contents[folder / "posteriors.nc"] = bytes(
-                comparison_tree(comparison).to_netcdf(engine="h5netcdf")
-            )
+            contents[folder / "posteriors.nc"] = partial(write_posteriors, comparison)
         write_files(contents)
         return folder / "report.html"
 

@@ -4,6 +4,7 @@ Only the chosen command's module is imported, so that `bayeslin --help` is insta
 """
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -31,6 +32,14 @@ Exit status: 0 done; 1 --require not met; 2 the input is at fault; 3 the computa
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"Error: {message}. See `{self.prog} --help`.\n")
+
+
+def start() -> int:
+    """The program. Its libraries make a million objects that live to the end, so collecting is put off."""
+    gc.set_threshold(200_000, 20, 20)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,6 +1,7 @@
 """Draws to ArviZ's data trees, and other tools' trees to draws."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,15 +30,29 @@ def entry_tree(entry: Entry, model: Model) -> Any:
     return xr.DataTree.from_dict(groups)
 
 
-def comparison_tree(comparison: Comparison) -> Any:
-    """The reference as `posterior`, and each method as `posterior_<name>`."""
-    tree = entry_tree(comparison.reference, comparison.model)
-    tree.attrs = {"format_version": SCHEMA, "seed": str(comparison.seed)}
+def write_posteriors(comparison: Comparison, path: Path) -> None:
+    """A netCDF file with the reference as `posterior`, and each method as `posterior_<name>`.
+
+    Written directly: xarray's writer first imports all of Dask, where that is installed.
+    """
+    import h5netcdf
+    import h5py
+
+    groups = dict(entry_tree(comparison.reference, comparison.model).children)
     for name, method in comparison.methods.items():
-        tree[f"posterior_{_safe(name).replace('-', '_')}"] = entry_tree(method, comparison.model)[
-            "posterior"
-        ].to_dataset()
-    return tree
+        group = f"posterior_{_safe(name).replace('-', '_')}"
+        groups[group + "_" * (group in groups)] = entry_tree(method, comparison.model)["posterior"]
+    with h5netcdf.File(path, "w") as file:
+        file.attrs.update({"format_version": SCHEMA, "seed": str(comparison.seed)})
+        for name, data in groups.items():
+            stored = file.create_group(name)
+            stored.dimensions = dict(data.sizes)
+            stored.attrs.update(data.attrs)
+            for key, variable in data.variables.items():
+                values, kind = variable.to_numpy(), variable.dtype.kind
+                dtype = h5py.string_dtype() if kind in "OUT" else np.int8 if kind == "b" else values.dtype
+                made = stored.create_variable(key, variable.dims, dtype, data=values.astype(dtype))
+                made.attrs.update({"dtype": "bool"} if kind == "b" else {})
 
 
 def _variables(draws: Array, model: Model) -> tuple[dict[str, Any], dict[str, Any]]:

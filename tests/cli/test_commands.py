@@ -57,6 +57,7 @@ def test_demo_writes_a_report_that_opens_in_arviz(capsys):
     want = result["reference"]["parameters"]["temperature"]["mean"]
     assert float(posterior["w"].sel(parameter="temperature").mean()) == pytest.approx(want)
     tree = xr.open_datatree(folder / "posteriors.nc")
+    assert tree["sample_stats"]["diverging"].dtype == bool
     assert (result["schema"], tree.attrs["format_version"], "posterior_laplace" in tree) == (1, 1, True)
 
 
