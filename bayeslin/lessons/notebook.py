@@ -3,7 +3,9 @@
 Prose with a number in it is a code cell whose source starts out hidden, so it follows the knobs.
 """
 
+import base64
 import json
+import re
 import sys
 from typing import Any
 
@@ -75,4 +77,11 @@ def _forms(output: Output) -> dict[str, str]:
     else:
         rows = (output.header, *output.rows)
         plain = "\n".join("\t".join(str(getattr(cell, "verdict", cell)) for cell in row) for row in rows)
-    return {"text/html": render("output.html", TEMPLATES, item=output), "text/plain": plain}
+    html = re.sub("<svg (.*?</svg>)", _as_image, render("output.html", TEMPLATES, item=output))
+    return {"text/html": html, "text/plain": plain}
+
+
+def _as_image(key: re.Match[str]) -> str:
+    """Jupyter strips inline SVG, and so a legend's keys, from a notebook that it does not yet trust."""
+    svg = f'<svg xmlns="http://www.w3.org/2000/svg" {key[1]}'
+    return f'<img alt="" src="data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}">'

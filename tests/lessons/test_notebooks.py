@@ -40,3 +40,8 @@ def test_notebook_runs_and_its_claims_hold_at_another_seed(name, tmp_path, monke
         with open_page('<meta charset="utf-8">' + "".join(sliders)) as page:
             page.locator("input").first.press("End")
             assert page.locator(".frame:visible").first.get_attribute("data-value") == "100"
+            # As Jupyter shows a notebook that it does not trust.
+            page.reload()
+            page.evaluate("document.querySelectorAll('style, svg').forEach(each => each.remove())")
+            assert page.locator(".frame:visible").count() == len(sliders)
+            assert page.locator(".key img").count() == page.locator(".key").count()

@@ -51,9 +51,9 @@ columns.
 rng = np.random.default_rng(SEED)
 
 
-def simulate(rows: int, columns: int, intercept: float = 0) -> pd.DataFrame:
+def simulate(rows: int, columns: int) -> pd.DataFrame:
     x = rng.normal(size=(rows, columns))
-    log_odds = intercept + SIGNAL * x.sum(axis=1) / np.sqrt(columns)
+    log_odds = SIGNAL * x.sum(axis=1) / np.sqrt(columns)
     return pd.DataFrame(x).add_prefix("x").assign(t=rng.logistic(size=rows) < log_odds)
 
 
@@ -232,7 +232,9 @@ good here: {passed}.
 """)
 
 # %% exercise
-common, rare = simulate(max(ROWS), 3), simulate(max(ROWS), 3, intercept=-7)
+pool = simulate(3 * max(ROWS), 3)
+common = pool.head(max(ROWS))
+rare = pd.concat([pool[pool.t].head(10), pool[~pool.t].head(max(ROWS) - 10)])
 usual_error, rare_error = (grade(data).loc["laplace", "mean_error"] for data in (common, rare))
 exercise(
     f"Keep {max(ROWS):,} rows and 3 columns, but make the event rare. Is Laplace as good as before?",
