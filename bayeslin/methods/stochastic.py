@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -59,9 +60,15 @@ def pathfinder(model: Model, settings: Settings) -> Fit:
                 "it needs pymc-extras: install the extra, pip install '.[pathfinder]'"
             ) from None
         writing = model.to_pymc()
+        # The paths run one after another: in other processes, they would need the caller's main guard.
+        serial = (
+            {"parallel": False}
+            if "parallel" in signature(fit_pathfinder).parameters
+            else {"concurrent": None}
+        )
         try:
             found = fit_pathfinder(
-                model=writing.model, random_seed=_seed(settings, "pathfinder"), progressbar=False
+                model=writing.model, random_seed=_seed(settings, "pathfinder"), progressbar=False, **serial
             )
         except (ValueError, RuntimeError) as error:
             raise ComputationError(

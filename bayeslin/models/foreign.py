@@ -22,6 +22,9 @@ Centred = dict[str, tuple[Array, list[str]]]
 class ForeignTarget(Target):
     """θ is the model's unconstrained values, flattened in order; PyMC's log density has the Jacobian."""
 
+    cost = 4000
+    """Each point is a call from Python, however small the model."""
+
     def __init__(self, model: Any, centred: Centred) -> None:
         import pytensor.tensor as pt
 

@@ -55,7 +55,7 @@ class Method:
             ) from None
         fit = replace(fit, seconds=time.perf_counter() - started)
         if not fit.converged:
-            why = "; ".join(fit.doubts) or f"it had not settled after {fit.iterations:,} iterations"
+            why = "; ".join(fit.doubts) or f"it had not settled after {fit.iterations or 0:,} iterations"
             note = Note("not-converged", f"{self.name} did not converge: {why}. Do not rely on its numbers.")
             fit = replace(fit, notes=(*fit.notes, note))
         elif (ess := fit.diagnostics.get("ess_min", np.inf)) < settings.ess:
