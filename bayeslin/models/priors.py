@@ -207,7 +207,8 @@ def checked_moments(matrix: Array, counts: Array, names: Sequence[str]) -> tuple
     """Each column's mean and sd, unless its squares would overflow or vanish."""
     with np.errstate(all="ignore"):
         mean, sd = column_moments(matrix, counts)
-    for column in np.flatnonzero(~((np.abs(mean) + sd > 1e-100) & (np.abs(mean) + sd < 1e100))):
+    size = np.abs(mean) + sd
+    for column in np.flatnonzero(~((size > 1e-100) & (size < 1e100))).tolist():
         if largest := np.abs(matrix[:, column]).max():
             raise InputError(
                 f"The values of {names[column]} are around {largest:.0e}, too extreme to compute with. "

@@ -23,7 +23,6 @@ _LAST: dict[object, Any] = {}
 class Compiled:
     at: Callable[[Array, Array], Any]
     """(m, S) → nutpie's compiled model, whose one variable is z. Chains start uniformly in ±1."""
-    cores: int | None
     stock: Callable[[Array], Array] | None = None
     """If a faster form is sampled: the stock writing's log density at (m, d) points, to check it by."""
 
@@ -32,9 +31,8 @@ def compile_model(model: Model) -> Compiled:
     if isinstance(model, GeneralisedLinear) and model.link == "logistic":
         data, *priors = model.target.factors
         if (data.counts == 1).all() and all(group.gaussian for group in priors):
-            # A call from nutpie takes Python's lock, so more threads would only queue for it.
             return Compiled(
-                partial(_logistic, model), 1, lambda points: stock_log_density(model.to_pymc(), points)
+                partial(_logistic, model), lambda points: stock_log_density(model.to_pymc(), points)
             )
     return _stock(model.to_pymc(), ours=isinstance(model, DataModel))
 
@@ -92,7 +90,7 @@ def _stock(writing: Writing, ours: bool) -> Compiled:
         _LAST.clear()
         _LAST[key] = compiled
     data = {name: each.get_value() for name, each in containers.items()} if ours else {}
-    return Compiled(lambda mean, scale: compiled.with_data(m=matrix @ mean, S=matrix @ scale, **data), None)
+    return Compiled(lambda mean, scale: compiled.with_data(m=matrix @ mean, S=matrix @ scale, **data))
 
 
 def _containers(graph: Any) -> list[Any]:
@@ -115,9 +113,7 @@ def _fingerprint(graph: Any) -> str:
 
 
 def _logistic(model: GeneralisedLinear, mean: Array, scale: Array) -> Any:
-    from nutpie.compiled_pyfunc import from_pyfunc
-
-    from bayeslin.reference.logistic_kernel import BLOCK, log_density
+    from bayeslin.reference.logistic_kernel import BLOCK, for_nutpie
 
     (data, *priors), size = model.target.factors, len(mean)
     signs = 2 * data.term.y - 1  # type: ignore[attr-defined]
@@ -127,16 +123,6 @@ def _logistic(model: GeneralisedLinear, mean: Array, scale: Array) -> Any:
     margins = np.pad(signs * data.map.apply(mean), (0, padding), constant_values=1e3).reshape(blocks, rows)
     slopes = np.pad(signs * data.map.change(scale.T), ((0, 0), (0, padding))).reshape(size, blocks, rows)
     parts = [np.vstack([group.map.change(scale.T), group.map.apply(mean)]).T for group in priors]
-    prior = np.ascontiguousarray(np.vstack([np.empty((0, size + 1)), *parts]))
+    prior = np.vstack([np.empty((0, size + 1)), *parts])
     constant = float(model.target.constant - len(prior) * np.log(2 * np.pi) / 2)
-    slopes = np.ascontiguousarray(slopes.transpose(1, 0, 2))
-    log_density(np.zeros(size), slopes, margins, prior, constant)
-    return from_pyfunc(
-        size,
-        lambda: lambda z: log_density(z, slopes, margins, prior, constant),
-        lambda *seeds: lambda z: {"z": z.copy()},
-        [np.dtype(float)],
-        [(size,)],
-        ["z"],
-        make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size),
-    )
+    return for_nutpie(slopes.transpose(1, 0, 2), margins, prior, constant)

@@ -111,7 +111,7 @@ def _run(
     most = min(_MOST_DRAWS_PER_ESS * max(wanted, 2000), _MOST_CELLS // target.dimension) // CHAINS
 
     def sample(draws: float, label: str) -> _Chains:
-        options = {"draws": int(draws), "tune": tune, "target_accept": accept, "cores": compiled.cores}
+        options = {"draws": int(draws), "tune": tune, "target_accept": accept}
         z, stats, seconds = _sample(sampler, int(rng.integers(2**62)), options, label, settings)
         return _Chains(shape.mean + z @ scale.T, stats, seconds)
 
