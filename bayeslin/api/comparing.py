@@ -14,7 +14,7 @@ from bayeslin.core.errors import InputError, choose
 from bayeslin.grading.run import run_comparison
 from bayeslin.grading.trees import read_draws
 from bayeslin.models.foreign import ForeignModel
-from bayeslin.models.model import DataModel, Model
+from bayeslin.models.model import Model
 from bayeslin.reference.table import METHODS
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "formulaic", "arviz-stats", "arviz-plots")
@@ -90,7 +90,7 @@ def _grade(
     if not names and not approximations:
         raise InputError(f"There is nothing to grade: {reference} is the reference. Name another method.")
     model = _model(formula, data, options)
-    with suitable_threads(model.design.matrix.size if isinstance(model, DataModel) else 0):
+    with suitable_threads():
         outside = {
             str(label): read_draws(str(label), given, model)
             for label, given in (approximations or {}).items()

@@ -66,7 +66,7 @@ def fit(
         return _classical(chosen, formula, request, request.table(data), own, settings)
     _refuse_others(method, own, ())
     model = request.model(formula, data)
-    with suitable_threads(model.design.matrix.size):
+    with suitable_threads(len(model.design.names)):
         return bayesian_fit(method, _run(chosen, model, settings), model, settings)
 
 
@@ -111,7 +111,7 @@ def _over_partitions(
     from bayeslin.api.workers import open_workers
 
     plan = Plan.of(formula, data, method, request)
-    with open_workers(jobs, scheduler, settings.progress) as workers, suitable_threads(0):
+    with open_workers(jobs, scheduler, settings.progress) as workers, suitable_threads():
         model, rows = plan.model(method, workers, settings.progress)
         fitted = bayesian_fit(method, _run(METHODS[method], model, settings), model, settings)
     result = fitted.to_dict()

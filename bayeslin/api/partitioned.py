@@ -131,5 +131,5 @@ class _Passes:
 
 def _apply(job: tuple[Callable[[Partition], Any], Partition]) -> Any:
     function, partition = job
-    with suitable_threads(0), np.errstate(all="ignore"):
+    with suitable_threads(), np.errstate(all="ignore"):
         return function(partition)

@@ -137,11 +137,14 @@ def whole(value: Any, option: str, least: int, most: int) -> int:
 
 
 @contextlib.contextmanager
-def suitable_threads(cells: int) -> Iterator[None]:
-    """Small matrices are slower on several BLAS threads, and their rounding would depend on how many."""
+def suitable_threads(columns: int = 0) -> Iterator[None]:
+    """One BLAS thread unless the design is wide: more are slower, and the rounding would depend on how many.
+
+    Many rows are shared among threads by `sum_blocks` instead.
+    """
     from threadpoolctl import threadpool_limits
 
-    with threadpool_limits(1 if cells < 2_000_000 else None, "blas"):
+    with threadpool_limits(1 if columns <= 1000 else None, "blas"):
         yield
 
 

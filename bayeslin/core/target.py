@@ -37,6 +37,11 @@ class Target(ABC):
         """Points to climb from: several if there may be several modes."""
 
     @property
+    def tolerance(self) -> float:
+        """The Newton decrement at which to take a last step. Where passes are dear, that is 1e-4 sd out."""
+        return 1e-8 if self.cost > 100_000 else 1e-12
+
+    @property
     def differenced(self) -> bool:
         """Whether the Hessian comes from differences, and so needs checking."""
         return type(self).expand is Target.expand

@@ -34,7 +34,7 @@ def run(lesson: Lesson, seed: int | None) -> Run:
     script, seed = seeded(lesson.path.read_text(encoding="utf-8"), checked)
     variables: dict[str, Any] = {"__name__": lesson.name}
     cells = []
-    with suitable_threads(0):
+    with suitable_threads():
         for cell in split(script):
             with collecting() as outputs:
                 exec(compile("\n" * cell.line + cell.source, lesson.path, "exec"), variables)

@@ -69,7 +69,7 @@ def modes(target: Target) -> list[tuple[Mode, int]]:
 
 def _climb(target: Target, start: Array) -> list[Maximum]:
     """A start on a plane of symmetry can end at a saddle. The modes are then on either side of it."""
-    peak = maximise(target.expand, start)
+    peak = maximise(target.expand, start, target.tolerance)
     if not peak.converged or peak.scale is not None:
         return [peak]
     nudge = np.random.default_rng(0).normal(0, 0.1, len(start)) * differences.widths(

@@ -16,7 +16,7 @@ from bayeslin.core.gaussian import Gaussian
 from bayeslin.core.target import Target
 from bayeslin.core.term import Term
 from bayeslin.models.coordinates import Coordinates
-from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.arrays import Array, blocks, sum_blocks
 from bayeslin.numerics.curvature import RowCurvature
 from bayeslin.numerics.newton import Expansion, maximise, polish
 from bayeslin.numerics.scales import Scale, multiply
@@ -53,6 +53,9 @@ class RowMap:
         count, size = self.shape
         return np.concatenate([scale.variances(self[rows]) for rows in blocks(count, size, 1 << 18)])
 
+    def subset(self, index: Any) -> "RowMap":
+        return RowMap(self.matrix[index], self.coordinates, self.offset[index])
+
     def divided(self, by: float) -> "RowMap":
         return RowMap(self[:] / by, Coordinates(self.shape[1]), self.offset / by)
 
@@ -80,6 +83,9 @@ class AxisMap:
     def variances(self, scale: Scale) -> Array:
         return scale.variances(Coordinates(self.size).matrix[self.axes]) / self.scale**2
 
+    def subset(self, index: Any) -> "AxisMap":
+        return AxisMap(self.axes[index], self.location[index], self.scale[index], self.size)
+
     def divided(self, by: float) -> "AxisMap":
         return replace(self, scale=self.scale * by)
 
@@ -95,6 +101,23 @@ class Factors:
     @property
     def gaussian(self) -> bool:
         return isinstance(self.term, Normal)
+
+    def __getitem__(self, index: Any) -> "Factors":
+        return Factors(self.term[index], self.map.subset(index), self.counts[index])
+
+    def expand(self, u: Array) -> tuple[float, Array, Array]:
+        """Σ cₙ log tₙ, its gradient in u, and each −(log tₙ)″. One pass over the rows."""
+        bends = np.empty(len(self.counts))
+
+        def part(block: slice) -> Array:
+            some = self[block]
+            logs, first, second = some.term.derivatives(some.map.apply(u))
+            bends[block] = -second
+            return np.append(logs @ some.counts, some.map.pull(some.counts * first))
+
+        width = len(u) if isinstance(self.map, RowMap) else 1
+        total = np.zeros(len(u) + 1) + sum_blocks(part, len(bends), width, 1 << 20)
+        return float(total[0]), total[1:], bends
 
     def marginals(self, q: Gaussian) -> tuple[Array, Array]:
         """The mean and variance of each projection."""
@@ -140,16 +163,11 @@ class FactorTarget(Target):
 
     def expand(self, point: Array) -> Expansion:
         """For logistic regression, the gradient Φᵀ(T − Y) and curvature ΦᵀRΦ, plus the prior's."""
-        value, gradient, bends = self.constant, np.zeros(self.dimension), []
-        for group in self.factors:
-            a = group.map.apply(point)
-            first, bend = np.empty((2, len(a)))
-            for some in blocks(len(a), 8):
-                logs, first[some], second = group.term[some].derivatives(a[some])
-                value, bend[some] = value + logs @ group.counts[some], -second
-            gradient += group.map.pull(group.counts * first)
-            bends.append(bend)
-        return Expansion(float(value), gradient, lambda: curvature_of(self.factors, bends))
+        parts = [group.expand(point) for group in self.factors]
+        value, gradient = sum(part[0] for part in parts), np.sum([part[1] for part in parts], axis=0)
+        return Expansion(
+            self.constant + value, gradient, lambda: curvature_of(self.factors, [p[2] for p in parts])
+        )
 
     def combine(self, precisions: Sequence[Array], shifts: Sequence[Array], near: Array) -> Gaussian:
         """The Gaussian made by putting exp(νa − τa²/2) for each term, as a step from a point `near`."""
@@ -173,15 +191,17 @@ class FactorTarget(Target):
             # A heavy-tailed prior can keep one mode near its centre and another near the data's.
             softened = [self.softened(widen) for widen in (0.3, 300.0)]
             return [maximise(target.expand, target.starts()[0], 1e-2).point for target in softened]
-        stride = 10
-        if self.cost < stride * max(2000, 100 * self.dimension) or not self.smooth:
-            return [np.zeros(self.dimension)]
-        # With many rows, a subsample's mode and curvature save all but one pass for the Hessian.
-        thinned = replace(self, factors=tuple(_thinned(group, stride) for group in self.factors))
-        found = maximise(thinned.expand, thinned.starts()[0], 1.0, iterations=20)
-        if not (found.converged and found.scale is not None):
-            return [np.zeros(self.dimension)]
-        return [polish(self.expand, found.point, found.scale, np.zeros(self.dimension))]
+        return [self._near_mode(self.tolerance)]
+
+    def _near_mode(self, tolerance: float) -> Array:
+        """With many rows, a subsample's mode and curvature save all but one pass for the Hessian."""
+        stride, point = 10, None
+        if self.smooth and self.cost >= stride * max(2000, 100 * self.dimension):
+            thinned = replace(self, factors=tuple(_thinned(group, stride) for group in self.factors))
+            found = maximise(thinned.expand, thinned._near_mode(10.0), 10.0, iterations=20)
+            if found.converged and found.scale is not None:
+                point = polish(self.expand, found.point, found.scale, tolerance)
+        return np.zeros(self.dimension) if point is None else point
 
 
 def soften(factors: Sequence[Factors], widen: float) -> tuple[Factors, ...]:
@@ -197,6 +217,7 @@ def _thinned(group: Factors, stride: int) -> Factors:
     if isinstance(group.map, AxisMap):
         return group
     # Runs of rows spread evenly: quick to gather, and blind neither to order nor to a short period.
-    rows = np.flatnonzero(np.arange(len(group.counts)) // 61 % stride == 0)
-    subset = RowMap(group.map.matrix[rows], group.map.coordinates, group.map.offset[rows])
+    run, count = 61, len(group.counts)
+    rows = np.add.outer(np.arange(0, count - run, run * stride), np.arange(run)).ravel()
+    subset = RowMap(group.map.matrix.T.take(rows, axis=1).T, group.map.coordinates, group.map.offset[rows])
     return Factors(group.term[rows], subset, group.counts[rows] * stride)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.arrays import Array, sum_blocks
 
 
 def column_moments(matrix: Array, counts: Array) -> tuple[Array, Array]:
@@ -14,11 +14,12 @@ def column_moments(matrix: Array, counts: Array) -> tuple[Array, Array]:
     # Measuring from a rough centre keeps one pass accurate for columns far from zero.
     stride = max(1, len(matrix) // 1000)
     origin = counts[::stride] @ matrix[::stride] / counts[::stride].sum()
-    first, second = np.zeros((2, matrix.shape[1]))
-    for rows in blocks(*matrix.shape):
+
+    def part(rows: slice) -> Array:
         gaps = matrix[rows] - origin
-        first += counts[rows] @ gaps
-        second += counts[rows] @ np.square(gaps, out=gaps)
+        return np.array([counts[rows] @ gaps, counts[rows] @ np.square(gaps, out=gaps)])
+
+    first, second = sum_blocks(part, len(matrix), matrix.shape[1])
     mean = origin + first / total
     sd = np.sqrt(np.maximum(second - first**2 / total, 0) / (total - 1 if total > 1 else total))
     return mean, np.where(sd <= 4e-16 * np.abs(mean), 0.0, sd)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.arrays import Array, blocks, sum_blocks
 from bayeslin.numerics.scales import DenseScale, LowRankScale, Scale
 
 WIDE_FROM = 256
@@ -49,15 +49,15 @@ class RowCurvature:
 
     @property
     def matrix(self) -> Array:
-        total, size = np.diag(self.diagonal).astype(float), len(self.diagonal)
-        for block in blocks(len(self.weights), size, max(1 << 16, size**2)):
+        def part(block: slice) -> Array:
             rows, weights = self.rows[block], self.weights[block]
-            if weights.min() >= 0:
-                rows = rows * np.sqrt(weights)[:, None]
-                total += rows.T @ rows
-            else:
-                total += (rows.T * weights) @ rows
-        return total
+            if weights.min() < 0:
+                return (rows.T * weights) @ rows
+            rows = rows * np.sqrt(weights)[:, None]
+            return rows.T @ rows
+
+        size = len(self.diagonal)
+        return np.diag(self.diagonal) + sum_blocks(part, len(self.weights), size, max(1 << 17, size**2))
 
     def inverse_root(self) -> Scale:
         """S with S Sᵀ the inverse of this matrix."""

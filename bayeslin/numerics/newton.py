@@ -52,12 +52,14 @@ def maximise(
     return Maximum(point, here.value, scale if definite else None, False, iteration)
 
 
-def polish(expand: Callable[[Array], Expansion], start: Array, scale: Scale, otherwise: Array) -> Array:
+def polish(
+    expand: Callable[[Array], Expansion], start: Array, scale: Scale, tolerance: float
+) -> Array | None:
     """Newton steps with a fixed, approximate curvature, for as long as they converge quickly.
 
-    Returns `otherwise` if the very first shows the start or the curvature to be far off.
+    They stop once the next decrement should be below `tolerance`. None if the first step fails.
     """
-    point, best, previous = start, otherwise, np.inf
+    point, best, previous = start, None, np.inf
     for count in range(20):
         with np.errstate(all="ignore"):
             gradient = expand(point).gradient
@@ -65,9 +67,12 @@ def polish(expand: Callable[[Array], Expansion], start: Array, scale: Scale, oth
             decrement = float(gradient @ step)
         if not decrement < previous / 4:
             break
-        point, best, previous = point + step, point + step if count else best, decrement
-        if decrement < 1e-10:
-            return point
+        point = point + step
+        if count:
+            best = point
+            if decrement**2 <= previous * tolerance / 3:
+                break
+        previous = decrement
     return best
 
 

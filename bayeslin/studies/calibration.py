@@ -111,7 +111,7 @@ _Result = tuple[Array, bool] | str
 
 def _replicate(trial: _Trial) -> dict[str, _Result]:
     rng = trial.settings.rng("truth")
-    with suitable_threads(0), np.errstate(all="ignore"):
+    with suitable_threads(), np.errstate(all="ignore"):
         truth = trial.model.draw_prior(rng)
         model = with_design(trial.model, trial.model.simulate(rng, truth))
         return {name: _rank(name, model, truth, trial.settings) for name in trial.names}

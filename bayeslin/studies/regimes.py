@@ -115,7 +115,7 @@ class _Trial:
 
 
 def _grade(trial: _Trial) -> dict[str, Outcome]:
-    with suitable_threads(0):
+    with suitable_threads():
         try:
             reference, doubt = _reference(trial.model, trial.settings)
         except BayeslinError as error:

@@ -97,7 +97,7 @@ def own_scenarios(model: DataModel) -> list[Scenario]:
     """The truth is the centre of the posterior of the real data. The prior stays in its units."""
     if isinstance(getattr(model, "noise", None), np.ndarray):
         raise InputError("A noise covariance fixes the rows, so they cannot be resampled. Use --noise-sd.")
-    with suitable_threads(0):
+    with suitable_threads():
         truth = as_gaussian(best_posterior(model.target), model.target).mean
     priors = getattr(model, "priors", None)
     factors = _PRIOR_FACTORS if priors is not None and not priors.flat.all() else (1.0,)

@@ -54,7 +54,7 @@ def run_job(job: Job | Done) -> Done:
         return job
     try:
         # One BLAS thread wherever it runs, as the rounding would otherwise depend on the machine.
-        with suitable_threads(0), tempfile.TemporaryDirectory() as folder:
+        with suitable_threads(), tempfile.TemporaryDirectory() as folder:
             found = getattr(bayeslin, job.command)(*job.arguments, **job.options)
             Result(replace(found._comparison, command=job.reproduce, credit=job.credit)).save(folder)
             kept = [path for path in Path(folder).iterdir() if job.draws or path.suffix != ".nc"]

@@ -31,7 +31,7 @@ class Logistic(Likelihood):
         """The derivatives are t − y and −y(1 − y), in the lecture's letters."""
         sign, small = 2 * self.y - 1, np.exp(-np.abs(a))
         margin, large = sign * a, 1 / (1 + small)
-        missed = np.where(margin > 0, small * large, large)
+        missed = np.maximum(small, margin <= 0) * large
         return np.minimum(margin, 0) - np.log1p(small), sign * missed, -small * large**2
 
     @property

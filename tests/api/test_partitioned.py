@@ -8,8 +8,8 @@ import pytest
 
 import bayeslin
 from bayeslin import InputError
+from bayeslin.core.target import Target
 from bayeslin.inputs import partitions, survey
-from bayeslin.numerics.newton import maximise
 from tests.parquet import assert_same, example, write_parts
 
 
@@ -20,7 +20,7 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(partitions, "BATCH_CELLS", 4_000)
     monkeypatch.setattr(survey, "SAMPLE_ROWS", 300)
     # The routes start apart. Run to rounding, so that where Newton stops is not what is compared.
-    monkeypatch.setattr(maximise, "__defaults__", (1e-20, *maximise.__defaults__[1:]))
+    monkeypatch.setattr(Target, "tolerance", 1e-20)
 
 
 @pytest.fixture(scope="module")

@@ -203,3 +203,17 @@ def test_laplace_leaves_a_saddle_and_names_the_two_modes():
 def test_a_column_beyond_floating_point_is_named(column, unit):
     with pytest.raises(bayeslin.InputError, match=f"values of {column} .* Rescale"):
         bayeslin.fit("t ~ x", DATA.assign(**{column: DATA[column] * unit}), method="exact")
+
+
+def test_threads_and_a_rare_level_leave_a_large_fit_exact():
+    import statsmodels.api as sm
+
+    rng = np.random.default_rng(0)
+    inputs = np.column_stack([rng.normal(size=(120_000, 20)), np.arange(120_000) % 7001 == 100])
+    y = rng.binomial(1, expit(inputs[:, 0] + inputs[:, -1]))
+    fit = bayeslin.fit(
+        "y ~ .", pd.DataFrame(inputs).add_prefix("x").assign(y=y), method="laplace", prior="flat"
+    )
+    classical = sm.Logit(y, sm.add_constant(inputs)).fit(disp=0)
+    np.testing.assert_allclose(fit.summary()["mean"] / classical.bse, classical.tvalues, atol=1e-6)
+    np.testing.assert_allclose(fit.summary()["sd"], classical.bse, rtol=1e-4)
