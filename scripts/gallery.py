@@ -39,7 +39,8 @@ def run(*words: str) -> None:
 def build() -> None:
     """Paths are relative to the draft, as the pages print the commands that made them."""
     links = "".join(
-        f'\n[[link]]\ntitle = {json.dumps(f"Lesson {lesson.number}: {lesson.title}")}\nhref = "lessons/{name}.html"\n'
+        f"\n[[link]]\ntitle = {json.dumps(f'Lesson {lesson.number}: {lesson.title}')}\n"
+        f'href = "lessons/{name}.html"\n'
         for name, lesson in LESSONS.items()
     )
     Path("gallery.toml").write_text((ROOT / "scripts" / "gallery.toml").read_text() + links)
@@ -84,10 +85,12 @@ def readme(entries: list[dict[str, Any]]) -> str:
     return "\n\n".join(
         [
             "# Gallery",
-            "Open `index.html` from a clone: a git host shows these pages as source. `scripts/gallery.py` rebuilds "
+            "Open `index.html` from a clone: a git host shows these pages as source. "
+            "`scripts/gallery.py` rebuilds "
             "them all. The data keep [their own credits and licences](../bayeslin/inputs/data/README.md).",
             "\n".join(f"| {' | '.join(row)} |" for row in rows),
-            "\\* Borderline: Monte Carlo error could change it. An empty cell is a method that declined or was not run.",
+            "\\* Borderline: Monte Carlo error could change it. "
+            "An empty cell is a method that declined or was not run.",
             *(f"**{about}.**\n\n![{about}](pictures/{name}.png)" for name, (_, _, about) in PICTURES.items()),
             "## Studies and lessons",
             "\n".join(

@@ -14,10 +14,15 @@ def column_moments(matrix: Array, counts: Array) -> tuple[Array, Array]:
     # Measuring from a rough centre keeps one pass accurate for columns far from zero.
     stride = max(1, len(matrix) // 1000)
     origin = counts[::stride] @ matrix[::stride] / counts[::stride].sum()
+    # Unweighted columns near zero, or of ones, need neither the shift nor a copy.
+    near = (np.abs(origin) < 10 * matrix[::stride].std(axis=0)) | (matrix[::stride] == 1).all(axis=0)
+    if plain := near.all() and (counts == 1).all():
+        origin = np.zeros_like(origin)
 
     def part(rows: slice) -> Array:
-        gaps = matrix[rows] - origin
-        return np.array([counts[rows] @ gaps, counts[rows] @ np.square(gaps, out=gaps)])
+        gaps = matrix[rows] if plain else matrix[rows] - origin
+        weighted = gaps if plain else gaps * counts[rows, None]
+        return np.array([weighted.sum(axis=0), np.vecdot(weighted.T, gaps.T)])
 
     first, second = sum_blocks(part, len(matrix), matrix.shape[1])
     mean = origin + first / total

@@ -70,7 +70,7 @@ def test_check_never_imports_pymc():
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_the_far_shoulder_of_a_cauchy_prior_is_covered(seed):
-    """s2 is collinear with s1. The values are from NUTS at an ESS of 100,000, with errors of 0.02 and 0.12."""
+    """s2 is collinear with s1. The values are from NUTS at an ESS of 100,000: ± 0.02 and ± 0.12."""
     options = {"prior": ["cauchy(0, 2)", "Intercept=flat"], "standardize": True, "seed": seed}
     s2 = (
         bayeslin.fit("target ~ .", bayeslin.dataset("diabetes"), method="importance", **options)
