@@ -29,7 +29,7 @@ def run_comparison(
             f"{MOST_PARAMETERS:,}. Use fewer columns, or `fit`, which needs no reference."
         )
     entries, declined = _approximate(model, names, settings)
-    if not entries and not outside and len(names) < 3:
+    if not entries and not outside:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in declined.items())
         raise NotApplicable(
             f"No method that was asked for applies ({reasons}). Leave --methods out to try all."

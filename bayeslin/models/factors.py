@@ -47,7 +47,9 @@ class RowMap:
 
     def pull(self, gradient: Array) -> Array:
         """From a gradient in a to one in u."""
-        return self.coordinates.rows(gradient @ self.matrix)
+        # With so short a result, `@` keeps the interpreter's lock and threads would queue for it.
+        pulled = np.einsum("n,nd->d", gradient, self.matrix) if gradient.ndim == 1 else gradient @ self.matrix
+        return self.coordinates.rows(pulled)
 
     def variances(self, scale: Scale) -> Array:
         count, size = self.shape

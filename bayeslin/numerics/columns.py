@@ -22,7 +22,7 @@ def column_moments(matrix: Array, counts: Array) -> tuple[Array, Array]:
     def part(rows: slice) -> Array:
         gaps = matrix[rows] if plain else matrix[rows] - origin
         weighted = gaps if plain else gaps * counts[rows, None]
-        return np.array([weighted.sum(axis=0), np.vecdot(weighted.T, gaps.T)])
+        return np.array([weighted.sum(axis=0), np.einsum("nd,nd->d", weighted, gaps)])
 
     first, second = sum_blocks(part, len(matrix), matrix.shape[1])
     mean = origin + first / total
