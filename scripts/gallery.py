@@ -40,10 +40,10 @@ def build() -> None:
     """Paths are relative to the draft, as the pages print the commands that made them."""
     links = "".join(
         f"\n[[link]]\ntitle = {json.dumps(f'Lesson {lesson.number}: {lesson.title}')}\n"
-        f'href = "lessons/{name}.html"\n'
+        f'href = "lessons/{name}.html"\nabout = {json.dumps(lesson.summary, ensure_ascii=False)}\n'
         for name, lesson in LESSONS.items()
     )
-    Path("gallery.toml").write_text((ROOT / "scripts" / "gallery.toml").read_text() + links)
+    Path("gallery.toml").write_text((ROOT / "scripts" / "gallery.toml").read_text() + links, encoding="utf-8")
     run("suite", "gallery.toml", "--out", "reports")
     for study in STUDIES:
         if not Path(f"reports/{study}/report.html").exists():
