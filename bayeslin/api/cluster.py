@@ -154,7 +154,13 @@ def _worker_processes(address: str, count: int, folder: Path) -> Iterator[subpro
     command = [sys.executable, "-P", "-m", "distributed.cli.dask_worker", address, "--host", _LOOPBACK]
     command += ["--nworkers", str(count), "--nthreads", "1", "--memory-limit", "0", "--death-timeout", "60"]
     command += ["--no-dashboard", "--dashboard-address", f"{_LOOPBACK}:0", "--local-directory", str(folder)]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(str(Path(p).absolute()) for p in sys.path)}
+    # By default Dask has the allocator hand every small array back to the system, to be faulted in again.
+    allocator = {"MALLOC_TRIM_THRESHOLD_": str(1 << 26), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)}
+    environment = (
+        allocator
+        | dict(os.environ)
+        | {"PYTHONPATH": os.pathsep.join(str(Path(p).absolute()) for p in sys.path)}
+    )
     with (folder / "log").open("wb") as log:
         # In a session of their own they do not see Ctrl-C. They stop by themselves if the scheduler does.
         process = subprocess.Popen(
