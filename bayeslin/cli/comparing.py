@@ -14,10 +14,9 @@ from bayeslin.cli.model_file import load_model
 from bayeslin.cli.output import new_folder, print_json, print_warnings, progress, warn
 from bayeslin.core.errors import InputError, choose
 from bayeslin.core.files import check_folder
+from bayeslin.grading.grades import MEETS
 from bayeslin.inputs.datasets import DATASETS
 from bayeslin.reference.table import METHODS
-
-_MEETS = {"good": ("good",), "fair": ("good", "fair")}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -116,7 +115,7 @@ def _requirements(texts: list[str], reference: str) -> dict[str, str]:
     required: dict[str, str] = {}
     for text in (part for each in texts for part in each.split(",")):
         name, _, level = (word.strip() for word in text.partition("="))
-        if level not in _MEETS:
+        if level not in MEETS:
             raise InputError(f"Cannot read --require {text!r}. Write it as laplace=good or laplace=fair.")
         if not method_names([name], reference):
             raise InputError(f"{name} is the reference here, so it gets no grade. Require another method.")
@@ -128,7 +127,7 @@ def _enforce(required: dict[str, str], document: dict[str, Any]) -> int:
     status = 0
     for name, level in required.items():
         verdict = document["methods"].get(name, {}).get("verdict")
-        if verdict not in _MEETS[level]:
+        if verdict not in MEETS[level]:
             found = f"is {verdict}" if verdict else f"declined ({document['declined'][name]})"
             warn(f"Requirement not met: {name} {found}, and {level} was required.")
             status = 1

@@ -13,6 +13,8 @@ Verdict = Literal["good", "fair", "poor", "unknown"]
 ERRORS = ("mean_error", "sd_error", "interval_error")
 GOOD = np.array([0.1, 0.1, 0.25])
 POOR = np.array([0.3, 0.25, 0.75])
+MEETS = {"good": ("good",), "fair": ("good", "fair")}
+"""The verdicts that meet each grade that can be required."""
 _OF_STATISTIC = [0, 1, 2, 2]
 """Which error each of a summary's four statistics counts towards."""
 

@@ -13,9 +13,10 @@ from bayeslin.api.workers import Lost, check_placement, open_workers
 from bayeslin.core.files import check_folder, write_files
 from bayeslin.core.fit import Settings
 from bayeslin.grading.comparison import SCHEMA
+from bayeslin.grading.grades import MEETS
 from bayeslin.studies import suite_state as state
 from bayeslin.studies.suite_file import Entry, Suite, read_suite
-from bayeslin.studies.suite_job import MEETS, Done, Loader, prepare, requirements, run_job
+from bayeslin.studies.suite_job import Done, Loader, prepare, requirements, run_job
 from bayeslin.studies.suite_page import index_page
 
 _INDEX_SECONDS = 2.0

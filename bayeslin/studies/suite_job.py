@@ -12,12 +12,12 @@ from bayeslin.api.comparing import method_names
 from bayeslin.api.request import READING, suitable_threads
 from bayeslin.api.result import Result
 from bayeslin.core.errors import BayeslinError, InputError
+from bayeslin.grading.grades import MEETS
 from bayeslin.inputs.reader import read_matrix, read_table
 from bayeslin.studies.suite_file import Entry
 
 Loader = Callable[[Path], Any]
 """From a Python file to the PyMC model that it defines."""
-MEETS = {"good": ("good",), "fair": ("good", "fair")}
 
 
 @dataclass(frozen=True, eq=False)
