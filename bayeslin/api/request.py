@@ -36,7 +36,7 @@ class Request:
     standardize: bool = False
     noise_sd: float | None = None
     noise_cov: Any = None
-    trials: str | None = None
+    trials: str | int | None = None
     weights: str | None = None
     offset: str | None = None
     sep: str | None = None

@@ -9,7 +9,10 @@ from bayeslin.core.fit import DEFAULT_ESS
 from bayeslin.models import FAMILIES
 
 FORMULA_HELP = "such as 'y ~ x1 + log(x2)'; 'y ~ .' uses every other column"
-DATA_HELP = "a CSV, TSV, xlsx or Parquet file, or - for standard input"
+DATA_HELP = (
+    "a CSV or other text file, a workbook (xlsx, xls, ods), a Parquet or Feather file, a file of R (rds, "
+    "rda), Stata, SPSS or SAS; or - for standard input"
+)
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +35,12 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--noise-sd", metavar="S", type=float, help="the noise's known sd")
     add("--noise-cov", metavar="FILE", help="the noise's known covariance: an N x N CSV with no header")
-    add("--trials", metavar="COL", help="the response counts events in this many trials")
+    add(
+        "--trials",
+        metavar="COL|N",
+        help="a column or a number: the response is the count, or the proportion, of events in so many "
+        "trials",
+    )
     add("--weights", metavar="COL", help="frequency weights")
     add("--offset", metavar="COL", help="a known term of the predictor, such as 'log(exposure)'")
 

@@ -20,6 +20,7 @@ _KINDS: dict[str, tuple[type, ...]] = {
     "a number": (int, float),
     "true or false": (bool,),
     "text or a number": (str, int, float, bool),
+    "a column or a number": (str, int, float),
     "text or a list of texts": (str, list),
     "a list": (list,),
     "a list or a table": (list, dict),
@@ -31,6 +32,7 @@ _SHARED = {field.name: "text" for field in fields(Request)} | {
     **dict.fromkeys(("event", "sheet"), "text or a number"),
     **dict.fromkeys(("command", "pymc"), "text"),
     "noise_sd": "a number",
+    "trials": "a column or a number",
     "priors": "a list or a table",
 }
 """The keys of an entry that the top of the file may also have, as defaults."""
