@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +11,16 @@ from bayeslin.numerics import differences
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.curvature import DenseCurvature
 from bayeslin.numerics.newton import Expansion
+
+
+@dataclass(frozen=True, eq=False)
+class HeavyPriors:
+    """The axes of θ that have Student-t priors, and those priors."""
+
+    axes: Array
+    df: Array
+    location: Array
+    scale: Array
 
 
 class Target(ABC):
@@ -35,6 +46,23 @@ class Target(ABC):
     @abstractmethod
     def starts(self) -> list[Array]:
         """Points to climb from: several if there may be several modes."""
+
+    def prior_points(self, rng: np.random.Generator, size: int) -> Array:
+        """Up to `size` points from the prior, if no structure says where else the modes may be."""
+        return np.empty((0, self.dimension))
+
+    @property
+    def structured(self) -> bool:
+        """Whether `starts` and `heavy_priors` say where the modes may be. If not, no search is complete."""
+        return type(self).prior_points is Target.prior_points
+
+    def heavy_priors(self, point: Array) -> HeavyPriors | None:
+        """The priors that can make a mode for each subset of axes. Their scales may depend on the point."""
+        return None
+
+    def softened(self, widen: float | Array) -> "Target":
+        """With a normal for each non-Gaussian prior, `widen` times as wide: one number, or one an axis."""
+        return self
 
     @property
     def tolerance(self) -> float:

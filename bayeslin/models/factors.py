@@ -13,7 +13,7 @@ import numpy as np
 
 from bayeslin.core.chart import Chart
 from bayeslin.core.gaussian import Gaussian
-from bayeslin.core.target import Target
+from bayeslin.core.target import HeavyPriors, Target
 from bayeslin.core.term import Term
 from bayeslin.models.coordinates import Coordinates
 from bayeslin.numerics.arrays import Array, blocks, sum_blocks
@@ -88,7 +88,7 @@ class AxisMap:
     def subset(self, index: Any) -> "AxisMap":
         return AxisMap(self.axes[index], self.location[index], self.scale[index], self.size)
 
-    def divided(self, by: float) -> "AxisMap":
+    def divided(self, by: float | Array) -> "AxisMap":
         return replace(self, scale=self.scale * by)
 
 
@@ -180,13 +180,21 @@ class FactorTarget(Target):
         )
         return Gaussian(near + multiply(scale, gradient), scale)
 
-    def softened(self, widen: float = 1.0) -> "FactorTarget":
+    def softened(self, widen: float | Array = 1.0) -> "FactorTarget":
         """With a normal, `widen` times as wide, for each non-Gaussian prior: smooth, with one mode."""
         return replace(self, factors=soften(self.factors, widen))
 
     @property
     def heavy_tailed(self) -> bool:
         return any(isinstance(group.term, StudentT) for group in self.factors)
+
+    def heavy_priors(self, point: Array) -> HeavyPriors | None:
+        parts = [
+            (g.map.axes, g.term.df, g.map.location, g.map.scale)
+            for g in self.factors
+            if isinstance(g.term, StudentT) and isinstance(g.map, AxisMap)
+        ]
+        return HeavyPriors(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
 
     def starts(self) -> list[Array]:
         if self.heavy_tailed:
@@ -206,9 +214,9 @@ class FactorTarget(Target):
         return np.zeros(self.dimension) if point is None else point
 
 
-def soften(factors: Sequence[Factors], widen: float) -> tuple[Factors, ...]:
+def soften(factors: Sequence[Factors], widen: float | Array) -> tuple[Factors, ...]:
     return tuple(
-        Factors(Normal(), g.map.divided(widen), g.counts)
+        Factors(Normal(), g.map.divided(np.take(widen, g.map.axes) if np.ndim(widen) else widen), g.counts)
         if isinstance(g.map, AxisMap) and not g.gaussian
         else g
         for g in factors

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayeslin.core.chart import Chart
-from bayeslin.core.target import Target
+from bayeslin.core.target import HeavyPriors, Target
 from bayeslin.models.factors import Factors, FactorTarget, curvature_of, soften
 from bayeslin.models.prior_text import PriorSpec
 from bayeslin.numerics.arrays import Array
@@ -57,12 +57,15 @@ class NoiseTarget(Target):
         constant = float(self.noise_part(np.array(s))[0])
         return FactorTarget(self.fixed + scaled, constant, self.chart, self.dimension - 1)
 
-    def softened(self, widen: float) -> "NoiseTarget":
+    def softened(self, widen: float | Array) -> "NoiseTarget":
         return replace(self, fixed=soften(self.fixed, widen), scaled=soften(self.scaled, widen))
 
     @property
     def heavy_tailed(self) -> bool:
         return self.given(0.0).heavy_tailed
+
+    def heavy_priors(self, point: Array) -> HeavyPriors | None:
+        return self.given(point[-1]).heavy_priors(point[:-1]) if self.heavy_tailed else None
 
     def _log_density(self, points: Array) -> Array:
         u, s = points[:, :-1], points[:, -1]
