@@ -59,6 +59,23 @@ def test_a_funnel_and_a_ridge_get_reasons_not_numbers(pm):
         laplace(ForeignModel.of(ridge).target)
 
 
+def test_prior_points_follow_the_prior_and_are_wide_where_it_has_no_draws(pm):
+    from bayeslin.models.foreign import ForeignModel
+
+    with pm.Model() as model:
+        pm.Normal("child", pm.Flat("flat"), pm.LogNormal("scale", -3, 0.5))
+        pm.Normal("cuts", 0, 50, shape=2, transform=pm.distributions.transforms.ordered, initval=[-1, 1])
+    target = ForeignModel.of(model).target
+    points = target.prior_points(np.random.default_rng(1), 600)
+    flat, scale, child, low, high = target.chart.constrain(points).T
+    assert points.shape == (600, 5)
+    assert flat.min() < -100 and flat.max() > 100
+    assert (np.log(scale).mean(), np.log(scale).std()) == pytest.approx((-3, 0.5), abs=0.07)
+    assert ((child - flat) / scale).std() == pytest.approx(1, abs=0.1)
+    assert (high - low).mean() == pytest.approx(100 / np.sqrt(np.pi), rel=0.1)
+    assert np.array_equal(points, target.prior_points(np.random.default_rng(1), 600))
+
+
 def test_discrete_parameters_are_refused_by_name(pm):
     with pm.Model() as model:
         pm.Normal("y", pm.Bernoulli("switch", 0.5), observed=0.2)

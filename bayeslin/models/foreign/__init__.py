@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from bayeslin.core.chart import CurvedChart
 from bayeslin.core.errors import InputError
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.core.target import Target
+from bayeslin.models.foreign.prior import VariablePrior
 from bayeslin.models.model import Model, Writing
 from bayeslin.numerics.arrays import Array
 
@@ -72,6 +73,27 @@ class ForeignTarget(Target):
     def starts(self) -> list[Array]:
         """PyMC's own start often sits on a plane of symmetry, so some around it are tried too."""
         return [self._start, *(self._start + np.random.default_rng(0).uniform(-1, 1, (3, self.dimension)))]
+
+    def prior_points(self, rng: np.random.Generator, size: int) -> Array:
+        """Up to (size, dimension) points θ from the prior; those where the density is zero are dropped."""
+        points = np.tile(self._start, (size, 1))
+        with quiet_libraries(), np.errstate(all="ignore"):
+            for place, prior in self._priors:
+                points[:, place] = prior.draw(rng, points)
+        return points[np.isfinite(self.log_density(points))]
+
+    @cached_property
+    def _priors(self) -> list[tuple[slice, VariablePrior]]:
+        """PyMC lists each variable after its parents."""
+
+        def interpreted(graphs: list[Any]) -> Any:
+            return self._compile(lambda parts, _: parts, graphs, "FAST_COMPILE")
+
+        places = [slice(*ends) for ends in pairwise(np.cumsum([0, *self.sizes]))]
+        return [
+            (place, VariablePrior(self._model, variable, self._start[place], interpreted))
+            for place, variable in zip(places, self._model.free_RVs, strict=True)
+        ]
 
     def _log_density(self, points: Array) -> Array:
         return np.array([float(self._both(point)[0]) for point in _each(points)])

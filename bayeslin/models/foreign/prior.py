@@ -1,0 +1,70 @@
+"""Points from a PyMC model's prior, one variable at a time, so that one which cannot be drawn spoils none."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bayeslin.numerics.arrays import Array
+
+Compiler = Callable[[list[Any]], Any]
+"""From graphs of the model's unconstrained values to an interpreted function of θ."""
+
+_WIDEST = 1000.0
+_WIDEST_TRANSFORMED = 5.0
+"""Most transforms are logarithms, so a few units span orders of magnitude."""
+
+
+class VariablePrior:
+    """One free variable's unconstrained value, drawn given the variables before it."""
+
+    def __init__(self, model: Any, variable: Any, start: Array, compiler: Compiler) -> None:
+        from pymc.pytensorf import find_rng_nodes
+        from pytensor.graph.replace import clone_replace
+
+        transform = model.rvs_to_transforms[variable]
+        self._start = start
+        self._widest = _WIDEST if transform is None else _WIDEST_TRANSFORMED
+        # A copy, as the variable itself would be replaced by its value along with its parents.
+        draw = variable.owner.clone().outputs[variable.index]
+        if transform is not None:
+            draw = transform.forward(_arranged(draw, transform), *variable.owner.inputs)
+        graphs = model.replace_rvs_by_values([draw])
+        # Generators of our own leave the user's later draws as they would have been.
+        generators = {each: _generator() for each in find_rng_nodes(graphs)}
+        self._generators = list(generators.values())
+        self._function = compiler(clone_replace(graphs, generators))
+
+    def draw(self, rng: np.random.Generator, points: Array) -> Array:
+        """(m, its size), for m points θ that hold its parents. What has no draw is scattered widely."""
+        for generator in self._generators:
+            generator.set_value(np.random.default_rng(rng.integers(2**62)), borrow=True)
+        draws = np.full((len(points), len(self._start)), np.nan)
+        for row, point in enumerate(points):
+            try:
+                draws[row] = self._function(point)[0].ravel()
+            except NotImplementedError:  # Flat, ICAR and a CustomDist with only a density have no draws.
+                break
+            except Exception:  # Extreme parents can break a sampler, and it may be the user's own code.
+                continue
+        widths = self._widest ** rng.uniform(size=(len(points), 1))
+        scattered = self._start + widths * rng.standard_normal(draws.shape)
+        return np.where(np.isfinite(draws), draws, scattered)
+
+
+def _generator() -> Any:
+    import pytensor
+
+    return pytensor.shared(np.random.default_rng(0))
+
+
+def _arranged(draw: Any, transform: Any) -> Any:
+    """PyMC's draws ignore an ordering. Sorted, they keep the prior's scale and obey it."""
+    import pytensor.tensor as pt
+    from pymc.distributions.transforms import Ordered
+
+    for step in getattr(transform, "transform_list", [transform]):
+        if isinstance(step, Ordered):
+            ascending = pt.sort(draw, axis=-1)
+            return ascending if step.ascending else ascending[..., ::-1]
+    return draw
