@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from bayeslin import __version__
+from bayeslin.cli.streams import Stream, guarded_streams
 
 COMMANDS = {
     "demo": ("comparing", "compare on an embedded real data set"),
@@ -44,9 +45,17 @@ def start() -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+    with guarded_streams() as streams:
+        try:
+            status = _run(words)
+        except SystemExit:  # This is how argparse ends, after --help too.
+            if lost := _lost_output(streams):
+                return lost
+            raise
+        return max(status, _lost_output(streams))
+
+
+def _run(words: list[str]) -> int:
     try:
         parser = _parser(words[0] if words else "")
         if not words:
@@ -54,18 +63,23 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 0
         arguments = parser.parse_args(words)
         arguments.words = words
-        status = int(arguments.run(arguments) or 0)
-        sys.stdout.flush()
-        return status
+        return int(arguments.run(arguments) or 0)
     except KeyboardInterrupt:
         print("\nInterrupted. Earlier output is as it was.", file=sys.stderr)
         return 130
-    except BrokenPipeError:
-        # The reader has gone, as `head` does. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except Exception as error:
         return _report(error)
+
+
+def _lost_output(streams: Sequence[Stream]) -> int:
+    """The exit status that a failed write calls for: that of any other place that cannot be written."""
+    for stream in streams:
+        stream.flush()
+        if stream.failure is not None:
+            from bayeslin.core.files import unwritable
+
+            return _report(unwritable(stream.title, stream.failure))
+    return 0
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:
@@ -95,6 +109,7 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
 def _report(error: Exception) -> int:
     from bayeslin.cli.output import warn
     from bayeslin.core.errors import BayeslinError, InputError
+    from bayeslin.core.files import system_failure
 
     if os.environ.get("BAYESLIN_DEBUG"):
         raise error
@@ -102,6 +117,8 @@ def _report(error: Exception) -> int:
         warn(f"Error: {error}")
     elif isinstance(error, MemoryError):
         warn("Error: the machine ran out of memory. Use fewer rows or columns, or a smaller --ess.")
+    elif isinstance(error, OSError):
+        warn(f"Error: {system_failure(error)}")
     else:
         warn(
             f"Error: bayeslin failed unexpectedly ({type(error).__name__}: {error}). "
