@@ -1,5 +1,6 @@
 """Kernels, and the rules that predict with them. The rules' fields are part of the saved format."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations_with_replacement
@@ -11,7 +12,6 @@ from bayeslin.classical.records import KernelFunction
 from bayeslin.core.errors import InputError
 from bayeslin.core.predictions import Predictions
 from bayeslin.numerics.arrays import Array, blocks
-from bayeslin.numerics.kernel_margin import kernel_sums
 
 KERNELS = ("linear", "poly", "rbf")
 
@@ -98,10 +98,12 @@ class PolynomialMarginRule:
     bias: float
 
     def predict(self, matrix: Array, offset: Array) -> Predictions:
-        scores = np.full(len(matrix), self.bias)
-        for rows in blocks(len(matrix), len(self.weights)):
-            scores[rows] += monomials(matrix[rows][:, self.inputs], self.factors) @ self.weights
-        return Predictions({"score": scores}, label=(scores > 0).astype(int))
+        return _predictions(self.scores(matrix)[0])
+
+    def scores(self, matrix: Array) -> tuple[Array, Array]:
+        """Each row's score, and the size of its rounding error."""
+        basis = partial(monomials, factors=self.factors)
+        return _expansion(basis, matrix[:, self.inputs], self.weights, self.bias)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,8 +120,32 @@ class KernelMarginRule:
     bias: float
 
     def predict(self, matrix: Array, offset: Array) -> Predictions:
+        return _predictions(self.scores(matrix)[0])
+
+    def scores(self, matrix: Array) -> tuple[Array, Array]:
+        """Each row's score, and the size of its rounding error."""
         kernel = kernel_function(self.kernel, self.degree, self.gamma)
-        scores = self.bias + kernel_sums(
-            kernel, matrix[:, self.inputs], self.support_vectors, self.signed_dual
+        return _expansion(
+            lambda rows: kernel(rows, self.support_vectors),
+            matrix[:, self.inputs],
+            self.signed_dual,
+            self.bias,
         )
-        return Predictions({"score": scores}, label=(scores > 0).astype(int))
+
+
+def _expansion(
+    basis: Callable[[Array], Array], inputs: Array, weights: Array, bias: float
+) -> tuple[Array, Array]:
+    """b + Σ weightsⱼ basisⱼ(x) in bounded memory, and its error if each term is rounded independently."""
+    scores = np.full(len(inputs), bias)
+    squares = np.full(len(inputs), np.square(bias))
+    for rows in blocks(len(inputs), len(weights)):
+        values = basis(inputs[rows])
+        scores[rows] += values @ weights
+        terms = values * weights
+        squares[rows] += np.einsum("ij,ij->i", terms, terms)
+    return scores, np.finfo(float).eps * np.sqrt(squares)
+
+
+def _predictions(scores: Array) -> Predictions:
+    return Predictions({"score": scores}, label=(scores > 0).astype(int))

@@ -16,7 +16,7 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.columns import column_moments
 from bayeslin.numerics.feature_margin import solve_with_features
 from bayeslin.numerics.kernel_margin import FEW_ROWS, KernelProgram
-from bayeslin.numerics.margins import Inseparable, Solution
+from bayeslin.numerics.margins import Inseparable, Solution, certify_scores
 
 MarginRule = PolynomialMarginRule | KernelMarginRule
 
@@ -42,9 +42,12 @@ def max_margin(design: Design, options: Options) -> Estimate:
     try:
         with np.errstate(all="ignore"):  # Whatever goes wrong shows in the certificate.
             solution, rule = _solve(inputs, signs, costs, columns, options)
+            scores, rounding = rule.scores(design.matrix)
+            solved = solution.violation <= _CERTIFIED
+            solution = certify_scores(solution, scores[rows], rounding[rows], signs, costs)
     except Inseparable:
         raise _inseparable(inputs, signs, design.rows[rows] + 1) from None
-    notes = _judge(solution, options)
+    notes = _judge(solution, solved, options)
     if np.ptp(solution.scores) < _CERTIFIED:
         message = (
             "Every row gets nearly the same score: at this cost, no boundary does better than none. "
@@ -158,11 +161,19 @@ def _inseparable(inputs: Array, signs: Array, row_numbers: Array) -> InputError:
     return InputError(f"There is no hard margin: {cause}. Give --cost, such as --cost 1, for a soft margin.")
 
 
-def _judge(solution: Solution, options: Options) -> tuple[Note, ...]:
+def _judge(solution: Solution, solved: bool, options: Options) -> tuple[Note, ...]:
+    """`solved`: whether the solver's own certificate held, before the predictions were checked."""
     if solution.violation <= _CERTIFIED:
         return ()
     remedy = "Give --cost for a soft margin" if options.cost is None else "Give a smaller --cost"
     found = f"the KKT conditions hold only to {solution.violation:.1g}. {remedy}, or use --standardize."
+    if solved:
+        found = (
+            "large terms cancel in the scores, so that in predictions the KKT conditions hold only to "
+            f"{solution.violation:.1g}. Use --standardize, or centre the columns that are far from zero."
+        )
+        if options.cost is None:
+            found += " If there is then no hard margin, give --cost for a soft one."
     if solution.violation <= _USABLE:
         return (Note("not-converged", f"The margin is approximate: {found}"),)
     if options.cost is None:

@@ -4,7 +4,7 @@ Primal: minimise ½‖w‖² + Σ Cₙ max(0, 1 − tₙyₙ), with yₙ = wᵀ�
 Dual: maximise Σaₙ − ½‖Σaₙtₙφₙ‖² with 0 ≤ aₙ ≤ Cₙ and Σaₙtₙ = 0.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,12 +45,34 @@ def certify(dual: Array, projections: Array, signs: Array, costs: Array) -> Solu
     violation = float(np.max([(floor - ceiling) / 2, imbalance]))
     squared_norm = max(float((dual * signs) @ (projections - projections.mean())), 0.0)
     margins = signs * (projections + bias)
-    # A high cost magnifies a shortfall that is only rounding. Stretching (w, b) a little removes it.
-    gap, objective = min(
+    gap, objective = _least_gap(dual, margins, costs, squared_norm, violation)
+    return Solution(dual, bias, projections + bias, squared_norm, objective, gap, violation)
+
+
+def certify_scores(
+    solution: Solution, scores: Array, rounding: Array, signs: Array, costs: Array
+) -> Solution:
+    """The certificate again, for the `scores` that predictions will give, each in doubt by its `rounding`.
+
+    A solver sees centred and rounded features. Where large terms cancel, it can find a boundary in
+    their rounding errors that the true features do not have.
+    """
+    margins = signs * scores
+    too_near = (1 - margins + rounding)[solution.dual < costs]
+    too_far = (margins + rounding - 1)[solution.dual > 0]
+    violation = float(np.max(np.concatenate([too_near, too_far]), initial=solution.violation))
+    gap, _ = _least_gap(solution.dual, margins, costs, solution.squared_norm, violation)
+    return replace(solution, scores=scores, gap=max(solution.gap, gap), violation=violation)
+
+
+def _least_gap(
+    dual: Array, margins: Array, costs: Array, squared_norm: float, violation: float
+) -> tuple[float, float]:
+    """A high cost magnifies a shortfall that is only rounding. Stretching (w, b) a little removes it."""
+    return min(
         _gap(dual, stretch * margins, costs, squared_norm, stretch)
         for stretch in (1, 1 + 2 * violation + 1e-15)
     )
-    return Solution(dual, bias, projections + bias, squared_norm, objective, gap, violation)
 
 
 def _gap(
@@ -59,5 +81,5 @@ def _gap(
     """The duality gap and the primal objective at `stretch` × (w, b), whose tₙyₙ are `margins`."""
     inside = margins < 1
     hinge = float(costs[inside] @ (1 - margins[inside]))
-    gap = abs(float(dual @ (margins - 1)) + hinge) + (stretch - 1) ** 2 * squared_norm / 2
-    return gap, stretch**2 * squared_norm / 2 + hinge
+    gap = abs(float(dual @ (margins - 1)) + hinge) + (stretch - 1) * (stretch - 1) * squared_norm / 2
+    return gap, stretch * stretch * squared_norm / 2 + hinge

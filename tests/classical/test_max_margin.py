@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.svm import SVC
 
-from bayeslin.core.errors import InputError
+from bayeslin.core.errors import BayeslinError, InputError
 from bayeslin.numerics import smo
 from bayeslin.numerics.margins import certify
 from tests.classical.designs import class_data, design, fit, predict
@@ -143,3 +143,35 @@ def test_a_narrow_hard_margin_under_a_kernel_of_full_rank():
     margins = (2 * labels - 1) * predict(result, data).values["score"]
     assert margins.min() == pytest.approx(1, abs=1e-5)
     assert_allclose(margins[np.array(result.details["support_rows"]) - 1], 1, atol=1e-5)
+
+
+@pytest.mark.parametrize("origin", [5e4, 5e5, 3e6])
+def test_no_cubic_changes_sign_five_times_along_a_line(origin):
+    steps = np.arange(1.0, 9)
+    data = design(np.column_stack([steps, origin + steps]), [0, 0, 1, 0, 1, 0, 1, 1], "binary")
+    with pytest.raises(InputError, match="hard margin.*--cost"):
+        fit("max-margin", data, kernel="poly", degree=3)
+
+
+@pytest.mark.parametrize("cost", [None, 10])
+@pytest.mark.parametrize("options", [options for options, _ in KERNELS])
+def test_the_certificate_is_of_the_predictions_however_far_the_origin(options, cost):
+    inputs = np.random.default_rng(0).normal(size=(30, 2))
+    signs = np.sign(inputs.sum(axis=1))
+    answered = []
+    for origin in [0, 1e2, 1e4, 1e6, 1e12, 1e15]:
+        data = design(inputs + origin, signs > 0, "binary")
+        try:
+            result = fit("max-margin", data, cost=cost, **options)
+        except BayeslinError as error:
+            assert "--standardize" in str(error) or "--cost" in str(error)
+            continue
+        answered.append(origin)
+        dual = np.zeros(len(signs))
+        dual[np.array(result.details["support_rows"]) - 1] = result.details["dual"]
+        margins = signs * predict(result, data).values["score"]
+        breach = max(*(1 - margins[dual < (cost or np.inf)]), *(margins[dual > 0] - 1))
+        assert breach <= result.details["kkt_violation"] <= 0.01
+        assert breach <= 1e-5 or "not-converged" in [note.code for note in result.notes]
+        assert result.details["training_error"] == np.mean(margins < 0)
+    assert answered[:2] == [0, 1e2]
