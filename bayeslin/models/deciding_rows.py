@@ -14,6 +14,7 @@ import numpy as np
 from bayeslin.core.errors import ComputationError
 from bayeslin.inputs.design import Design
 from bayeslin.models.coordinates import Coordinates
+from bayeslin.models.existence import separation_needed
 from bayeslin.models.partitioned import Sweep
 from bayeslin.models.priors import CoefficientPriors
 from bayeslin.numerics.arrays import Array
@@ -85,6 +86,7 @@ def _claims(sample: Design, rank: int, priors: CoefficientPriors) -> Iterator[_C
             yield from _separation(sample, priors.coordinates, np.union1d(flat, [axis]))
 
 
+@separation_needed()
 def _separation(sample: Design, coordinates: Coordinates, axes: Array) -> list[_Claim]:
     """A direction in the very columns that `examine` would name, if it would name any."""
     rows, signs = coordinates.design_rows(sample.matrix), _signs(sample)

@@ -1,14 +1,34 @@
 """Whether a posterior exists, and which of its moments do. Names separation and collinearity."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
-from bayeslin.core.errors import InputError, Note
+from bayeslin.core.errors import ComputationError, InputError, Note
 from bayeslin.inputs.design import Design
 from bayeslin.models.priors import CoefficientPriors
 from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.cones import Undecided
 from bayeslin.numerics.degeneracy import dependent_columns, recession_columns
+
+_UNDECIDED = "The test of whether the outcomes are separated gave up."
+_MAY_BE_SEPARATED = Note(
+    "separation-unknown", f"{_UNDECIDED} If they are, only the prior limits the size of the effect."
+)
+
+
+@contextmanager
+def separation_needed() -> Iterator[None]:
+    """For a test of separation without whose answer a fit cannot go on."""
+    try:
+        yield
+    except Undecided:
+        raise ComputationError(
+            f"{_UNDECIDED} It is therefore not known whether the estimates exist. Use fewer nearly "
+            "collinear columns, or fit in memory under a prior such as --prior 'normal(0, 2.5)'."
+        ) from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +48,13 @@ def examine(
     """
     notes, tails = [], np.full(len(names), np.inf)
     dependent = dependent_columns(matrix)
-    separating = None if signs is None else recession_columns(matrix, signs)
+    undecided = False
+    try:
+        separating = None if signs is None else recession_columns(matrix, signs)
+    except Undecided:
+        separating = None
+        undecided = True
+        notes.append(_MAY_BE_SEPARATED)
     if dependent:
         notes.append(
             Note(
@@ -44,8 +70,9 @@ def examine(
     def loose(axes: Array) -> Array:
         """Some of these axes, along which together the likelihood does not fall; or none."""
         found = next(iter(dependent_columns(rows[:, axes])), None) if dependent else None
-        if not found and separating and signs is not None:
-            found = recession_columns(rows[:, axes], signs)
+        if not found and (separating or undecided) and signs is not None:
+            with separation_needed():
+                found = recession_columns(rows[:, axes], signs)
         return axes[list(found or ())]
 
     flat = np.flatnonzero(priors.flat)
@@ -80,10 +107,18 @@ def examine_classes(design: Design, priors: CoefficientPriors, contrasts: Array)
         found = recession_columns(expanded, np.ones(len(expanded))) or ()
         return tuple(dict.fromkeys(axes[column // free] for column in found))
 
-    found = separating(np.arange(len(design.names)))
-    if found and (culprits := separating(np.flatnonzero(priors.flat))):
+    try:
+        found = separating(np.arange(len(design.names)))
+        if not found:
+            return notes
+        note = _separation_note(found, design.names)
+    except Undecided:
+        note = _MAY_BE_SEPARATED
+    with separation_needed():
+        culprits = separating(np.flatnonzero(priors.flat))
+    if culprits:
         raise _no_posterior(_separated(culprits, design.names))
-    return (*notes, _separation_note(found, design.names)) if found else notes
+    return (*notes, note)
 
 
 def through(priors: CoefficientPriors, tails: Array) -> Array:

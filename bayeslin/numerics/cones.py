@@ -1,5 +1,6 @@
 """Whether the cone {w : signsᵢ xᵢᵀw ≥ 0, and xᵢᵀw = 0 where signsᵢ = 0} has a direction."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,16 @@ from bayeslin.numerics.rank import column_basis
 
 SLACK = 1e-8
 """How far an inequality may fail, relative to the mean margin, and still count as met."""
+_SOLVED, _INFEASIBLE = 0, 2
+"""The two statuses of `linprog` that are answers. With any other it gave up."""
+
+
+class Undecided(ArithmeticError):
+    """The linear programs gave up, so there may be a direction or none."""
 
 
 def recession_direction(matrix: Array, signs: Array) -> Array | None:
-    """A sparse w in the cone with matrix @ w ≠ 0, or None. The cheapest tests come first."""
+    """A sparse w in the cone with matrix @ w ≠ 0, or None; or raises Undecided. Cheap tests come first."""
     constant = np.flatnonzero((matrix == matrix[0]).all(axis=0) & (matrix[0] != 0))[:1]
     if (direction := _one_column(matrix, signs, constant)) is not None:
         return direction
@@ -80,13 +87,18 @@ def _several_columns(rows: Array, level: Array, constant: Array) -> Array | None
     offered = np.union1d(np.append(span, constant), np.argsort(promise)[-100:])
     direction = np.zeros(rows.shape[1])
     if found is None or len(rows) * len(offered) <= 200_000:
-        sparse = _smallest_direction(rows[:, offered], level, np.isin(offered, constant))
-        if sparse is not None:
-            direction[offered] = sparse
-            return direction
+        # This program only makes the answer sparse. If it gives up, the question is settled below.
+        with suppress(Undecided):
+            sparse = _smallest_direction(rows[:, offered], level, np.isin(offered, constant))
+            if sparse is not None:
+                direction[offered] = sparse
+                return direction
     if found is None:
         # Nearly dependent columns can hide a direction from the program; orthonormal ones cannot.
-        found = _smallest_direction(frame, level[~level], np.zeros(frame.shape[1], dtype=bool))
+        try:
+            found = _smallest_direction(frame, level[~level], np.zeros(frame.shape[1], dtype=bool))
+        except Undecided:
+            found = _widest_direction(frame)
     if found is None:
         return None
     direction[span] = free @ np.linalg.solve(triangle, found)
@@ -137,9 +149,39 @@ def _smallest_direction(rows: Array, level: Array, costless: Array) -> Array | N
         b_eq=np.arange(len(equalities)) == len(equalities) - 1,
         options={"presolve": False, "primal_feasibility_tolerance": SLACK / 10},
     )
-    if result.status != 0:
+    if result.status == _INFEASIBLE:
         return None
+    if result.status != _SOLVED:
+        raise Undecided(result.message)
     direction = np.subtract(*result.x.reshape(2, -1))
     direction[np.abs(direction) < 1e-12 * np.abs(direction).max()] = 0
     margins = rows @ direction
-    return direction if np.where(level, -np.abs(margins), margins).min() >= -SLACK else None
+    if np.where(level, -np.abs(margins), margins).min() < -SLACK:
+        raise Undecided("the program's answer is outside the cone")
+    return direction
+
+
+def _widest_direction(frame: Array) -> Array | None:
+    """Maximise the mean margin over the cone, with every |wⱼ| at most the number of rows.
+
+    This program always has a solution, so the solver need not prove that there is none, which is where
+    it tends to give up. The columns are orthonormal, so the maximum is either 0 or at least 1.
+    """
+    from scipy.optimize import linprog
+
+    count = len(frame)
+    result: Any = linprog(
+        -frame.sum(axis=0),
+        A_ub=-frame,
+        b_ub=np.zeros(count),
+        bounds=(-count, count),
+        options={"primal_feasibility_tolerance": SLACK / 10},
+    )
+    if result.status != _SOLVED:
+        raise Undecided(result.message)
+    margins = frame @ result.x
+    if margins.mean() < 0.5:
+        return None
+    if margins.min() < -SLACK * margins.mean():
+        raise Undecided("the program's answer is outside the cone")
+    return result.x

@@ -34,6 +34,7 @@ def recession_columns(matrix: Array, signs: Array) -> tuple[int, ...] | None:
     That is a w with signsᵢ xᵢᵀw ≥ 0 where the (n,) `signs` are ±1, xᵢᵀw = 0 where they are 0, and
     xᵢᵀw ≠ 0 somewhere: complete or quasi-complete separation (Albert and Anderson, 1984). The
     columns include the intercept when the boundary does not pass through the origin.
+    Raises `cones.Undecided` if it cannot tell.
     """
     if not signs.any() or not matrix.size:
         return None
