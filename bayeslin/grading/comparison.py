@@ -71,12 +71,11 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         model, reference = self.model, self.reference
-        design = model.design if isinstance(model, DataModel) else None
         return plain(
             {
                 "schema": SCHEMA,
                 "seed": self.seed,
-                "model": describe_data(model.family, design) | {"priors": model.prior_text},
+                "model": describe_model(model) | {"priors": model.prior_text},
                 "reference": {"name": reference.name, "trusted": self.trusted, **self._entry(reference)},
                 "noise_floor": dict(zip(ERRORS, self.noise_floor, strict=True)),
                 "methods": {name: self._graded(method) for name, method in self.methods.items()},
@@ -104,11 +103,17 @@ class Comparison:
         }
 
 
-def describe_data(family: str, design: Design | None) -> dict[str, Any]:
-    if design is None:
-        return {"family": family} | dict.fromkeys(
-            ("formula", "event", "classes", "rows_used", "rows_dropped")
-        )
+def describe_model(model: Model) -> dict[str, Any]:
+    """A PyMC model has no design, but may have the formula that it was built from."""
+    if isinstance(model, DataModel):
+        weights = model.design.weights
+        weight_sum = None if weights is None else float(weights.sum())
+        return describe_data(model.family, model.design) | {"weight_sum": weight_sum}
+    unknown = ("event", "classes", "rows_used", "rows_dropped", "standardized", "weight_sum")
+    return {"family": model.family, "formula": getattr(model, "formula", None)} | dict.fromkeys(unknown)
+
+
+def describe_data(family: str, design: Design) -> dict[str, Any]:
     return {
         "family": family,
         "formula": design.formula,
@@ -116,6 +121,7 @@ def describe_data(family: str, design: Design | None) -> dict[str, Any]:
         "classes": design.classes,
         "rows_used": len(design.response),
         "rows_dropped": design.rows_dropped,
+        "standardized": design.encoder.scaling is not None,
     }
 
 

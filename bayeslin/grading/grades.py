@@ -29,6 +29,8 @@ class Grade:
     2.5% and 97.5% points. Shifts are in reference sds. NaN where there is nothing to compare."""
     noise_floor: Array
     """(3,): what an exact posterior would score, given the Monte Carlo error of both sides."""
+    forgiven: bool = False
+    """Whether the verdict overlooks two of the method's own Monte Carlo errors."""
 
     @property
     def errors(self) -> Array:
@@ -58,8 +60,8 @@ def grade(summary: Summary, reference: Summary, trusted: bool, forgive_noise: bo
     # Under 100 effective draws, only a gross error in a mean or an sd can be told from noise.
     too_few = forgive_noise and (summary.errors[0] > 0.1 * summary.spread).any()
     if too_few and not ((size - 4 * noise)[:2] > POOR[:2, None]).any():
-        return Grade("unknown", False, gaps, noise_floor(noise))
-    return Grade(verdict, best != worst, gaps, noise_floor(noise))
+        return Grade("unknown", False, gaps, noise_floor(noise), forgive_noise)
+    return Grade(verdict, best != worst, gaps, noise_floor(noise), forgive_noise)
 
 
 def noise_floor(noise: Array) -> Array:

@@ -1,6 +1,7 @@
 """Run the methods and the reference on a model, and grade the one by the other."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from bayeslin.core.fit import Fit, Settings
 from bayeslin.core.summary import Summary
 from bayeslin.grading import measures
 from bayeslin.grading.comparison import Comparison, Entry, Graded
+from bayeslin.grading.few_draws import allow_for_repeats, has_few_draws
 from bayeslin.grading.grades import GOOD, grade
+from bayeslin.grading.missing_mass import missing_mass, remedy
 from bayeslin.models.model import DataModel, Model
 from bayeslin.numerics.arrays import Array
 from bayeslin.reference.table import METHODS
@@ -29,14 +32,14 @@ def run_comparison(
             f"{MOST_PARAMETERS:,}. Use fewer columns, or `fit`, which needs no reference."
         )
     entries, declined = _approximate(model, names, settings)
-    if not entries and not outside:
-        reasons = "; ".join(f"{name}: {reason}" for name, reason in declined.items())
-        raise NotApplicable(
-            f"No method that was asked for applies ({reasons}). Leave --methods out to try all."
-        )
     for name, draws in outside.items():
-        entries.append(Entry(name, name, Summary.of_chains(draws).within(model.target.tails), draws, None))
+        summary = allow_for_repeats(Summary.of_chains(draws), draws.reshape(-1, draws.shape[2]))
+        entries.append(Entry(name, name, summary.within(model.target.tails), draws, None))
     fit = METHODS[reference_name].fit(model, settings)
+    if missed := missing_mass(fit, {entry.name: entry.fit for entry in entries if entry.fit}):
+        fit = replace(
+            fit, doubts=(*fit.doubts, *missed), converged=False, log_evidence=None, log_evidence_se=None
+        )
     reference = _entry(reference_name, fit, model, settings)
     floor = grade(Summary.exact(*reference.summary.values), reference.summary, True).noise_floor
     doubts = fit.doubts
@@ -47,8 +50,10 @@ def run_comparison(
     notes = [*model.notes, *(note for e in (*entries, reference) if e.fit for note in e.fit.notes)]
     if doubts:
         notes = [note for note in notes if note.code != "not-converged" or note not in fit.notes]
-        notes.append(_untrusted(reference_name, doubts))
+        notes.append(_untrusted(reference_name, fit, doubts))
     notes += [_too_few(m) for m in methods.values() if m.grade.verdict == "unknown" and not doubts]
+    if not methods:
+        notes.append(_all_declined(reference_name, not doubts))
     recommended = _recommend(methods, reference_name if not doubts else "nuts")
     return Comparison(
         model,
@@ -85,12 +90,16 @@ def _approximate(
 
 def _entry(name: str, fit: Fit, model: Model, settings: Settings) -> Entry:
     posterior = fit.posterior
+    summary = summarise(fit, model, settings)
     if isinstance(posterior, Draws) and (posterior.chains or not np.ptp(posterior.weights)):
-        points, chains = posterior.points, posterior.chains or 1
+        flat = model.target.chart.constrain(posterior.points)
+        chains = posterior.chains or 1
+        if not posterior.chains:
+            summary = allow_for_repeats(summary, flat)
     else:
-        points, chains = posterior.draw(settings.rng(f"draws of {name}"), _DRAWS), 1
-    draws = model.target.chart.constrain(points).reshape(chains, len(points) // chains, -1)
-    return Entry(name, METHODS[name].title, summarise(fit, model, settings), draws, fit)
+        flat = model.target.chart.constrain(posterior.draw(settings.rng(f"draws of {name}"), _DRAWS))
+        chains = 1
+    return Entry(name, METHODS[name].title, summary, flat.reshape(chains, len(flat) // chains, -1), fit)
 
 
 def _grade_all(
@@ -123,7 +132,8 @@ def _grade_all(
             )
         if fit and trusted and fit.log_evidence is not None and evidence is not None:
             found["log_evidence_error"] = fit.log_evidence - evidence
-        result = grade(entry.summary, reference.summary, trusted, forgive_noise=fit is None)
+        few = fit is None or has_few_draws(fit)
+        result = grade(entry.summary, reference.summary, trusted, forgive_noise=few)
         methods[entry.name] = Graded(entry.name, entry.title, entry.summary, entry.draws, fit, result, found)
     return methods
 
@@ -134,18 +144,26 @@ def _recommend(methods: dict[str, Graded], otherwise: str) -> str:
     return "exact" if "exact" in methods else next(good, otherwise)
 
 
-def _untrusted(reference: str, doubts: tuple[str, ...]) -> Note:
-    remedy = (
+def _untrusted(reference: str, fit: Fit, doubts: tuple[str, ...]) -> Note:
+    usual = (
         "Try tighter priors, or another parametrisation." if reference == "nuts" else "Run compare instead."
     )
     message = (
         f"The reference ({METHODS[reference].title}) is not trusted: {'; '.join(doubts)}. "
-        f"No method is graded. {remedy}"
+        f"No method is graded. {remedy(fit) or usual}"
     )
     return Note("reference-untrusted", message)
 
 
+def _all_declined(reference: str, trusted: bool) -> Note:
+    message = "Every method that was tried declined this model, so there is nothing to grade."
+    if trusted:
+        message += f" Use the estimates of the reference ({METHODS[reference].title})."
+    return Note("all-declined", f"{message} If --methods was given, leave it out to try the others.")
+
+
 def _too_few(method: Graded) -> Note:
+    action = "Give more." if method.fit is None else "Do not rely on its numbers."
     return Note(
-        "too-few-draws", f"{method.name} has too few effective draws to tell good from poor. Give more."
+        "too-few-draws", f"{method.name} has too few effective draws to tell good from poor. {action}"
     )

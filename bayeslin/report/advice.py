@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.grading.comparison import Comparison, Graded, describe_data
+from bayeslin.grading.comparison import Comparison, Graded, describe_model
 from bayeslin.grading.grades import GOOD, POOR
-from bayeslin.models.model import DataModel
+from bayeslin.grading.missing_mass import remedy
 from bayeslin.report.words import count, listing, number, shorten
 
 _LIMITS = GOOD[[0, 1, 2, 2]]
 """For each row of a grade's gaps."""
 _FAMILIES = {
+    "pymc": "PyMC model",
     "gaussian": "Linear regression",
     "cloglog": "Complementary log-log regression",
     "generative": "Gaussian generative classifier",
@@ -19,13 +20,12 @@ _FAMILIES = {
 
 
 def model_of(comparison: Comparison) -> dict[str, Any]:
-    model = comparison.model
-    return describe_data(model.family, model.design if isinstance(model, DataModel) else None)
+    return describe_model(comparison.model)
 
 
 def model_name(model: dict[str, Any]) -> str:
     family = model["family"]
-    return "PyMC model" if model["formula"] is None else _FAMILIES.get(family, f"{family.title()} regression")
+    return _FAMILIES.get(family, f"{family.title()} regression")
 
 
 def fit_name(result: dict[str, Any]) -> str:
@@ -35,14 +35,26 @@ def fit_name(result: dict[str, Any]) -> str:
 
 
 def data_facts(model: dict[str, Any]) -> list[str]:
-    """The event or the classes, and the rows, from the `model` of a result's JSON."""
-    if model["formula"] is None:
+    """The event or the classes, the rows and their scale, from the `model` of a result's JSON."""
+    if model["rows_used"] is None:
         return []
-    facts = [count(model["rows_used"], "row")]
-    facts[0] += f" ({model['rows_dropped']:,} more dropped)" if model["rows_dropped"] else ""
+    rows = count(model["rows_used"], "row")
+    if model["rows_dropped"]:
+        rows += f" ({model['rows_dropped']:,} more dropped)"
+    facts = [rows, *scale_facts(model)]
     if model["event"] is not None:
         return [f"event: {shorten(model['event'])}", *facts]
     return [count(len(model["classes"]), "class", "classes"), *facts] if model["classes"] else facts
+
+
+def scale_facts(model: dict[str, Any]) -> list[str]:
+    """What changes the meaning of the estimates. A result from an earlier release lacks these keys."""
+    facts = []
+    if model.get("weight_sum") is not None:
+        facts.append(f"weights sum to {model['weight_sum']:,.10g}")
+    if model.get("standardized"):
+        facts.append("columns standardised")
+    return facts
 
 
 def reference_name(comparison: Comparison) -> str:
@@ -87,14 +99,18 @@ def gap_text(comparison: Comparison, method: Graded, statistic: int, parameter: 
 
 
 def advice(comparison: Comparison) -> str:
-    """One sentence."""
+    """What to use, or else what to do."""
     reference, chosen = reference_name(comparison), comparison.methods.get(comparison.recommended)
     if not comparison.trusted:
         said = f"No method is graded, because {reference} cannot be trusted here"
         if comparison.recommended == "exact":
             return f"{said}; use exact, which needs no reference."
-        remedy = "try tighter priors or another parametrisation" if reference == "NUTS" else "run compare"
-        return f"{said}: {remedy}."
+        if comparison.reference.fit and (particular := remedy(comparison.reference.fit)):
+            return f"{said}. {particular}"
+        usual = "try tighter priors or another parametrisation" if reference == "NUTS" else "run compare"
+        return f"{said}: {usual}."
+    if not comparison.methods:
+        return f"Use {comparison.recommended}: every approximation that was tried declined this model."
     if chosen is None:
         return f"Use {comparison.recommended}: {_none_good(comparison)}."
     if chosen.name != "exact":
@@ -111,14 +127,15 @@ def advice(comparison: Comparison) -> str:
 
 
 def _none_good(comparison: Comparison) -> str:
-    own = [method for method in comparison.methods.values() if method.fit and method.fit.converged]
+    graded = [m for m in comparison.methods.values() if converged(m) and m.grade.verdict != "unknown"]
     if good := [shorten(name) for name, m in comparison.methods.items() if m.grade.verdict == "good"]:
         return f"only {listing(good)} matched it, and advice is kept to bayeslin's own converged methods"
-    nearest = min(own, key=lambda m: (m.grade.verdict == "poor", m.grade.severity.max()), default=None)
+    nearest = min(graded, key=lambda m: (m.grade.verdict == "poor", m.grade.severity.max()), default=None)
     if nearest is None or not worst_gaps(nearest):
         return "no approximation was shown to be good here"
     gap = gap_text(comparison, nearest, *worst_gaps(nearest)[0])
-    return f"no approximation is good here; the nearest, {nearest.name}, is {nearest.grade.verdict} ({gap})"
+    name = shorten(nearest.name)
+    return f"no approximation is good here; the nearest, {name}, is {nearest.grade.verdict} ({gap})"
 
 
 def _on_laplace(comparison: Comparison, chosen: Graded) -> str:

@@ -2,7 +2,7 @@
 
 from bayeslin.grading import explain
 from bayeslin.grading.comparison import Comparison, Graded
-from bayeslin.report.advice import advice, converged, gap_text, reference_name, worst_gaps
+from bayeslin.report.advice import advice, converged, declined_groups, gap_text, reference_name, worst_gaps
 from bayeslin.report.blocks import Badge, Block, Finding, Findings, Section, Text
 from bayeslin.report.causes import cause_of, scarcity
 from bayeslin.report.focus import Focus
@@ -15,6 +15,9 @@ def answer_section(focus: Focus) -> Section:
     comparison = focus.comparison
     blocks: list[Block] = [Text(advice(comparison), "lead")]
     blocks += [Text(note.message, "warning") for note in comparison.notes]
+    if not comparison.methods:
+        reasons = [Finding(names, None, sentence(why)) for names, why in declined_groups(comparison).items()]
+        return Section("The answer", [*blocks, Text("Why each declined", "heading"), Findings(reasons)])
     if not comparison.trusted:
         unchecked = "The rest of this page shows what each method says. It cannot show which is right."
         return Section("The answer", [*blocks, unchecked])
@@ -36,11 +39,9 @@ def _findings(comparison: Comparison) -> list[Finding]:
         f"Every mean is within 0.1 sd of that from {reference_name(comparison)}, every sd within 10%, and "
         "each end of every 95% interval within 0.25 sd"
     )
-    text += (
-        ", allowing for the Monte Carlo error of draws from elsewhere."
-        if any(m.fit is None for m in good)
-        else "."
-    )
+    if forgiven := [shorten(m.name) for m in good if m.grade.forgiven]:
+        text += f", allowing for the Monte Carlo error in the draws of {listing(forgiven)}"
+    text += "."
     if borderline := [shorten(m.name) for m in good if m.grade.borderline]:
         text += f" For {listing(borderline)} this is borderline: Monte Carlo error could change the verdict."
     text = " ".join([text, *_on_correlation(comparison, good)])

@@ -32,5 +32,7 @@ def comparison_page(comparison: Comparison) -> str:
         if comparison.trusted
         else "approximations, not graded"
     )
+    if not comparison.methods:
+        kicker = f"{focus.reference} alone"
     facts = [*data_facts(model), count(len(comparison.names), "parameter")]
     return page(title, sections, kicker, " · ".join(facts), comparison.credit)

@@ -17,11 +17,11 @@ _MOST_ROWS = 10
 def decision_section(focus: Focus) -> Section:
     comparison, model = focus.comparison, focus.comparison.model
     title = "Does it change a decision?"
+    if not comparison.methods:
+        check = adequacy_figure(focus, model) if isinstance(model, DataModel) else []
+        return Section(title, ["There is no approximation whose decisions could differ.", *check])
     if not isinstance(model, DataModel):
-        note = (
-            "Predictions, LOO and a predictive check need a formula and its data, so a PyMC model has none "
-            "here."
-        )
+        note = "Predictions, LOO and a predictive check are not made for a PyMC model."
         return Section(title, [*_signs(focus), Text(note, "note")])
     found = decisions.consequences(comparison, model)
     blocks: list[Block] = [Text("Predictions", "heading"), _on_predictions(focus, found)]

@@ -57,7 +57,7 @@ def pair_figure(focus: Focus) -> list[Figure]:
 
 def _worst_pair(focus: Focus) -> tuple[list[int], float] | None:
     """The two parameters, and their correlation in the reference."""
-    if len(focus.parameters) < 2:
+    if len(focus.parameters) < 2 or not focus.methods:
         return None
     first = focus.parameters[0]
     true = correlations(focus.comparison.reference, first)

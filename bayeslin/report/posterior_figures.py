@@ -26,6 +26,9 @@ def posterior_section(focus: Focus) -> Section:
     blocks: list[Block] = [_marginals(focus)] if focus.parameters and focus.entries else []
     if focus.comparison.trusted:
         blocks += [*_parameter_tables(focus), *_sparse(focus), *pair_figure(focus), *cost_figure(focus)]
+    elif not focus.comparison.methods:
+        blocks.append(Text(f"Do not rely on these estimates: {focus.reference} is not trusted.", "warning"))
+        blocks += _parameter_tables(focus)
     return Section("The posteriors", blocks or ["No method gave a posterior to draw."])
 
 
@@ -47,18 +50,21 @@ def _marginals(focus: Focus) -> Figure:
         "Each curve is one method's density. Below it, in the legend's order, are the 95% intervals and "
         f"{centre}s. "
     )
-    if comparison.trusted:
+    if not focus.methods:
+        caption = f"The density according to {focus.reference}, above its 95% interval and {centre}. "
+    elif comparison.trusted:
         caption += "A good method follows the shaded reference; one that is taller and narrower is too sure. "
     caption += "Very tall peaks are cut off."
+    ranked = comparison.trusted and bool(focus.methods)
     if len(chosen) < len(comparison.names):
-        which = "the worst" if comparison.trusted else "the first"
+        which = "the worst" if ranked else "the first"
         caption += f" These are {which} {len(chosen)} of {count(len(comparison.names), 'parameter')}."
     if len(focus.methods) < len(comparison.methods):
         caption += (
             f" Figures show {len(focus.methods)} of the {len(comparison.methods)} methods; the scorecard has "
             "all."
         )
-    title = "Marginals and intervals" + ", worst parameter first" * comparison.trusted
+    title = "Marginals and intervals, worst parameter first" if ranked else "Marginals and intervals"
     return Figure(title, caption, panels, list(map(focus.key, entries)))
 
 
@@ -77,6 +83,8 @@ def _parameter_tables(focus: Focus) -> list[Table]:
         f"The posterior according to {focus.reference}, worst parameter first; then each method's largest "
         "error in that parameter, as a multiple of the limit for good."
     )
+    if not focus.methods:
+        caption = f"The posterior according to {focus.reference}."
     if np.isnan(summary.values).any():
         caption += (
             " A dash marks a moment that does not exist, as the tails are too heavy. Errors are then in sds "

@@ -18,6 +18,8 @@ _MOST_PRIORS = 12
 
 def scorecard_section(focus: Focus) -> Section:
     comparison, reference = focus.comparison, focus.comparison.reference
+    if not comparison.methods:
+        return Section("Scorecard", ["There is no approximation to grade.", *_reference_facts(focus)])
     limits = [f"good ≤ {good:g}\npoor > {poor:g}" for good, poor in zip(GOOD, POOR, strict=True)]
     errors = list(map(Cell, ("mean error", "sd error", "interval error"), limits))
     rows = [_row(focus, method) for method in comparison.methods.values()]
@@ -38,6 +40,13 @@ def scorecard_section(focus: Focus) -> Section:
         for names, why in declined_groups(comparison).items()
     ]
     return Section("Scorecard", blocks)
+
+
+def _reference_facts(focus: Focus) -> list[Block]:
+    fit = focus.comparison.reference.fit
+    if fit is None or fit.log_evidence is None or not focus.comparison.trusted:
+        return []
+    return [Facts({f"Log evidence, by {focus.reference}": _evidence(fit)})]
 
 
 def _row(focus: Focus, method: Graded) -> list[Inline]:
@@ -133,7 +142,10 @@ def _other_measures(focus: Focus) -> Table:
 
 def model_section(focus: Focus) -> Section:
     model = focus.comparison.model
-    facts = {"Model": model_name(model_of(focus.comparison)), "Likelihood": model.likelihood_text}
+    described = model_of(focus.comparison)
+    facts = {"Model": model_name(described), "Likelihood": model.likelihood_text}
+    if described["formula"]:
+        facts["Formula"] = described["formula"]
     facts |= design_facts(model.design) if isinstance(model, DataModel) else {}
     if focus.comparison.credit:
         facts["Data"] = focus.comparison.credit

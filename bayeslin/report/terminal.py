@@ -3,6 +3,7 @@
 import io
 import sys
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from rich import box
@@ -10,7 +11,8 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from bayeslin.grading.comparison import Comparison, Graded
+from bayeslin.core.fit import Fit
+from bayeslin.grading.comparison import Comparison, Graded, describe_notes, plain
 from bayeslin.grading.grades import GOOD, POOR
 from bayeslin.report.advice import (
     advice,
@@ -31,11 +33,13 @@ _COLOURS = {"good": "bold cyan", "fair": "bold yellow", "poor": "bold red", "unk
 
 
 def comparison_text(comparison: Comparison) -> str:
-    return _plain(_comparison(comparison))
+    """With its warnings, which the command prints to standard error instead."""
+    return _plain(chain(_comparison(comparison), _warnings(describe_notes(comparison.notes))))
 
 
 def fit_text(result: dict[str, Any]) -> str:
-    return _plain(_fit(result))
+    """With its warnings, which the command prints to standard error instead."""
+    return _plain(chain(_fit(result), _warnings(result["warnings"])))
 
 
 def print_comparison(comparison: Comparison) -> None:
@@ -68,6 +72,13 @@ def _rendered(console: Console, parts: Iterator[RenderableType]) -> str:
     return "\n".join(line.rstrip() for line in captured.get().splitlines())
 
 
+def _warnings(notes: list[dict[str, str]]) -> Iterator[Text]:
+    if notes:
+        yield Text()
+    for note in notes:
+        yield Text(clean(f"Warning ({note['code']}): {note['message']}"))
+
+
 def _heading(title: str, model: dict[str, Any], more: str) -> Iterator[Text]:
     formula = f": {shorten(model['formula'], 200)}" if model["formula"] else ""
     yield Text(title + formula, "bold")
@@ -97,6 +108,25 @@ def _comparison(comparison: Comparison) -> Iterator[RenderableType]:
         f"{comparison.seed}"
     )
     yield Text()
+    if comparison.methods:
+        yield _grades(comparison, fit)
+    else:
+        yield from _reference_estimates(comparison, fit)
+    yield from (Text(line, "dim") for line in _footnotes(comparison))
+    yield Text()
+    yield Text(clean(advice(comparison)), "bold")
+
+
+def _reference_estimates(comparison: Comparison, fit: Fit) -> Iterator[RenderableType]:
+    if not comparison.trusted:
+        yield Text("Do not rely on these estimates.", "bold red")
+    yield from _estimates(plain(comparison.reference.summary.to_dict(comparison.names)))
+    yield Text()
+    if comparison.trusted and fit.log_evidence is not None:
+        yield Text(f"log evidence: {fixed(fit.log_evidence, 2)}")
+
+
+def _grades(comparison: Comparison, fit: Fit) -> Table:
     table = _table(
         ["method", "verdict", "mean\nerror", "sd\nerror", "interval\nerror", "log\nevidence", "time"], 2
     )
@@ -105,10 +135,7 @@ def _comparison(comparison: Comparison) -> Iterator[RenderableType]:
     if comparison.trusted:
         cells = [*map(error, comparison.noise_floor), fixed(fit.log_evidence, 2), duration(fit.seconds)]
         table.add_row(*map(Text, [comparison.reference.name, "(noise floor)", *cells]), style="dim")
-    yield table
-    yield from (Text(line, "dim") for line in _footnotes(comparison))
-    yield Text()
-    yield Text(clean(advice(comparison)), "bold")
+    return table
 
 
 def _method_row(method: Graded) -> list[Text]:
@@ -141,17 +168,21 @@ def _footnotes(comparison: Comparison) -> Iterator[str]:
 
 
 def _fit(result: dict[str, Any]) -> Iterator[RenderableType]:
-    model, (headings, rows) = result["model"], parameter_rows(result["parameters"])
-    yield from _heading(fit_name(result), model, f"method: {clean(result['method'])}")
+    yield from _heading(fit_name(result), result["model"], f"method: {clean(result['method'])}")
     yield Text()
+    yield from _estimates(result["parameters"])
+    if facts := fit_facts(result):
+        yield Text()
+        yield from (Text(clean(f"{name}: {value}")) for name, value in facts.items())
+
+
+def _estimates(parameters: dict[str, dict[str, Any]]) -> Iterator[RenderableType]:
+    headings, rows = parameter_rows(parameters)
     table = _table(headings, 1)
     for row in rows[:_MOST_ROWS]:
         table.add_row(*(Text(shorten(cell, 100)) for cell in row))
     yield table
     if len(rows) > _MOST_ROWS:
         yield Text(
-            f"and {len(rows) - _MOST_ROWS:,} more: --json, or summary() in Python, gives them all", "dim"
+            f"and {len(rows) - _MOST_ROWS:,} more: --json, or to_dict() in Python, gives them all", "dim"
         )
-    if facts := fit_facts(result):
-        yield Text()
-        yield from (Text(clean(f"{name}: {value}")) for name, value in facts.items())

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from bayeslin.reference.table import METHODS
+from bayeslin.report.advice import scale_facts
 from bayeslin.report.page import render
 from bayeslin.report.words import count, shorten
 from bayeslin.studies.suite_file import Suite
@@ -51,6 +52,7 @@ def _facts(entry: dict[str, Any]) -> str:
     facts = [
         model.get("family"),
         model.get("rows_used") and count(model["rows_used"], "row"),
+        *scale_facts(model),
         entry["prior"] and f"prior: {shorten(entry['prior'], 80)}",
         entry["command"] == "check" and "by check",
         *dict.fromkeys(f"⚠\u00a0{note['code']}" for note in entry.get("warnings", ())),

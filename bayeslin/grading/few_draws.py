@@ -1,0 +1,37 @@
+"""Posteriors that are known only through a few draws, whose Monte Carlo error is not held against them."""
+
+import numpy as np
+
+from bayeslin.core.draws import Draws
+from bayeslin.core.fit import Fit
+from bayeslin.core.summary import Summary
+from bayeslin.numerics.arrays import Array
+
+_ENOUGH = 5000
+"""With so many effective draws, the limits for good are more than six Monte Carlo errors away."""
+
+
+def has_few_draws(fit: Fit) -> bool:
+    """A method that did not converge is graded on what it gave."""
+    posterior = fit.posterior
+    if not isinstance(posterior, Draws) or not fit.converged:
+        return False
+    _, weights = _distinct(posterior.points, posterior.weights)
+    return bool(1 / (weights @ weights) < _ENOUGH)
+
+
+def allow_for_repeats(summary: Summary, draws: Array) -> Summary:
+    """Raise the Monte Carlo errors of (m, parameters) equally weighted draws, if some are repeats.
+
+    Resampling, as in Pathfinder, repeats draws in no order, so that no autocorrelation shows it.
+    A draw that occurs k times is one draw of weight k.
+    """
+    points, weights = _distinct(draws, np.full(len(draws), 1 / len(draws)))
+    if len(points) in (1, len(draws)):
+        return summary
+    return Summary(summary.values, np.fmax(summary.errors, Summary.of_draws(points, weights).errors))
+
+
+def _distinct(points: Array, weights: Array) -> tuple[Array, Array]:
+    distinct, which = np.unique(points, axis=0, return_inverse=True)
+    return distinct, np.bincount(which.ravel(), weights)
