@@ -7,6 +7,7 @@ import argparse
 import gc
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
@@ -38,6 +39,9 @@ class _Parser(argparse.ArgumentParser):
 def start() -> int:
     """The program. Its libraries make a million objects that live to the end, so collecting is put off."""
     gc.set_threshold(200_000, 20, 20)
+    if not os.environ.get("BAYESLIN_DEBUG"):
+        # NumPy's floating-point warnings name a line of code, which is of no use to the command's user.
+        warnings.filterwarnings("ignore", ".* encountered in ", RuntimeWarning)
     status = main()
     gc.freeze()
     return status

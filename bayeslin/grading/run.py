@@ -22,10 +22,14 @@ MOST_PARAMETERS = 1000
 _DRAWS = 10_000
 
 
+@np.errstate(all="ignore")
 def run_comparison(
     model: Model, reference_name: str, names: Sequence[str], outside: Mapping[str, Array], settings: Settings
 ) -> Comparison:
-    """`outside` holds other tools' (chains, draws, parameters) draws."""
+    """`outside` holds other tools' (chains, draws, parameters) draws.
+
+    NumPy does not warn here: a number that does not exist is reported as missing.
+    """
     if model.target.dimension > MOST_PARAMETERS:
         raise InputError(
             f"The model has {model.target.dimension:,} parameters, and a reference is limited to "

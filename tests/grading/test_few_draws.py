@@ -31,9 +31,9 @@ def grades(monkeypatch, model, samples):
     return {name: method.grade for name, method in found.methods.items()}
 
 
-@pytest.mark.parametrize(("pool", "least"), [(None, 20), (4000, 20), (500, 18)])
-def test_a_thousand_exact_draws_are_good_even_if_resampled(pool, least, model, monkeypatch):
-    """Pathfinder resamples from 4,000. From only 500, about 1 run in 70 is still fair by chance."""
+@pytest.mark.parametrize("pool", [None, 4000, 500])
+def test_a_thousand_exact_draws_are_good_even_if_resampled(pool, model, monkeypatch):
+    """Pathfinder resamples from 4,000. A fluke of nearly four errors can still be fair, as borderline."""
     exact, rng = METHODS["exact"].fit(model, SETTINGS).posterior, np.random.default_rng(2)
     samples = {
         str(run): rng.choice(exact.draw(rng, pool), 1000) if pool else exact.draw(rng, 1000)
@@ -41,7 +41,7 @@ def test_a_thousand_exact_draws_are_good_even_if_resampled(pool, least, model, m
     }
     found = grades(monkeypatch, model, samples).values()
     assert any(each.severity.max() > 1 for each in found)
-    assert sum(each.verdict == "good" for each in found) >= least
+    assert sum(each.verdict == "good" for each in found) >= 19
     assert all(each.verdict == "good" or each.borderline for each in found)
 
 

@@ -114,3 +114,10 @@ def test_an_evidence_above_the_references_withdraws_trust(monkeypatch):
     assert (found["reference"]["trusted"], found["reference"]["log_evidence"]) == (False, None)
     assert found["methods"]["ep"]["verdict"] == "unknown"
     assert "below the estimate from ep" in found["warnings"][-1]["message"]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_numpy_does_not_warn_of_an_extreme_response():
+    data = zoo.frame(20)
+    comparison = runs.checked("t ~ x", data.assign(t=data.t * 1e95), methods="exact")
+    assert comparison.methods["exact"].grade.verdict == "good"
