@@ -11,7 +11,7 @@ from bayeslin.core.posterior import Posterior
 from bayeslin.core.target import Target
 from bayeslin.methods.ep import ep
 from bayeslin.methods.exact import exact
-from bayeslin.methods.laplace import laplace
+from bayeslin.methods.laplace import local_laplace
 from bayeslin.methods.vb import vb
 from bayeslin.numerics import differences
 from bayeslin.numerics.scales import DenseScale
@@ -19,7 +19,9 @@ from bayeslin.numerics.scales import DenseScale
 Analytic = Callable[[Target], Fit]
 
 
-def best_posterior(target: Target, order: Sequence[Analytic] = (exact, ep, laplace, vb)) -> Posterior | None:
+def best_posterior(
+    target: Target, order: Sequence[Analytic] = (exact, ep, local_laplace, vb)
+) -> Posterior | None:
     for method in order:
         try:
             fit = method(target)

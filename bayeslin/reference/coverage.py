@@ -1,27 +1,71 @@
-"""A check that no sampler can make on itself: did it visit every mode that an optimiser found?"""
+"""What no sampler can learn from its own draws: where the posterior's mass is, and how sure that is."""
 
-import numpy as np
-from scipy.special import softmax
+from dataclasses import dataclass
+from typing import Any
 
-from bayeslin.core.draws import Draws
-from bayeslin.core.errors import BayeslinError
+from bayeslin.core.errors import Note
+from bayeslin.core.gaussian import Gaussian
 from bayeslin.core.target import Target
-from bayeslin.methods.laplace import Mode, modes
+from bayeslin.methods.modes import Modes, find_modes, separated
+from bayeslin.methods.peaks import Mode
+from bayeslin.reference.shoulders import find_shoulders
+
+_FEWER_SUBSETS = (
+    "Use normal or Laplace priors, or heavy-tailed ones on fewer coefficients or on the data's own scale "
+    "(--standardize)."
+)
+_ONE_MODE = (
+    "If the modes are relabellings, as in a mixture, order the components; otherwise use priors that "
+    "choose between them."
+)
 
 
-def rival_modes(target: Target) -> list[Mode]:
-    """The modes, if there are several."""
-    try:
-        found = [mode for mode, _ in modes(target)] if len(target.starts()) > 1 else []
-    except (BayeslinError, ArithmeticError):
-        return []
-    return found if len(found) > 1 else []
+@dataclass(frozen=True, eq=False)
+class Survey:
+    found: Modes
+    shoulders: list[Gaussian]
+    structured: bool
+    split: bool
+    """Whether a deep valley parts the heaviest mode from another."""
+
+    @property
+    def modes(self) -> list[Mode]:
+        return self.found.modes
+
+    @property
+    def plain(self) -> bool:
+        """Whether all the mass that was found lies around one mode."""
+        return len(self.modes) < 2 and not self.shoulders
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        if not self.found.overflowed:
+            return ()
+        return (
+            f"the posterior has more separate modes than the search could list (it found {len(self.modes)})",
+        )
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        if self.found.complete or self.found.overflowed:
+            return ()
+        if self.structured:
+            why = "Heavy-tailed priors can give a mode for each subset of coefficients, too many to try here"
+        else:
+            why = "A PyMC model can have modes anywhere, and only climbs from draws of its prior were tried"
+        return (Note("mode-search-partial", f"{why}. The results leave out any mode that was not found."),)
+
+    def diagnostics(self, trusted: bool) -> dict[str, Any]:
+        entries = {"modes": len(self.modes), "mode_search": "complete" if self.found.complete else "partial"}
+        if not trusted and (self.split or self.found.overflowed):
+            remedy = _FEWER_SUBSETS if self.found.contest else _ONE_MODE
+            entries["remedy"] = (
+                f"The posterior has separate modes that neither reference can weight. {remedy}"
+            )
+        return entries
 
 
-def missed_modes(found: list[Mode], draws: Draws) -> tuple[str, ...]:
-    if not found:
-        return ()
-    expected = softmax([mode.log_evidence for mode in found])
-    nearest = np.argmax([mode.log_evidence + mode.log_density(draws.points) for mode in found], axis=0)
-    visited = np.bincount(nearest, draws.weights, len(found))
-    return ("it missed one of the posterior's modes",) if (visited < expected / 20).any() else ()
+def survey(target: Target) -> Survey:
+    found = find_modes(target)
+    split = any(separated(target, found.modes[0], other) for other in found.modes[1:])
+    return Survey(found, find_shoulders(target, found), target.structured, split)

@@ -19,11 +19,9 @@ from bayeslin.core.posterior import Posterior
 from bayeslin.core.target import Target
 from bayeslin.core.weights import Smoothed, khat_limit, smooth
 from bayeslin.methods.best import as_gaussian, best_posterior
-from bayeslin.methods.laplace import Mode
-from bayeslin.models.factors import FactorTarget
-from bayeslin.models.noise_target import NoiseTarget
 from bayeslin.numerics.arrays import Array
-from bayeslin.reference.coverage import missed_modes, rival_modes
+from bayeslin.reference.coverage import Survey, survey
+from bayeslin.reference.guards import Guard, guards_for
 from bayeslin.reference.proposals import Blend, Student
 from bayeslin.reference.tempering import LEAPFROGS, anneal
 
@@ -35,6 +33,10 @@ _MOST_CELLS = 20_000_000
 _MOST_WORK = 2e10
 """Factor evaluations that tempering may spend: a few minutes."""
 _COMFORTABLE_KHAT = 0.55
+_WEIGHTLESS = 100.0
+"""How far below the largest log weight a draw adds nothing to any moment."""
+_OWN_SHARE = 0.4
+"""Of the draws, for the copy of the best approximation. The guards have the rest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +60,13 @@ class _Sample:
         return (*heavy, *few)
 
 
-def importance(target: Target, settings: Settings) -> Fit:
+def importance(target: Target, settings: Settings, surveyed: Survey | None = None) -> Fit:
     if target.dimension > MOST_PARAMETERS:
         raise NotApplicable(f"importance sampling is limited to {MOST_PARAMETERS:,} parameters")
-    wanted, rivals = max(settings.ess, 1.25 * LEAST_ESS), rival_modes(target)
+    wanted = max(settings.ess, 1.25 * LEAST_ESS)
+    surveyed = surveyed or survey(target)
     best = None
-    for sample in _attempts(target, rivals, wanted, settings):
+    for sample in _attempts(target, surveyed, wanted, settings):
         best = (
             sample
             if best is None
@@ -73,7 +76,7 @@ def importance(target: Target, settings: Settings) -> Fit:
             break
     assert best is not None
     draws, count = Draws(best.points, best.smoothed.weights), len(best.points)
-    doubts = best.doubts + missed_modes(rivals, draws)
+    doubts = best.doubts + surveyed.doubts
     return Fit(
         draws,
         float(logsumexp(best.log_weights) - np.log(count)),
@@ -85,22 +88,31 @@ def importance(target: Target, settings: Settings) -> Fit:
             "ess_min": best.smoothed.ess,
             "draws": count,
             "adaptation": best.stage,
+            **surveyed.diagnostics(trusted=not doubts),
         },
+        notes=surveyed.notes,
         doubts=doubts,
         log_ratios=best.log_weights,
     )
 
 
-def _attempts(target: Target, rivals: list[Mode], wanted: float, settings: Settings) -> Iterator[_Sample]:
-    rng, approximation = settings.rng("importance"), best_posterior(target)
+def _attempts(target: Target, surveyed: Survey, wanted: float, settings: Settings) -> Iterator[_Sample]:
+    rng = settings.rng("importance")
+    # EP seldom settles where heavy tails make separate modes, and takes long to give up.
+    torn = surveyed.split and surveyed.found.contest is not None
+    approximation = surveyed.modes[0] if torn else best_posterior(target)
     shape, most = as_gaussian(approximation, target), min(40 * int(wanted), _MOST_CELLS // target.dimension)
-    guards = _guards(target, rivals)
+    guards = guards_for(target, surveyed, rng)
     # In many dimensions a few degrees of freedom would put most draws at the wrong radius.
     for df, stage in ((4 + target.dimension / 2, "heavier tails"), (2.5, "much heavier tails")):
         settings.progress(f"Importance sampling with {stage}")
-        others: list[Posterior] = [*guards]
-        others += [approximation] if approximation and not isinstance(approximation, Gaussian) else []
+        others: list[Guard] = [*guards]
+        others += [(approximation, 1.0)] if approximation and not isinstance(approximation, Gaussian) else []
         student, pilot = _match_moments(target, Student(shape, df), others, stage, rng)
+        if surveyed.doubts:
+            # No amount of work could make it trusted.
+            yield pilot
+            return
         shape = student.shape
         if wanted / pilot.efficiency < most / 2:
             proposal = _blend(student, others)
@@ -115,23 +127,13 @@ def _attempts(target: Target, rivals: list[Mode], wanted: float, settings: Setti
     )
 
 
-def _guards(target: Target, rivals: list[Mode]) -> list[Posterior]:
-    """Proposals for mass that one approximation cannot see, and whose absence k-hat would not show.
-
-    A heavy-tailed prior is a mixture of normals of every width. The wide ones leave a low shoulder
-    far from the mode, which holds much of the variance.
-    """
-    guards: list[Posterior] = [Student(mode, df) for mode in rivals for df in (4 + target.dimension / 2, 1.0)]
-    if isinstance(target, FactorTarget | NoiseTarget) and target.heavy_tailed:
-        wider = [target.softened(widen) for widen in (2.0, 6.0, 30.0)]
-        guards += [Student(as_gaussian(best_posterior(each), each), 4.0) for each in wider]
-    return guards
-
-
-def _blend(student: Student, others: list[Posterior]) -> Student | Blend:
+def _blend(student: Student, others: list[Guard]) -> Student | Blend:
     if not others:
         return student
-    return Blend((student, *others), np.array([0.4, *[0.6 / len(others)] * len(others)]))
+    parts, weights = zip(*others, strict=True)
+    return Blend(
+        (student, *parts), np.append(_OWN_SHARE, (1 - _OWN_SHARE) * np.array(weights) / sum(weights))
+    )
 
 
 def _direct(target: Target, proposal: Posterior, size: int, stage: str, rng: np.random.Generator) -> _Sample:
@@ -141,6 +143,9 @@ def _direct(target: Target, proposal: Posterior, size: int, stage: str, rng: np.
 
 def _weigh(target: Target, stage: str, points: Array, log_weights: Array) -> _Sample:
     smoothed = smooth(log_weights)
+    # A draw from far out in a proposal's tail has no weight, but its square can overflow.
+    weightless = log_weights < log_weights.max() - _WEIGHTLESS
+    points = np.where(weightless[:, None], points[log_weights.argmax()], points)
     khat = smoothed.khat
     if len(points) > _PILOT and khat < 1:
         with np.errstate(all="ignore"):
@@ -155,7 +160,7 @@ def _weigh(target: Target, stage: str, points: Array, log_weights: Array) -> _Sa
 
 
 def _match_moments(
-    target: Target, student: Student, others: list[Posterior], stage: str, rng: np.random.Generator
+    target: Target, student: Student, others: list[Guard], stage: str, rng: np.random.Generator
 ) -> tuple[Student, _Sample]:
     pilot = _direct(target, _blend(student, others), _PILOT, stage, rng)
     for _ in range(6):
@@ -172,14 +177,15 @@ def _match_moments(
 def _tempered(
     target: Target,
     student: Student,
-    guards: list[Posterior],
+    guards: list[Guard],
     wanted: float,
     most: int,
     settings: Settings,
     rng: np.random.Generator,
 ) -> Iterator[_Sample]:
     """Pilot runs tune the step, the proposal and the number of stages; then longer and longer real ones."""
-    affordable = _MOST_WORK / ((LEAPFROGS + 1) * (target.cost + 20 * target.dimension))
+    cost = target.cost + max(20, 5 * len(guards)) * target.dimension
+    affordable = _MOST_WORK / ((LEAPFROGS + 1) * cost)
     stages, step = 4, 0.8 * target.dimension**-0.25
     while True:
         settings.progress(f"Tuning importance sampling with {stages} tempering stages")

@@ -15,14 +15,15 @@ from bayeslin.core.target import Target
 from bayeslin.methods.best import as_gaussian, best_posterior
 from bayeslin.methods.ep import ep
 from bayeslin.methods.exact import exact
-from bayeslin.methods.laplace import laplace
+from bayeslin.methods.laplace import local_laplace
 from bayeslin.methods.vb import vb
 from bayeslin.models.model import Model
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import NotPositiveDefinite
 from bayeslin.reference.bridge import bridge
 from bayeslin.reference.compiling import Compiled, compile_model
-from bayeslin.reference.coverage import missed_modes, rival_modes
+from bayeslin.reference.coverage import survey
+from bayeslin.reference.second_opinion import second_opinion
 
 CHAINS = 4
 MOST_PARAMETERS = 1000
@@ -66,24 +67,30 @@ def nuts(model: Model, settings: Settings) -> Fit:
     with quiet_libraries():
         compiled = compile_model(model)
         started = time.perf_counter()
-        approximation = best_posterior(target, (exact, laplace, ep, vb))
+        surveyed = survey(target)
+        approximation = best_posterior(target, (exact, local_laplace, ep, vb))
+        if len(surveyed.modes) > 1:
+            approximation = surveyed.modes[0]
         shape, seconds = as_gaussian(approximation, target), time.perf_counter() - started
         # With no approximation to whiten by, a short warm-up cannot be enough.
         for accept, tune in _ATTEMPTS[approximation is None :]:
             chains, diagnostics = _run(compiled, shape, target, accept, tune, settings, rng)
             seconds += chains.seconds
-            if not (doubts := _doubts(diagnostics)):
+            doubts = _doubts(diagnostics)
+            if not doubts or surveyed.doubts:
                 break
             settings.progress(f"NUTS is not trusted yet: {doubts[0]}")
             shape = _reshaped(chains, shape)
         _check_writings(compiled, target, chains)
         draws = Draws.unweighted(chains.flat, CHAINS)
-        doubts += missed_modes(rival_modes(target), draws)
+        disagreements, advice = second_opinion(target, surveyed, draws, not doubts, settings)
+        doubts += surveyed.doubts + disagreements
         evidence: tuple[float | None, float | None] = (None, None)
         if target.proper and not doubts and len(draws.points) > 8 * target.dimension:
             settings.progress("Estimating the evidence")
             evidence = bridge(target, chains.points, chains.stats["lp"], rng)
     diagnostics |= {"target_accept": accept, "warmup": tune, "sampling_seconds": seconds}
+    diagnostics |= surveyed.diagnostics(trusted=not doubts) | advice
     return Fit(
         draws,
         evidence[0],
@@ -92,6 +99,7 @@ def nuts(model: Model, settings: Settings) -> Fit:
         has_true_tails=True,
         diagnostics=diagnostics,
         doubts=doubts,
+        notes=surveyed.notes,
         sampler_stats=chains.stats,
     )
 

@@ -62,7 +62,9 @@ class Blend(Posterior):
     shares: Array
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
-        sizes = rng.multinomial(size, self.shares)
+        # Each part gets its share to within one draw, so chance does not decide the modes' weights.
+        ends = np.floor(size * np.cumsum(self.shares)[:-1] + rng.random()).astype(int)
+        sizes = np.diff(np.minimum(ends, size), prepend=0, append=size)
         return np.vstack(
             [part.draw(rng, count) for part, count in zip(self.parts, sizes, strict=True) if count]
         )

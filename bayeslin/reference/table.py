@@ -56,7 +56,10 @@ class Method:
         fit = replace(fit, seconds=time.perf_counter() - started)
         if not fit.converged:
             why = "; ".join(fit.doubts) or f"it had not settled after {fit.iterations or 0:,} iterations"
-            note = Note("not-converged", f"{self.name} did not converge: {why}. Do not rely on its numbers.")
+            message = f"{self.name} did not converge: {why}. Do not rely on its numbers."
+            if "remedy" in fit.diagnostics:
+                message += f" {fit.diagnostics['remedy']}"
+            note = Note("not-converged", message)
             fit = replace(fit, notes=(*fit.notes, note))
         elif (ess := fit.diagnostics.get("ess_min", np.inf)) < settings.ess:
             message = (
