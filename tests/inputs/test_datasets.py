@@ -1,5 +1,7 @@
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -37,6 +39,25 @@ def test_file_frame_and_a_european_saving_give_one_design(name, tmp_path):
         assert np.array_equal(other.response, first.response)
     credits = dataset.path.with_name("README.md").read_text()
     assert any(f"`{name}`" in line and dataset.licence in line for line in credits.splitlines())
+
+
+LICENCES = {
+    "GPL-2": ("GPL-2.0-only", "GPL-2.0"),
+    "GPL-2 or GPL-3": ("(GPL-2.0-only OR GPL-3.0-only)", "GPL-3.0"),
+    "GPL-2 or later": ("GPL-2.0-or-later", "GPL-2.0"),
+    "CC BY 4.0": ("CC-BY-4.0", "CC-BY-4.0"),
+    "CC0": ("CC0-1.0", "CC0-1.0"),
+    DATASETS["diabetes"].licence: ("BSD-3-Clause", "BSD-3-Clause"),
+}
+
+
+def test_the_package_declares_and_ships_the_licence_of_each_set():
+    root = Path(__file__).parents[2]
+    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
+    shipped = {path.stem for pattern in project["license-files"] for path in root.glob(pattern)}
+    identifiers, texts = zip(*(LICENCES[dataset.licence] for dataset in DATASETS.values()), strict=True)
+    assert set(project["license"].split(" AND ")) == {"MIT", *identifiers}
+    assert shipped >= {"LICENSE", *texts}
 
 
 def test_executions_are_quasi_separated():
