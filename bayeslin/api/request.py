@@ -4,7 +4,7 @@ import contextlib
 import numbers
 import os
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -22,7 +22,7 @@ from bayeslin.models.model import DataModel
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import NotPositiveDefinite
 
-READING = ("sep", "decimal", "encoding", "sheet", "skip")
+READING = ("sep", "decimal", "encoding", "sheet", "skip", "names", "header_rows")
 _MOST_ESS = 1_000_000
 
 
@@ -44,6 +44,8 @@ class Request:
     encoding: str | None = None
     sheet: str | int | None = None
     skip: int | None = None
+    names: str | Sequence[str] | None = None
+    header_rows: int | None = None
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Request":

@@ -50,8 +50,15 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add("--sep", metavar="CHAR", help="the separator, such as ';' or tab")
     add("--decimal", metavar="CHAR", help="the decimal mark, '.' or ','")
     add("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
-    add("--sheet", metavar="NAME", help="the workbook's sheet")
+    add("--sheet", metavar="NAME", help="the workbook's sheet, or the data frame in an .rda file")
     add("--skip", metavar="N", type=int, help="how many lines stand above the header")
+    add("--names", metavar="A,B,C", help="the columns' names, for a file that has no header")
+    add(
+        "--header-rows",
+        metavar="N",
+        type=int,
+        help="the first row names the columns, and the next N - 1 are passed over",
+    )
 
 
 def add_sampling_options(parser: argparse.ArgumentParser) -> None:

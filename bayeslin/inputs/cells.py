@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from decimal import Decimal
 
 import numpy as np
 
@@ -22,9 +23,13 @@ _WITH_UNIT = re.compile(r"[<>~≈]? ?[-+]?\d[\d.,]* ?[^\d\s.,+-][^\d]{0,7}|[A-Z]
 _INFINITE = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ][a-z]{3,9}\.?[- ]\d{2,4}"
-    r"|[a-z]{3,9}\.? \d\d?,? \d{4})([ T,].*)?|\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?",
+    r"|[a-z]{3,9}\.? \d\d?,? \d{4})([ T,].*)?|\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?"
+    r"|(-?\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?",
     re.IGNORECASE,
 )
+# Spreadsheets translate their errors, but keep the shape: #VALUE!, #WERT!, #¿NOMBRE?, #N/D.
+_ERROR = re.compile(r"#[¡¿]?[^\W\d_][\w/. ]{1,15}[!?]|#[^\W\d]/[^\W\d]|#GETTING_DATA")
+_OTHER_ERROR = re.compile(r"Err:[57]\d\d|#{4,}")
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -45,7 +50,7 @@ def tidy(cell: str) -> str:
 
 def as_text(value: object, decimal: str = ".") -> str:
     """Any cell of a frame or a workbook as tidy text."""
-    if isinstance(value, float | np.floating):
+    if isinstance(value, float | np.floating | Decimal):
         text = number_label(float(value)).replace(".", decimal)
         return text + "0" * bool(re.fullmatch(r"-?\d+[.,]\d{3}", text))  # Never to be read as thousands.
     text = tidy(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
@@ -79,6 +84,10 @@ def is_number(cell: str) -> bool:
 
 def is_date(cell: str) -> bool:
     return bool(_DATE.fullmatch(cell))
+
+
+def is_spreadsheet_error(cell: str) -> bool:
+    return bool((cell.isupper() and _ERROR.fullmatch(cell)) or _OTHER_ERROR.fullmatch(cell))
 
 
 def has_unit(cell: str) -> bool:

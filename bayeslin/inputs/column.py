@@ -1,6 +1,7 @@
 """One column, as numbers or as labels."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayeslin.core.errors import InputError
+from bayeslin.core.errors import InputError, Note
 from bayeslin.inputs import cells
 from bayeslin.inputs.spelling import fold, in_formula, number_label, quote
 from bayeslin.numerics.arrays import Array
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 Rows = slice | Array
 _PLAIN_GAPS = ["", "NA", "N/A", "n/a", "NULL", "null", "?"]
+_PROBED = 1000
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class NumberColumn:
     table: "Table"
     values: Array
     """In the frame's own type, so that no converted copy is kept."""
+    notes: tuple[Note, ...] = ()
     is_text = False
     all_numbers = True
     ordered = False
@@ -80,6 +83,7 @@ class TextColumn:
     declared: bool = False
     """A frame's categorical column: its levels are labels, in their order, whatever they look like."""
     ordered: bool = False
+    notes: tuple[Note, ...] = ()
 
     @cached_property
     def gaps(self) -> Array | None:
@@ -152,6 +156,19 @@ class TextColumn:
         codes, used = pd.factorize(self.codes[rows], sort=True)
         return Labels(codes, [self.texts[code] for code in used])
 
+    def checked(self) -> "TextColumn":
+        """Itself, unless a cell holds a spreadsheet's error, which must not become a level."""
+        errors = [
+            cells.is_spreadsheet_error(text) and text.lower() not in cells.MISSING for text in self.texts
+        ]
+        if not any(errors) or not (found := np.append(errors, False)[self.codes]).any():
+            return self
+        code = self.codes[found.argmax()]
+        raise InputError(
+            f"{quote(self.texts[code])} in {self._cell(code)} is a spreadsheet's error, not a value. "
+            "Correct such cells, or empty them to drop their rows."
+        )
+
     def _cell(self, code: int) -> str:
         return f"{self.table.place(int(np.argmax(self.codes == code)))}, column {quote(self.name)},"
 
@@ -166,7 +183,12 @@ class TextColumn:
         elif fold(text) == fold(self.name):
             remedy = "It repeats the header: delete that line."
         elif stray.argmax() == 0 and self.table.header_line:
-            remedy += " If the header is further down, give the number of lines above it with --skip."
+            remedy += (
+                " If the header is further down, give the number of lines above it with --skip; if it has "
+                "several rows, give their number with --header-rows."
+            )
+        elif stray.argmax() == 0 and self.table.lines is not None:
+            remedy += " If that line is a header, which --names should replace, give --header-rows 1."
         return InputError(f"{quote(text)} in {self._cell(code)} is not a number{others}. {remedy}")
 
 
@@ -175,14 +197,19 @@ Column = NumberColumn | TextColumn
 
 def read_column(series: pd.Series, name: str, table: "Table") -> Column:
     """Interpret a frame's column. One of NumPy numbers is not copied."""
+    if isinstance(series.dtype, pd.ArrowDtype) and pa.types.is_dictionary(series.dtype.pyarrow_dtype):
+        series = pa.array(series).to_pandas()
     dtype = series.dtype
+    if (seconds := _seconds(series)) is not None:
+        note = Note("duration-in-seconds", f"The column {quote(name)} holds durations, taken in seconds.")
+        return NumberColumn(name, table, seconds, (note,))
     if dtype.kind in "iuf":
         plain = isinstance(dtype, np.dtype)
         values = series.to_numpy() if plain else series.to_numpy(dtype=float, na_value=np.nan)
         return NumberColumn(name, table, values)
     if isinstance(dtype, pd.CategoricalDtype):
         codes, texts = series.cat.codes.to_numpy(), [cells.as_text(value) for value in dtype.categories]
-        return TextColumn(name, table, *_merge(codes, texts, sort=False), True, bool(dtype.ordered))
+        return TextColumn(name, table, *_merge(codes, texts, sort=False), True, bool(dtype.ordered)).checked()
     if (numbers := _plain_numbers(series, table)) is not None:
         return NumberColumn(name, table, numbers)
     if pd.api.types.is_object_dtype(
@@ -190,15 +217,32 @@ def read_column(series: pd.Series, name: str, table: "Table") -> Column:
     ):  # As text first: lists cannot be hashed, and True would be merged with 1.
         series = series.map(lambda value: cells.as_text(value, table.decimal or "."), na_action="ignore")
     codes, distinct = pd.factorize(series)
-    return TextColumn(
-        name, table, *_merge(codes, [cells.as_text(value) for value in distinct.tolist()], sort=True)
-    )
+    texts = [cells.as_text(value) for value in distinct.tolist()]
+    return TextColumn(name, table, *_merge(codes, texts, sort=True)).checked()
+
+
+def decimals_as_floats(values: pa.Array) -> pa.Array:
+    """Through text, since Arrow's own cast does not always give the nearest float."""
+    return values.cast(pa.string()).cast(pa.float64())
+
+
+def _seconds(series: pd.Series) -> Array | None:
+    """The values of a column of durations. A workbook has empty text in its gaps."""
+    if series.dtype == object and any(isinstance(cell, timedelta) for cell in series.head(_PROBED)):
+        gaps = series.map(lambda cell: isinstance(cell, str) and cell.strip().lower() in cells.MISSING)
+        if pd.api.types.infer_dtype(series[~gaps]) == "timedelta":
+            series = pd.to_timedelta(series.mask(gaps))
+    if series.dtype.kind != "m":
+        return None
+    return (series / pd.Timedelta(seconds=1)).to_numpy(dtype=float, na_value=np.nan)
 
 
 def _plain_numbers(series: pd.Series, table: "Table") -> Array | None:
     """The quick way, for text that is all numbers as programs write them."""
     try:
         texts = pa.array(series, from_pandas=True)
+        if pa.types.is_decimal(texts.type):
+            texts = decimals_as_floats(texts)
         if pa.types.is_integer(texts.type) or pa.types.is_floating(texts.type):
             return texts.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         if not (pa.types.is_string(texts.type) or pa.types.is_large_string(texts.type)):

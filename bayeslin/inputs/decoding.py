@@ -1,13 +1,16 @@
 """From a path or standard input to bytes, and from bytes to text."""
 
+import bz2
 import codecs
 import gzip
 import io
 import itertools
+import lzma
 import re
 import sys
 import zlib
 from pathlib import Path
+from typing import Any
 
 from bayeslin.core.errors import InputError
 from bayeslin.inputs import limits
@@ -21,14 +24,11 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an old Excel workbook (.xls), or one with a password",
     b"%PDF": "a PDF document",
-    b"$FL2": "an SPSS file",
-    b"<stata_dta>": "a Stata file",
-    b"ARROW1": "an Arrow file",
     b"SQLite format": "a database",
     b"\x89PNG": "a picture",
 }
+_COMPRESSIONS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY&SY": bz2, rb"\xfd7zXZ\0": lzma}
 _SAVE_AS = "Save the table as CSV, xlsx or Parquet."
 # Text is held as bytes, as a string and as columns at once.
 _COPIES = 4
@@ -41,7 +41,7 @@ def check_size(size: float, name: str) -> None:
 
 
 def read_bytes(path: str) -> bytes:
-    """The content of a local file, or of standard input for "-". Gzip is undone."""
+    """The content of a local file, or of standard input for "-". Compression is undone."""
     if path == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("Nothing is piped to standard input. Pipe a table in, or give a file's name.")
@@ -110,16 +110,17 @@ def _evident_encoding(data: bytes) -> str | None:
 
 
 def _unzipped(data: bytes, name: str) -> bytes:
-    if not data.startswith(b"\x1f\x8b"):
+    library = next((each for start, each in _COMPRESSIONS.items() if re.match(start, data)), None)
+    if library is None:
         return data
     parts, size = [], 0
     try:
-        with gzip.open(io.BytesIO(data)) as file:
+        with library.open(io.BytesIO(data)) as file:
             while part := file.read(1 << 24):
                 check_size(size := size + len(part), name)
                 parts.append(part)
-    except (OSError, EOFError, zlib.error):
-        raise InputError(f"{name} is a damaged gzip file. Copy or compress it again.") from None
+    except (OSError, EOFError, zlib.error, lzma.LZMAError):
+        raise InputError(f"{name} is a damaged compressed file. Copy or compress it again.") from None
     return b"".join(parts)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
 
@@ -10,8 +11,9 @@ import pandas as pd
 
 from bayeslin.core.errors import InputError, Note
 from bayeslin.inputs import cells
+from bayeslin.inputs.heading import Heading, has_row_names
 from bayeslin.inputs.records import SAMPLE, Record
-from bayeslin.inputs.spelling import quote
+from bayeslin.inputs.spelling import fold, quote
 from bayeslin.numerics.arrays import Array
 
 _FOOTNOTE = re.compile(r"#|\*|```|(sources?|notes?)\b.*:|\(\d+ rows?( affected)?\)", re.IGNORECASE)
@@ -20,9 +22,10 @@ _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum|summe|gesamt|totale|totaal|me
 
 @dataclass(frozen=True)
 class Layout:
-    index: int
-    """The header's position among the records."""
-    line: int
+    start: int
+    """The position among the records of the first one under the header."""
+    line: int | None
+    """The header's. There is none if the user gave the names."""
     names: list[str]
     """As many as a data row has cells."""
 
@@ -45,26 +48,52 @@ def column_name(cell: object) -> str:
     return "" if re.fullmatch(r"Unnamed: \d+|__index_level_\d+__", name) else name
 
 
-def find_layout(records: list[Record], source: str, guess: bool, quoted: bool = False) -> Layout:
+def find_layout(records: list[Record], source: str, heading: Heading, written: Mapping[int, str]) -> Layout:
     """The header is the first record that is not empty or, when guessing, that is not a title.
 
-    `quoted` says that every line starts with a quote.
+    `written` has the first lines of a text file by number, with their quotes.
     """
     sample = list(islice(((index, record) for index, record in enumerate(records) if record.filled), SAMPLE))
     if not sample:
         raise InputError(f"There are no rows in {source}: it is empty. It needs a header and data rows.")
-    position = _header_position([record for _, record in sample]) if guess else 0
-    index, header = sample[position]
+    start, header = sample[_header_position([record for _, record in sample]) if heading.guessed else 0]
+    passed = (index + 1 for index in range(start, len(records)) if records[index].cells)
+    start = max(islice(passed, heading.row_count), default=start)
+    rows = list(islice((record for record in records[start:] if record.filled), SAMPLE))
+    if heading.names is not None:
+        return Layout(start, None, _fitted_names(heading.names, rows, source))
     names = [column_name(cell) for cell in header.cells]
     names[0] = names[0].removeprefix("# ").strip() if len(names) > 1 else names[0]  # As numpy.savetxt writes.
-    layout = Layout(index, header.line, names)
-    rows = [record for _, record in sample[position + 1 :]]
+    layout = Layout(start, header.line, names)
     widths = Counter(len(row.cells) for row in rows)
     width = max(widths, key=lambda width: (widths[width], width == len(names)), default=len(names))
-    if width > len(names) and any(max(row.filled) >= len(names) for row in rows if len(row.cells) == width):
-        # R leaves the row names' cell out of the header. Its quotes tell that from 1,2,5 meaning 1 and 2.5.
-        return Layout(index, header.line, ["", *names]) if quoted and width == len(names) + 1 else layout
-    return Layout(index, header.line, (names + [""] * width)[:width]) if width >= layout.named else layout
+    full = [row for row in rows if len(row.cells) == width]
+    if width == len(names) + 1 and len(names) not in widths and has_row_names(header, full, written, source):
+        return Layout(start, header.line, ["", *names])
+    if width < layout.named or any(max(row.filled) >= len(names) for row in full):
+        return layout
+    return Layout(start, header.line, (names + [""] * width)[:width])
+
+
+def _fitted_names(names: list[str], rows: list[Record], source: str) -> list[str]:
+    """The user's names, with an empty one for each empty column at the edges."""
+    if not rows:
+        return names
+    width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+    full = [row for row in rows if len(row.cells) == width]
+    used = {index for row in full for index in row.filled}
+    before = min(used) if width > len(names) and max(used) >= len(names) else 0
+    if width < len(names) or max(used) >= before + len(names) or before + len(names) > width:
+        raise InputError(
+            f"--names has {len(names)}, but the row on line {full[0].line} of {source} has {width} cells. "
+            "Give one name for each column. If the separator was guessed wrong, give --sep."
+        )
+    if [fold(cell) for cell in rows[0].filled.values()] == [fold(name) for name in names if name]:
+        raise InputError(
+            f"Line {rows[0].line} of {source} is a header already. Leave out --names, or give "
+            "--header-rows 1 to replace it."
+        )
+    return ([""] * before + names + [""] * width)[:width]
 
 
 def _header_position(records: list[Record]) -> int:
@@ -112,7 +141,7 @@ def _all_words(row: dict[int, str]) -> bool:
 def gather_body(records: list[Record], layout: Layout, source: str) -> Body:
     """The records below the header as a frame. A row of the wrong length is refused."""
     width, named = len(layout.names), layout.named
-    rows = records[layout.index + 1 :]
+    rows = records[layout.start :]
     notes: tuple[Note, ...] = ()
     if width == 1:  # A blank line is then a missing value.
         while rows and not rows[-1].cells:
@@ -162,10 +191,11 @@ def _ragged(row: Record, layout: Layout, source: str) -> InputError:
     else:
         fault = f"column {named + 1} holds {quote(row.cells[named])}"
         remedy = "Put quotes around a cell that contains the separator"
+    header = f"the header on line {layout.line}" if layout.line else "--names"
     return InputError(
-        f"The row on line {row.line} of {source} has {count} cell{'s' * (count > 1)}, but the header on "
-        f"line {layout.line} has {named}: {fault}. {remedy}. If the separator or the header was guessed "
-        "wrong, give --sep or --skip."
+        f"The row on line {row.line} of {source} has {count} cell{'s' * (count > 1)}, but {header} has "
+        f"{named}: {fault}. {remedy}. If the separator or the header was guessed wrong, give --sep or "
+        "--skip; --names with --header-rows 1 replaces the header."
     )
 
 

@@ -2,19 +2,17 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.dataset
-import pyarrow.fs
 import pyarrow.parquet
 
-from bayeslin.core.errors import BayeslinError, InputError
+from bayeslin.core.errors import InputError
 from bayeslin.inputs.layout import column_name
+from bayeslin.inputs.parquet import Columns, conform, find_files, reading, shared_columns
 from bayeslin.inputs.table import Table
 from bayeslin.numerics.arrays import Array
 
@@ -45,7 +43,7 @@ class Partition:
     """The file's, in bytes: a worker that sees another size sees another file."""
     row_groups: tuple[int, ...]
     first_row: int
-    constants: dict[str, Any]
+    keys: dict[str, str | None]
     """The columns that key=value folders give."""
 
 
@@ -54,15 +52,21 @@ class Source:
     """What the partitions have in common."""
 
     name: str
-    schema: pa.Schema
+    columns: Columns
     rows: int
     decimal: str | None
 
+    @property
+    def schema(self) -> pa.Schema:
+        return self.columns.schema
+
     def table(self, batch: pa.Table, positions: Array, every_column: bool = False) -> Rows:
-        frame = batch.to_pandas(split_blocks=True, ignore_metadata=True, use_threads=False)
+        frame = self.columns.frame(batch)
         frame = frame.reindex(columns=self.schema.names) if every_column else frame
         header = tuple(map(column_name, frame.columns))
-        return Rows(frame, header, self.name, decimal=self.decimal, positions=positions)
+        return Rows(
+            frame, header, self.name, decimal=self.decimal, positions=positions, **self.columns.about()
+        )
 
     def batches(
         self, partition: Partition, columns: Sequence[str], width: int = 1
@@ -76,13 +80,12 @@ class Source:
                 "at the same path, as on a shared file system, and it must not change during the fit."
             )
         with (
-            _reading(partition.path),
+            reading(partition.path),
             pyarrow.parquet.ParquetFile(partition.path, buffer_size=1 << 16, pre_buffer=False) as file,
         ):
             stored = [name for name in wanted.names if name in file.schema_arrow.names]
             for batch in file.iter_batches(size, partition.row_groups, stored, use_threads=False):
-                filled = [_column(batch, each, partition.constants) for each in wanted]
-                yield pa.table(filled, schema=wanted), start + np.arange(len(batch))
+                yield conform(batch, wanted, partition.keys), start + np.arange(len(batch))
                 start += len(batch)
                 # Arrow would keep some 100 MB that it has finished with, and Dask counts that.
                 pa.default_memory_pool().release_unused()
@@ -90,26 +93,20 @@ class Source:
 
 def open_partitions(data: Any, decimal: str | None) -> tuple[Source, list[Partition]]:
     """From the files' footers alone. The partitions depend on the data, and never on the workers."""
-    name, local = _checked_name(data), pyarrow.fs.LocalFileSystem()
-    path = str(Path(name).expanduser().absolute())
-    partitions, schemas, rows = [], [], 0
-    with _reading(name):
-        dataset = pyarrow.dataset.dataset(path, format="parquet", filesystem=local, partitioning="hive")
-        if not dataset.files:
-            raise InputError(f"{name} is a folder with no Parquet files in it. Give a file's name.")
-        for fragment in dataset.get_fragments():
-            schemas.append(fragment.physical_schema)
-            constants = pyarrow.dataset.get_partition_keys(fragment.partition_expression)
+    name = _checked_name(data)
+    partitions, rows = [], 0
+    with reading(name):
+        files = find_files(str(Path(name).expanduser().absolute()), name)
+        columns = shared_columns(files, name)
+        for file in files:
+            fragment = file.fragment
             size, sizes = Path(fragment.path).stat().st_size, [g.num_rows for g in fragment.row_groups]
-            for groups in _runs(sizes, PARTITION_CELLS // max(len(schemas[-1]), 1)):
-                partitions.append(Partition(fragment.path, size, groups, rows, constants))
+            for groups in _runs(sizes, PARTITION_CELLS // max(len(fragment.physical_schema), 1)):
+                partitions.append(Partition(fragment.path, size, groups, rows, file.keys))
                 rows += sum(sizes[group] for group in groups)
-        schema = pa.unify_schemas([dataset.schema, *schemas], promote_options="permissive")
-    index = (schema.pandas_metadata or {}).get("index_columns", [])  # A frame's index is not a column.
-    schema = pa.schema([each for each in schema if each.name not in index])
     if not rows:
         raise InputError(f"There are no data rows in {name}, only a header. Add the rows.")
-    return Source(name, schema, rows, decimal), partitions
+    return Source(name, columns, rows, decimal), partitions
 
 
 def _checked_name(data: Any) -> str:
@@ -121,7 +118,7 @@ def _checked_name(data: Any) -> str:
     if not name or not (os.path.isdir(path) or os.path.isfile(path)):  # noqa: PTH112, PTH113
         raise InputError(f"There is no file or folder {name}. Check the path.")
     if path.is_file():
-        with _reading(name), path.open("rb") as file:
+        with reading(name), path.open("rb") as file:
             if file.read(4) != b"PAR1":
                 raise InputError(f"{name} is not Parquet, so it has no partitions to sum over. {remedy}")
     return name
@@ -137,24 +134,3 @@ def _runs(sizes: list[int], most: int) -> Iterator[tuple[int, ...]]:
         run, total = [*run, group] if size else run, total + size
     if run:
         yield tuple(run)
-
-
-def _column(batch: pa.RecordBatch, wanted: pa.Field, constants: dict[str, Any]) -> pa.Array:
-    if wanted.name in batch.schema.names:
-        return batch[wanted.name].cast(wanted.type)
-    if constants.get(wanted.name) is None:
-        return pa.nulls(len(batch), wanted.type)
-    return pa.repeat(constants[wanted.name], len(batch)).cast(wanted.type)
-
-
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (BayeslinError, MemoryError):
-        raise
-    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
-        cause = str(error).partition("\n")[0][:200].rstrip(".")
-        raise InputError(
-            f"Cannot read {name} as Parquet: {cause}. Give an intact file, or a folder of only those."
-        ) from None

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -14,16 +15,19 @@ import pyarrow as pa
 
 from bayeslin.core.errors import InputError, Note
 from bayeslin.inputs.decoding import decode, read_bytes
-from bayeslin.inputs.frames import from_frame, from_parquet
+from bayeslin.inputs.frames import from_frame
+from bayeslin.inputs.heading import Heading
 from bayeslin.inputs.layout import Body, Layout, blank_rows, find_layout, gather_body, is_total
 from bayeslin.inputs.matrix import square_matrix
+from bayeslin.inputs.packages import Saved, find_format
+from bayeslin.inputs.parquet import read_parquet
 from bayeslin.inputs.records import SAMPLE, Record, check_sep, find_sep, split_records
 from bayeslin.inputs.spelling import quote
 from bayeslin.inputs.table import Table
-from bayeslin.inputs.workbook import read_sheet
+from bayeslin.inputs.workbook import is_workbook, read_sheet, with_causes_of_gaps
 from bayeslin.numerics.arrays import Array
 
-_ZIP, _PARQUET = b"PK\x03\x04", b"PAR1"
+_PARQUET = b"PAR1"
 
 
 def read_table(
@@ -34,37 +38,46 @@ def read_table(
     encoding: str | None = None,
     sheet: str | int | None = None,
     skip: int | None = None,
+    names: str | Sequence[str] | None = None,
+    header_rows: int | None = None,
 ) -> Table:
     """Read a local file, "-" for standard input, an open file, a data frame or a dict of columns.
 
     A file's format is told from its content. Whatever is not given is worked out; `skip` is the
-    number of lines above the header.
+    number of lines above the header. `names` stand in for a header, or replace its `header_rows`.
     """
     if isinstance(source, Table):
         return source
     sep, decimal = check_sep(sep), _check_decimal(decimal)
-    if skip is not None and (not isinstance(skip, int) or skip < 0):
-        raise InputError(f"--skip is the number of lines above the header, 0 or more, not {quote(skip)}.")
+    heading = Heading.of(skip, names, header_rows)
     if isinstance(source, io.IOBase):
         content = source.read()
         data, name = content.encode(errors="replace") if isinstance(content, str) else content, "the data"
     elif isinstance(source, str | os.PathLike):
         path = os.fsdecode(source)
         if _is_parquet(path):
-            return from_parquet(str(Path(path).expanduser().absolute()), decimal, path)
+            heading.refuse_for(path)
+            return read_parquet(str(Path(path).expanduser().absolute()), decimal, path)
         data, name = read_bytes(path), "standard input" if path == "-" else path
     else:
+        heading.refuse_for("the data")
         return from_frame(source, decimal)
     if data.startswith(_PARQUET) and data.endswith(_PARQUET):
-        return from_parquet(data, decimal, name)
-    if data.startswith(_ZIP):
-        records, title = read_sheet(data, sheet, name)
+        heading.refuse_for(name)
+        return read_parquet(data, decimal, name)
+    if found := find_format(data):
+        heading.refuse_for(name)
+        return found.read(Saved(data, name, decimal, encoding, sheet))
+    if is_workbook(data):
+        records, title, hidden = read_sheet(data, sheet, name)
         records, name = records[skip:], f"{name} (sheet {quote(title)})"
-        layout = find_layout(records, name, guess=skip is None)
-        return _table(layout, gather_body(records, layout, name), name, None, decimal)
+        layout = find_layout(records, name, heading, {})
+        return with_causes_of_gaps(
+            _table(layout, gather_body(records, layout, name), name, None, decimal), hidden
+        )
     text, guessed = decode(data, encoding, name)
     del data
-    table = _from_text(text, name, sep, decimal, skip)
+    table = _from_text(text, name, sep, decimal, heading)
     if guessed:
         return replace(
             table, advice=f"{table.advice} It was read as cp1252; --encoding sets another code page."
@@ -78,7 +91,7 @@ def read_matrix(
     """A square matrix of numbers with no header. A title, or labels along the edges, are passed over."""
     name, sep = os.fsdecode(path), check_sep(sep)
     data = read_bytes(name)
-    if data.startswith(_ZIP):
+    if is_workbook(data):
         records = read_sheet(data, None, name)[0]
     else:
         text, first_line, sep = _from_line(decode(data, encoding, name)[0], None, sep)
@@ -115,13 +128,13 @@ def _from_line(text: str, skip: int | None, sep: str | None) -> tuple[str, int, 
     return text[start:], 1 + (skip or 0), sep
 
 
-def _from_text(text: str, name: str, sep: str | None, decimal: str | None, skip: int | None) -> Table:
-    text, first_line, sep = _from_line(text, skip, sep)
-    sep = sep or find_sep(text)
+def _from_text(text: str, name: str, sep: str | None, decimal: str | None, heading: Heading) -> Table:
+    text, first_line, sep = _from_line(text, heading.skip, sep)
+    sep = sep or find_sep(text, header=heading.names is None)
     stream = split_records(text, sep, name, first_line)
     records = list(islice(stream, 2 * SAMPLE))
-    quoted = all(line.startswith('"') for line in text[:100_000].split("\n") if line)
-    layout = find_layout(records, name, skip is None, quoted)
+    written = dict(enumerate(text[: 1 << 19].split("\n", 2 * SAMPLE)[:-1], first_line))
+    layout = find_layout(records, name, heading, written)
     body = _quick_body(text, sep, records, layout, first_line) if len(records) == 2 * SAMPLE else None
     if body is None:
         records += stream
@@ -133,7 +146,9 @@ def _quick_body(text: str, sep: str, head: list[Record], layout: Layout, first_l
     """Arrow's parser, for a long file in which each line under the header is one full row."""
     from pyarrow import csv
 
-    width, first = len(layout.names), head[layout.index + 1]
+    if layout.start == len(head):
+        return None
+    width, first = len(layout.names), head[layout.start]
     if width == 1 or sep == " " or not sep.isascii() or ' "' in text or "---" in "".join(first.cells):
         return None
     data = _from_line(text, first.line - first_line, sep)[0].rstrip("\n").encode()
@@ -167,11 +182,13 @@ def _table(layout: Layout, body: Body, name: str, sep: str | None, decimal: str 
         )
         end = int(np.flatnonzero(~blank[: end - 1]).max(initial=-1)) + 1
     first_named = next((index for index, header in enumerate(layout.names) if header), 0)
-    for index, header in enumerate(layout.names):
+    for index, header in enumerate(layout.names if layout.line else ()):
         if not header and index > first_named and not blank_rows(frame.iloc[:end, [index]]).all():
             notes.append(Note("column-ignored", f"Ignored column {index + 1} of {name}, which has no name."))
     advice = f"The header was taken from line {layout.line}; if it is elsewhere, give --skip."
-    if sep and sum(map(bool, layout.names)) == 1:
+    if layout.line is None:
+        advice = "They were taken from --names."
+    elif sep and sum(map(bool, layout.names)) == 1:
         advice += " No separator was found in it; if there is one, give --sep."
     return Table(
         frame.iloc[:end],

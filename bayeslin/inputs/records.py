@@ -77,7 +77,7 @@ def find_sep(text: str, header: bool = True) -> str:
     for sep in "\t;|, ":
         rows = _sample(head, sep) if sep in head else []
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths:
+        if not widths or (sep == "\t" and _mixes_blanks(rows, _sample(head, " "), header)):
             continue
         width, count = widths.most_common(1)[0]
         even = [row[:50] for row in rows if len(row) == width]
@@ -101,11 +101,28 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _spaced_header(rows: list[list[str]], width: int, quoted: bool) -> bool:
-    """Whether names stand right above rows split at blanks. R writes one name fewer, in quotes."""
+    """Whether names stand right above rows split at blanks. R writes none for its row names."""
     first = next(index for index, row in enumerate(rows) if len(row) == width)
-    if quoted and first == 1 and len(rows[0]) == width - 1:
+    if (
+        first == 1
+        and len(rows[0]) == width - 1
+        and (quoted or (width > 2 and not any(map(is_number, rows[0]))))
+    ):
         return True
     return not any(map(is_number, rows[first][:50])) and all(len(row) > 1 for row in rows[first:][:2])
+
+
+def _mixes_blanks(tabbed: list[list[str]], spaced: list[list[str]], header: bool) -> bool:
+    """Whether spaces and tabs split the table evenly, while tabs alone do not or leave numbers joined."""
+    if not spaced:
+        return False
+    width = Counter(map(len, spaced)).most_common(1)[0][0]
+    first = next(index for index, row in enumerate(spaced) if len(row) == width)
+    if any(len(row) != width for row in spaced[first:]) or (header and any(map(is_number, spaced[first]))):
+        return False
+    rows = [row for row in tabbed if "".join(row).strip()][first:]
+    joined = (cell for row in rows for cell in row[:50] if " " in cell.strip() and not is_number(cell))
+    return len(set(map(len, rows))) > 1 or any(all(map(is_number, cell.split())) for cell in joined)
 
 
 def _sample(head: str, sep: str) -> list[list[str]]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -34,11 +34,22 @@ class Table:
     decimal: str | None = None
     advice: str = ""
     """What was guessed in reading the file, for when a column cannot be found."""
-    notes: tuple[Note, ...] = ()
+    file_notes: tuple[Note, ...] = ()
+    faults: Mapping[str, str] = field(default_factory=dict)
+    """Why a column cannot be used, by its header."""
+    remarks: Mapping[str, Note] = field(default_factory=dict)
+    """What to warn of if a column is used, by its header."""
     _read: dict[str, Column] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        """The warnings about the file, and about the columns that have been used so far."""
+        used = {column.name: column for column in self._read.values()}
+        remarks = [self.remarks[name] for name in used if name in self.remarks]
+        return (*self.file_notes, *remarks, *(note for column in used.values() for note in column.notes))
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -62,6 +73,8 @@ class Table:
     def column(self, name: str) -> Column:
         if name not in self._read:
             position = self._position(name)
+            if fault := self.faults.get(self.header[position]):
+                raise InputError(fault)
             self._read[name] = read_column(self.frame.iloc[:, position], self.header[position], self)
         return self._read[name]
 
@@ -109,7 +122,7 @@ class Table:
 
     def _unknown(self, name: str) -> str:
         message = f"There is no column {quote(name)} in {self.source}."
-        if self.lines is not None:
+        if self.lines is not None and self.header_line:
             for line, row in zip(self.lines, self.frame.head(50).to_numpy(), strict=False):
                 if any(fold(str(cell)) == fold(name) for cell in row):
                     return f"{message} If the header is line {line}, which has it, give --skip {line - 1}."
@@ -119,5 +132,7 @@ class Table:
             message += f" Did you mean {in_formula(close)}?"
         message += f" Its columns are {listing(self.columns, 12)}."
         if self.columns and 2 * sum(map(cells.is_number, self.columns)) >= len(self.columns):
-            message += " These look like data: the first row must be a header that names the columns."
+            message += (
+                " These look like data: the first row must be a header, or --names must name the columns."
+            )
         return f"{message} {self.advice}".strip()

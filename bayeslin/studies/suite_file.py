@@ -1,5 +1,7 @@
 """A suite's TOML file, checked and expanded to one `Entry` for each comparison."""
 
+import csv
+import io
 import re
 import tomllib
 from collections.abc import Iterator
@@ -26,8 +28,8 @@ _KINDS: dict[str, tuple[type, ...]] = {
     "a list or a table": (list, dict),
 }
 _SHARED = {field.name: "text" for field in fields(Request)} | {
-    **dict.fromkeys(("data", "formula", "prior", "methods", "require"), "text or a list of texts"),
-    **dict.fromkeys(("ess", "seed", "skip"), "a whole number"),
+    **dict.fromkeys(("data", "formula", "prior", "methods", "require", "names"), "text or a list of texts"),
+    **dict.fromkeys(("ess", "seed", "skip", "header_rows"), "a whole number"),
     **dict.fromkeys(("standardize", "draws"), "true or false"),
     **dict.fromkeys(("event", "sheet"), "text or a number"),
     **dict.fromkeys(("command", "pymc"), "text"),
@@ -163,6 +165,8 @@ def _expand(table: dict[str, Any], folder: Path, where: str) -> Iterator[Entry]:
     for data, formula, (label, prior) in product(*axes):
         dataset = DATASETS[data] if data in DATASETS and not (folder / data).is_file() else None
         options = {key: value for key, value in table.items() if key not in _NOT_OPTIONS} | prior
+        if isinstance(options.get("names"), list):
+            options["names"] = _as_one_option(options["names"])
         source = table.get("pymc", data)
         parts = [Path(source).stem, formula or "", label]
         if formula is None and dataset is not None:
@@ -188,6 +192,13 @@ def _expand(table: dict[str, Any], folder: Path, where: str) -> Iterator[Entry]:
             require=_listed(table.get("require", [])),
             draws=table.get("draws", True),
         )
+
+
+def _as_one_option(names: list[str]) -> str:
+    """As --names takes them, so that the report's command repeats the comparison."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(names)
+    return line.getvalue()
 
 
 def _folder_name(name: str | None, parts: list[str], varied: list[bool]) -> str:
