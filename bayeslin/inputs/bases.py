@@ -12,7 +12,7 @@ import numpy as np
 from bayeslin.core.errors import InputError
 from bayeslin.inputs import limits
 from bayeslin.inputs.kernel_basis import KernelBasis
-from bayeslin.inputs.splines import BSpline, CyclicSpline, NaturalSpline
+from bayeslin.inputs.splines import BSpline, CyclicSpline, NaturalBSpline, NaturalSpline
 from bayeslin.inputs.transform import Transform, number, numbers, spread, whole
 from bayeslin.numerics.arrays import Array
 
@@ -81,6 +81,10 @@ class Polynomial(Transform):
             norms.append(float(np.sqrt(counts @ following**2)))
             before, last = last, following / norms[-1]
         return cls(degree, shifts, norms)
+
+    @classmethod
+    def fixed_by(cls, options: dict[str, Any]) -> bool:
+        return bool(options.get("raw"))
 
     @property
     def labels(self) -> range:
@@ -154,6 +158,7 @@ BASES: dict[str, Any] = {
     "gaussian": Gaussian,
     "sigmoid": Sigmoid,
     "bs": BSpline,
+    "ns": NaturalBSpline,
     "cr": NaturalSpline,
     "cc": CyclicSpline,
     "kernel": KernelBasis,

@@ -32,8 +32,12 @@ def code_terms(terms: Iterable[tuple[Factor, ...]]) -> list[Block]:
         spanned.update(map(frozenset, fresh))
         blocks += _join(fresh)
         limits.check_columns(len(spanned) / 10)
-    limits.check_columns(sum(math.prod(len(f.names(reduced)) for f, reduced in block) for block in blocks))
+    limits.check_columns(count_columns(blocks))
     return blocks
+
+
+def count_columns(blocks: Iterable[Block]) -> int:
+    return sum(math.prod(factor.width - reduced for factor, reduced in block) for block in blocks)
 
 
 def _join(pieces: list[Block]) -> list[Block]:

@@ -1,6 +1,6 @@
 """A formula and a table to a `Design`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,16 +8,18 @@ import numpy as np
 import pandas as pd
 
 from bayeslin.core.errors import InputError, Note
-from bayeslin.inputs.bases import BASES
+from bayeslin.inputs import limits
+from bayeslin.inputs.binomial import check_counts
 from bayeslin.inputs.blocks import code_terms
 from bayeslin.inputs.design import Design, ResponseKind
+from bayeslin.inputs.empty_cells import omission_notes, redundant_columns, zero_columns
 from bayeslin.inputs.encoder import Encoder
 from bayeslin.inputs.evaluation import Scope
-from bayeslin.inputs.expressions import Expression, function_name
-from bayeslin.inputs.factors import check_levels, learn_factor
-from bayeslin.inputs.formula import Formula, parse_formula, parse_option
-from bayeslin.inputs.response import check_counts, read_response
-from bayeslin.inputs.screening import check_names, level_notes, refuse_unmeant
+from bayeslin.inputs.expressions import Expression
+from bayeslin.inputs.factors import Factor, check_levels, learn_factor
+from bayeslin.inputs.formula import Formula, parse_model
+from bayeslin.inputs.response import read_response
+from bayeslin.inputs.screening import check_names, level_notes, refuse_unmeant, true_false_notes, weight_notes
 from bayeslin.inputs.spelling import listing, number_label, quote
 from bayeslin.inputs.table import Table
 from bayeslin.numerics.arrays import Array
@@ -28,37 +30,42 @@ class NoRows(InputError):
     """No row can be used. A fit over partitions may pass over such a partition."""
 
 
+@np.errstate(all="ignore")
 def build_design(
     formula: str,
     table: Table,
     *,
     kind: ResponseKind | None = None,
     event: Any = None,
-    trials: str | None = None,
+    trials: str | int | None = None,
     weights: str | None = None,
     offset: str | None = None,
     standardize: bool = False,
+    full_rank: bool = False,
+    admit: Callable[[ResponseKind, int, int], None] | None = None,
     levels: Mapping[str, Sequence[Any]] | None = None,
     classes: Sequence[Any] | None = None,
     encoder: Encoder | None = None,
 ) -> Design:
     """Evaluate a formula on the rows that have every value it needs.
 
+    `full_rank` is for a method that needs independent columns: those of empty cells are left out.
+    `admit` is given the response's kind and the numbers of columns and classes before the matrix is
+    allocated, and raises if they are too many.
+
     The last three options make the designs of several partitions agree: `levels` fixes those of the
     categorical columns, `classes` those of the response (for a binary one, the event last), and
     `encoder` the whole right side, with its transforms and scaling.
     """
-    given = {"trials": trials, "weights": weights, "offset": offset}
-    options = {key: _option(text, table, key) for key, text in given.items() if text is not None}
+    parsed, options = parse_model(formula, table, {"trials": trials, "weights": weights, "offset": offset})
     reserved = [name for expression in options.values() for name in expression.inputs]
-    parsed = parse_formula(formula, table, reserved)
     ignored: list[Note] = []
     if encoder is None and levels is None:
         parsed, ignored = _without_empty_columns(parsed, table)
     terms = [[factor.expression for factor in encoder.factors]] if encoder else parsed.terms
     inputs = list(dict.fromkeys(name for term in terms for factor in term for name in factor.inputs))
     scope, notes = _usable_rows(
-        table, list(dict.fromkeys([*parsed.response.inputs, *inputs, *reserved])), options
+        table, list(dict.fromkeys([*parsed.response.inputs, *inputs, *reserved])), parsed, options
     )
     scope = replace(scope, transforms=dict(encoder.transforms)) if encoder else scope
     extras = {key: np.array(scope.numbers(expression)) for key, expression in options.items()}
@@ -66,13 +73,23 @@ def build_design(
     response = read_response(
         parsed.response, replace(scope, transforms={}), kind, event, extras.get("trials"), classes
     )
+    if "weights" in options:
+        notes += weight_notes(options["weights"], extras["weights"], scope)
     if encoder is None:
-        encoder = _learn(formula, parsed, scope, options.get("offset"), levels)
+        encoder, coding_notes = _learn(formula, parsed, scope, options.get("offset"), levels)
+        encoder = replace(encoder, class_values=response.class_values)
+        notes += coding_notes
     else:
         scope = replace(scope, counts=None)
+    if admit is not None:
+        admit(response.kind, len(encoder.names), len(response.classes or ()))
     matrix = encoder.unscaled(scope)
-    if standardize and encoder.scaling is None and scope.counts is not None:
-        with np.errstate(all="ignore"):
+    if scope.counts is not None and (full_rank or standardize):
+        omitted = redundant_columns(encoder, matrix) if full_rank else zero_columns(encoder, matrix)
+        if len(omitted) < len(encoder.names):
+            encoder = replace(encoder, omitted=omitted)
+            matrix = encoder.without_omitted(matrix)
+        if standardize:
             encoder = encoder.with_scaling(*column_moments(matrix, scope.counts))
     return Design(
         formula=formula,
@@ -96,18 +113,11 @@ def build_design(
             *notes,
             *response.notes,
             *level_notes(encoder.factors),
+            *omission_notes(encoder),
             *_centring_notes(encoder),
         ),
+        proportions=response.proportions,
     )
-
-
-def _option(text: str, table: Table, key: str) -> Expression:
-    expression = parse_option(text, table, f"--{key}")
-    if function_name(expression.tree) in BASES:
-        raise InputError(
-            f"--{key} needs one number for each row, not the basis {expression.name}. Name a column."
-        )
-    return expression
 
 
 def _without_empty_columns(formula: Formula, table: Table) -> tuple[Formula, list[Note]]:
@@ -127,7 +137,9 @@ def _observed(table: Table) -> Array:
     return np.ones(len(table), dtype=bool) if table.blank is None else ~table.blank
 
 
-def _usable_rows(table: Table, names: list[str], options: dict[str, Expression]) -> tuple[Scope, list[Note]]:
+def _usable_rows(
+    table: Table, names: list[str], formula: Formula, options: dict[str, Expression]
+) -> tuple[Scope, list[Note]]:
     """Drop rows with a gap, then those that stand for no observation, and say so."""
     observed = _observed(table)
     if not observed.any():
@@ -139,7 +151,7 @@ def _usable_rows(table: Table, names: list[str], options: dict[str, Expression])
     for key in ("trials", "weights"):
         if key in options and len(rows):
             scope = Scope(table, rows, {}, counts)
-            values = _multiplicities(options[key], scope, key)
+            values = multiplicities(formula, options[key], scope, key)
             if not values.all():
                 causes.append(f"{(values == 0).sum():,} with {quote(options[key].name)} equal to 0")
             rows, counts = rows[values > 0], (counts * values)[values > 0]
@@ -161,8 +173,12 @@ def _describe_gaps(table: Table, names: list[str], missing: Array) -> str:
     return f"{missing.sum():,} with a missing value ({columns}), the first at {first}"
 
 
-def _multiplicities(expression: Expression, scope: Scope, key: str) -> Array:
+def multiplicities(formula: Formula, expression: Expression, scope: Scope, key: str) -> Array:
+    """The rows' trials or weights, checked."""
     values = scope.numbers(expression)
+    if key == "trials" and formula.failures is not None:
+        for part in (formula.response, formula.failures):
+            check_counts(scope.numbers(part), scope, f"In cbind(), {quote(part.name)}")
     if key == "trials":
         return check_counts(values, scope, f"--trials {quote(expression.name)}")
     if (values < 0).any():
@@ -180,17 +196,22 @@ def _learn(
     scope: Scope,
     offset: Expression | None,
     levels: Mapping[str, Sequence[Any]] | None,
-) -> Encoder:
-    expressions = dict.fromkeys(expression for term in formula.terms for expression in term)
-    factors = {expression: learn_factor(expression, scope, dict(levels or {})) for expression in expressions}
+) -> tuple[Encoder, list[Note]]:
+    factors: dict[Expression, Factor] = {}
+    least_columns = 0
+    for expression in dict.fromkeys(expression for term in formula.terms for expression in term):
+        factor = factors[expression] = learn_factor(expression, scope, dict(levels or {}))
+        if factor.basis is not None:  # What a basis learns can be as large as the square of its width.
+            least_columns += factor.width - 1
+            limits.check_columns(least_columns)
     if levels is None:  # One partition says little about what a column is.
         refuse_unmeant(list(factors.values()), formula.swept, scope)
     for factor in factors.values():
         check_levels(factor)
-    blocks = code_terms(tuple(factors[expression] for expression in term) for term in formula.terms)
-    encoder = Encoder(text, tuple(blocks), scope.transforms, offset)
+    terms = [tuple(factors[expression] for expression in term) for term in formula.terms]
+    encoder = Encoder(text, tuple(code_terms(terms)), scope.transforms, offset)
     check_names(encoder.names, encoder.factors)
-    return encoder
+    return encoder, list(true_false_notes(terms, len(encoder.names), scope))
 
 
 def _inputs(names: list[str], scope: Scope, encoder: Encoder, matrix: Array) -> pd.DataFrame:

@@ -45,6 +45,8 @@ class Design:
     encoder: "Encoder"
     """Turns new raw rows into the same columns."""
     notes: tuple[Note, ...]
+    proportions: bool = False
+    """Whether the table gives the events as shares of the trials. `response` counts them either way."""
 
     @property
     def event(self) -> str | None:

@@ -1,6 +1,6 @@
 """Raw rows to design columns, in the same way for the training rows and for new ones."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from bayeslin.core.errors import InputError
 from bayeslin.inputs import limits
 from bayeslin.inputs.blocks import Block, block_names
+from bayeslin.inputs.class_values import ClassValue
 from bayeslin.inputs.evaluation import Scope
 from bayeslin.inputs.expressions import Expression
 from bayeslin.inputs.factors import Factor
@@ -16,6 +17,10 @@ from bayeslin.inputs.spelling import quote
 from bayeslin.inputs.table import Table
 from bayeslin.inputs.transform import Transform
 from bayeslin.numerics.arrays import Array
+
+Omitted = dict[str, dict[str, float]]
+"""Each column that was left out, and the combination of the others that it equalled in the training rows."""
+_SAME_COMBINATION = 1e-7
 
 
 class Encoded(NamedTuple):
@@ -37,14 +42,30 @@ class Encoder:
     offset: Expression | None = None
     scaling: tuple[Array, Array] | None = None
     """What is taken from each column, and what it is then divided by."""
+    omitted: Omitted = field(default_factory=dict)
+    class_values: tuple[ClassValue, ...] | None = None
+    """The response's classes in its own type, where that is known."""
 
     @cached_property
     def factors(self) -> tuple[Factor, ...]:
         return tuple(dict.fromkeys(factor for block in self.blocks for factor, _ in block))
 
     @cached_property
+    def _positions(self) -> dict[str, int]:
+        """Of every column, the omitted ones too."""
+        names = (name for block in self.blocks for name in block_names(block))
+        return {name: position for position, name in enumerate(names)}
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
-        return tuple(name for block in self.blocks for name in block_names(block))
+        return tuple(name for block in self.blocks for name in block_names(block) if name not in self.omitted)
+
+    def without_omitted(self, matrix: Array) -> Array:
+        """Move the columns that are kept to the front, in place, and return those."""
+        for position, name in enumerate(self.names):
+            if position != self._positions[name]:
+                matrix[:, position] = matrix[:, self._positions[name]]
+        return matrix[:, : len(self.names)]
 
     @property
     def intercept(self) -> int | None:
@@ -78,6 +99,7 @@ class Encoder:
             )
         return replace(self, scaling=(mean, sd))
 
+    @np.errstate(all="ignore")
     def encode(self, table: Table) -> Encoded:
         """The design columns of new rows. Nothing is learnt from them."""
         usable = ~table.missing(self.inputs)
@@ -89,7 +111,7 @@ class Encoder:
 
     def unscaled(self, scope: Scope) -> Array:
         """The matrix before standardising: the one copy that is made of the data."""
-        shape = len(scope.rows), len(self.names)
+        shape = len(scope.rows), len(self.names) + len(self.omitted)
         what = f"A design matrix of {shape[0]:,} rows and {shape[1]:,} columns"
         limits.check_memory(8 * shape[0] * shape[1], what, "Use fewer rows or columns.")
         matrix = np.empty(shape, order="F")
@@ -98,7 +120,23 @@ class Encoder:
             values = _block_values(block, scope)
             matrix[:, start : start + values.shape[1]] = values
             start += values.shape[1]
-        return matrix
+        if not self.omitted:
+            return matrix
+        self._refuse_empty_cells(matrix, scope)
+        return self.without_omitted(matrix)
+
+    def _refuse_empty_cells(self, matrix: Array, scope: Scope) -> None:
+        """Elsewhere, what a row is predicted to be would depend on a coefficient that was never estimated."""
+        for name, shares in self.omitted.items():
+            column = matrix[:, self._positions[name]]
+            parts = matrix[:, [self._positions[other] for other in shares]] * np.array(list(shares.values()))
+            size = np.abs(column) + np.abs(parts).sum(axis=1)
+            if (unknown := np.abs(column - parts.sum(axis=1)) > _SAME_COMBINATION * size).any():
+                raise InputError(
+                    f"Nothing can be predicted for {scope.place(int(unknown.argmax()))}: the fit had too few "
+                    f"rows with its combination of levels, and left out {quote(name)}. Remove such rows, "
+                    "or fit without the interaction, or by a Bayesian method without --standardize."
+                )
 
     def rescale(self, matrix: Array) -> Array:
         """Standardise in place, if that was asked for."""

@@ -2,25 +2,34 @@
 
 formula     the text as typed; kept for display, and checked again on loading
 columns     the names of the design's columns
-factors     each {"column": name} or {"expression": text}, with "levels" if categorical
+factors     each {"column": name} or {"expression": text}, with "levels" if categorical, and
+            "level_of": {value: level} if its values are renamed
 blocks      each a list of {"factor": index, "reduced": bool}; the empty list is the intercept
 transforms  what each call such as "scale(x)" learnt: the fields of its class in bases.py
 offset      null, or as a factor
 scaling     null, or {"mean": [...], "sd": [...]}
+
+These two may be absent:
+
+omitted       {column left out: {other column: its share in that one}}
+class_values  the response's classes as booleans, numbers or text
 """
 
 import ast
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, get_args, get_type_hints
 
 import numpy as np
 
 from bayeslin.core.errors import InputError
 from bayeslin.inputs import limits
+from bayeslin.inputs.arguments import CATEGORICAL, function_name, split_arguments
 from bayeslin.inputs.bases import BASES, TRANSFORMS
-from bayeslin.inputs.encoder import Encoder
-from bayeslin.inputs.expressions import Expression, function_name, parse_expression, source, split_arguments
+from bayeslin.inputs.blocks import count_columns
+from bayeslin.inputs.class_values import ClassValue
+from bayeslin.inputs.encoder import Encoder, Omitted
+from bayeslin.inputs.expressions import Expression, parse_expression, source
 from bayeslin.inputs.factors import Factor, check_levels
 from bayeslin.inputs.formula import check_formula
 from bayeslin.inputs.transform import Transform
@@ -29,13 +38,10 @@ from bayeslin.inputs.transform import Transform
 def write_encoder(encoder: Encoder) -> dict[str, Any]:
     index = {factor: position for position, factor in enumerate(encoder.factors)}
     scaling = encoder.scaling
-    return {
+    data: dict[str, Any] = {
         "formula": encoder.formula,
         "columns": list(encoder.names),
-        "factors": [
-            _write_expression(factor.expression) | ({"levels": list(factor.levels)} if factor.levels else {})
-            for factor in encoder.factors
-        ],
+        "factors": [_write_factor(factor) for factor in encoder.factors],
         "blocks": [
             [{"factor": index[factor], "reduced": reduced} for factor, reduced in block]
             for block in encoder.blocks
@@ -44,6 +50,11 @@ def write_encoder(encoder: Encoder) -> dict[str, Any]:
         "offset": _write_expression(encoder.offset) if encoder.offset else None,
         "scaling": {"mean": scaling[0].tolist(), "sd": scaling[1].tolist()} if scaling else None,
     }
+    if encoder.omitted:
+        data["omitted"] = encoder.omitted
+    if encoder.class_values:
+        data["class_values"] = list(encoder.class_values)
+    return data
 
 
 def read_encoder(data: Any) -> Encoder:
@@ -72,7 +83,7 @@ def _read(data: Any) -> Encoder:
                 transforms[source(node)] = _read_transform(node, data["transforms"][source(node)])
         return parsed
 
-    factors = [_read_factor(expression(entry), entry.get("levels"), transforms) for entry in data["factors"]]
+    factors = [_read_factor(expression(entry), entry, transforms) for entry in data["factors"]]
     by_index = dict(enumerate(factors))
     blocks = tuple(
         tuple((by_index[part["factor"]], _typed(part["reduced"], bool)) for part in block)
@@ -81,10 +92,15 @@ def _read(data: Any) -> Encoder:
     _require(
         blocks and all(blocks[1:]) and all(f.spans_intercept for b in blocks for f, reduced in b if reduced)
     )
-    limits.check_columns(sum(math.prod(len(f.names(reduced)) for f, reduced in block) for block in blocks))
+    limits.check_columns(count_columns(blocks))
     offset = None if data["offset"] is None else expression(data["offset"])
     _require(offset is None or function_name(offset.tree) not in BASES)
     encoder = Encoder(data["formula"], blocks, transforms, offset)
+    encoder = replace(
+        encoder,
+        omitted=_read_omitted(data.get("omitted", {}), encoder.names),
+        class_values=_read_class_values(data.get("class_values")),
+    )
     _require(list(encoder.names) == data["columns"])
     if data["scaling"] is None:
         return encoder
@@ -97,17 +113,39 @@ def _write_expression(expression: Expression) -> dict[str, Any]:
     return {"column": expression.column} if expression.column else {"expression": expression.name}
 
 
-def _read_factor(expression: Expression, levels: Any, transforms: dict[str, Transform]) -> Factor:
-    function = function_name(expression.tree)
+def _write_factor(factor: Factor) -> dict[str, Any]:
+    entry = _write_expression(factor.expression)
+    if factor.levels:
+        entry["levels"] = list(factor.levels)
+    if factor.level_of:
+        entry["level_of"] = factor.level_of
+    return entry
+
+
+def _read_factor(expression: Expression, entry: Any, transforms: dict[str, Transform]) -> Factor:
+    function, levels, level_of = function_name(expression.tree), entry.get("levels"), entry.get("level_of")
     if levels is None:
-        _require(function != "C")
+        _require(function not in CATEGORICAL)
         return Factor(expression, basis=transforms[expression.name] if function in BASES else None)
-    _require(
-        (function == "C" or expression.column) and 0 < len(_typed(levels, list[str])) == len(set(levels))
-    )
-    factor = Factor(expression, tuple(levels))
+    _require(function in CATEGORICAL or expression.column)
+    _require(0 < len(_typed(levels, list[str])) == len(set(levels)))
+    _require(level_of is None or set(level_of.values()) == set(levels))
+    factor = Factor(expression, tuple(levels), level_of=level_of)
     check_levels(factor)
     return factor
+
+
+def _read_omitted(data: Any, names: tuple[str, ...]) -> Omitted:
+    omitted = {name: {key: _typed(v, float) for key, v in shares.items()} for name, shares in data.items()}
+    _require(set(omitted).union(*omitted.values()) <= set(names))
+    return omitted
+
+
+def _read_class_values(data: Any) -> tuple[ClassValue, ...] | None:
+    if data is None:
+        return None
+    _require(isinstance(data, list) and all(isinstance(value, ClassValue) for value in data))
+    return tuple(data)
 
 
 def _read_transform(call: ast.Call, state: Any) -> Transform:

@@ -3,22 +3,15 @@
 import ast
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayeslin.core.errors import InputError
+from bayeslin.inputs.arguments import R_TRUTH, function_name, split_arguments
 from bayeslin.inputs.bases import TRANSFORMS
 from bayeslin.inputs.column import Labels, Rows
-from bayeslin.inputs.expressions import (
-    FUNCTIONS,
-    OPERATORS,
-    Expression,
-    Variable,
-    function_name,
-    source,
-    split_arguments,
-)
+from bayeslin.inputs.expressions import FUNCTIONS, OPERATORS, Expression, Variable, source
 from bayeslin.inputs.spelling import fold, listing, number_label, quote
 from bayeslin.inputs.table import Table
 from bayeslin.inputs.transform import Transform
@@ -55,9 +48,14 @@ class Scope:
     def transform(self, call: ast.Call) -> Transform:
         key = source(call)
         if key not in self.transforms and self.counts is not None:
-            x, options = self._input(call), split_arguments(call)[1]
+            kind, options = TRANSFORMS[function_name(call)], split_arguments(call)[1]
+            x, counts = self._input(call), self.counts
+            if kind.learns_from_every_row:
+                rows = np.flatnonzero(~self.table.missing(Expression(call).inputs))
+                counts = np.ones(len(rows))
+                x = replace(self, rows=rows, counts=counts)._input(call)
             with _blaming(key):
-                learnt = TRANSFORMS[function_name(call)].learn(x, self.counts, **options)
+                learnt = kind.learn(x, counts, **options)
                 if not all(
                     isinstance(part, str) or np.isfinite(part).all() for part in vars(learnt).values()
                 ):
@@ -91,6 +89,8 @@ class Scope:
         match node:
             case Variable():
                 return self.table.column(node.id).numbers()[self.selection]
+            case ast.Name(id=name):
+                return np.array(R_TRUTH[name])
             case ast.Constant(value=int() | float() as number):
                 return np.array(float(number))
             case ast.Attribute(attr=name):
@@ -113,7 +113,9 @@ class Scope:
                 transform, x = self.transform(node), self._input(node)
                 with _blaming(source(node)):
                     return transform(x)
-        raise InputError(f"{source(node)} makes categories, but a number is needed there. Remove the C().")
+        raise InputError(
+            f"{source(node)} is not a number, but one is needed there. Remove the {function_name(node)}()."
+        )
 
     def _equals(self, column: Variable, text: str) -> Array:
         labels = self.labels(column)

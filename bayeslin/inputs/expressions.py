@@ -6,7 +6,6 @@ Python's parser gives the tree. Only the nodes and functions listed here pass th
 
 import ast
 import copy
-import inspect
 import re
 import warnings
 from collections.abc import Callable
@@ -18,6 +17,16 @@ import numpy as np
 
 from bayeslin.core.errors import InputError
 from bayeslin.inputs import limits
+from bayeslin.inputs.arguments import (
+    CATEGORICAL,
+    R_FACTORS,
+    R_TRUTH,
+    category_options,
+    dotted,
+    factor_options,
+    function_name,
+    split_arguments,
+)
 from bayeslin.inputs.bases import BASES, SCALINGS, TRANSFORMS
 from bayeslin.inputs.spelling import in_formula, nearest, quote
 
@@ -48,7 +57,10 @@ OPERATORS: dict[type, Any] = {
     ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }
-_CONTRASTS = {"contr.treatment": "treatment", "Treatment": "treatment", "contr.sum": "sum", "Sum": "sum"}
+_WHOLE_TERMS = {"offset": 1, "cbind": 2}
+"""Calls that stand only at the top of an expression, and the number of their arguments."""
+_AS_FACTOR = "_as_factor_"
+_RANGE = re.compile(r"(?<=[=,(])\s*([0-9]{1,9})\s*:\s*([0-9]{1,9})\s*(?=[,)])")
 _QUOTED = re.compile(r"""("[^"]*"|'[^']*')|`([^`]*)`""")
 
 
@@ -64,7 +76,7 @@ class Expression:
 
     @classmethod
     def of_column(cls, name: str) -> "Expression":
-        return cls(Variable(name))
+        return cls(Variable(name, col_offset=0))
 
     @cached_property
     def column(self) -> str | None:
@@ -82,6 +94,14 @@ class Expression:
         nodes = [node for node in ast.walk(self.tree) if isinstance(node, Variable)]
         return tuple(dict.fromkeys(node.id for node in sorted(nodes, key=lambda node: node.col_offset)))
 
+    def plus(self, other: "Expression") -> "Expression":
+        return Expression(ast.BinOp(self.tree, ast.Add(), other.tree))
+
+    @property
+    def arguments(self) -> list["Expression"]:
+        """Of a call that has no options."""
+        return [Expression(node) for node in self.tree.args] if isinstance(self.tree, ast.Call) else []
+
     def renamed(self, find: Callable[[str], str]) -> "Expression":
         """With each column spelt as `find` says."""
         if self.column:
@@ -92,6 +112,16 @@ class Expression:
 class _Writer(ast.NodeTransformer):
     def visit_Variable(self, node: Variable) -> ast.Name:
         return ast.Name(in_formula(node.id))
+
+    def visit_Compare(self, node: ast.Compare) -> ast.Compare:
+        """Here a bare TRUE is R's constant, so a column of that name needs its back-ticks."""
+        left, right = (
+            ast.Name(f"`{side.id}`")
+            if isinstance(side, Variable) and side.id in R_TRUTH
+            else self.visit(side)
+            for side in (node.left, *node.comparators)
+        )
+        return ast.Compare(left, node.ops, [right])
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
         node = copy.copy(node)
@@ -105,24 +135,24 @@ def source(node: ast.expr) -> str:
     return ast.unparse(_Writer().visit(node))
 
 
-def function_name(node: ast.expr) -> str:
-    """The function that a node calls, or the empty string."""
-    return re.sub(r"^(np|numpy)\.", "", _dotted(node.func)) if isinstance(node, ast.Call) else ""
-
-
 def parse_expression(text: str, find: Callable[[str], str] = str) -> Expression:
     """Parse and check. Back-ticked and dotted names are columns, spelt as `find` says."""
     names: dict[str, str] = {}
 
     def hide(match: re.Match[str]) -> str:
+        if match[1]:
+            return match[1]
         key = f"_quoted_{len(names)}_"
         names[key] = match[2]
-        return match[1] or f" {key} "
+        return f" {key} "
 
+    # Split at the quoted texts, which are then the odd pieces.
+    pieces = re.split(r"""("[^"]*"|'[^']*')""", _QUOTED.sub(hide, text))
+    python = "".join(piece if index % 2 else _from_r(piece) for index, piece in enumerate(pieces))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            tree = ast.parse(_QUOTED.sub(hide, text).strip(), mode="eval").body
+            tree = ast.parse(python.strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise InputError(
             f"Cannot read {quote(text)} in the formula. Check its brackets and commas, and put back-ticks "
@@ -134,59 +164,20 @@ def parse_expression(text: str, find: Callable[[str], str] = str) -> Expression:
     return expression
 
 
-def split_arguments(call: ast.Call) -> tuple[list[ast.expr], dict[str, Any]]:
-    """A transform's columns, and its options by name."""
-    transform = TRANSFORMS[function_name(call)]
-    count = len(call.args) if transform.several_inputs else 1
-    names = list(inspect.signature(transform.learn).parameters)[2:]
-    return call.args[:count], _options(call, call.args[count:], names, _literal)
+def _from_r(code: str) -> str:
+    """Respell what Python's parser would refuse or misread. ** binds just as R's ^ does."""
+    code = re.sub(r"\bas\.factor(?=\s*\()", _AS_FACTOR, code)
+    code = re.sub(r"\bBoundary\.knots(?=\s*=[^=])", "boundary_knots", code)
+    ranges = [abs(int(last) - int(first)) + 1 for first, last in _RANGE.findall(code)]
+    if sum(ranges) > 2 * limits.LEVELS:
+        raise InputError(f"A range in the formula is longer than the limit of {limits.LEVELS:,}. Shorten it.")
+    return _RANGE.sub(_written_out, code).replace("^", "**")
 
 
-def category_options(call: ast.Call) -> tuple[str, Any, Any]:
-    """The contrast, baseline and levels that a call of C asks for."""
-    options = _options(call, call.args[1:], ["contrasts", "levels"], lambda node: node)
-    levels = _literal(options["levels"]) if "levels" in options else None
-    if levels is not None and not (isinstance(levels, list) and levels):
-        raise InputError("The levels of C must be a list: C(g, levels=['low', 'high']).")
-    node = options.get("contrasts", ast.Name("Treatment"))
-    contrast = _CONTRASTS.get(function_name(node) or _dotted(node))
-    if contrast is None:
-        raise InputError("The contrasts of C must be contr.treatment, contr.treatment('level') or contr.sum.")
-    names = ["base", "reference"] if contrast == "treatment" else []
-    base = _options(node, node.args, names, _literal) if isinstance(node, ast.Call) else {}
-    return contrast, next(iter(base.values()), None), levels
-
-
-def _options(
-    call: ast.Call, rest: list[ast.expr], names: list[str], read: Callable[..., Any]
-) -> dict[str, Any]:
-    given = [*zip(names, rest, strict=False), *((str(word.arg), word.value) for word in call.keywords)]
-    options = dict(given)
-    if len(rest) > len(names) or len(options) < len(given) or not set(options) <= set(names):
-        takes = f"the options {', '.join(names)}, each at most once" if names else "no options"
-        raise InputError(f"{function_name(call)} in a formula takes {takes}. Correct its arguments.")
-    return {name: read(node) for name, node in options.items()}
-
-
-def _literal(node: ast.expr, nested: bool = False) -> Any:
-    match node:
-        case ast.Constant(value=str() | None as value):
-            return value
-        case ast.Constant(value=int() | float() as number) if abs(number) < 1e300:
-            return number
-        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float()) as operand):
-            return -_literal(operand)
-        case ast.List(elts=items) | ast.Tuple(elts=items) if not nested:
-            return [_literal(item, nested=True) for item in items]
-    raise InputError("An option in a formula must be a plain number, quoted text, or a list: bs(x, df=5).")
-
-
-def _dotted(node: ast.expr) -> str:
-    parts = []
-    while isinstance(node, ast.Attribute):
-        parts.append(node.attr)
-        node = node.value
-    return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else ""
+def _written_out(match: re.Match[str]) -> str:
+    first, last = int(match[1]), int(match[2])
+    step = 1 if first <= last else -1
+    return f"c({', '.join(map(str, range(first, last + step, step)))})"
 
 
 @dataclass
@@ -200,27 +191,25 @@ class _Checker:
         if depth > limits.OPERATIONS:
             raise self.refuse(f"it chains more than the limit of {limits.OPERATIONS} operations. Shorten it")
         match node:
-            case ast.Name() | ast.Attribute() if _dotted(node) in ("np.pi", "np.e"):
+            case ast.Name() | ast.Attribute() if dotted(node) in ("np.pi", "np.e"):
                 return node
-            case ast.Name() | ast.Attribute() if _dotted(node):
-                return Variable(self.find(_dotted(node)), col_offset=node.col_offset)
+            case ast.Name() | ast.Attribute() if dotted(node):
+                return Variable(self.find(dotted(node)), col_offset=node.col_offset)
             case ast.Constant(value=int() | float() as number) if abs(number) < 1e300:
                 return node
-            case ast.BinOp(op=ast.BitXor()):
-                spelt = self.text.replace("^", "**")
-                raise self.refuse(
-                    f"a power is written with **, as in {spelt if len(spelt) < 80 else 'I(x**2)'}"
-                )
             case ast.BinOp(left, op, right) if type(op) in OPERATORS:
                 return ast.BinOp(self.check(left, depth + 1), op, self.check(right, depth + 1))
             case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
                 return ast.UnaryOp(op, self.check(operand, depth + 1))
-            case ast.Compare(left, [ast.Eq() | ast.NotEq()], [ast.Constant(value=str())]) if _dotted(left):
+            case ast.Compare(left, [ast.Eq() | ast.NotEq()], [ast.Constant(value=str())]) if dotted(left):
                 return ast.Compare(
-                    Variable(self.find(_dotted(left)), col_offset=left.col_offset), node.ops, node.comparators
+                    Variable(self.find(dotted(left)), col_offset=left.col_offset), node.ops, node.comparators
                 )
             case ast.Compare(left, [op], [right]) if type(op) in OPERATORS:
-                return ast.Compare(self.check(left, depth + 1), [op], [self.check(right, depth + 1)])
+                left, right = (
+                    side if dotted(side) in R_TRUTH else self.check(side, depth + 1) for side in (left, right)
+                )
+                return ast.Compare(left, [op], [right])
             case ast.Call():
                 return self.check_call(node, depth)
         raise self.refuse(
@@ -228,22 +217,29 @@ class _Checker:
         )
 
     def check_call(self, call: ast.Call, depth: int) -> ast.expr:
+        if function_name(call) == _AS_FACTOR:
+            call = ast.Call(ast.Name("as.factor"), call.args, call.keywords)
         name = function_name(call)
-        if name in FUNCTIONS:
-            count = getattr(FUNCTIONS[name], "nin", 1)
+        if name in FUNCTIONS or name in _WHOLE_TERMS:
+            count = _WHOLE_TERMS.get(name) or getattr(FUNCTIONS[name], "nin", 1)
             if call.keywords or len(call.args) != count:
                 raise self.refuse(f"{name} takes {count} argument{'s' * (count > 1)} and no options")
-        elif name in ("C", *TRANSFORMS):
+            if depth and name in _WHOLE_TERMS:
+                raise self.refuse(f"{name} cannot be inside another expression")
+        elif name in (*CATEGORICAL, *TRANSFORMS):
             if not call.args:
                 raise self.refuse(f"{name} needs a column")
             if depth and name not in SCALINGS:
                 raise self.refuse(f"{name} makes several columns, so it cannot be inside another expression")
             if name == "C":
                 category_options(call)
-            count = 1 if name == "C" else len(split_arguments(call)[0])
+            elif name in R_FACTORS:
+                factor_options(call)
+            count = 1 if name in CATEGORICAL else len(split_arguments(call)[0])
         else:
             raise self.refuse(_unknown_function(name))
-        columns = [self.check(argument, depth + 1) for argument in call.args[:count]]
+        of_factor = name == "relevel" and function_name(call.args[0]) in (*R_FACTORS, _AS_FACTOR)
+        columns = [self.check(argument, depth if of_factor else depth + 1) for argument in call.args[:count]]
         return ast.Call(call.func, columns + call.args[count:], call.keywords)
 
     def refuse(self, reason: str) -> InputError:
@@ -251,12 +247,10 @@ class _Checker:
 
 
 def _unknown_function(name: str) -> str:
-    allowed = ["C", *FUNCTIONS, *SCALINGS, *BASES]
-    others = {"factor": "C", "as.factor": "C", "ln": "log", "ns": "cr", "s": "cr", "rbf": "kernel"}
-    if name == "offset":
-        return "give an offset with --offset"
-    if name == "cbind":
-        return "put the successes on the left, and name the column of totals with --trials"
+    allowed = [*CATEGORICAL, *FUNCTIONS, *SCALINGS, *BASES, "offset"]
+    others = {"ln": "log", "s": "cr", "rbf": "kernel"}
+    if name == "c":
+        return "a list can only be an option, as in ns(x, knots=c(3, 5))"
     if name.rpartition(".")[2] in ("mean", "std", "sd"):
         return "it would be computed afresh on new rows. Use center(x) or scale(x), which remember the data"
     close = others.get(name) or nearest(name, allowed)

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from bayeslin.core.errors import InputError
-from bayeslin.inputs import cells, limits
+from bayeslin.inputs import limits
+from bayeslin.inputs.arguments import category_options, function_name
 from bayeslin.inputs.bases import BASES
+from bayeslin.inputs.categories import as_label, categorised, match_levels, r_calls, r_categories
 from bayeslin.inputs.evaluation import Scope
-from bayeslin.inputs.expressions import Expression, category_options, function_name
-from bayeslin.inputs.spelling import fold, listing, number_label, quote
+from bayeslin.inputs.expressions import Expression
+from bayeslin.inputs.spelling import listing, quote
 from bayeslin.inputs.transform import Transform
 from bayeslin.numerics.arrays import Array
 
@@ -25,6 +27,15 @@ class Factor:
     expression: Expression
     levels: tuple[str, ...] | None = None
     basis: Transform | None = None
+    level_of: dict[str, str] | None = None
+    """The level of each of the column's values, where R's labels= has renamed them."""
+
+    @property
+    def width(self) -> int:
+        """The number of columns when none is left out."""
+        if self.levels is not None:
+            return len(self.levels)
+        return len(self.basis.labels) if self.basis else 1
 
     @property
     def spans_intercept(self) -> bool:
@@ -34,9 +45,9 @@ class Factor:
     def _contrast(self) -> tuple[str, int]:
         """The kind of contrast, and the level that has no column of its own when reduced."""
         levels, tree = self.levels or (), self.expression.tree
-        contrast, base, _ = (
-            category_options(tree) if isinstance(tree, ast.Call) else ("treatment", None, None)
-        )
+        if not (isinstance(tree, ast.Call) and function_name(tree) == "C"):
+            return "treatment", 0
+        contrast, base, _ = category_options(tree)
         if base is None:
             return contrast, len(levels) - 1 if contrast == "sum" else 0
         if (index := match_levels([as_label(base)], levels)[0]) < 0:
@@ -69,14 +80,17 @@ class Factor:
 
     def _codes(self, scope: Scope, levels: Sequence[str]) -> Array:
         labels = scope.labels(categorised(self.expression))
-        codes = match_levels(labels.levels, levels)
+        known = list(self.level_of or levels)
+        codes = match_levels(labels.levels, known)
         if (codes < 0).any():
             row = int(np.argmax(codes[labels.codes] < 0))
             raise InputError(
                 f"{quote(labels.levels[labels.codes[row]])} at {scope.place(row)} is not a level of "
-                f"{quote(self.expression.name)} that the model knows: it has {listing(levels)}. "
+                f"{quote(self.expression.name)} that the model knows: it has {listing(known)}. "
                 "Correct or empty the cell, or fit again on data that have this level."
             )
+        if self.level_of:
+            codes = match_levels(list(self.level_of.values()), levels)[codes]
         return codes[labels.codes]
 
 
@@ -86,6 +100,10 @@ def learn_factor(expression: Expression, scope: Scope, forced: dict[str, Sequenc
     if isinstance(tree, ast.Call) and function in BASES:
         return Factor(expression, basis=scope.transform(tree))
     node = categorised(expression)
+    if calls := r_calls(expression):
+        found = r_categories(calls, scope.labels(node), scope)
+        renamed = any(value != level for value, level in found.level_of.items())
+        return Factor(expression, tuple(found.used), level_of=found.level_of if renamed else None)
     given = category_options(tree)[2] if isinstance(tree, ast.Call) and function == "C" else None
     if given is None and (function == "C" or expression.column):
         given = forced.get(expression.name, forced.get(Expression(node).name))
@@ -104,28 +122,3 @@ def check_levels(factor: Factor) -> None:
             f"{quote(factor.expression.name)} has {len(factor.levels):,} levels; the limit is "
             f"{limits.LEVELS:,}. Merge rare levels, or leave the column out."
         )
-
-
-def as_label(value: Any) -> str:
-    numeric = isinstance(value, float | np.floating)
-    return number_label(value) if numeric else cells.tidy(str(value))
-
-
-def match_levels(labels: Sequence[str], levels: Sequence[str]) -> Array:
-    """Each label's index among the levels, or −1. Case and 01 for 1 are forgiven if one level fits."""
-    exact = {level: index for index, level in enumerate(levels)}
-    loose: dict[str, int] = {}
-    for index, level in enumerate(levels):
-        loose[_loosely(level)] = -1 if _loosely(level) in loose else index
-    return np.array([exact.get(label, loose.get(_loosely(label), -1)) for label in labels], dtype=int)
-
-
-def _loosely(label: str) -> str:
-    value = cells.to_number(label, ".")
-    return number_label(value) if np.isfinite(value) else fold(label)
-
-
-def categorised(expression: Expression) -> ast.expr:
-    """The x of C(x); any other expression as it is."""
-    tree = expression.tree
-    return tree.args[0] if isinstance(tree, ast.Call) and function_name(tree) == "C" else tree

@@ -4,10 +4,13 @@ formulaic splits the text and does the algebra of terms, but it is shown only a 
 `f0 + f1:f2`: every name and expression is checked here, and it evaluates nothing.
 """
 
+import ast
 import math
+import numbers
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 from formulaic.errors import FormulaicError
@@ -15,7 +18,9 @@ from formulaic.parser import DefaultFormulaParser
 from formulaic.parser.algos.tokenize import tokenize
 
 from bayeslin.core.errors import InputError
-from bayeslin.inputs import limits
+from bayeslin.inputs import cells, limits
+from bayeslin.inputs.arguments import function_name
+from bayeslin.inputs.bases import BASES
 from bayeslin.inputs.expressions import Expression, parse_expression
 from bayeslin.inputs.spelling import fold, in_formula, quote
 from bayeslin.inputs.table import Table
@@ -33,13 +38,29 @@ class Formula:
     terms: list[Term]
     swept: frozenset[str]
     """The columns that only the dot brought in."""
+    offsets: tuple[Expression, ...] = ()
+    failures: Expression | None = None
+    """The f of cbind(s, f), whose s is the response."""
+
+
+def parse_model(text: str, table: Table, given: Mapping[str, Any]) -> tuple[Formula, dict[str, Expression]]:
+    """The formula, and those of trials, weights and offset that it or the `given` options call for."""
+    options = {key: _parse_option(value, table, key) for key, value in given.items() if value is not None}
+    formula = parse_formula(text, table, [name for option in options.values() for name in option.inputs])
+    if formula.failures is not None:
+        if "trials" in options:
+            raise InputError("cbind(successes, failures) gives the trials already. Leave --trials out.")
+        options["trials"] = formula.response.plus(formula.failures)
+    if offsets := [*formula.offsets, *([options["offset"]] if "offset" in options else [])]:
+        options["offset"] = reduce(Expression.plus, offsets)
+    return formula, options
 
 
 def check_formula(text: str) -> tuple[Expression, list[Expression | str]]:
     """Check a formula without any data. Returns the response, and the right side's factors and operators."""
     _check_size(text)
     try:
-        pieces = [piece for token in tokenize(text) for piece in _pieces(token)]
+        pieces = [piece for kind, token in _tokens(text) for piece in _pieces(kind, token)]
     except FormulaicError:
         raise InputError(
             f"The formula {quote(text)} has a bracket, quote or back-tick out of place. Close each one, "
@@ -56,6 +77,7 @@ def check_formula(text: str) -> tuple[Expression, list[Expression | str]]:
             "I(a / b), and back-ticks around a name with a space or a hyphen: `body mass`."
         )
     _check_operators(right)
+    _check_places(left[0], right)
     return left[0], right
 
 
@@ -64,6 +86,9 @@ def parse_formula(text: str, table: Table, reserved: Iterable[str] = ()) -> Form
     _check_size(text)
     _check_quoting(text, table)
     response, pieces = check_formula(text)
+    for piece in (response, *pieces):
+        if isinstance(piece, Expression):
+            _check_logic(piece)
     response = response.renamed(table.find)
     factors: dict[str, tuple[str, Expression]] = {}
 
@@ -78,23 +103,79 @@ def parse_formula(text: str, table: Table, reserved: Iterable[str] = ()) -> Form
     dot = [symbol(Expression.of_column(name)) for name in others]
     by_symbol = dict(factors.values())
     terms = [tuple(by_symbol[name] for name in term) for term in _expand(" ".join(skeleton), dot, text)]
+    terms, offsets = _split_offsets(terms, by_symbol.values())
     if not terms:
         raise InputError(f"The formula {quote(text)} leaves no term to fit. {_EXAMPLE}")
+    formula = Formula(response, sorted(terms, key=len), frozenset(others) - named, offsets)  # type: ignore[arg-type]
+    if function_name(response.tree) == "cbind":
+        successes, failures = response.arguments
+        return replace(formula, response=successes, failures=failures)
     if any(factor.name == response.name for term in terms for factor in term):
         raise InputError(
             f"The response {quote(response.name)} is also on the right of the ~. Remove it there."
         )
-    return Formula(response, sorted(terms, key=len), frozenset(others) - named)  # type: ignore[arg-type]
+    return formula
 
 
-def parse_option(text: str, table: Table, option: str) -> Expression:
+def _split_offsets(
+    terms: list[Term], written: Iterable[Expression]
+) -> tuple[list[Term], tuple[Expression, ...]]:
+    offsets = [factor for factor in written if function_name(factor.tree) == "offset"]
+    for offset in offsets:
+        if [term for term in terms if offset in term] != [(offset,)]:
+            raise InputError(
+                f"{offset.name} has no coefficient, so it can only be added to the other terms. "
+                "Put any sign or product inside it, as in + offset(-x)."
+            )
+    rest = [term for term in terms if not any(factor in offsets for factor in term)]
+    return rest, tuple(offset.arguments[0] for offset in offsets)
+
+
+def _parse_option(given: Any, table: Table, key: str) -> Expression:
     """What --trials, --weights or --offset names: a column, or else an expression."""
-    if not isinstance(text, str):
-        raise InputError(f"{option} must be the name of a column. Add its values to the data as one.")
-    if table.has(text) or not re.search(r"[(`*/+]", text):
-        return Expression.of_column(table.find(text))
-    _check_size(text)
-    return parse_expression(text, table.find)
+    if key == "trials" and (count := _as_number(given, table)) is not None:
+        if not 1 <= count <= limits.TRIALS or count % 1:
+            raise InputError(f"--trials is {quote(given)}. Give a whole number from 1 to 1e15, or a column.")
+        return Expression(ast.Constant(int(count)))
+    if not isinstance(given, str):
+        raise InputError(f"--{key} must be the name of a column. Add its values to the data as one.")
+    if table.has(given) or not re.search(r"[(`*/+^]", given):
+        return Expression.of_column(table.find(given))
+    _check_size(given)
+    expression = parse_expression(given, table.find)
+    if function_name(expression.tree) in BASES:
+        raise InputError(
+            f"--{key} needs one number for each row, not the basis {expression.name}. Name a column."
+        )
+    return expression
+
+
+def _as_number(given: Any, table: Table) -> Any:
+    """A number, or the text of one that is not a column's name; else None."""
+    if isinstance(given, str) and not table.has(given):
+        number = cells.to_number(given.strip(), ".")
+        return None if math.isnan(number) else number
+    return given if isinstance(given, numbers.Real) and not isinstance(given, bool) else None
+
+
+def _check_logic(expression: Expression) -> None:
+    """R reads x > 1 & flag as (x > 1) & flag, and Python as x > (1 & flag), which nobody means."""
+    for node in ast.walk(expression.tree):
+        for side in (node.left, *node.comparators) if isinstance(node, ast.Compare) else ():
+            if not (isinstance(side, ast.BinOp) and isinstance(side.op, ast.BitAnd | ast.BitOr)):
+                continue
+            if not all(Expression(part).inputs for part in (side.left, side.right)):
+                raise InputError(
+                    f"In {quote(expression.name)}, & or | would be applied before the comparison. "
+                    "Put the comparison in brackets, as in I((x > 1) & flag)."
+                )
+
+
+def _check_places(response: Expression, right: list[Expression | str]) -> None:
+    if function_name(response.tree) == "offset":
+        raise InputError("An offset belongs on the right of the ~, as in y ~ x + offset(log(n)).")
+    if any(isinstance(piece, Expression) and function_name(piece.tree) == "cbind" for piece in right):
+        raise InputError("cbind belongs on the left of the ~, as in cbind(successes, failures) ~ x.")
 
 
 def _check_size(text: str) -> None:
@@ -130,8 +211,27 @@ def _check_quoting(text: str, table: Table) -> None:
             )
 
 
-def _pieces(token: Any) -> Sequence[Expression | str]:
-    kind, text = token.kind.value if token.kind else "", token.token
+def _tokens(text: str) -> Iterator[tuple[str, str]]:
+    """Each token's kind and text. Quoted text is set aside, as formulaic counts the brackets in '(0, 5]'."""
+    texts: list[str] = []
+
+    def set_aside(match: re.Match[str]) -> str:
+        if match[0].startswith("`"):
+            return match[0]
+        if match[0] == "splines::":
+            return ""
+        texts.append(match[0])
+        return "''"
+
+    def put_back(match: re.Match[str]) -> str:
+        return texts.pop(0) if texts and match[0] == "''" else match[0]
+
+    for token in tokenize(re.sub(rf"{_QUOTED.pattern}|\bsplines::(?=ns\()", set_aside, text)):
+        kind = token.kind.value if token.kind else ""
+        yield kind, token.token if kind == "name" else _QUOTED.sub(put_back, token.token)
+
+
+def _pieces(kind: str, text: str) -> Sequence[Expression | str]:
     if kind == "name":
         return [Expression.of_column(text)]
     if kind == "python":

@@ -58,6 +58,7 @@ class KernelBasis(Transform):
         return range(1, len(self.whitening[0] if self.whitening else self.centers) + 1)
 
     def __call__(self, x: Array) -> Array:
+        limits.check_memory(8 * len(x) * len(self.centers), "The kernel basis", "Use a smaller df.")
         centers = np.array(self.centers)
         if choice(self.kind, "kind", ("rbf", "poly", "linear")) == "rbf":
             squares = sum((mine[:, None] - theirs) ** 2 for mine, theirs in zip(x.T, centers.T, strict=True))

@@ -16,6 +16,8 @@ INTERACTION_ORDER = 8
 COLUMNS = 20_000
 LEVELS = 2_000
 CLASSES = 100
+TRIALS = 1e15
+"""Beyond this a float cannot hold every whole number."""
 DEGREE = 30
 BASIS_SIZE = 2_000
 

@@ -1,20 +1,23 @@
 """The left side of a formula as numbers, counts, events or classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from bayeslin.core.errors import InputError, Note
 from bayeslin.inputs import cells, limits
+from bayeslin.inputs.arguments import CATEGORICAL, factor_options, function_name
 from bayeslin.inputs.bases import BASES
+from bayeslin.inputs.binomial import are_proportions, check_counts, events_of_counts, events_of_proportions
+from bayeslin.inputs.categories import as_label, categorised, match_levels, r_calls, r_categories
+from bayeslin.inputs.class_values import ClassValue, values_of_column, values_of_names
 from bayeslin.inputs.column import Labels
 from bayeslin.inputs.design import ResponseKind
 from bayeslin.inputs.evaluation import Scope
-from bayeslin.inputs.expressions import Expression, function_name
-from bayeslin.inputs.factors import as_label, categorised, match_levels
-from bayeslin.inputs.spelling import fold, listing, number_label, quote
+from bayeslin.inputs.expressions import Expression
+from bayeslin.inputs.spelling import fold, listing, quote
 from bayeslin.numerics.arrays import Array
 
 _PAIRS = [("0", "1"), ("false", "true"), ("no", "yes")]
@@ -26,6 +29,8 @@ class Response:
     values: Array
     classes: tuple[str, ...] | None = None
     notes: tuple[Note, ...] = ()
+    proportions: bool = False
+    class_values: tuple[ClassValue, ...] | None = None
 
 
 def read_response(
@@ -35,15 +40,16 @@ def read_response(
     event: Any,
     trials: Array | None,
     classes: Sequence[Any] | None,
+    proportions: bool | None = None,
 ) -> Response:
-    """Code the response, inferring its kind if none is given."""
+    """Code the response. Its kind, and whether it holds proportions, are inferred if not given."""
     name = expression.name
     if function_name(expression.tree) in BASES:
         raise InputError(
             f"The response {name} makes several columns. Use a basis on the right of the ~ only."
         )
     if trials is not None:
-        return _successes(expression, scope, kind, event, trials)
+        return _successes(expression, scope, kind, event, trials, proportions)
     if kind is None and (event is not None or classes is not None):
         kind = "binary" if classes is None or len(classes) == 2 else "classes"
     if event is not None and kind != "binary":
@@ -64,32 +70,53 @@ def read_response(
         values = np.array(scope.numbers(expression))  # A stray word is refused here.
         if kind is None and (len(values) == 1 or ((values != values.min()) & (values != values.max())).any()):
             return Response("numeric", values)
-    labels = _merge_case(
-        scope.labels(categorised(expression)), keep_order=not text or _ordered(expression, scope)
-    )
+        if kind in (None, "binary") and event is None and classes is None:
+            _refuse_proportions(values, kind, name, scope)
+    labels, arranged = _labels(expression, scope, reorder=classes is None)
     if classes is not None:
-        return _forced(labels, tuple(map(as_label, classes)), kind or "classes", name, scope)
-    if kind == "binary" or (kind is None and len(labels.levels) == 2):
-        return _binary(labels, event, name, scope)
-    if kind is None:
-        _refuse_accidental_classes(labels, name, scope)
-    return _classes(labels, name, scope)
+        response = _forced(labels, tuple(map(as_label, classes)), kind or "classes", name, scope)
+    elif kind == "binary" or (kind is None and len(labels.levels) == 2):
+        if event is None and arranged and len(labels.levels) == 2:
+            event = labels.levels[1]
+        response = _binary(labels, event, name, scope)
+    else:
+        if kind is None:
+            _refuse_accidental_classes(labels, name, scope)
+        response = _classes(labels, name, scope)
+    return replace(response, class_values=_class_values(expression, response, scope))
 
 
-def check_counts(values: Array, scope: Scope, what: str) -> Array:
-    if (wrong := (values < 0) | (values != np.round(values))).any():
-        row = int(wrong.argmax())
+def _labels(expression: Expression, scope: Scope, reorder: bool) -> tuple[Labels, bool]:
+    """The classes, and whether R's factor or relevel has arranged them: the second is then the event."""
+    labels = scope.labels(categorised(expression))
+    calls = [call for call in r_calls(expression) if factor_options(call)]
+    if not any(function_name(call) == "factor" for call in calls):
+        labels = _merge_case(labels, not _is_text(expression, scope) or _ordered(expression, scope))
+    steps = [call for call in calls if reorder or function_name(call) != "relevel"]
+    return r_categories(steps, labels, scope).recode(labels), bool(calls)
+
+
+def _class_values(expression: Expression, response: Response, scope: Scope) -> tuple[ClassValue, ...]:
+    names, column = response.classes or (), Expression(categorised(expression)).column
+    if any("labels" in factor_options(call) for call in r_calls(expression)):
+        return names
+    return values_of_column(column, names, response.values, scope) if column else values_of_names(names)
+
+
+def _refuse_proportions(values: Array, kind: ResponseKind | None, name: str, scope: Scope) -> None:
+    """R reads the weights of a proportion as its trials. Here weights only ever repeat rows."""
+    weighted = scope.counts is not None and (scope.counts != 1).any()
+    if are_proportions(values) and (weighted or (kind == "binary" and len(np.unique(values)) > 2)):
         raise InputError(
-            f"{what} must hold counts (whole numbers, none negative), but is {number_label(values[row])} at "
-            f"{scope.place(row)}. Correct the value, or choose another column or family."
+            f"A binary response has two values, but {quote(name)} holds proportions. Give the number of "
+            "trials behind each with --trials, which is what R calls weights; --weights only repeats rows."
         )
-    return values
 
 
 def _is_text(expression: Expression, scope: Scope) -> bool:
     if expression.column:
         return bool(scope.table.column(expression.column).is_text)
-    return function_name(expression.tree) == "C"
+    return function_name(expression.tree) in CATEGORICAL
 
 
 def _holds_numbers(expression: Expression, scope: Scope) -> bool:
@@ -201,24 +228,28 @@ def _forced(
 
 
 def _successes(
-    expression: Expression, scope: Scope, kind: ResponseKind | None, event: Any, trials: Array
+    expression: Expression,
+    scope: Scope,
+    kind: ResponseKind | None,
+    event: Any,
+    trials: Array,
+    proportions: bool | None,
 ) -> Response:
     if kind not in (None, "binary"):
         raise InputError(
-            "--trials applies only to a binary family, such as logistic. Drop it, or change --family."
+            "cbind() or --trials applies only to a binary family, such as logistic. "
+            "Drop it, or change --family or --method."
         )
     if event is not None:
-        raise InputError("With --trials the response counts the events, so --event has no meaning. Drop it.")
-    values = check_counts(
-        scope.numbers(expression), scope, f"With --trials, the response {quote(expression.name)}"
-    )
-    if (excess := values > trials).any():
-        row = int(excess.argmax())
         raise InputError(
-            f"{quote(expression.name)} is {values[row]:g} at {scope.place(row)}, more than its "
-            f"{trials[row]:g} trials. --trials must name the total, successes and failures together."
+            "With cbind() or --trials the response counts the events, so --event has no meaning. Drop it."
         )
-    return Response("binary", np.array(values), ("failure", "success"))
+    values = scope.numbers(expression)
+    if proportions is None:
+        proportions = are_proportions(values)
+    read = events_of_proportions if proportions else events_of_counts
+    events = read(values, trials, expression.name, scope)
+    return Response("binary", events, ("failure", "success"), proportions=proportions)
 
 
 def _constant(name: str, value: str) -> InputError:

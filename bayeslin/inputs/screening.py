@@ -1,17 +1,25 @@
 """Columns that would be fitted without complaint, but not as the user meant."""
 
+import ast
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from bayeslin.core.errors import InputError, Note
 from bayeslin.inputs import cells
+from bayeslin.inputs.arguments import function_name
+from bayeslin.inputs.blocks import code_terms, count_columns
+from bayeslin.inputs.column import TextColumn
 from bayeslin.inputs.evaluation import Scope
+from bayeslin.inputs.expressions import Expression
 from bayeslin.inputs.factors import Factor
-from bayeslin.inputs.spelling import fold, in_formula, listing, quote
+from bayeslin.inputs.spelling import fold, in_formula, listing, number_label, quote
+from bayeslin.numerics.arrays import Array
 
+_WHOLE_TO_WITHIN = 1e-9
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uuid)|(row|obs|case|record|serial)[\W_]?(names?|no|nr|num|number)|rowid)|.*[a-z](Id|ID)"
 )
@@ -95,6 +103,58 @@ def level_notes(factors: Sequence[Factor]) -> Iterator[Note]:
             yield Note(
                 "one-level", f"{name} is {quote(factor.levels[0])} in every row used, so it explains nothing."
             )
+
+
+def fractional(weights: Array) -> Array:
+    return np.abs(weights - np.round(weights)) > _WHOLE_TO_WITHIN * weights
+
+
+def weight_notes(expression: Expression, weights: Array, scope: Scope) -> Iterator[Note]:
+    if (found := fractional(weights)).any():
+        row = int(found.argmax())
+        yield Note(
+            "fractional-weights",
+            f"The weight {quote(expression.name)} is not always a whole number: it is "
+            f"{number_label(weights[row])} at {scope.place(row)}. Weights count as frequencies, so their sum "
+            "acts as the number of observations. If they are survey or precision weights, the sds and "
+            "intervals are wrong.",
+        )
+
+
+def true_false_notes(terms: Sequence[tuple[Factor, ...]], columns: int, scope: Scope) -> Iterator[Note]:
+    """True and false are 1 and 0, so false never gets the column of its own that a level would."""
+    if () in terms and max(map(len, terms)) < 2:
+        return
+    factors = dict.fromkeys(factor for term in terms for factor in term)
+    as_levels = {f: replace(f, levels=("False", "True")) for f in factors if _is_true_false(f, scope)}
+    try:
+        blocks = code_terms(tuple(as_levels.get(f, f) for f in term) for term in terms)
+    except InputError:  # As categories they would pass a limit, so there is no such model to point to.
+        return
+    if (wider := count_columns(blocks)) > columns:
+        whole = {factor for block in blocks for factor, reduced in block if not reduced}
+        flags = [f.expression for f in as_levels if as_levels[f] in whole] or [
+            f.expression for f in as_levels
+        ]
+        first = in_formula(flags[0].column) if flags[0].column else flags[0].name
+        yield Note(
+            "true-false-as-number",
+            f"True and false in {listing(flag.name for flag in flags)} count as 1 and 0, so this model has "
+            f"{columns:,} columns where yes and no, or R, would give {wider:,}: the rows that are false get "
+            f"no coefficient of their own. For the larger model, write C({first}).",
+        )
+
+
+def _is_true_false(factor: Factor, scope: Scope) -> bool:
+    expression = factor.expression
+    if factor.levels is not None:
+        return False
+    if expression.column:
+        column = scope.table.column(expression.column)
+        return isinstance(column, TextColumn) and all(text.lower() in cells.TRUTH for text in column.texts)
+    tree = expression.arguments[0].tree if function_name(expression.tree) == "I" else expression.tree
+    logical = isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.BitAnd | ast.BitOr)
+    return logical or isinstance(tree, ast.Compare)
 
 
 def check_names(names: Sequence[str], factors: Sequence[Factor]) -> None:

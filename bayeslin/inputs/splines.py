@@ -1,4 +1,4 @@
-"""Spline bases, equal to formulaic's `bs`, `cr` and `cc`. SciPy evaluates them."""
+"""Spline bases, equal to formulaic's `bs`, `cr` and `cc`, and to R's `ns`. SciPy evaluates them."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -123,6 +123,74 @@ class CyclicSpline(NaturalSpline):
     """The same with the two bounds joined smoothly, for an input such as the hour of the day."""
 
     cyclic = True
+
+
+@dataclass(frozen=True)
+class NaturalBSpline(Transform):
+    """R's ns: the combinations of cubic B-splines that have no curvature at the bounds.
+
+    They are straight lines beyond the bounds, which are the first and last of `knots`.
+    """
+
+    knots: list[float]
+    intercept: bool
+    learns_from_every_row = True
+
+    @classmethod
+    def learn(
+        cls,
+        x: Array,
+        counts: Array,
+        df: Any = None,
+        knots: Any = None,
+        intercept: Any = False,
+        boundary_knots: Any = None,
+    ) -> "NaturalBSpline":
+        least = 1 + bool(intercept)
+        inner = None if df is None else whole(df, "df", least, limits.BASIS_SIZE) - least
+        bounds: list[Any] = [None, None]
+        if boundary_knots is not None:
+            bounds = sorted(numbers(boundary_knots, "Boundary.knots"))
+            if len(bounds) != 2 or bounds[0] == bounds[1]:
+                raise InputError("Boundary.knots must be two different numbers, as in c(0, 10)")
+        given = [knots] if isinstance(knots, int | float) else knots
+        return cls(_knots(x, counts, inner, given, *bounds), bool(intercept))
+
+    @classmethod
+    def fixed_by(cls, options: dict[str, Any]) -> bool:
+        return options.get("df") is None and options.get("boundary_knots") is not None
+
+    @property
+    def labels(self) -> range:
+        return range(1, len(self.knots) + self.intercept)
+
+    @property
+    def spans_intercept(self) -> bool:
+        return self.intercept
+
+    def __call__(self, x: Array) -> Array:
+        from scipy import interpolate
+
+        bounds, knots = [self.knots[0], self.knots[-1]], np.pad(self.knots, 3, mode="edge")
+        chosen = np.eye(len(self.knots) + 2)[:, 0 if self.intercept else 1 :]
+        curvatures = interpolate.BSpline(knots, chosen, 3)(bounds, 2)
+        spline = interpolate.BSpline(knots, chosen @ _complement(curvatures.T), 3)
+        inside = np.clip(x, bounds[0], bounds[1])
+        return spline(inside) + (x - inside)[:, None] * spline(inside, 1)
+
+
+def _complement(columns: Array) -> Array:
+    """An orthonormal basis of what is orthogonal to the columns.
+
+    Householder's reflections are written out because their signs choose the basis. R takes a pivot of
+    zero as positive, where LAPACK goes by the zero's sign.
+    """
+    rotation = np.eye(len(columns))
+    for step, column in enumerate(columns.T):
+        normal = (column @ rotation)[step:]
+        normal[0] += np.linalg.norm(normal) * (-1 if normal[0] < 0 else 1)
+        rotation[:, step:] -= np.outer(rotation[:, step:] @ normal, 2 * normal / (normal @ normal))
+    return rotation[:, columns.shape[1] :]
 
 
 def _knots(x: Array, counts: Array, inner: int | None, given: Any, low: Any, high: Any) -> list[float]:

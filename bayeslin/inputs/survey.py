@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,15 +18,18 @@ import pyarrow as pa
 
 from bayeslin.core.errors import InputError, NotApplicable, Note
 from bayeslin.inputs import limits
+from bayeslin.inputs.arguments import CATEGORICAL, function_name, split_arguments
 from bayeslin.inputs.bases import TRANSFORMS
+from bayeslin.inputs.build import multiplicities
+from bayeslin.inputs.categories import categorised
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.evaluation import Scope
-from bayeslin.inputs.expressions import Expression, function_name, source
-from bayeslin.inputs.factors import categorised
-from bayeslin.inputs.formula import Formula, parse_formula, parse_option
+from bayeslin.inputs.expressions import Expression, source
+from bayeslin.inputs.formula import Formula, parse_model
 from bayeslin.inputs.partitions import Partition, Rows, Source
-from bayeslin.inputs.response import check_counts, read_response
-from bayeslin.inputs.spelling import number_label, quote
+from bayeslin.inputs.response import read_response
+from bayeslin.inputs.screening import fractional
+from bayeslin.inputs.spelling import quote
 from bayeslin.numerics.arrays import Array
 
 SAMPLE_ROWS = 10_000
@@ -43,17 +47,13 @@ class Reading:
     """Of trials, weights and offset, those given."""
 
     @classmethod
-    def of(cls, data: Source, text: str, given: Mapping[str, str | None]) -> "Reading":
+    def of(cls, data: Source, text: str, given: Mapping[str, Any]) -> "Reading":
         header = data.table(data.schema.empty_table(), np.empty(0, int))
-        options = {key: parse_option(v, header, f"--{key}") for key, v in given.items() if v is not None}
-        reserved = [name for expression in options.values() for name in expression.inputs]
-        reading = cls(data, parse_formula(text, header, reserved), options)
-        for node in (node for expression in reading.expressions for node in ast.walk(expression.tree)):
-            if isinstance(node, ast.Call) and function_name(node) in TRANSFORMS:
-                raise NotApplicable(
-                    f"{source(node)} learns from all the rows at once, which a fit over partitions cannot "
-                    "do. Use --standardize, or terms such as I(x**2), or leave out --jobs and --scheduler."
-                )
+        reading = cls(data, *parse_model(text, header, given))
+        for expression in reading.expressions:
+            for node in ast.walk(expression.tree):
+                if isinstance(node, ast.Call) and function_name(node) in TRANSFORMS:
+                    _refuse_learning(node, on_the_right=expression in reading.factors)
         return reading
 
     @cached_property
@@ -80,23 +80,11 @@ class Reading:
         rows, zeros = np.flatnonzero(~missing), Counter[str]()
         for key in ("trials", "weights"):
             if key in self.options and len(rows):
-                kept = self._multiplicities(Scope(table, rows, {}), key) > 0
+                kept = multiplicities(self.formula, self.options[key], Scope(table, rows, {}), key) > 0
                 rows, zeros[key] = rows[kept], int((~kept).sum())
         gaps = Counter({name: int(table.missing([name]).sum()) for name in self.columns if missing.any()})
         first = int(table.positions[missing.argmax()]) if missing.any() else self.source.rows
         return Scope(table, rows, {}), Tally(len(rows), int(missing.sum()), first, gaps, zeros)
-
-    def _multiplicities(self, scope: Scope, key: str) -> Array:
-        values, name = scope.numbers(self.options[key]), quote(self.options[key].name)
-        if key == "trials":
-            return check_counts(values, scope, f"--trials {name}")
-        if (values < 0).any():
-            row = int(np.argmax(values < 0))
-            raise InputError(
-                f"The weight {name} is negative, {number_label(values[row])}, at {scope.place(row)}. "
-                "A weight says how many times its row was seen: correct it."
-            )
-        return values
 
     def designs(self, partition: Partition, agreed: Design) -> Iterator[Design]:
         """Each batch's usable rows, with the columns, scaling and classes of `agreed`."""
@@ -105,13 +93,29 @@ class Reading:
             if len(scope.rows):
                 extras: dict = {key: scope.numbers(expression) for key, expression in self.options.items()}
                 response = read_response(
-                    self.formula.response, scope, agreed.kind, None, extras.get("trials"), agreed.classes
+                    self.formula.response,
+                    scope,
+                    agreed.kind,
+                    None,
+                    extras.get("trials"),
+                    agreed.classes,
+                    agreed.proportions,
                 )
+                scope = replace(scope, transforms=agreed.encoder.transforms)
                 matrix = agreed.encoder.rescale(agreed.encoder.unscaled(scope))
                 yield replace(
                     agreed, matrix=matrix, response=response.values, rows=positions[scope.rows], **extras
                 )
             table.forget_columns()
+
+
+def _refuse_learning(call: ast.Call, on_the_right: bool) -> None:
+    if not (on_the_right and TRANSFORMS[function_name(call)].fixed_by(split_arguments(call)[1])):
+        raise NotApplicable(
+            f"{source(call)} learns from all the rows at once, which a fit over partitions cannot "
+            "do. Use --standardize, terms such as I(x**2), or ns with its knots and Boundary.knots given; "
+            "or leave out --jobs and --scheduler."
+        )
 
 
 @dataclass(frozen=True)
@@ -191,13 +195,15 @@ def _categories(reading: Reading, table: Rows, scope: Scope) -> Iterator[tuple[A
         if column.dtype.kind not in "iuf":
             yield pd.factorize(column.astype(str) if column.dtype == object else column)[0][scope.rows], most
     for expression in [response, *reading.factors]:
-        if function_name(expression.tree) == "C":
+        if function_name(expression.tree) in CATEGORICAL:
             yield scope.labels(categorised(expression)).codes, most
+    if "weights" in reading.options:
+        yield fractional(scope.numbers(reading.options["weights"])), 2
     if response.column:
         cells = table.frame.iloc[scope.selection, table.header.index(response.column)]
         if cells.dtype.kind in "iuf":
             yield cells.to_numpy(), limits.CLASSES + 1
-    elif function_name(response.tree) != "C":
+    elif function_name(response.tree) not in CATEGORICAL:
         yield scope.numbers(response), limits.CLASSES + 1
 
 

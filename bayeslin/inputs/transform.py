@@ -15,6 +15,13 @@ class Transform:
     """A function of one or several columns. A subclass adds its state and a `learn` class method."""
 
     several_inputs: ClassVar[bool] = False
+    learns_from_every_row: ClassVar[bool] = False
+    """Whether each row that has the input counts once, even one that the fit weights or drops."""
+
+    @classmethod
+    def fixed_by(cls, options: dict[str, Any]) -> bool:
+        """Whether these options leave nothing to learn from the rows."""
+        return False
 
     @property
     def labels(self) -> range:

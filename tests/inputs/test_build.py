@@ -70,7 +70,7 @@ def test_kinds_of_response(formula, values, kind, expected):
         (["1 kg", "2 kg", "2 kg", "7 kg"], {}, "unit"),
         ([3, 3, 3, 3], {}, "only one value"),
         ([1, 2, 5, 0], {"trials": "n"}, "more than its 4 trials"),
-        ([0.5, 0.2, 1, 0], {"trials": "n"}, "whole numbers"),
+        ([0.5, 2, 1, 0], {"trials": "n"}, "whole numbers"),
         ([1, 2, 3, 0], {"trials": "n", "kind": "count"}, "--trials"),
         ([1, 2, 3, 0], {"weights": "w"}, "negative, -1, at row 2"),
         ([1, 2, 3, 0], {"offset": "log(w)"}, "row 2 of the data, where w is -1"),
@@ -99,8 +99,8 @@ def test_rows_are_dropped_together_and_reported():
         [2, 5, 3],
         [0, 1, 2],
     ]
-    (note,) = design.notes
-    assert note.code == "rows-dropped"
+    note, fractional = design.notes
+    assert (note.code, fractional.code) == ("rows-dropped", "fractional-weights")
     assert all(
         part in note.message
         for part in ["4 of 7", "1 in 'y'", "1 in 'x'", "'n' equal to 0", "'w' equal to 0"]

@@ -160,6 +160,10 @@ WORDS = [
     "[1, 2]",
     "df=",
     "np.pi",
+    "TRUE",
+    "1:3",
+    "c(",
+    "splines::",
     "%in%",
     "**",
     "==",
@@ -179,6 +183,12 @@ CALLS = [
     "sigmoid(",
     "kernel(",
     "maximum(",
+    "factor(",
+    "as.factor(",
+    "relevel(",
+    "ns(",
+    "offset(",
+    "cbind(",
     "contr.sum",
 ]
 OPTIONS = [
@@ -195,6 +205,10 @@ OPTIONS = [
     "kind=",
     "scale=",
     "ddof=",
+    "labels=",
+    "ref=",
+    "intercept=",
+    "Boundary.knots=",
 ]
 LITERALS = [
     "0",
@@ -213,11 +227,20 @@ LITERALS = [
     "['p', None]",
     "x",
     "Sum",
+    "TRUE",
+    "F",
+    "NULL",
+    "c()",
+    "c(1, 5)",
+    "c('r', 'q', 'p')",
+    "8:0",
 ]
 CALL = st.builds(
     lambda call, column, options: f"{call}{', '.join([column, *map(''.join, options)])})",
     st.sampled_from(CALLS[:-1]),
-    st.sampled_from(["x", "x", "g", "`a b`", "x > 2", "scale(x)", "x * 0", "1"]),
+    st.sampled_from(
+        ["x", "x", "g", "`a b`", "x > 2", "scale(x)", "x * 0", "1", "-x^2", "factor(g)", "x == TRUE", "x / 8"]
+    ),
     st.lists(st.tuples(st.sampled_from(OPTIONS), st.sampled_from(LITERALS)), max_size=2),
 )
 TERMS = st.recursive(
@@ -238,18 +261,40 @@ def test_any_text_as_a_formula_is_built_or_refused(start, rest):
     st.just("y") | CALL,
     CALL | TERMS,
     st.sampled_from(["offset", "weights", "trials"]),
-    st.none() | CALL,
+    st.none() | CALL | st.sampled_from([8, "8", 0.5, "-1"]),
     st.booleans(),
 )
 def test_any_well_formed_formula_is_built_or_refused(left, right, option, expression, standardize):
-    check_or_refuse("y ~ " + right, TABLE, standardize=standardize)
+    check_or_refuse("y ~ " + right, TABLE, standardize=standardize, full_rank=not standardize)
     check_or_refuse(left + " ~ x", TABLE, **{option: expression})
 
 
+POWERS = st.recursive(
+    st.sampled_from(["x", "2", "0.5"]),
+    lambda part: (
+        st.builds(str.format, st.sampled_from(["-{}", "({})"]), part)
+        | st.builds("{}{}{}".format, part, st.sampled_from("+-*/^^"), part)
+    ),
+    max_leaves=5,
+)
+
+
+@seeded
+@given(POWERS)
+def test_a_caret_binds_as_a_power_does(text):
+    found = []
+    for spelling in (text, text.replace("^", "**")):
+        with suppress(InputError):
+            found.append(build_design(f"y ~ I({spelling})", TABLE).matrix.tolist())
+    assert found[:1] == found[1:]
+
+
 SAVED = build_design(
-    "y ~ poly(x, 2) + g:scale(x) + bs(x, 4) + cr(x, 3) + sigmoid(x, 2) + kernel(x, df=2, whiten=True)",
+    "y ~ poly(x, 2) + g:scale(x) + bs(x, 4) + cr(x, 3) + sigmoid(x, 2) + kernel(x, df=2, whiten=True)"
+    " + ns(x, 3) + factor(g, labels='L'):I(x > 2):I(x < 2)",
     TABLE,
     offset="x",
+    full_rank=True,
 ).encoder.to_dict()
 
 
