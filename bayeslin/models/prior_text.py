@@ -11,6 +11,7 @@ from bayeslin.terms.priors import COEFFICIENT_PRIORS, NOISE_PRIORS
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?"
 _CALL = re.compile(r"([a-z_][a-z0-9_-]*)(?:\((.*)\))?")
 _MULTIPLE = re.compile(rf"(?:({_NUMBER})\*)?sigma|sigma\*({_NUMBER})")
+_NAMED = re.compile(r"(.*)=([^=()]*(?:\([^()]*\))?\s*)", re.DOTALL)
 _LONGEST = 1000
 _EXTREME = 1e100
 NOISE_NAMES = ("sigma", "sigma2")
@@ -27,6 +28,8 @@ class PriorSpec:
 
     def __str__(self) -> str:
         words = [f"{argument:.4g}" for argument in self.arguments]
+        if self.kind == "exponential":  # Stan and PyMC write its rate in this place.
+            words[0] = f"mean={words[0]}"
         if self.scaled:
             words[-1] += "*sigma"
         return f"{self.kind}({', '.join(words)})" if words else self.kind
@@ -36,9 +39,9 @@ def parse_prior(text: str, has_noise: bool = True) -> PriorSpec:
     """One `--prior`. Without `has_noise`, sigma is just a name that a column might have."""
     if len(text) > _LONGEST:
         raise InputError(f"A prior is {len(text):,} characters long. Write it as, say, normal(0, 10).")
-    name, equals, body = text.rpartition("=")
-    parameter = name.strip().strip("`") if equals else None
-    call = _CALL.fullmatch(re.sub(r"\s*([(),*])\s*", r"\1", body.strip().lower()))
+    named = _NAMED.fullmatch(text)
+    parameter, body = (named[1].strip().strip("`"), named[2]) if named else (None, text)
+    call = _CALL.fullmatch(re.sub(r"\s*([(),*=])\s*", r"\1", body.strip().lower()))
     if not call or parameter == "":
         raise InputError(
             f"Cannot read the prior {text!r}. Write it as normal(0, 10), with plain numbers in order, "
@@ -53,11 +56,23 @@ def parse_prior(text: str, has_noise: bool = True) -> PriorSpec:
     if len(words) != len(expected):
         spelling = f"{kind}({', '.join(expected)})" if expected else kind
         raise InputError(f"The prior {text!r} has {len(words)} numbers. Write it as {spelling}.")
+    if kind == "exponential":
+        return PriorSpec(parameter, kind, (_exponential_mean(words[0], text),))
     multiple = _MULTIPLE.fullmatch(words[-1]) if words and not for_noise else None
     if multiple:
         words[-1] = multiple[1] or multiple[2] or "1"
     numbers = tuple(_number(word, role, text) for word, role in zip(words, expected, strict=True))
     return PriorSpec(parameter, kind, numbers, bool(multiple))
+
+
+def _exponential_mean(word: str, text: str) -> float:
+    role, _, value = word.rpartition("=")
+    if role not in ("", "mean", "rate"):
+        raise InputError(
+            f"In the prior {text!r}, exponential takes mean= or rate=, not {role}=. Use one of those."
+        )
+    number = _number(value, role or "mean", text)
+    return 1 / number if role == "rate" else number
 
 
 def _kind(word: str, text: str, noise: str | None) -> str:

@@ -1,6 +1,5 @@
 """From what the user asked for to one prior for each parameter, and those priors' two writings."""
 
-import difflib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ import numpy as np
 from bayeslin.core.errors import InputError
 from bayeslin.core.linear_gaussian import cholesky_of
 from bayeslin.inputs.design import Design
+from bayeslin.inputs.naming import named_columns
 from bayeslin.models.coordinates import Coordinates
 from bayeslin.models.factors import AxisMap, Factors
 from bayeslin.models.prior_text import NOISE_NAMES, PriorSpec, parse_prior
@@ -68,9 +68,7 @@ class CoefficientPriors:
         """The default is N(0, 2.5 spread) on standardised columns, about `centre` for the intercept."""
         if request.gaussian is not None:
             return cls._correlated(*request.gaussian, design.names)
-        named = {_match(key, design.names): spec for key, spec in request.specs.items() if key is not None}
-        if len(named) < len(request.specs.keys() - {None}):
-            raise InputError("Two priors name the same parameter in different spellings. Keep one of them.")
+        named = _by_column(request.specs, design)
         chosen = [named.get(name, request.specs.get(None)) for name in design.names]
         defaulted = np.array([spec is None for spec in chosen])
         if defaulted.any() and not spread > 0:
@@ -241,16 +239,11 @@ def _mean_and_cov(item: Any) -> tuple[Array, Array]:
         raise InputError("Cannot read the prior. Give text such as 'normal(0, 10)', or (m0, S0).") from None
 
 
-def _match(parameter: str, names: tuple[str, ...]) -> str:
-    def loose(name: str) -> str:
-        return "".join(name.lower().replace("`", "").split())
-
-    matches = [parameter] if parameter in names else [n for n in names if loose(n) == loose(parameter)]
-    if len(matches) == 1:
-        return matches[0]
-    close = [n for n in names if n.startswith(f"{parameter}[")] or difflib.get_close_matches(parameter, names)
-    listed = ", ".join((close or names)[:12])
-    raise InputError(
-        f"A prior names {parameter!r}, which is not a parameter of this model. "
-        + (f"Did you mean {listed}?" if close else f"Its coefficients include {listed}.")
-    )
+def _by_column(specs: dict[str | None, PriorSpec], design: Design) -> dict[str, PriorSpec]:
+    """The named priors, column by column. The narrowest kind of name wins."""
+    found = {named_columns(key, design): spec for key, spec in specs.items() if key is not None}
+    if len(found) < len(specs.keys() - {None}):
+        raise InputError("Two priors name the same parameter in different spellings. Keep one of them.")
+    return {
+        column: found[kind, columns] for kind, columns in sorted(found, reverse=True) for column in columns
+    }

@@ -36,6 +36,9 @@ def test_priors_are_read(text, spec):
         ("half_cauchy(1)", "sigma=half_cauchy"),
         ("sigma=inverse_gamma(1, 1)", "sigma2=inverse_gamma"),
         ("sigma=normal(0, 1)", "half_normal"),
+        ("sigma=exponential(scale=2)", "mean= or rate="),
+        ("sigma=exponential(rate=0)", "rate is 0"),
+        ("exponential(rate=2)", "sigma=exponential"),
         ("intercpt=flat", "Did you mean Intercept"),
         (["flat", "normal(0, 1)"], "Two priors"),
         (["x=flat", "X=normal(0, 1)"], "Two priors"),
@@ -54,6 +57,9 @@ PIECES = [
     "normal",
     "flat",
     "student_t",
+    "sigma=exponential(",
+    "rate=",
+    "mean=",
     "sigma",
     "sigma2",
     "x",
@@ -127,3 +133,44 @@ def test_moments_that_do_not_exist_are_null():
         "y ~ x", SEPARATED, method="importance", prior="cauchy(0, 2.5)", seed=1, ess=100
     ).to_dict()
     assert heavy["parameters"]["x"]["mean"] is None and heavy["parameters"]["x"]["q025"] > 0
+
+
+def priors_of(formula, *priors):
+    return model_of(formula, frame(), prior=list(priors)).prior_text
+
+
+@pytest.mark.parametrize(
+    ("right", "name", "covered"),
+    [
+        ("x * k", "k", "k["),
+        ("x * k", "K : x", "x:k["),
+        ("x + relevel(k, ref=2)", "relevel(k, ref = 2)", "relevel("),
+        ("x + factor(k)", "k", "factor("),
+        ("z + ns(x, 3)", "ns(x,3)", "ns("),
+        ("z + poly(x, 2)", "x", "poly("),
+        ("x + poly(x, 2, raw=TRUE):z", "x", "x"),
+        ("x + I(x^2)", "I(x^2)", "I("),
+    ],
+)
+def test_one_prior_covers_a_term(right, name, covered):
+    found = priors_of(f"t ~ {right}", f"{name}=normal(0, 7)")
+    expected = [column for column in found if column.startswith(covered)]
+    assert expected and [column for column in found if found[column] == "normal(0, 7)"] == expected
+
+
+def test_the_narrowest_name_wins_in_any_order():
+    first, second = (name for name in priors_of("t ~ factor(k)") if "[" in name)
+    given = [f"{first}=normal(0, 1)", "factor(k)=normal(0, 2)", "k=normal(0, 3)", "normal(0, 4)"]
+    for priors in (given, given[::-1]):
+        found = priors_of("t ~ factor(k)", *priors)
+        assert [found[name] for name in (first, second, "Intercept")] == [
+            f"normal(0, {s})" for s in (1, 2, 4)
+        ]
+
+
+@pytest.mark.parametrize("argument", ["0.02", "mean=0.02", "rate = 50"])
+def test_an_exponential_prior_is_shown_by_its_mean(argument):
+    model = model_of("t ~ x", frame(), prior=f"sigma=exponential({argument})")
+    assert model.noise == PriorSpec("sigma", "exponential", (0.02,))
+    assert model.prior_text["sigma"] == "exponential(mean=0.02)"
+    assert parse_prior(f"sigma={model.noise}") == model.noise
