@@ -13,9 +13,11 @@ from bayeslin.api.storage import write_fit
 from bayeslin.classical.rules import GaussianClassesRule
 from bayeslin.core.errors import InputError, choose
 from bayeslin.core.predictions import Rule
+from bayeslin.inputs.class_values import values_of_names
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.encoder import Encoder
 from bayeslin.inputs.reader import read_table
+from bayeslin.inputs.spelling import fold, listing
 from bayeslin.models.generative import GenerativeForecast
 
 _MOST_DRAWS = 1_000_000
@@ -44,9 +46,14 @@ class Fitted:
 
         A regression has `mean` and `sd` of the regression function, and `q025` and `q975` of a new
         observation. A classifier has `class`, and `P(name)` for each class or else a `score`.
+        `class` is always text; `classify` gives it in the response's own type.
+
+        A Series is one row or, for a model of one input, the column of that name.
         """
         for name in reading:
             choose(dict.fromkeys(READING), name, "option")
+        if isinstance(data, pd.Series):
+            data = _series_as_frame(data, self._encoder.inputs)
         matrix, offset, usable = self._encoder.encode(read_table(data, **reading))
         # With no usable row, one made-up row still tells which columns there are.
         rows = (matrix, offset) if len(matrix) else (np.zeros((1, matrix.shape[1])), np.zeros(1))
@@ -66,6 +73,16 @@ class Fitted:
             if isinstance(data, pd.DataFrame) and len(data) == len(frame)
             else frame
         )
+
+    def classify(self, data: Any, **reading: Any) -> pd.Series:
+        """Each row's class, in the response's own type; None where an input is missing."""
+        names = self._result["model"]["classes"]
+        if names is None:
+            raise InputError("This fit is a regression, which has no classes. Use predict.")
+        value_of = dict(zip(names, self._encoder.class_values or values_of_names(names), strict=True))
+        predicted = self.predict(data, **reading)["class"]
+        values = [value_of.get(name) for name in predicted]
+        return pd.Series(values, predicted.index, object if None in values else None, "class")
 
     def draws(self, size: int = 4000, seed: int | None = None) -> pd.DataFrame:
         """Draws from a Bayesian fit's posterior, one column for each parameter."""
@@ -117,3 +134,17 @@ class Fitted:
         from bayeslin.api.result import framed
 
         return framed(self._page())
+
+
+def _series_as_frame(series: pd.Series, inputs: tuple[str, ...]) -> pd.DataFrame:
+    wanted = set(map(fold, inputs))
+    is_row = wanted <= {fold(label) for label in series.index if isinstance(label, str)}
+    is_column = series.name is not None and wanted == {fold(str(series.name))}
+    if is_column and not is_row:
+        return series.to_frame()
+    if is_row and (not is_column or len(series) == 1):
+        return series.to_frame().T.infer_objects()
+    raise InputError(
+        f"The model needs {listing(inputs)}. A Series must be one row, with those names as its index, or "
+        "the model's only input, with that name. Rename it, or give a data frame."
+    )

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from bayeslin.core.errors import InputError, NotApplicable, choose
 from bayeslin.core.fit import Fit, Settings
 from bayeslin.grading.comparison import SCHEMA, describe_data, describe_fit, describe_notes, plain
 from bayeslin.grading.run import summarise
-from bayeslin.models import DEFAULT_FAMILY, FAMILIES
+from bayeslin.models import DEFAULT_FAMILY, FAMILIES, check_size
 from bayeslin.models.model import DataModel
 from bayeslin.reference.table import METHODS, Method
 
@@ -65,7 +66,7 @@ def fit(
         _refuse_others(method, given, chosen.options)
         return _classical(chosen, formula, request, request.table(data), own, settings)
     _refuse_others(method, own, ())
-    model = request.model(formula, data)
+    model = _model(formula, data, request)
     with suitable_threads(len(model.design.names)):
         return bayesian_fit(method, _run(chosen, model, settings), model, settings)
 
@@ -86,6 +87,12 @@ def bayesian_fit(method: str, found: Fit, model: DataModel, settings: Settings) 
         "warnings": describe_notes(model.notes + found.notes),
     }
     return Fitted(plain(result), model.design.encoder, model.rule(found.posterior), model.design)
+
+
+def _model(formula: str, data: Any, request: Request) -> DataModel:
+    table = request.table(data)
+    design = request.design(formula, table, request.kind, admit=partial(check_size, request.family))
+    return request.model_of(design, len(table))
 
 
 def _run(method: Method, model: DataModel, settings: Settings) -> Fit:
@@ -145,7 +152,7 @@ def _classical(
     known: dict[str, Any] = (
         {"noise_cov": noise @ noise.T} if isinstance(noise, np.ndarray) else {"noise_sd": noise}
     )
-    estimate = estimator.run(design, Options(family=family, seed=settings.seed, **known, **own))
+    estimate = estimator.fit(design, Options(family=family, seed=settings.seed, **known, **own))
     numbers = zip(estimate.names, estimate.estimate, estimate.se, strict=True)
     result = {
         "schema": SCHEMA,
@@ -162,6 +169,7 @@ def _classical(
 
 def _design_for(estimator: Estimator, formula: str, request: Request, table: "Table") -> "Design":
     """With no family given, the method says what kind of response it needs."""
+    build = partial(request.design, formula, table, full_rank=estimator.full_rank)
     if request.family is not None:
         choose(FAMILIES, request.family, "family")
         if request.family not in estimator.families:
@@ -169,9 +177,7 @@ def _design_for(estimator: Estimator, formula: str, request: Request, table: "Ta
                 f"{estimator.name} does not fit the {request.family} family. "
                 f"It takes: {', '.join(estimator.families)}."
             )
-        return request.design(
-            formula, table, request.kind if request.kind in estimator.kinds else estimator.kinds[0]
-        )
-    if len(estimator.kinds) > 1 and (design := request.design(formula, table, None)).kind in estimator.kinds:
+        return build(request.kind if request.kind in estimator.kinds else estimator.kinds[0])
+    if len(estimator.kinds) > 1 and (design := build(None)).kind in estimator.kinds:
         return design
-    return request.design(formula, table, estimator.kinds[0])
+    return build(estimator.kinds[0])

@@ -92,7 +92,10 @@ def read_fit(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Encoder, Rul
         with np.errstate(all="ignore"):
             trial = rule.predict(np.zeros((1, len(encoder.names))), np.zeros(1))
         if trial.label is not None:
-            result["model"]["classes"][trial.label[0]]
+            classes = result["model"]["classes"]
+            classes[trial.label[0]]
+            if encoder.class_values is not None and len(encoder.class_values) != len(classes):
+                raise ValueError
     except Exception:  # Whatever is wrong with it, the cause and the remedy are the same.
         raise InputError(f"{path} is damaged: its parts do not fit together. {remedy}") from None
     return result, encoder, rule

@@ -24,22 +24,37 @@ _MARGIN = ("kernel", "degree", "gamma", "cost")
 ESTIMATORS: dict[str, Estimator] = {
     estimator.name: estimator
     for estimator in (
-        Estimator("least-squares", "Least squares", *_NUMERIC, ("noise_sd",), least_squares),
+        Estimator("least-squares", "Least squares", *_NUMERIC, ("noise_sd",), least_squares, full_rank=True),
         Estimator(
             "gls",
             "Generalised least squares",
             *_NUMERIC,
             ("noise_sd", "noise_cov"),
             generalised_least_squares,
+            full_rank=True,
         ),
         Estimator("ridge", "Ridge regression", *_NUMERIC, _SHRINKAGE, ridge),
         Estimator("lasso", "Lasso", *_NUMERIC, _SHRINKAGE, lasso),
-        Estimator("irls", "Maximum likelihood", ("binary", "count"), tuple(LIKELIHOODS), (), irls),
         Estimator(
-            "discriminant", "Least-squares discriminant", _CLASSES, ("logistic", "softmax"), (), discriminant
+            "irls", "Maximum likelihood", ("binary", "count"), tuple(LIKELIHOODS), (), irls, full_rank=True
         ),
         Estimator(
-            "lda", "Gaussian generative classifier", _CLASSES, ("generative", "logistic", "softmax"), (), lda
+            "discriminant",
+            "Least-squares discriminant",
+            _CLASSES,
+            ("logistic", "softmax"),
+            (),
+            discriminant,
+            full_rank=True,
+        ),
+        Estimator(
+            "lda",
+            "Gaussian generative classifier",
+            _CLASSES,
+            ("generative", "logistic", "softmax"),
+            (),
+            lda,
+            full_rank=True,
         ),
         Estimator("max-margin", "Maximum margin", ("binary",), ("logistic",), _MARGIN, max_margin),
     )

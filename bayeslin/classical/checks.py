@@ -4,9 +4,14 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from bayeslin.core.errors import InputError
 from bayeslin.inputs.design import Design
 from bayeslin.numerics.degeneracy import dependent_columns
+
+_LARGEST = 1e150
+"""The square of a number beyond this overflows, and that of one below its inverse vanishes."""
 
 
 def number(value: Any, option: str, *, zero: bool = False) -> float:
@@ -29,6 +34,20 @@ def listing(names: Sequence[str], columns: Iterable[int]) -> str:
     """The columns' names for a message, cut short if there are many."""
     chosen = [names[column] for column in columns]
     return ", ".join(chosen) if len(chosen) <= 12 else f"{', '.join(chosen[:10])} and {len(chosen) - 10} more"
+
+
+def require_moderate(design: Design) -> None:
+    columns = [*zip(design.names, design.matrix.T, strict=True), (design.response_name, design.response)]
+    columns += [("the weights", design.counts)]
+    if design.offset is not None:
+        columns += [("the offset", np.maximum(np.abs(design.offset), 1))]
+    for name, values in columns:
+        largest = max(values.max(), -values.min())
+        if largest > _LARGEST or 0 < largest < 1 / _LARGEST:
+            raise InputError(
+                f"The values of {name} are around {largest:.0e}, too extreme to compute with. "
+                "Rescale it, or leave it out."
+            )
 
 
 def require_full_rank(design: Design, method: str, alternative: str) -> None:

@@ -4,7 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from bayeslin.core.errors import Note
+import numpy as np
+
+from bayeslin.classical.checks import require_moderate
+from bayeslin.core.errors import ComputationError, Note
 from bayeslin.core.predictions import Rule
 from bayeslin.inputs.design import Design, ResponseKind
 from bayeslin.numerics.arrays import Array
@@ -54,3 +57,14 @@ class Estimator:
     options: tuple[str, ...]
     """The fields of `Options` that it uses. `family` and `seed` may be given to any estimator."""
     run: Callable[[Design, Options], Estimate]
+    full_rank: bool = False
+    """Whether it needs independent columns."""
+
+    def fit(self, design: Design, options: Options) -> Estimate:
+        """`run`, with an error in place of NumPy's warnings where the numbers leave the range of a float."""
+        require_moderate(design)
+        with np.errstate(all="ignore"):
+            found = self.run(design, options)
+        if not np.isfinite(found.estimate).all() or np.isinf(found.se).any():
+            raise ComputationError(f"{self.name} overflowed. Rescale the response or the extreme columns.")
+        return found

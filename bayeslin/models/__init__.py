@@ -29,6 +29,8 @@ class Family:
     kind: ResponseKind
     build: Callable[[Design, Any, KnownNoise], DataModel]
     """(design, the user's priors, known noise) → the model."""
+    dense_parameters: Callable[[int, int], int] | None = None
+    """(columns, classes) → how many parameters it has, if that is limited."""
 
 
 def _gaussian(design: Design, prior: Any, noise: KnownNoise) -> LinearRegression:
@@ -61,15 +63,14 @@ def _scalar(link: str, design: Design, prior: Any, noise: KnownNoise) -> General
 
 
 def _softmax(design: Design, prior: Any, noise: KnownNoise) -> SoftmaxRegression:
-    _check_classes(design, "softmax", len(design.names) * (len(design.classes or ()) - 1))
+    _check_classes(design, "softmax")
     return SoftmaxRegression(
         design, CoefficientPriors.resolve(PriorRequest.read(prior, has_noise=False), design)
     )
 
 
 def _generative(design: Design, prior: Any, noise: KnownNoise) -> GenerativeClassifier:
-    columns = len(design.names)
-    _check_classes(design, "generative", columns * len(design.classes or ()) + columns * (columns - 1) // 2)
+    _check_classes(design, "generative")
     if prior:
         raise InputError(
             "The generative family has its own conjugate prior, and no coefficients. Leave --prior out."
@@ -77,12 +78,19 @@ def _generative(design: Design, prior: Any, noise: KnownNoise) -> GenerativeClas
     return GenerativeClassifier.with_default_prior(design)
 
 
-def _check_classes(design: Design, family: str, parameters: int) -> None:
+def _check_classes(design: Design, family: str) -> None:
     if design.offset is not None:
         raise InputError(
             f"The {family} family has no single predictor for an offset to shift. Leave --offset out."
         )
-    if parameters > MOST_DENSE_PARAMETERS:
+    check_size(family, design.kind, len(design.names), len(design.classes or ()))
+
+
+def check_size(family: str | None, kind: ResponseKind, columns: int, classes: int) -> None:
+    """Refuse a model of too many parameters. This needs no design, so it can come before the matrix."""
+    family = family or DEFAULT_FAMILY[kind]
+    count = FAMILIES[family].dense_parameters
+    if count is not None and (parameters := count(columns, classes)) > MOST_DENSE_PARAMETERS:
         raise InputError(
             f"This {family} model has about {parameters:,} parameters, and the limit is "
             f"{MOST_DENSE_PARAMETERS:,}. Use fewer columns or classes."
@@ -92,8 +100,10 @@ def _check_classes(design: Design, family: str, parameters: int) -> None:
 FAMILIES: dict[str, Family] = {
     "gaussian": Family("numeric", _gaussian),
     **{link: Family(likelihood.kind, partial(_scalar, link)) for link, likelihood in LIKELIHOODS.items()},
-    "softmax": Family("classes", _softmax),
-    "generative": Family("classes", _generative),
+    "softmax": Family("classes", _softmax, lambda columns, classes: columns * (classes - 1)),
+    "generative": Family(
+        "classes", _generative, lambda columns, classes: columns * classes + columns * (columns - 1) // 2
+    ),
 }
 DEFAULT_FAMILY: dict[ResponseKind, str] = {
     "numeric": "gaussian",

@@ -6,6 +6,7 @@ import pytest
 from scipy import special, stats
 
 import bayeslin
+from bayeslin.inputs.encoder import Encoder
 from tests.zoo import frame
 
 DATA, NEW = (
@@ -123,3 +124,84 @@ def test_a_dropped_row_leaves_the_noise_covariance_too():
     gapped = bayeslin.fit("t ~ x", DATA.assign(x=DATA.x.where(kept)), method="exact", noise_cov=cov)
     clean = bayeslin.fit("t ~ x", DATA[kept], method="exact", noise_cov=cov[kept][:, kept])
     pd.testing.assert_frame_equal(gapped.summary(), clean.summary())
+
+
+def test_a_series_is_a_row_or_the_only_input():
+    several = bayeslin.fit("t ~ x + k + C(b)", DATA, method="least-squares")
+    pd.testing.assert_frame_equal(several.predict(DATA.iloc[3]), several.predict(DATA[3:4]))
+    one = bayeslin.fit("t ~ log(x + 9)", DATA, method="least-squares")
+    pd.testing.assert_frame_equal(one.predict(NEW.x), one.predict(NEW))
+    pd.testing.assert_frame_equal(one.predict(NEW.loc["b"]), one.predict(NEW[1:2]))
+    for fit, series in ((several, NEW.x), (one, NEW.z), (one, pd.Series([1.0, 2.0]))):
+        with pytest.raises(bayeslin.InputError, match="A Series must be one row"):
+            fit.predict(series)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [0, 1],
+        [0.0, 1.0],
+        [-1, 1],
+        [0.5, 2.5],
+        [False, True],
+        ["no", "yes"],
+        ["0", "1"],
+        ["01", "02"],
+        [3, 5, 7],
+    ],
+)
+@pytest.mark.parametrize("categorical", [False, True])
+def test_classify_gives_the_type_of_the_response(values, categorical, tmp_path):
+    plain = pd.Series(np.repeat(values, 6).tolist(), name="class")
+    data = pd.DataFrame({"y": plain.astype("category") if categorical else plain})
+    data["x"] = data.index // 6 * 20 + data.index % 6
+    fit = bayeslin.load(bayeslin.fit("y ~ x", data, method="lda").save(tmp_path / "fit.json"))
+    pd.testing.assert_series_equal(fit.classify(data), plain)
+    assert all(isinstance(name, str) for name in fit.predict(data)["class"])
+    assert fit.classify({"x": [None, 0]}).tolist() == [None, values[0]]
+
+
+@pytest.mark.parametrize(
+    ("texts", "values"), [("0 1", [0, 1]), ("FALSE TRUE", [False, True]), ("a b", ["a", "b"])]
+)
+def test_classify_reads_a_text_file_as_pandas_does(texts, values, tmp_path):
+    path = tmp_path / "data.csv"
+    pd.DataFrame({"y": np.repeat(texts.split(), 3), "x": [1, 2, 3, 11, 12, 13]}).to_csv(path, index=False)
+    found = bayeslin.fit("y ~ x", path, method="laplace").classify({"x": [1, 13]})
+    pd.testing.assert_series_equal(found, pd.Series(values, name="class"))
+
+
+def test_a_regression_does_not_classify():
+    with pytest.raises(bayeslin.InputError, match="no classes"):
+        bayeslin.fit("t ~ x", DATA, method="least-squares").classify(NEW)
+
+
+@pytest.mark.parametrize("family", ["softmax", "generative"])
+def test_too_many_parameters_are_refused_before_the_matrix_is_made(family, monkeypatch):
+    monkeypatch.setattr(Encoder, "unscaled", lambda *_: pytest.fail("allocated"))
+    with pytest.raises(bayeslin.InputError, match="the limit is 3,000"):
+        bayeslin.fit("k ~ gaussian(x, 1600)", DATA, method="laplace", family=family)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scale", [1e-300, 1e-140, 1e140, 1e300])
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("t ~ x", {"method": "least-squares"}),
+        ("x ~ t", {"method": "least-squares"}),
+        ("x ~ t", {"method": "ridge", "penalty": 1}),
+        ("b ~ x", {"method": "irls"}),
+        ("b ~ x", {"method": "lda"}),
+        ("b ~ x", {"method": "discriminant"}),
+    ],
+)
+def test_extreme_numbers_give_the_rescaled_estimate_or_an_error(scale, formula, options):
+    data = DATA.assign(x=DATA.x * scale)
+    if not 1e-150 < scale < 1e150:
+        with pytest.raises(bayeslin.InputError, match="too extreme"):
+            bayeslin.fit(formula, data, **options)
+        return
+    found, plain = (bayeslin.fit(formula, d, **options).summary().iloc[1] for d in (data, DATA))
+    np.testing.assert_allclose(found, plain * scale if formula == "x ~ t" else plain / scale, rtol=1e-6)

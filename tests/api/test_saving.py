@@ -109,3 +109,12 @@ def test_a_fit_with_its_own_kernel_predicts_but_is_not_saved(tmp_path):
     with pytest.raises(bayeslin.InputError, match="holds no code"):
         fit.save(tmp_path / "fit.json")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_file_without_the_type_of_its_classes_reads_it_from_their_names():
+    rows = pd.read_csv(FIXTURES / "rows.csv")
+    for name, kind in (("max-margin", int), ("lda", str)):
+        fit = bayeslin.load(FIXTURES / f"{name}.json")
+        found = fit.classify(rows).dropna().tolist()
+        assert found == list(map(kind, fit.predict(rows)["class"].dropna()))
+        assert set(map(type, found)) == {kind}
