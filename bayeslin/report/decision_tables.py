@@ -21,7 +21,7 @@ def decision_section(focus: Focus) -> Section:
         check = adequacy_figure(focus, model) if isinstance(model, DataModel) else []
         return Section(title, ["There is no approximation whose decisions could differ.", *check])
     if not isinstance(model, DataModel):
-        note = "Predictions, LOO and a predictive check are not made for a PyMC model."
+        note = "Predictions, LOO and a predictive check need the design, so a PyMC model has none here."
         return Section(title, [*_signs(focus), Text(note, "note")])
     found = decisions.consequences(comparison, model)
     blocks: list[Block] = [Text("Predictions", "heading"), _on_predictions(focus, found)]
