@@ -32,7 +32,9 @@ class Heading:
                 f"--header-rows is the number of rows in the header, from 1 to {MOST_HEADER_ROWS}, not "
                 f"{quote(rows)}. For a file with no header, give --names."
             )
-        return cls(skip, None if names is None else _checked_names(names), rows)
+        return cls(
+            skip, None if names is None else _checked_names(names), None if rows is None else int(rows)
+        )
 
     @property
     def guessed(self) -> bool:

@@ -58,7 +58,7 @@ def find_layout(records: list[Record], source: str, heading: Heading, written: M
         raise InputError(f"There are no rows in {source}: it is empty. It needs a header and data rows.")
     start, header = sample[_header_position([record for _, record in sample]) if heading.guessed else 0]
     passed = (index + 1 for index in range(start, len(records)) if records[index].cells)
-    start = max(islice(passed, heading.row_count), default=start)
+    start = max(islice(passed, heading.row_count), default=0)
     rows = list(islice((record for record in records[start:] if record.filled), SAMPLE))
     if heading.names is not None:
         return Layout(start, None, _fitted_names(heading.names, rows, source))

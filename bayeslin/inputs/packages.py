@@ -186,7 +186,7 @@ def _r_factor(codes: Any, about: Mapping[str, Any]) -> pd.Categorical:
 
 def _r_labelled(codes: Any, about: Mapping[str, Any]) -> Any:
     labels = about.get("labels")
-    if not hasattr(labels, "coords"):  # The library keeps the names of numbers only.
+    if labels is None or not hasattr(labels, "coords"):  # The library keeps the names of numbers only.
         return codes
     codes = _r_numbers(codes)
     low, high = about.get("na_range", (np.inf, np.inf))

@@ -120,6 +120,8 @@ def _mixes_blanks(tabbed: list[list[str]], spaced: list[list[str]], header: bool
     first = next(index for index, row in enumerate(spaced) if len(row) == width)
     if any(len(row) != width for row in spaced[first:]) or (header and any(map(is_number, spaced[first]))):
         return False
+    while header and first + 1 < len(spaced) and not any(map(is_number, spaced[first + 1])):
+        first += 1  # That was a title, with as many words as there are columns.
     rows = [row for row in tabbed if "".join(row).strip()][first:]
     joined = (cell for row in rows for cell in row[:50] if " " in cell.strip() and not is_number(cell))
     return len(set(map(len, rows))) > 1 or any(all(map(is_number, cell.split())) for cell in joined)

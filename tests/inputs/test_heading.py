@@ -66,6 +66,8 @@ def test_row_names_that_cannot_be_told_from_a_final_separator_are_refused():
         ("A title\n\n" + SURVEY, {"header_rows": 3, "skip": 1}),
         ("y,x,g\n1,2,3\n" + ROWS, {"header_rows": 2}),
         ('y x g\n2.5  1\t"a b"\n4.5 2\t"b"\n8.5   4\t"a"\n', {}),
+        ("y x\n2.5\t1\n4.5\t2\n8.5\t4\n", {}),
+        ("Two words\ny\tx\n2.5\t1\n4.5\t2\n8.5\t4\n", {}),
         ("y x\tg\n2.5 1\ta\n4.5 2\tb\n8.5 4\ta\n", {}),
         ("y\t\tx\n2.5\t1\n4.5 \t\t2\n 8.5 4\n", {}),
         ('2.5  1\t"a b"\n4.5 2\t"b"\n8.5   4\t"a"\n', {"names": "y,x,g"}),
@@ -101,6 +103,10 @@ def test_a_long_file_loses_no_row_to_its_header(head, options):
 def test_faults_in_the_header_are_named(text, options, message):
     with pytest.raises(InputError, match=message):
         build_design("y ~ x", read(text, **options))
+
+
+def test_an_empty_first_row_keeps_its_place_under_names():
+    assert read(",\n1,2\n", names="y,x").blank.tolist() == [True, False]
 
 
 def test_a_frame_takes_no_names():
