@@ -6,6 +6,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from bayeslin.core.caches import cache_error
 from bayeslin.core.errors import InputError
 from bayeslin.core.quiet import quiet_libraries
 
@@ -23,6 +24,8 @@ def load_model(path: Path) -> Any:
         try:
             names = runpy.run_path(str(path), run_name="bayeslin_model")
         except (Exception, SystemExit) as error:
+            if explained := cache_error(error):
+                raise explained from None
             lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
             where = f" at line {lines[-1]}" if lines else ""
             raise InputError(

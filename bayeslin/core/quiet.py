@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from bayeslin.core.caches import explained_caches
+
 
 @contextmanager
 def quiet_libraries() -> Iterator[None]:
@@ -12,7 +14,7 @@ def quiet_libraries() -> Iterator[None]:
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), explained_caches():
             warnings.simplefilter("ignore")
             yield
     finally:
