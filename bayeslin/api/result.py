@@ -3,15 +3,17 @@
 import html
 import json
 import os
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bayeslin.core.caches import explained_caches
 from bayeslin.core.errors import InputError, choose
 from bayeslin.core.files import Content, check_folder, write_files
 from bayeslin.grading.comparison import Comparison, Entry
 from bayeslin.grading.grades import ERRORS
-from bayeslin.grading.trees import entry_tree, write_posteriors
+from bayeslin.grading.trees import entry_tree, warning_of, write_posteriors
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,16 +43,21 @@ class Result:
         return self._comparison.to_dict()
 
     def datatree(self, method: str | None = None) -> Any:
-        """One method's draws as an ArviZ DataTree; by default, the reference's."""
+        """One method's draws as an ArviZ DataTree; by default, the reference's.
+
+        The posterior's attributes say how far to trust them. An untrusted reference, or a method that
+        did not converge, also gives a warning.
+        """
         comparison = self._comparison
         if method in comparison.declined:
             raise InputError(
                 f"There are no draws from {method}, which declined: {comparison.declined[method]}."
             )
         entries: dict[str, Entry] = {comparison.reference.name: comparison.reference, **comparison.methods}
-        return entry_tree(
-            choose(entries, method or comparison.reference.name, "method in this result"), comparison.model
-        )
+        entry = choose(entries, method or comparison.reference.name, "method in this result")
+        if warning := warning_of(entry, comparison):
+            warnings.warn(warning, stacklevel=2)
+        return entry_tree(entry, comparison)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write report.html, result.json and, after NUTS, posteriors.nc. Returns the report's path."""
@@ -65,7 +72,8 @@ class Result:
         return folder / "report.html"
 
     def _page(self) -> str:
-        from bayeslin.report.comparison_page import comparison_page
+        with explained_caches():
+            from bayeslin.report.comparison_page import comparison_page
 
         return comparison_page(self._comparison)
 

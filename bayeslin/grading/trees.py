@@ -16,18 +16,52 @@ from bayeslin.numerics.arrays import Array
 _LEAST_DRAWS = 20
 
 
-def entry_tree(entry: Entry, model: Model) -> Any:
+def entry_tree(entry: Entry, comparison: Comparison) -> Any:
     """A tree with `posterior` and, from NUTS, `sample_stats`."""
     import xarray as xr
 
     chains, draws, _ = entry.draws.shape
     steps = {"chain": np.arange(chains), "draw": np.arange(draws)}
-    variables, coords = _variables(entry.draws, model)
-    groups = {"posterior": xr.Dataset(variables, steps | coords, {"method": entry.name})}
+    variables, coords = _variables(entry.draws, comparison.model)
+    groups = {"posterior": xr.Dataset(variables, steps | coords, _marks(entry, comparison))}
     if entry.fit and entry.fit.sampler_stats:
         stats = {name: (("chain", "draw"), values) for name, values in entry.fit.sampler_stats.items()}
         groups["sample_stats"] = xr.Dataset(stats, steps)
-    return xr.DataTree.from_dict(groups)
+    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=_reference_marks(comparison)), **groups})
+
+
+def warning_of(entry: Entry, comparison: Comparison) -> str | None:
+    """Why these draws should not be used, if there is a reason apart from their grade."""
+    if entry is comparison.reference and not comparison.trusted:
+        reasons = "; ".join(comparison.doubts)
+        return f"These draws are from a reference ({entry.name}) that is not trusted: {reasons}."
+    if entry.fit and not entry.fit.converged:
+        return f"These draws are from {entry.name}, which did not converge."
+    return None
+
+
+def _reference_marks(comparison: Comparison) -> dict[str, Any]:
+    """netCDF's attributes are text or numbers, so true and false are 1 and 0."""
+    marks = {"reference": comparison.reference.name, "reference_trusted": int(comparison.trusted)}
+    if not comparison.trusted:
+        marks["reference_doubts"] = "; ".join(comparison.doubts)
+    return marks
+
+
+def _marks(entry: Entry, comparison: Comparison) -> dict[str, Any]:
+    """Each group carries its own, as it is often taken out of its tree."""
+    marks = {"method": entry.name} | _reference_marks(comparison)
+    if entry is comparison.reference:
+        marks["trusted"] = int(comparison.trusted)
+    else:
+        grade = comparison.methods[entry.name].grade
+        marks["verdict"] = grade.verdict
+        marks["borderline"] = int(grade.borderline)
+    if entry.fit:
+        marks["converged"] = int(entry.fit.converged)
+    if warning := warning_of(entry, comparison):
+        marks["warning"] = warning
+    return marks
 
 
 def write_posteriors(comparison: Comparison, path: Path) -> None:
@@ -38,12 +72,13 @@ def write_posteriors(comparison: Comparison, path: Path) -> None:
     import h5netcdf
     import h5py
 
-    groups = dict(entry_tree(comparison.reference, comparison.model).children)
+    groups = dict(entry_tree(comparison.reference, comparison).children)
     for name, method in comparison.methods.items():
         group = f"posterior_{_safe(name).replace('-', '_')}"
-        groups[group + "_" * (group in groups)] = entry_tree(method, comparison.model)["posterior"]
+        groups[group + "_" * (group in groups)] = entry_tree(method, comparison)["posterior"]
     with h5netcdf.File(path, "w") as file:
         file.attrs.update({"format_version": SCHEMA, "seed": str(comparison.seed)})
+        file.attrs.update(_reference_marks(comparison))
         for name, data in groups.items():
             stored = file.create_group(name)
             stored.dimensions = dict(data.sizes)
@@ -125,21 +160,32 @@ def _columns(label: str, given: Any, model: Model) -> dict[str, Array]:
     for name, variable in given.data_vars.items():
         if "draw" not in variable.dims:
             continue
-        variable = (variable if "chain" in variable.dims else variable.expand_dims("chain")).transpose(
-            "chain", "draw", ...
-        )
-        values, labels = variable.to_numpy(), [variable[dim].to_numpy().tolist() for dim in variable.dims[2:]]
-        theirs = list(own.get(name, {}).values())
-        by_position = [len(axis) for axis in theirs] == list(values.shape[2:]) and not any(
-            isinstance(a[0], str) for a in labels
-        )
+        if "chain" not in variable.dims:
+            variable = variable.expand_dims("chain")
+        axes = own.get(name, {})
+        # Dimensions are matched by name, as Bambi puts them in another order than its model has.
+        dims = [_safe(dim) for dim in axes]
+        named = set(dims) == set(variable.dims) - {"chain", "draw"}
+        variable = variable.transpose("chain", "draw", *(dims if named else [...]))
+        values = variable.to_numpy()
+        labels = [variable[dim].to_numpy().tolist() for dim in variable.dims[2:]]
+        if [len(axis) for axis in axes.values()] == list(values.shape[2:]):
+            labels = [
+                _matched(theirs, ours, labelled=named and dim in variable.coords)
+                for dim, theirs, ours in zip(variable.dims[2:], labels, axes.values(), strict=True)
+            ]
         for index in np.ndindex(values.shape[2:]):
-            cell = _safe(
-                ", ".join(
-                    str(axis[i]) for axis, i in zip(theirs if by_position else labels, index, strict=True)
-                )
-            )
+            cell = _safe(", ".join(str(axis[i]) for axis, i in zip(labels, index, strict=True)))
             columns[f"{name}[{cell}]" if index else str(name)] = values[:, :, *index]
             if cell in wanted:
                 fallback.setdefault(cell, values[:, :, *index])
     return fallback | columns
+
+
+def _matched(theirs: list[Any], ours: list[Any], labelled: bool) -> list[Any]:
+    """Text is matched by label, and so are the model's own numbers. Other numbers only count positions."""
+    if isinstance(theirs[0], str):
+        return theirs
+    if labelled and set(theirs) == set(ours):
+        return [ours[ours.index(label)] for label in theirs]
+    return ours
