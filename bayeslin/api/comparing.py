@@ -7,11 +7,14 @@ from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
+import numpy as np
+
 from bayeslin import __version__
 from bayeslin.api.request import Request, settings_of, suitable_threads
 from bayeslin.api.result import Result
+from bayeslin.core.caches import explained_caches
 from bayeslin.core.errors import InputError, choose
-from bayeslin.grading.run import run_comparison
+from bayeslin.grading.run import MOST_PARAMETERS, run_comparison
 from bayeslin.grading.trees import read_draws
 from bayeslin.models.foreign import ForeignModel
 from bayeslin.models.model import Model
@@ -56,7 +59,7 @@ def check(
     progress: Callable[[str], None] | None = None,
     **options: Any,
 ) -> Result:
-    """As `compare`, against importance sampling: no MCMC, and PyMC is not imported."""
+    """As `compare`, against importance sampling: no MCMC, and PyMC is imported only for its own models."""
     return _grade("importance", formula, data, methods, approximations, ess, seed, progress, options)
 
 
@@ -90,7 +93,8 @@ def _grade(
     if not names and not approximations:
         raise InputError(f"There is nothing to grade: {reference} is the reference. Name another method.")
     model = _model(formula, data, options)
-    with suitable_threads():
+    # Far in a tail, numbers overflow. What is not finite is diagnosed and reported, not warned of.
+    with suitable_threads(), explained_caches(), np.errstate(all="ignore"):
         outside = {
             str(label): read_draws(str(label), given, model)
             for label, given in (approximations or {}).items()
@@ -102,9 +106,13 @@ def _grade(
         comparison = run_comparison(model, reference, names, outside, settings)
     given = options | {"methods": methods, "ess": ess, "seed": settings.seed}
     call = _call("compare" if reference == "nuts" else "check", formula, data, given)
-    libraries = (
-        _LIBRARIES + ("pymc", "nutpie") * (reference == "nuts") + ("pymc-extras",) * ("pathfinder" in names)
-    )
+    libraries = list(_LIBRARIES)
+    if reference == "nuts":
+        libraries += ["pymc", "nutpie"]
+    elif model.family == ForeignModel.family:
+        libraries.append("pymc")
+    if "pathfinder" in names:
+        libraries.append("pymc-extras")
     return Result(replace(comparison, command=call, versions=_versions(libraries)))
 
 
@@ -112,11 +120,30 @@ def _model(formula: Any, data: Any, options: dict[str, Any]) -> Model:
     if type(formula).__module__.partition(".")[0] not in ("pymc", "bambi") and (
         isinstance(formula, str) or data is not None
     ):
-        return Request.of(options).model(formula, data)
+        return _formula_model(Request.of(options), formula, data)
     if data is not None or options:
         extra = "data" if data is not None else next(iter(options))
         raise InputError(f"A PyMC model brings its own data and priors. Leave {extra} out.")
-    return ForeignModel.of(formula)
+    model = ForeignModel.of(formula)
+    if (count := model.dimension) > MOST_PARAMETERS:
+        raise InputError(
+            f"The model has {count:,} parameters, and a reference is limited to {MOST_PARAMETERS:,}. "
+            "Grade a smaller version of it, such as one with fewer groups."
+        )
+    return model
+
+
+def _formula_model(request: Request, formula: str, data: Any) -> Model:
+    """A design with too many coefficients is refused before any square matrix of them is made."""
+    table = request.table(data)
+    design = request.design(formula, table, request.kind)
+    predictors = len(design.classes) - 1 if design.classes else 1
+    if (count := len(design.names) * predictors) > MOST_PARAMETERS:
+        raise InputError(
+            f"The model has at least {count:,} parameters, and a reference is limited to "
+            f"{MOST_PARAMETERS:,}. Use fewer columns, or `fit`, which needs no reference."
+        )
+    return request.model_of(design, len(table))
 
 
 def _call(function: str, formula: Any, data: Any, options: dict[str, Any]) -> str:

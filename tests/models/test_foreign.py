@@ -1,5 +1,8 @@
 """A user's own PyMC model."""
 
+import json
+import warnings
+
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -97,6 +100,93 @@ def test_a_bambi_model_gives_the_answer_of_the_same_formula(pm):
     ours = bayeslin.fit("b ~ x", frame(), method="laplace", prior="normal(0, 1000)").to_dict()["parameters"]
     for name in ("Intercept", "x"):
         assert theirs[name] == pytest.approx(ours[name], abs=0.05 * ours[name]["sd"])
+
+
+def test_a_bambi_model_is_graded_on_its_group_effects_and_takes_its_own_draws(pm):
+    import pandas as pd
+
+    from bayeslin.core.quiet import quiet_libraries
+
+    means = np.array([-2.0, 0.5, 3.0])
+    data = pd.DataFrame({"g": np.repeat(["a", "b", "c"], 2), "y": np.repeat(means, 2) + [-1, 1] * 3})
+    with quiet_libraries():
+        import bambi
+
+        # With its sd all but fixed at 3, a group's effect is its mean shrunk by 2 / (2 + 1/9).
+        spread = bambi.Prior("LogNormal", mu=np.log(3), sigma=0.01)
+        priors = {"1|g": bambi.Prior("Normal", mu=0, sigma=spread), "sigma": 1.0}
+        model = bambi.Model("y ~ 0 + (1|g)", data, priors=priors)
+        own = model.fit(draws=300, tune=200, chains=1, random_seed=1, progressbar=False)
+    result = bayeslin.check(model, methods="laplace", approximations={"own": own}, seed=1, ess=2000)
+    found = result.to_dict()
+    assert list(found["reference"]["parameters"]) == ["1|g_sigma", "1|g[a]", "1|g[b]", "1|g[c]"]
+    for entry in (found["reference"], found["methods"]["own"]):
+        effects = [entry["parameters"][f"1|g[{group}]"]["mean"] for group in "abc"]
+        assert effects == pytest.approx(means * 18 / 19, abs=0.15)
+    assert found["model"]["priors"] == {"1|g_sigma": "LogNormal(1.099, 0.01)", "1|g": "Normal(0, 1|g_sigma)"}
+    assert result._comparison.model.formula == "y ~ 0 + (1|g)"
+    assert "lme4" in {each["code"]: each["message"] for each in found["warnings"]}["joint-mode"]
+
+
+def test_draws_are_matched_by_the_names_and_labels_of_their_dimensions(pm):
+    import xarray as xr
+
+    from bayeslin.grading.trees import read_draws
+    from bayeslin.models.foreign import ForeignModel
+
+    with pm.Model(coords={"group": [10, 20], "slope": ["u", "v"]}) as model:
+        pm.Normal("b", dims=("group", "slope"))
+    values = np.broadcast_to([[3.0, 1.0], [4.0, 2.0]], (1, 20, 2, 2))
+    turned = xr.Dataset(
+        {"b": (("chain", "draw", "slope", "group"), values)}, {"slope": ["u", "v"], "group": [20, 10]}
+    )
+    assert read_draws("turned", turned, ForeignModel.of(model))[0, 0].tolist() == [1, 2, 3, 4]
+
+
+def test_a_model_with_named_dimensions_gets_its_posterior_and_evidence(pm):
+    import pymc.dims as pmd
+
+    seen = np.array([1.0, 5.0])
+    with pm.Model(coords={"k": ["a", "b"]}) as model:
+        pmd.LogNormal("scale", 0, 0.1)
+        pmd.Normal("y", pmd.Normal("mu", 3, 2, dims=("k",)), 2, observed=pmd.as_xtensor(seen, dims=("k",)))
+    result = bayeslin.compare(model, methods="laplace", seed=1, ess=2000)
+    found = result.to_dict()
+    for entry in (found["reference"], found["methods"]["laplace"]):
+        mu = entry["parameters"]["mu[b]"]
+        assert (mu["mean"], mu["sd"]) == pytest.approx((4, np.sqrt(2)), abs=0.1)
+        assert entry["log_evidence"] == pytest.approx(stats.norm.logpdf(seen, 3, np.sqrt(8)).sum(), abs=0.03)
+    points = result._comparison.model.target.prior_points(np.random.default_rng(1), 200)
+    assert points.std(axis=0) == pytest.approx([0.1, 2, 2], rel=0.2)
+
+
+def test_check_takes_a_model_file_and_gives_no_evidence_under_an_ordering(tmp_path, capsys):
+    (tmp_path / "model.py").write_text(
+        "import pymc as pm\n"
+        "with pm.Model() as model:\n"
+        "    pm.Normal('c', shape=2, transform=pm.distributions.transforms.ordered, initval=[-1, 1])\n"
+    )
+    assert main(["check", "--pymc", str(tmp_path / "model.py"), "--seed=1", "--ess=2000", "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert found["reference"]["name"] == "importance"
+    assert found["reference"]["parameters"]["c[1]"]["mean"] == pytest.approx(1 / np.sqrt(np.pi), abs=0.06)
+    assert {entry["log_evidence"] for entry in (found["reference"], *found["methods"].values())} == {None}
+    assert "no-evidence" in [each["code"] for each in found["warnings"]]
+
+
+def test_overflow_in_a_model_is_silent(pm):
+    import pytensor
+
+    from bayeslin.models.foreign import ForeignModel
+
+    with pm.Model() as model:
+        pm.HalfNormal("scale")
+    # Interpreted, every operation is NumPy's, as some always are.
+    with pytensor.config.change_flags(mode="FAST_COMPILE"):
+        target = ForeignModel.of(model).target
+    with warnings.catch_warnings(action="error"):
+        assert target.chart.constrain(np.array([[1000.0]])).tolist() == [[np.inf]]
+        assert target.log_density(np.array([[1000.0]])).tolist() == [-np.inf]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,88 @@
+"""Reading PyTensor graphs, whether they are made of plain tensors or of those of `pymc.dims`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from bayeslin.numerics.arrays import Array
+
+_REARRANGEMENTS = {"DimShuffle", "Transpose", "XTensorFromTensor", "TensorFromXTensor"}
+
+
+def tensor(variable: Any) -> Any:
+    """The variable without names for its dimensions."""
+    return variable.values if hasattr(variable.type, "dims") else variable
+
+
+def lowered(graphs: list[Any]) -> list[Any]:
+    """Copies in which operations on named dimensions, which have no gradients, are plain ones."""
+    from pytensor.graph.replace import clone_replace
+    from pytensor.graph.rewriting.utils import rewrite_graph
+
+    copies = clone_replace([tensor(graph) for graph in graphs])
+    return list(rewrite_graph(copies, include=("lower_xtensor",)))
+
+
+def evaluated(graphs: list[Any]) -> list[Array]:
+    """The values of graphs that have no inputs, interpreted rather than compiled."""
+    import pytensor
+
+    function = pytensor.function([], [tensor(graph) for graph in graphs], mode="FAST_COMPILE")
+    return [np.asarray(value) for value in function()]
+
+
+def shape_of(variable: Any) -> tuple[int, ...]:
+    """Inferred from the graph, so that a random variable is not drawn."""
+    from pymc.pytensorf import constant_fold
+
+    (plain,) = lowered([variable])
+    lengths = constant_fold(list(plain.shape), raise_not_constant=False)
+    return tuple(int(evaluated([each])[0] if hasattr(each, "owner") else each) for each in lengths)
+
+
+def source(variable: Any) -> Any:
+    """What the variable is a mere rearrangement of."""
+    while variable.owner and type(variable.owner.op).__name__ in _REARRANGEMENTS:
+        variable = variable.owner.inputs[0]
+    return variable
+
+
+def operation(variable: Any) -> Any:
+    """The operation that makes the variable, without the wrapping that broadcasts or names its axes."""
+    op = source(variable).owner.op
+    return getattr(op, "core_op", op)
+
+
+def is_random(variable: Any) -> bool:
+    from pymc.logprob.abstract import MeasurableOp
+
+    return source(variable).owner is not None and isinstance(operation(variable), MeasurableOp)
+
+
+def upstream(graphs: Iterable[Any], stops: Iterable[Any] = ()) -> list[Any]:
+    """The graphs' variables, back as far as the stops, which are included."""
+    from pytensor.graph.traversal import ancestors
+
+    return list(ancestors(list(graphs), blockers=set(stops)))
+
+
+def parameters(variable: Any) -> list[Any]:
+    """A distribution's parameters, without its generator and its size."""
+    from pytensor.tensor.random.type import RandomType
+    from pytensor.tensor.type_other import NoneTypeT
+
+    node = source(variable).owner
+    if hasattr(node.op, "extra_dims"):
+        given = node.inputs[1 + len(node.op.extra_dims) :]
+    elif getattr(node.op, "signature", None) and hasattr(node.op, "dist_params"):
+        given = node.op.dist_params(node)
+    else:
+        given = node.inputs
+    return [each for each in given if not isinstance(each.type, RandomType | NoneTypeT)]
+
+
+def distribution_name(op: Any) -> str:
+    if hasattr(op, "_print_name") and op._print_name[0] != "Unknown":
+        return str(op._print_name[0])
+    return type(op).__name__.removesuffix("RV")
