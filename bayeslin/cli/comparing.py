@@ -8,6 +8,7 @@ from typing import Any
 
 import bayeslin
 from bayeslin.api.comparing import method_names
+from bayeslin.api.requirements import read_requirements
 from bayeslin.api.result import Result
 from bayeslin.cli import options
 from bayeslin.cli.model_file import load_model
@@ -25,10 +26,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         add("name", nargs="?", default="pima", metavar="NAME", help=f"{', '.join(DATASETS)} (default pima)")
         add("--list", action="store_true", help="describe the data sets, with their credits")
     else:
-        optional: dict[str, Any] = {"nargs": "?"} if command == "compare" else {}
-        add("formula", metavar="FORMULA", help=options.FORMULA_HELP, **optional)
-        add("data", metavar="DATA", help=options.DATA_HELP, **optional)
-    if command == "compare":
+        add("formula", metavar="FORMULA", help=options.FORMULA_HELP, nargs="?")
+        add("data", metavar="DATA", help=options.DATA_HELP, nargs="?")
         add(
             "--pymc",
             metavar="FILE.py",
@@ -62,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.command == "demo" and arguments.list:
         return _list_datasets(arguments.json)
     reference = "importance" if arguments.command == "check" else "nuts"
-    required = _requirements(arguments.require, reference)
+    required = read_requirements(arguments.require, reference)
     asked = options.model_options(arguments) | options.given(arguments, "ess", "seed", "methods")
     if missing := [name for name in required if name not in method_names(arguments.methods, reference)]:
         asked["methods"] = [*method_names(arguments.methods, reference), *missing]
@@ -100,27 +99,17 @@ def _compare(arguments: argparse.Namespace, asked: dict[str, Any]) -> Result:
     elif getattr(arguments, "pymc", None):
         if arguments.formula:
             raise InputError("--pymc brings its own model and data. Leave the formula and the data out.")
-        result = bayeslin.compare(load_model(Path(arguments.pymc)), **asked)
+        result = getattr(bayeslin, arguments.command)(load_model(Path(arguments.pymc)), **asked)
     elif arguments.data is None:
-        raise InputError("Give a formula and a data file, as in: bayeslin compare 'y ~ x' data.csv")
+        raise InputError(
+            f"Give a formula and a data file, as in: bayeslin {arguments.command} 'y ~ x' data.csv"
+        )
     else:
         result = getattr(bayeslin, arguments.command)(arguments.formula, arguments.data, **asked)
     seed = [] if arguments.seed is not None else ["--seed", str(result._comparison.seed)]
     return Result(
         replace(result._comparison, command=shlex.join(["bayeslin", *arguments.words, *seed]), credit=credit)
     )
-
-
-def _requirements(texts: list[str], reference: str) -> dict[str, str]:
-    required: dict[str, str] = {}
-    for text in (part for each in texts for part in each.split(",")):
-        name, _, level = (word.strip() for word in text.partition("="))
-        if level not in MEETS:
-            raise InputError(f"Cannot read --require {text!r}. Write it as laplace=good or laplace=fair.")
-        if not method_names([name], reference):
-            raise InputError(f"{name} is the reference here, so it gets no grade. Require another method.")
-        required[name] = "good" if required.get(name) == "good" else level
-    return required
 
 
 def _enforce(required: dict[str, str], document: dict[str, Any]) -> int:

@@ -10,9 +10,9 @@ from typing import Any
 import bayeslin
 from bayeslin.api.comparing import method_names
 from bayeslin.api.request import READING, suitable_threads
+from bayeslin.api.requirements import read_requirements
 from bayeslin.api.result import Result
 from bayeslin.core.errors import BayeslinError, InputError
-from bayeslin.grading.grades import MEETS
 from bayeslin.inputs.reader import read_matrix, read_table
 from bayeslin.studies.suite_file import Entry
 
@@ -99,13 +99,7 @@ def options_of(entry: Entry, seed: int) -> dict[str, Any]:
 
 
 def requirements(entry: Entry) -> list[tuple[str, str]]:
-    found = []
-    for text in (part for each in entry.require for part in each.split(",")):
-        name, _, level = (word.strip() for word in text.partition("="))
-        if level not in MEETS or not method_names([name], _reference(entry)):
-            raise InputError(f"Cannot require {text!r}. Write it as laplace=good or laplace=fair.")
-        found.append((name, level))
-    return found
+    return list(read_requirements(entry.require, _reference(entry)).items())
 
 
 def _reference(entry: Entry) -> str:
