@@ -21,6 +21,9 @@ def lowered(graphs: list[Any]) -> list[Any]:
     from pytensor.graph.rewriting.utils import rewrite_graph
 
     copies = clone_replace([tensor(graph) for graph in graphs])
+    # Asking for this rewrite before pymc.dims has registered it would make that import fail later.
+    if not any(hasattr(each.type, "dims") for each in upstream(copies)):
+        return list(copies)
     return list(rewrite_graph(copies, include=("lower_xtensor",)))
 
 

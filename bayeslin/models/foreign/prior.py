@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeslin.models.foreign.graphs import upstream
 from bayeslin.numerics.arrays import Array
 
 Compiler = Callable[[list[Any]], Any]
@@ -19,7 +20,6 @@ class VariablePrior:
     """One free variable's unconstrained value, drawn given the variables before it."""
 
     def __init__(self, model: Any, variable: Any, start: Array, compiler: Compiler) -> None:
-        from pymc.pytensorf import find_rng_nodes
         from pytensor.graph.replace import clone_replace
 
         transform = model.rvs_to_transforms[variable]
@@ -31,16 +31,17 @@ class VariablePrior:
             draw = transform.forward(_arranged(draw, transform), *variable.owner.inputs)
         graphs = model.replace_rvs_by_values([draw])
         # Generators of our own leave the user's later draws as they would have been.
-        generators = {each: _generator() for each in find_rng_nodes(graphs)}
+        generators = {each: _fresh(each) for each in upstream(graphs) if _is_generator(each)}
         self._generators = list(generators.values())
         self._function = compiler(clone_replace(graphs, generators))
 
     def draw(self, rng: np.random.Generator, points: Array) -> Array:
         """(m, its size), for m points θ that hold its parents. What has no draw is scattered widely."""
-        for generator in self._generators:
-            generator.set_value(np.random.default_rng(rng.integers(2**62)), borrow=True)
         draws = np.full((len(points), len(self._start)), np.nan)
         for row, point in enumerate(points):
+            # PyMC does not advance the generators of pymc.dims, so each draw is given its own.
+            for generator in self._generators:
+                generator.set_value(np.random.default_rng(rng.integers(2**62)), borrow=True)
             try:
                 draws[row] = self._function(point)[0].ravel()
             except NotImplementedError:  # Flat, ICAR and a CustomDist with only a density have no draws.
@@ -52,10 +53,12 @@ class VariablePrior:
         return np.where(np.isfinite(draws), draws, scattered)
 
 
-def _generator() -> Any:
-    import pytensor
+def _is_generator(variable: Any) -> bool:
+    return hasattr(variable, "get_value") and isinstance(variable.get_value(borrow=True), np.random.Generator)
 
-    return pytensor.shared(np.random.default_rng(0))
+
+def _fresh(generator: Any) -> Any:
+    return type(generator)(type=generator.type, value=np.random.default_rng(0), strict=False)
 
 
 def _arranged(draw: Any, transform: Any) -> Any:
