@@ -2,7 +2,8 @@
 
     .venv/bin/python scripts/agreement.py [WORD ...] [--seed N]
 
-It prints the Markdown of docs/agreement.md. Words pick problems by name.
+It prints the Markdown of docs/agreement.md. Words pick problems by name. The problems with grid
+truths, far modes and shoulders are in hidden_mass.py.
 """
 
 import argparse
