@@ -14,7 +14,8 @@ from bayeslin.api.request import Request, settings_of, suitable_threads
 from bayeslin.api.result import Result
 from bayeslin.core.caches import explained_caches
 from bayeslin.core.errors import InputError, choose
-from bayeslin.grading.run import MOST_PARAMETERS, run_comparison
+from bayeslin.core.fit import check_gradable
+from bayeslin.grading.run import run_comparison
 from bayeslin.grading.trees import read_draws
 from bayeslin.models.foreign import ForeignModel
 from bayeslin.models.model import Model
@@ -43,7 +44,8 @@ def compare(
     seed: the same seed gives the same numbers. One is chosen and recorded if none is given.
     progress: called with a line of text at each stage; `print` will do.
     options: family, event, prior, standardize, noise_sd, noise_cov, trials, weights and offset; and
-        for reading a file, sep, decimal, encoding, sheet and skip. Each is as on the command line.
+        for reading a file, sep, decimal, encoding, sheet, skip, names and header_rows. Each is as on
+        the command line.
     """
     return _grade("nuts", formula, data, methods, approximations, ess, seed, progress, options)
 
@@ -120,30 +122,13 @@ def _model(formula: Any, data: Any, options: dict[str, Any]) -> Model:
     if type(formula).__module__.partition(".")[0] not in ("pymc", "bambi") and (
         isinstance(formula, str) or data is not None
     ):
-        return _formula_model(Request.of(options), formula, data)
+        return Request.of(options).model(formula, data, to_grade=True)
     if data is not None or options:
         extra = "data" if data is not None else next(iter(options))
         raise InputError(f"A PyMC model brings its own data and priors. Leave {extra} out.")
     model = ForeignModel.of(formula)
-    if (count := model.dimension) > MOST_PARAMETERS:
-        raise InputError(
-            f"The model has {count:,} parameters, and a reference is limited to {MOST_PARAMETERS:,}. "
-            "Grade a smaller version of it, such as one with fewer groups."
-        )
+    check_gradable(model.dimension)
     return model
-
-
-def _formula_model(request: Request, formula: str, data: Any) -> Model:
-    """A design with too many coefficients is refused before any square matrix of them is made."""
-    table = request.table(data)
-    design = request.design(formula, table, request.kind)
-    predictors = len(design.classes) - 1 if design.classes else 1
-    if (count := len(design.names) * predictors) > MOST_PARAMETERS:
-        raise InputError(
-            f"The model has at least {count:,} parameters, and a reference is limited to "
-            f"{MOST_PARAMETERS:,}. Use fewer columns, or `fit`, which needs no reference."
-        )
-    return request.model_of(design, len(table))
 
 
 def _call(function: str, formula: Any, data: Any, options: dict[str, Any]) -> str:

@@ -120,15 +120,20 @@ class Fitted:
     def _rng(self, seed: int | None) -> np.random.Generator:
         return settings_of(self._result["seed"] if seed is None else seed, None, None).rng("draws")
 
+    def _shown(self) -> dict[str, Any]:
+        """The first release recorded the scaling only in the encoder."""
+        model = self._result["model"] | {"standardized": self._encoder.scaling is not None}
+        return self._result | {"model": model}
+
     def _page(self) -> str:
         from bayeslin.report.fit_page import fit_page
 
-        return fit_page(self._result, self._rule, self._design)
+        return fit_page(self._shown(), self._rule, self._design)
 
     def __repr__(self) -> str:
         from bayeslin.report.terminal import fit_text
 
-        return fit_text(self._result)
+        return fit_text(self._shown())
 
     def _repr_html_(self) -> str:
         from bayeslin.api.result import framed

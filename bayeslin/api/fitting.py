@@ -16,7 +16,7 @@ from bayeslin.core.errors import InputError, NotApplicable, choose
 from bayeslin.core.fit import Fit, Settings
 from bayeslin.grading.comparison import SCHEMA, describe_data, describe_fit, describe_notes, plain
 from bayeslin.grading.run import summarise
-from bayeslin.models import DEFAULT_FAMILY, FAMILIES, check_size
+from bayeslin.models import DEFAULT_FAMILY, FAMILIES
 from bayeslin.models.model import DataModel
 from bayeslin.reference.table import METHODS, Method
 
@@ -29,6 +29,7 @@ _CLASSICAL_OPTIONS = [
 ]
 
 
+@np.errstate(all="ignore")
 def fit(
     formula: str,
     data: Any,
@@ -66,7 +67,7 @@ def fit(
         _refuse_others(method, given, chosen.options)
         return _classical(chosen, formula, request, request.table(data), own, settings)
     _refuse_others(method, own, ())
-    model = _model(formula, data, request)
+    model = request.model(formula, data)
     with suitable_threads(len(model.design.names)):
         return bayesian_fit(method, _run(chosen, model, settings), model, settings)
 
@@ -87,12 +88,6 @@ def bayesian_fit(method: str, found: Fit, model: DataModel, settings: Settings) 
         "warnings": describe_notes(model.notes + found.notes),
     }
     return Fitted(plain(result), model.design.encoder, model.rule(found.posterior), model.design)
-
-
-def _model(formula: str, data: Any, request: Request) -> DataModel:
-    table = request.table(data)
-    design = request.design(formula, table, request.kind, admit=partial(check_size, request.family))
-    return request.model_of(design, len(table))
 
 
 def _run(method: Method, model: DataModel, settings: Settings) -> Fit:
@@ -119,10 +114,10 @@ def _over_partitions(
 
     plan = Plan.of(formula, data, method, request)
     with open_workers(jobs, scheduler, settings.progress) as workers, suitable_threads():
-        model, rows = plan.model(method, workers, settings.progress)
+        model, totals = plan.model(method, workers, settings.progress)
         fitted = bayesian_fit(method, _run(METHODS[method], model, settings), model, settings)
     result = fitted.to_dict()
-    result["model"]["rows_used"] = rows
+    result["model"] |= totals
     # The model's design only stands in for the data, so no figure may be drawn from it.
     return Fitted(result, fitted._encoder, fitted._rule)
 

@@ -12,6 +12,7 @@ from bayeslin.api.workers import Workers
 from bayeslin.core.errors import InputError, NotApplicable, Note
 from bayeslin.inputs.build import _centring_notes
 from bayeslin.inputs.design import Design
+from bayeslin.inputs.empty_cells import omission_notes, zero_columns
 from bayeslin.inputs.partitions import Partition, open_partitions
 from bayeslin.inputs.reader import read_table
 from bayeslin.inputs.survey import Reading, Survey, refuse_loose_numbers, survey_partition
@@ -50,8 +51,10 @@ class Plan:
         given = {name: getattr(request, name) for name in ("trials", "weights", "offset")}
         return cls(formula, request, Reading.of(source, formula, given), partitions)
 
-    def model(self, method: str, workers: Workers, progress: Callable[[str], None]) -> tuple[DataModel, int]:
-        """The model, and how many rows it stands for."""
+    def model(
+        self, method: str, workers: Workers, progress: Callable[[str], None]
+    ) -> tuple[DataModel, dict[str, Any]]:
+        """The model, and the JSON's totals of the data that it stands for."""
         passes = _Passes(workers, self.partitions, progress)
         reading, survey = self.reading, passes.survey(self.reading)
         if (fewer := reading.without_empty(survey.tally)) is not reading:
@@ -65,10 +68,18 @@ class Plan:
             )
         moments = stand_in(sample, partial(passes.sweep, reading, sample))
         if self.request.standardize:
-            encoder = sample.encoder.with_scaling(*column_moments(moments.matrix, moments.counts))
-            notes = (*sample.notes, *_centring_notes(encoder))
+            encoder = replace(sample.encoder, omitted=zero_columns(sample.encoder, moments.matrix))
+            kept = encoder.without_omitted(moments.matrix.copy())
+            encoder = encoder.with_scaling(*column_moments(kept, moments.counts))
+            notes = (*sample.notes, *omission_notes(encoder), *_centring_notes(encoder))
             sample, moments = (
-                replace(each, matrix=encoder.rescale(each.matrix.copy()), encoder=encoder, notes=notes)
+                replace(
+                    each,
+                    matrix=encoder.rescale(encoder.without_omitted(each.matrix.copy())),
+                    names=encoder.names,
+                    encoder=encoder,
+                    notes=notes,
+                )
                 for each in (sample, moments)
             )
         model = self.request.model_of(moments, len(moments.response))
@@ -76,26 +87,37 @@ class Plan:
             sweep = partial(passes.sweep, reading, sample)
             rows = deciding_rows(sample, moments, model.priors, sweep)
             model = PartitionedLinear(rows, model.link, model.priors, sweep)
-        return model, survey.tally.used
+        weight_sum = None
+        if sample.weights is not None:
+            weight_sum = sum(passes.sweep(reading, sample, "Summing the weights", _weight_sum))
+        return model, {"rows_used": survey.tally.used, "weight_sum": weight_sum}
 
     def _sample(self, reading: Reading, survey: Survey) -> Design:
         """The witnesses' design, which has the columns, classes and warnings of the whole."""
         dropped, source = survey.tally.notes(reading), reading.source
         table = source.table(survey.witnesses, survey.positions, every_column=True)
         refuse_loose_numbers(reading, table)
-        design = replace(self.request, standardize=False).design(self.formula, table, self.request.kind)
-        _check_kind(design.kind)
-        if len(design.names) > MOST_COLUMNS:
-            raise InputError(
-                f"The design has {len(design.names):,} columns, and a fit over partitions is limited to "
-                f"{MOST_COLUMNS:,}. Use fewer columns or levels."
-            )
+        unscaled = replace(self.request, standardize=False)
+        design = unscaled.design(self.formula, table, self.request.kind, admit=_admit)
         notes: list[Note] = sorted([*dropped, *design.notes], key=lambda note: note.code != "column-ignored")
         return replace(
             design,
             inputs=design.inputs.iloc[:0],
             rows_dropped=source.rows - survey.tally.used,
             notes=tuple(notes),
+        )
+
+
+def _weight_sum(designs: Iterator[Design]) -> float:
+    return sum(float(design.weights.sum()) for design in designs if design.weights is not None)
+
+
+def _admit(kind: str, columns: int, classes: int) -> None:
+    _check_kind(kind)
+    if columns > MOST_COLUMNS:
+        raise InputError(
+            f"The design has {columns:,} columns, and a fit over partitions is limited to "
+            f"{MOST_COLUMNS:,}. Use fewer columns or levels."
         )
 
 

@@ -6,6 +6,7 @@ import os
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from bayeslin.inputs.build import build_design
 from bayeslin.inputs.design import Design, ResponseKind
 from bayeslin.inputs.reader import read_matrix, read_table
 from bayeslin.inputs.table import Table
-from bayeslin.models import DEFAULT_FAMILY, FAMILIES, KnownNoise
+from bayeslin.models import DEFAULT_FAMILY, FAMILIES, KnownNoise, check_size
 from bayeslin.models.model import DataModel
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import NotPositiveDefinite
@@ -84,9 +85,11 @@ class Request:
             formula, table, kind=kind, standardize=bool(self.standardize), **columns, **agreed
         )
 
-    def model(self, formula: str, data: Any) -> DataModel:
+    def model(self, formula: str, data: Any, to_grade: bool = False) -> DataModel:
+        """A model that is too large, to fit or `to_grade`, is refused before its design is made."""
         table = self.table(data)
-        return self.model_of(self.design(formula, table, self.kind), len(table))
+        admit = partial(check_size, self.family, to_grade=to_grade)
+        return self.model_of(self.design(formula, table, self.kind, admit=admit), len(table))
 
     def model_of(self, design: Design, table_rows: int) -> DataModel:
         family = FAMILIES[self.family or DEFAULT_FAMILY[design.kind]]

@@ -15,6 +15,7 @@ from bayeslin.classical.rules import LinkRule
 from bayeslin.core.errors import ComputationError, InputError
 from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.cones import Undecided
 from bayeslin.numerics.degeneracy import recession_columns
 from bayeslin.numerics.triangles import inverse_triangle, triangle
 from bayeslin.terms import LIKELIHOODS
@@ -76,7 +77,14 @@ def _require_overlap(design: Design) -> None:
     if design.kind == "binary":
         signs += events == (1 if design.trials is None else design.trials)
     seen = slice(None) if design.counts.all() else design.counts > 0
-    if (columns := recession_columns(design.matrix[seen], signs[seen])) is None:
+    try:
+        columns = recession_columns(design.matrix[seen], signs[seen])
+    except Undecided:
+        raise ComputationError(
+            "The test of whether the outcomes are separated gave up, so irls may have no estimate. "
+            "Use fewer nearly collinear columns, or a Bayesian method."
+        ) from None
+    if columns is None:
         return
     named = [column for column in columns if column != design.intercept] or columns
     what = "the classes are" if design.kind == "binary" else "zero counts are"

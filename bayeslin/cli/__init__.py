@@ -112,11 +112,13 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
 
 def _report(error: Exception) -> int:
     from bayeslin.cli.output import warn
+    from bayeslin.core.caches import cache_error
     from bayeslin.core.errors import BayeslinError, InputError
     from bayeslin.core.files import system_failure
 
     if os.environ.get("BAYESLIN_DEBUG"):
         raise error
+    error = cache_error(error) or error
     if isinstance(error, BayeslinError):
         warn(f"Error: {error}")
     elif isinstance(error, MemoryError):

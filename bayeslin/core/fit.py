@@ -7,11 +7,21 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bayeslin.core.errors import Note
+from bayeslin.core.errors import InputError, Note
 from bayeslin.core.posterior import Posterior
 from bayeslin.numerics.arrays import Array
 
 DEFAULT_ESS = 10_000
+MOST_PARAMETERS = 1000
+"""For any method that keeps draws, and so for grading."""
+
+
+def check_gradable(parameters: int) -> None:
+    if parameters > MOST_PARAMETERS:
+        raise InputError(
+            f"The model has {parameters:,} parameters, and a reference is limited to {MOST_PARAMETERS:,}. "
+            "Grade a smaller model, or use `fit`, which needs no reference."
+        )
 
 
 def silent(message: str) -> None:

@@ -79,7 +79,7 @@ def _weighted(draws: Array, weights: Array) -> Array:
     variance = weights @ gaps / max(1 - squares.sum(), 1e-300)
     sd = np.sqrt(variance)
     values = [mean, sd]
-    errors = [np.sqrt(squares @ gaps), np.sqrt(squares @ (gaps - variance) ** 2) / (2 * sd) if sd else 0.0]
+    errors = [np.sqrt(squares @ gaps), sd / 2 * np.sqrt(squares @ (gaps / variance - 1) ** 2) if sd else 0.0]
     order = np.argsort(draws)
     ordered, below = draws[order], np.cumsum(weights[order]) - weights[order] / 2
     for level in LEVELS:

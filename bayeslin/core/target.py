@@ -31,7 +31,7 @@ class Target(ABC):
     cost: int = 1
     """About how many floats one point's evaluation touches."""
     proper: bool = True
-    """False under an improper prior, where the evidence does not exist."""
+    """False unless the prior is known to integrate to one. There is then no evidence."""
     smooth: bool = True
     """False if the density has a kink."""
     tails: Array | float = np.inf

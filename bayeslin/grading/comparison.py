@@ -106,9 +106,7 @@ class Comparison:
 def describe_model(model: Model) -> dict[str, Any]:
     """A PyMC model has no design, but may have the formula that it was built from."""
     if isinstance(model, DataModel):
-        weights = model.design.weights
-        weight_sum = None if weights is None else float(weights.sum())
-        return describe_data(model.family, model.design) | {"weight_sum": weight_sum}
+        return describe_data(model.family, model.design)
     unknown = ("event", "classes", "rows_used", "rows_dropped", "standardized", "weight_sum")
     return {"family": model.family, "formula": getattr(model, "formula", None)} | dict.fromkeys(unknown)
 
@@ -122,6 +120,7 @@ def describe_data(family: str, design: Design) -> dict[str, Any]:
         "rows_used": len(design.response),
         "rows_dropped": design.rows_dropped,
         "standardized": design.encoder.scaling is not None,
+        "weight_sum": None if design.weights is None else float(design.weights.sum()),
     }
 
 

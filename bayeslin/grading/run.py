@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from bayeslin.core.draws import Draws
-from bayeslin.core.errors import ComputationError, InputError, NotApplicable, Note
-from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.errors import ComputationError, NotApplicable, Note
+from bayeslin.core.fit import Fit, Settings, check_gradable
 from bayeslin.core.summary import Summary
 from bayeslin.grading import measures
 from bayeslin.grading.comparison import Comparison, Entry, Graded
@@ -18,7 +18,6 @@ from bayeslin.models.model import DataModel, Model
 from bayeslin.numerics.arrays import Array
 from bayeslin.reference.table import METHODS
 
-MOST_PARAMETERS = 1000
 _DRAWS = 10_000
 
 
@@ -30,11 +29,7 @@ def run_comparison(
 
     NumPy does not warn here: a number that does not exist is reported as missing.
     """
-    if model.target.dimension > MOST_PARAMETERS:
-        raise InputError(
-            f"The model has {model.target.dimension:,} parameters, and a reference is limited to "
-            f"{MOST_PARAMETERS:,}. Use fewer columns, or `fit`, which needs no reference."
-        )
+    check_gradable(model.target.dimension)
     entries, declined = _approximate(model, names, settings)
     for name, draws in outside.items():
         summary = allow_for_repeats(Summary.of_chains(draws), draws.reshape(-1, draws.shape[2]))

@@ -1,5 +1,6 @@
 """Draws to ArviZ's data trees, and other tools' trees to draws."""
 
+import io
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -76,7 +77,9 @@ def write_posteriors(comparison: Comparison, path: Path) -> None:
     for name, method in comparison.methods.items():
         group = f"posterior_{_safe(name).replace('-', '_')}"
         groups[group + "_" * (group in groups)] = entry_tree(method, comparison)["posterior"]
-    with h5netcdf.File(path, "w") as file:
+    # HDF5 crashes the process when a disk fills under it, so it writes to memory.
+    content = io.BytesIO()
+    with h5netcdf.File(content, "w") as file:
         file.attrs.update({"format_version": SCHEMA, "seed": str(comparison.seed)})
         file.attrs.update(_reference_marks(comparison))
         for name, data in groups.items():
@@ -88,6 +91,7 @@ def write_posteriors(comparison: Comparison, path: Path) -> None:
                 dtype = h5py.string_dtype() if kind in "OUT" else np.int8 if kind == "b" else values.dtype
                 made = stored.create_variable(key, variable.dims, dtype, data=values.astype(dtype))
                 made.attrs.update({"dtype": "bool"} if kind == "b" else {})
+    path.write_bytes(content.getbuffer())
 
 
 def _variables(draws: Array, model: Model) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -164,7 +164,8 @@ def _check_logic(expression: Expression) -> None:
         for side in (node.left, *node.comparators) if isinstance(node, ast.Compare) else ():
             if not (isinstance(side, ast.BinOp) and isinstance(side.op, ast.BitAnd | ast.BitOr)):
                 continue
-            if not all(Expression(part).inputs for part in (side.left, side.right)):
+            ordered = not isinstance(node.ops[0], ast.Eq | ast.NotEq)  # type: ignore[attr-defined]
+            if ordered or not all(Expression(part).inputs for part in (side.left, side.right)):
                 raise InputError(
                     f"In {quote(expression.name)}, & or | would be applied before the comparison. "
                     "Put the comparison in brackets, as in I((x > 1) & flag)."

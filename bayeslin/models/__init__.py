@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.core.errors import InputError
+from bayeslin.core.fit import check_gradable
 from bayeslin.inputs.design import Design, ResponseKind
 from bayeslin.models.generative import GenerativeClassifier
 from bayeslin.models.glm import GeneralisedLinear
@@ -86,10 +87,14 @@ def _check_classes(design: Design, family: str) -> None:
     check_size(family, design.kind, len(design.names), len(design.classes or ()))
 
 
-def check_size(family: str | None, kind: ResponseKind, columns: int, classes: int) -> None:
+def check_size(
+    family: str | None, kind: ResponseKind, columns: int, classes: int, to_grade: bool = False
+) -> None:
     """Refuse a model of too many parameters. This needs no design, so it can come before the matrix."""
     family = family or DEFAULT_FAMILY[kind]
     count = FAMILIES[family].dense_parameters
+    if to_grade:
+        check_gradable(columns if count is None else count(columns, classes))
     if count is not None and (parameters := count(columns, classes)) > MOST_DENSE_PARAMETERS:
         raise InputError(
             f"This {family} model has about {parameters:,} parameters, and the limit is "

@@ -100,7 +100,7 @@ def _caption(focus: Focus) -> str:
             "near it are too small to measure."
         ]
     if not comparison.model.target.proper:
-        parts.append("Under an improper prior there is no evidence.")
+        parts.append("There is no evidence, as the prior is improper or is not known to be normalised.")
     elif any(m.fit and m.fit.evidence_kind == "bound" for m in comparison.methods.values()):
         parts.append("≥ marks a lower bound on the evidence.")
     if comparison.model.family == "generative":

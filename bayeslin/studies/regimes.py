@@ -18,10 +18,10 @@ from bayeslin.api.comparing import method_names
 from bayeslin.api.request import Request, settings_of, suitable_threads, whole
 from bayeslin.api.workers import check_placement, open_workers
 from bayeslin.core.errors import BayeslinError, InputError
-from bayeslin.core.fit import Settings
+from bayeslin.core.fit import Settings, check_gradable
 from bayeslin.core.summary import Summary
 from bayeslin.grading.grades import GOOD, grade
-from bayeslin.grading.run import MOST_PARAMETERS, summarise
+from bayeslin.grading.run import summarise
 from bayeslin.models.model import DataModel
 from bayeslin.reference.table import METHODS
 from bayeslin.studies.regime_figure import draw_map
@@ -61,8 +61,8 @@ def regime_map(
         raise InputError("There is nothing to grade: importance is the reference. Name another method.")
     repeats = REPLICATES if replicates is None else whole(replicates, "--replicates", 1, 10_000)
     model = own_model(formula, data, Request.of(options), options)
-    if model is not None and model.target.dimension > MOST_PARAMETERS:
-        raise InputError(f"A reference is limited to {MOST_PARAMETERS:,} parameters. Use fewer columns.")
+    if model is not None:
+        check_gradable(model.target.dimension)
     sizes = _sizes(rows, model)
     scenarios = stock_scenarios() if model is None else own_scenarios(model)
     # The usual scenario stands in each group, and is simulated once.

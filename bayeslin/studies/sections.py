@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bayeslin.report.advice import scale_facts
 from bayeslin.report.blocks import Block, Inline, Text
 from bayeslin.report.words import count, listing, sentence, shorten
 
@@ -14,7 +15,7 @@ def model_facts(model: dict[str, Any]) -> dict[str, Inline]:
     return {
         "Formula": shorten(model["formula"], 400),
         "Family": model["family"],
-        "Rows": count(model["rows_used"], "row"),
+        "Rows": ", ".join([count(model["rows_used"], "row"), *scale_facts(model)]),
         "Priors": "; ".join(described[:12]) + "; the rest are in result.json" * (len(described) > 12),
     }
 

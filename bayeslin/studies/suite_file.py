@@ -150,8 +150,8 @@ def _check_entry(table: dict[str, Any], where: str) -> None:
         raise InputError(f'In {where}, command is {command!r}. Give "compare" or "check".')
     if not _NAME.fullmatch(name := table.get("name", "unnamed")):
         raise InputError(f"In {where}, {name!r} cannot name a folder. Use up to 80 letters, digits, - and _.")
-    if "pymc" in table and (table.keys() & {"data", "formula"} or command == "check"):
-        raise InputError(f"In {where}, pymc brings its own model and data, for compare. Drop the others.")
+    if "pymc" in table and table.keys() & {"data", "formula"}:
+        raise InputError(f"In {where}, pymc brings its own model and data. Drop the others.")
     if not table.keys() & {"data", "pymc"}:
         raise InputError(f'There is no data in {where}. Give data = "file.csv", or an embedded set\'s name.')
     if empty := [key for key in ("data", "formula", "priors", "pymc") if not table.get(key, True)]:

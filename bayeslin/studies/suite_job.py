@@ -13,6 +13,7 @@ from bayeslin.api.request import READING, suitable_threads
 from bayeslin.api.requirements import read_requirements
 from bayeslin.api.result import Result
 from bayeslin.core.errors import BayeslinError, InputError
+from bayeslin.core.files import system_failure
 from bayeslin.inputs.reader import read_matrix, read_table
 from bayeslin.studies.suite_file import Entry
 
@@ -43,6 +44,8 @@ class Done:
     def failed(cls, error: BaseException) -> "Done":
         if isinstance(error, BayeslinError):
             return cls(error=str(error), status=2 if isinstance(error, InputError) else 3)
+        if isinstance(error, OSError):
+            return cls(error=system_failure(error), status=3)
         cause = f"{type(error).__name__}: {error}"
         return cls(
             error=f"bayeslin failed unexpectedly ({cause}). Run this entry alone to see more.", status=3

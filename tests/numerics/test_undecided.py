@@ -49,3 +49,9 @@ def test_an_open_question_is_said_and_stops_a_fit_that_depends_on_it(status, fam
     assert "separation-unknown" in [note["code"] for note in fitted.to_dict()["warnings"]]
     with pytest.raises(bayeslin.ComputationError, match="separated gave up.*--prior"):
         bayeslin.fit("y ~ x + z", QUASI, prior="flat", **options)
+
+
+def test_irls_does_not_go_on(monkeypatch):
+    give_up(monkeypatch, 4, always=True)
+    with pytest.raises(bayeslin.ComputationError, match="separated gave up"):
+        bayeslin.fit("y ~ x + z", QUASI, method="irls")

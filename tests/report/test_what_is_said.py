@@ -121,3 +121,10 @@ def test_numpy_does_not_warn_of_an_extreme_response():
     data = zoo.frame(20)
     comparison = runs.checked("t ~ x", data.assign(t=data.t * 1e95), methods="exact")
     assert comparison.methods["exact"].grade.verdict == "good"
+
+
+@pytest.mark.parametrize("method", ["exact", "least-squares"])
+def test_a_fit_gives_the_sum_of_its_weights(method, tmp_path):
+    fitted = bayeslin.fit("t ~ x", zoo.frame(20).assign(n=[2, 3] * 10), method=method, weights="n")
+    assert fitted.to_dict()["model"]["weight_sum"] == 50
+    assert "weights sum to 50" in flat(bayeslin.load(fitted.save(tmp_path / "fit.json")))
