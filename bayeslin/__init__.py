@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from bayeslin.api.embedded import dataset
     from bayeslin.api.fitting import fit, load
     from bayeslin.core.errors import BayeslinError, ComputationError, InputError
-    from bayeslin.core.linear_gaussian import LinearGaussian
     from bayeslin.methods.laplace import laplace_approximation
+    from bayeslin.posteriors.linear_gaussian import LinearGaussian
 
 # Names load on first use, so that importing bayeslin, and `bayeslin --help`, cost nothing.
 _HOMES = {
@@ -20,7 +20,7 @@ _HOMES = {
     "fit": "api.fitting",
     "load": "api.fitting",
     "dataset": "api.embedded",
-    "LinearGaussian": "core.linear_gaussian",
+    "LinearGaussian": "posteriors.linear_gaussian",
     "laplace_approximation": "methods.laplace",
     "BayeslinError": "core.errors",
     "InputError": "core.errors",

@@ -17,7 +17,7 @@ from playwright.sync_api import sync_playwright
 
 from bayeslin.cli import main as bayeslin
 from bayeslin.lessons import LESSONS, run_lesson
-from bayeslin.reference.table import METHODS
+from bayeslin.methods.table import METHODS
 
 ROOT = Path(__file__).resolve().parent.parent
 DRAFT = ROOT / "bayeslin-reports" / "gallery"

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logsumexp
 
-from bayeslin.api.request import Request
 from bayeslin.core.fit import Settings
-from bayeslin.terms import LIKELIHOODS
+from bayeslin.models.request import Request
+from bayeslin.terms.likelihoods import LIKELIHOODS
 
 SETTINGS = Settings(seed=1)
 

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 
 from bayeslin import __version__
-from bayeslin.api.request import Request, settings_of, suitable_threads
 from bayeslin.api.result import Result
 from bayeslin.core.caches import explained_caches
 from bayeslin.core.errors import InputError, choose
 from bayeslin.core.fit import check_gradable
 from bayeslin.grading.run import run_comparison
-from bayeslin.grading.trees import read_draws
+from bayeslin.methods.table import METHODS
 from bayeslin.models.foreign import ForeignModel
 from bayeslin.models.model import Model
-from bayeslin.reference.table import METHODS
+from bayeslin.models.request import Request, settings_of, suitable_threads
+from bayeslin.storage.trees import read_draws
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "formulaic", "arviz-stats", "arviz-plots")
 

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeslin.api.request import READING, settings_of, whole
-from bayeslin.api.storage import write_fit
 from bayeslin.classical.rules import GaussianClassesRule
 from bayeslin.core.errors import InputError, choose
 from bayeslin.core.predictions import Rule
-from bayeslin.inputs.class_values import values_of_names
-from bayeslin.inputs.design import Design
-from bayeslin.inputs.encoder import Encoder
-from bayeslin.inputs.reader import read_table
+from bayeslin.inputs.design.class_values import values_of_names
+from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design.encoder import Encoder
 from bayeslin.inputs.spelling import fold, listing
+from bayeslin.inputs.tables.reader import read_table
 from bayeslin.models.generative import GenerativeForecast
+from bayeslin.models.request import READING, settings_of, whole
+from bayeslin.storage.fits import write_fit
 
 _MOST_DRAWS = 1_000_000
 

@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayeslin.api.fitted import Fitted
-from bayeslin.api.request import Request, settings_of, suitable_threads
-from bayeslin.api.storage import read_fit
 from bayeslin.classical import ESTIMATORS, Estimator, Options
 from bayeslin.core.errors import InputError, NotApplicable, choose
 from bayeslin.core.fit import Fit, Settings
 from bayeslin.grading.comparison import SCHEMA, describe_data, describe_fit, describe_notes, plain
 from bayeslin.grading.run import summarise
+from bayeslin.methods.table import METHODS, Method
 from bayeslin.models import DEFAULT_FAMILY, FAMILIES
 from bayeslin.models.model import DataModel
-from bayeslin.reference.table import METHODS, Method
+from bayeslin.models.request import Request, settings_of, suitable_threads
+from bayeslin.storage.fits import read_fit
 
 if TYPE_CHECKING:
-    from bayeslin.inputs.design import Design
-    from bayeslin.inputs.table import Table
+    from bayeslin.inputs.design.design import Design
+    from bayeslin.inputs.tables.table import Table
 
 _CLASSICAL_OPTIONS = [
     f.name for f in fields(Options) if f.name not in ("family", "seed", "noise_sd", "noise_cov")
@@ -109,8 +109,8 @@ def _over_partitions(
     jobs: int | None,
     scheduler: str | None,
 ) -> Fitted:
-    from bayeslin.api.partitioned import Plan
-    from bayeslin.api.workers import open_workers
+    from bayeslin.parallel.out_of_core.plan import Plan
+    from bayeslin.parallel.workers import open_workers
 
     plan = Plan.of(formula, data, method, request)
     with open_workers(jobs, scheduler, settings.progress) as workers, suitable_threads():

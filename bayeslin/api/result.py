@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from bayeslin.core.caches import explained_caches
 from bayeslin.core.errors import InputError, choose
-from bayeslin.core.files import Content, check_folder, write_files
 from bayeslin.grading.comparison import Comparison, Entry
 from bayeslin.grading.grades import ERRORS
-from bayeslin.grading.trees import entry_tree, warning_of, write_posteriors
+from bayeslin.storage.files import Content, check_folder, write_files
+from bayeslin.storage.trees import entry_tree, warning_of, write_posteriors
 
 if TYPE_CHECKING:
     import pandas as pd

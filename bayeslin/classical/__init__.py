@@ -2,16 +2,16 @@
 
 from bayeslin.classical.discriminant import discriminant
 from bayeslin.classical.irls import irls
-from bayeslin.classical.kernels import KernelMarginRule, PolynomialMarginRule
-from bayeslin.classical.lasso import lasso
+from bayeslin.classical.lasso.estimator import lasso
 from bayeslin.classical.lda import lda
 from bayeslin.classical.least_squares import generalised_least_squares, least_squares
-from bayeslin.classical.max_margin import max_margin
+from bayeslin.classical.margin.estimator import max_margin
+from bayeslin.classical.margin.kernels import KernelMarginRule, PolynomialMarginRule
 from bayeslin.classical.records import Estimate, Estimator, Options
 from bayeslin.classical.ridge import ridge
 from bayeslin.classical.rules import DiscriminantRule, GaussianClassesRule, LinkRule, RegressionRule
-from bayeslin.inputs.design import ResponseKind
-from bayeslin.terms import LIKELIHOODS
+from bayeslin.inputs.design.design import ResponseKind
+from bayeslin.terms.likelihoods import LIKELIHOODS
 
 __all__ = ["ESTIMATORS", "RULES", "Estimate", "Estimator", "Options"]
 

@@ -13,13 +13,13 @@ from bayeslin.classical.classes import class_counts
 from bayeslin.classical.records import Estimate, Options
 from bayeslin.classical.rules import LinkRule
 from bayeslin.core.errors import ComputationError, InputError
-from bayeslin.inputs.design import Design
+from bayeslin.inputs.design.design import Design
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.cones import Undecided
 from bayeslin.numerics.degeneracy import recession_columns
 from bayeslin.numerics.triangles import inverse_triangle, triangle
-from bayeslin.terms import LIKELIHOODS
-from bayeslin.terms.likelihood import Likelihood
+from bayeslin.terms.likelihoods import LIKELIHOODS
+from bayeslin.terms.likelihoods.likelihood import Likelihood
 
 
 @dataclass(frozen=True, eq=False)

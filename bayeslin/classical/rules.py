@@ -7,7 +7,7 @@ from scipy.special import ndtri, softmax, stdtrit
 
 from bayeslin.core.predictions import Predictions
 from bayeslin.numerics.arrays import Array
-from bayeslin.terms import LIKELIHOODS
+from bayeslin.terms.likelihoods import LIKELIHOODS
 
 
 @dataclass(frozen=True, eq=False)

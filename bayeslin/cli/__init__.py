@@ -80,7 +80,7 @@ def _lost_output(streams: Sequence[Stream]) -> int:
     for stream in streams:
         stream.flush()
         if stream.failure is not None:
-            from bayeslin.core.files import unwritable
+            from bayeslin.storage.files import unwritable
 
             return _report(unwritable(stream.title, stream.failure))
     return 0
@@ -114,7 +114,7 @@ def _report(error: Exception) -> int:
     from bayeslin.cli.output import warn
     from bayeslin.core.caches import cache_error
     from bayeslin.core.errors import BayeslinError, InputError
-    from bayeslin.core.files import system_failure
+    from bayeslin.storage.files import system_failure
 
     if os.environ.get("BAYESLIN_DEBUG"):
         raise error

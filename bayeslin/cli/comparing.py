@@ -14,10 +14,10 @@ from bayeslin.cli import options
 from bayeslin.cli.model_file import load_model
 from bayeslin.cli.output import new_folder, print_json, print_warnings, progress, warn
 from bayeslin.core.errors import InputError, choose
-from bayeslin.core.files import check_folder
 from bayeslin.grading.grades import MEETS
 from bayeslin.inputs.datasets import DATASETS
-from bayeslin.reference.table import METHODS
+from bayeslin.methods.table import METHODS
+from bayeslin.storage.files import check_folder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

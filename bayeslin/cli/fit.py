@@ -9,8 +9,8 @@ from bayeslin.classical import ESTIMATORS
 from bayeslin.cli import options, placement
 from bayeslin.cli.output import print_json, print_warnings, progress
 from bayeslin.core.errors import InputError
-from bayeslin.core.files import check_file, check_folder, write_files
-from bayeslin.reference.table import METHODS
+from bayeslin.methods.table import METHODS
+from bayeslin.storage.files import check_file, check_folder, write_files
 
 _OWN = ("penalty", "bound", "penalize_intercept", "kernel", "degree", "gamma", "cost")
 

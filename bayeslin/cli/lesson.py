@@ -5,8 +5,8 @@ from pathlib import Path
 
 from bayeslin.cli.output import new_folder, print_json, progress
 from bayeslin.core.errors import InputError
-from bayeslin.core.files import Content, check_folder, write_files
 from bayeslin.lessons import LESSONS, find_lesson, run_lesson
+from bayeslin.storage.files import Content, check_folder, write_files
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

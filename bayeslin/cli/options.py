@@ -4,9 +4,9 @@ import argparse
 from dataclasses import fields
 from typing import Any
 
-from bayeslin.api.request import READING, Request
 from bayeslin.core.fit import DEFAULT_ESS
 from bayeslin.models import FAMILIES
+from bayeslin.models.request import READING, Request
 
 FORMULA_HELP = "such as 'y ~ x1 + log(x2)'; 'y ~ .' uses every other column"
 DATA_HELP = (

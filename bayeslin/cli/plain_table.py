@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
-from bayeslin.report.words import clean
+from bayeslin.report.kit.words import clean
 
 
 def print_table(rows: Sequence[Sequence[str]], align: str = ">") -> None:

@@ -12,9 +12,9 @@ import bayeslin
 from bayeslin.cli import options
 from bayeslin.cli.output import print_json, print_warnings
 from bayeslin.core.errors import InputError, Note
-from bayeslin.core.files import check_file, write_files
 from bayeslin.grading.comparison import SCHEMA, describe_notes, plain
-from bayeslin.inputs.reader import read_table
+from bayeslin.inputs.tables.reader import read_table
+from bayeslin.storage.files import check_file, write_files
 
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?[0-9]+\.?[0-9]*")

@@ -9,11 +9,11 @@ from bayeslin.cli import options, placement
 from bayeslin.cli.output import new_folder, print_json, print_warnings, progress
 from bayeslin.cli.plain_table import print_sentence, print_table
 from bayeslin.core.errors import InputError, choose
-from bayeslin.core.files import check_folder, write_files
+from bayeslin.storage.files import check_folder, write_files
 
 if TYPE_CHECKING:
-    from bayeslin.studies.calibration_record import Calibration
-    from bayeslin.studies.regime_record import Regimes
+    from bayeslin.studies.calibration.record import Calibration
+    from bayeslin.studies.regimes.record import Regimes
 
 _STUDIES = {
     "calibration": "do each method's intervals hold the truth as often as they claim?",
@@ -77,15 +77,15 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _study(regimes: bool) -> Any:
-    from bayeslin.studies.calibration import calibrate
-    from bayeslin.studies.regimes import regime_map
+    from bayeslin.studies.calibration.study import calibrate
+    from bayeslin.studies.regimes.study import regime_map
 
     return regime_map if regimes else calibrate
 
 
 def _page(regimes: bool) -> Any:
-    from bayeslin.studies.calibration_page import calibration_page
-    from bayeslin.studies.regime_page import regime_page
+    from bayeslin.studies.calibration.page import calibration_page
+    from bayeslin.studies.regimes.page import regime_page
 
     return regime_page if regimes else calibration_page
 

@@ -10,7 +10,7 @@ from bayeslin.cli import options, placement
 from bayeslin.cli.model_file import load_model
 from bayeslin.cli.output import print_json, progress, warn
 from bayeslin.cli.plain_table import print_sentence, print_table
-from bayeslin.report.words import shorten
+from bayeslin.report.kit.words import shorten
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from bayeslin.studies.suite import run_suite
+    from bayeslin.studies.suite.run import run_suite
 
     folder = arguments.out
     if folder is None and not arguments.json:
@@ -63,7 +63,7 @@ def _usual_folder(file: Path) -> Path:
 
 
 def _print(document: dict[str, Any]) -> None:
-    from bayeslin.studies.suite_page import graded_methods, tally
+    from bayeslin.studies.suite.page import graded_methods, tally
 
     entries = document["entries"]
     methods = graded_methods(entries)

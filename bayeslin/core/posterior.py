@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeslin.core.chart import Chart
+from bayeslin.core.parameters import Chart
 from bayeslin.core.summary import Summary
 from bayeslin.numerics.arrays import Array
 

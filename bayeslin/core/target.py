@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeslin.core.chart import Chart
+from bayeslin.core.parameters import Chart
 from bayeslin.numerics import differences
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.curvature import DenseCurvature

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bayeslin.core.draws import Draws
 from bayeslin.core.errors import InputError
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.predictions import Rule
 from bayeslin.core.summary import LEVELS
-from bayeslin.inputs.design import Design
-from bayeslin.inputs.reader import read_table
+from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.tables.reader import read_table
 from bayeslin.models.forecasts import LinkForecast
 from bayeslin.numerics.arrays import Array
-from bayeslin.terms import LIKELIHOODS
+from bayeslin.posteriors.draws import Draws
+from bayeslin.terms.likelihoods import LIKELIHOODS
 
 _STEPS = {1: 120, 2: 50}
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeslin.core.chart import LinearChart
-from bayeslin.core.draws import Draws
 from bayeslin.core.fit import Settings
+from bayeslin.core.parameters import LinearChart
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.weights import smooth
 from bayeslin.grading import measures
 from bayeslin.grading.comparison import Comparison, Entry
 from bayeslin.models.model import DataModel
 from bayeslin.numerics.arrays import Array
+from bayeslin.posteriors.draws import Draws
 
 LOO_DRAWS, LOO_ROWS = 1000, 1000
 _HEAVY_WEIGHT = 0.01

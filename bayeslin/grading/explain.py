@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayeslin.classical.lasso.sparse_mode import sparse_mode
 from bayeslin.core.errors import ComputationError, NotApplicable
 from bayeslin.grading.comparison import Comparison, Entry, Graded
 from bayeslin.grading.grades import Grade
-from bayeslin.inputs.design import Design
-from bayeslin.methods.sparse_mode import sparse_mode
+from bayeslin.inputs.design.design import Design
 from bayeslin.models.glm import GeneralisedLinear
 from bayeslin.models.linear import LinearRegression
-from bayeslin.models.noise_target import NoiseTarget
 from bayeslin.numerics.arrays import Array
+from bayeslin.targets.latent import NoiseTarget
 
 
 @dataclass(frozen=True)

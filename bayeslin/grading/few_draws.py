@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bayeslin.core.draws import Draws
 from bayeslin.core.fit import Fit
 from bayeslin.core.summary import Summary
 from bayeslin.numerics.arrays import Array
+from bayeslin.posteriors.draws import Draws
 
 _ENOUGH = 5000
 """With so many effective draws, the limits for good are more than six Monte Carlo errors away."""

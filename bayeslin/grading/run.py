@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeslin.core.draws import Draws
 from bayeslin.core.errors import ComputationError, NotApplicable, Note
 from bayeslin.core.fit import Fit, Settings, check_gradable
 from bayeslin.core.summary import Summary
@@ -14,9 +13,10 @@ from bayeslin.grading.comparison import Comparison, Entry, Graded
 from bayeslin.grading.few_draws import allow_for_repeats, has_few_draws
 from bayeslin.grading.grades import GOOD, grade
 from bayeslin.grading.missing_mass import missing_mass, remedy
+from bayeslin.methods.table import METHODS
 from bayeslin.models.model import DataModel, Model
 from bayeslin.numerics.arrays import Array
-from bayeslin.reference.table import METHODS
+from bayeslin.posteriors.draws import Draws
 
 _DRAWS = 10_000
 

@@ -18,10 +18,10 @@ import pandas as pd
 
 from bayeslin.lessons.outputs import Exercise, Frame, Picture, Prose, emit
 from bayeslin.lessons.plots import Plot
-from bayeslin.report.blocks import Badge, Key, Table
-from bayeslin.report.drawing import drawing, panel
-from bayeslin.report.styles import VERDICT_COLOURS
-from bayeslin.report.words import number
+from bayeslin.report.kit.blocks import Badge, Key, Table
+from bayeslin.report.kit.drawing import drawing, panel
+from bayeslin.report.kit.styles import VERDICT_COLOURS
+from bayeslin.report.kit.words import number
 
 __all__ = ["Panels", "Plot", "exercise", "figure", "say", "slider", "table"]
 Panels = Iterator[Plot | str]

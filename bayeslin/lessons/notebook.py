@@ -13,7 +13,7 @@ from bayeslin.lessons import Lesson
 from bayeslin.lessons.cells import Cell
 from bayeslin.lessons.outputs import Exercise, Output, Picture, Prose
 from bayeslin.lessons.page import TEMPLATES
-from bayeslin.report.page import render
+from bayeslin.report.kit.page import render
 
 _METADATA = {
     "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from bayeslin.report.blocks import Key, Panel, Table
+from bayeslin.report.kit.blocks import Key, Panel, Table
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from bayeslin.lessons import LESSONS, Lesson
 from bayeslin.lessons.cells import Cell
 from bayeslin.lessons.outputs import Exercise, Output, Prose
 from bayeslin.lessons.typesetting import Typesetter
-from bayeslin.report.blocks import Section
-from bayeslin.report.drawing import drawing
-from bayeslin.report.page import render
+from bayeslin.report.kit.blocks import Section
+from bayeslin.report.kit.drawing import drawing
+from bayeslin.report.kit.page import render
 
 TEMPLATES = Path(__file__).with_name("templates")
 

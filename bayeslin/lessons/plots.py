@@ -9,9 +9,9 @@ from matplotlib.patches import Ellipse
 from scipy.ndimage import gaussian_filter1d
 
 from bayeslin.numerics.arrays import Array
-from bayeslin.report.blocks import Key
-from bayeslin.report.drawing import LARGE, SMALL, canvas, log_axis
-from bayeslin.report.styles import INK, MUTED, VERDICT_COLOURS, VERDICT_TINTS, Style, style_of
+from bayeslin.report.kit.blocks import Key
+from bayeslin.report.kit.drawing import LARGE, SMALL, canvas, log_axis
+from bayeslin.report.kit.styles import INK, MUTED, VERDICT_COLOURS, VERDICT_TINTS, Style, style_of
 
 _LOOKS = {
     "black": Style(INK, (), "o"),

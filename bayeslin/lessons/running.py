@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from bayeslin.api.request import settings_of, suitable_threads
 from bayeslin.lessons import Lesson
 from bayeslin.lessons.cells import Cell, seeded, split
 from bayeslin.lessons.notebook import lesson_notebook
 from bayeslin.lessons.outputs import Output, collecting
 from bayeslin.lessons.page import lesson_page
+from bayeslin.models.request import settings_of, suitable_threads
 
 
 @dataclass(frozen=True, eq=False)

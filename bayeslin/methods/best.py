@@ -6,7 +6,6 @@ import numpy as np
 
 from bayeslin.core.errors import BayeslinError
 from bayeslin.core.fit import Fit
-from bayeslin.core.gaussian import Gaussian
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.target import Target
 from bayeslin.methods.ep import ep
@@ -14,7 +13,8 @@ from bayeslin.methods.exact import exact
 from bayeslin.methods.laplace import local_laplace
 from bayeslin.methods.vb import vb
 from bayeslin.numerics import differences
-from bayeslin.numerics.scales import DenseScale
+from bayeslin.numerics.roots import DenseScale
+from bayeslin.posteriors.gaussian import Gaussian
 
 Analytic = Callable[[Target], Fit]
 

@@ -11,17 +11,17 @@ import numpy as np
 
 from bayeslin.core.errors import ComputationError, NotApplicable
 from bayeslin.core.fit import Fit
-from bayeslin.core.gaussian import Gaussian
-from bayeslin.core.mixture import NoiseMixture, Stepwise
-from bayeslin.core.noise import NoiseDensity
 from bayeslin.core.target import Target
 from bayeslin.methods.exact import exact
 from bayeslin.methods.vb import vb
-from bayeslin.models.factors import Factors, FactorTarget
-from bayeslin.models.noise_target import NoiseTarget
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import NotPositiveDefinite
 from bayeslin.numerics.newton import maximise
+from bayeslin.posteriors.gaussian import Gaussian
+from bayeslin.posteriors.mixture import NoiseMixture, Stepwise
+from bayeslin.posteriors.tabulated import NoiseDensity
+from bayeslin.targets.factors import Factors, FactorTarget
+from bayeslin.targets.latent import NoiseTarget
 
 _TOLERANCE = 1e-6
 _MOST_SWEEPS = 500

@@ -11,16 +11,16 @@ from scipy.special import gammaln
 
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit
-from bayeslin.core.gaussian import Gaussian
-from bayeslin.core.linear_gaussian import LinearGaussian
-from bayeslin.core.mixture import NoiseMixture, NormalInverseGamma, Spectral
-from bayeslin.core.noise import NoiseDensity
 from bayeslin.core.target import Target
-from bayeslin.models.factors import AxisMap, Factors, FactorTarget, RowMap
 from bayeslin.models.generative import GenerativeTarget
-from bayeslin.models.noise_target import NoiseTarget
 from bayeslin.numerics.arrays import Array
-from bayeslin.terms.priors import NOISE_PRIORS
+from bayeslin.posteriors.gaussian import Gaussian
+from bayeslin.posteriors.linear_gaussian import LinearGaussian
+from bayeslin.posteriors.mixture import NoiseMixture, NormalInverseGamma, Spectral
+from bayeslin.posteriors.tabulated import NoiseDensity
+from bayeslin.targets.factors import AxisMap, Factors, FactorTarget, RowMap
+from bayeslin.targets.latent import NoiseTarget
+from bayeslin.terms.priors.table import NOISE_PRIORS
 
 
 def exact(target: Target) -> Fit:

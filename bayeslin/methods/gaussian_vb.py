@@ -11,17 +11,17 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtri
 
-from bayeslin.core.chart import LinearChart
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit
-from bayeslin.core.gaussian import Gaussian
+from bayeslin.core.parameters import LinearChart
 from bayeslin.core.target import Target
 from bayeslin.methods.best import as_gaussian, best_posterior
 from bayeslin.methods.laplace import laplace
 from bayeslin.methods.vb import vb
-from bayeslin.models.factors import FactorTarget
 from bayeslin.numerics.arrays import Array
-from bayeslin.numerics.scales import DenseScale
+from bayeslin.numerics.roots import DenseScale
+from bayeslin.posteriors.gaussian import Gaussian
+from bayeslin.targets.factors import FactorTarget
 
 MOST_PARAMETERS = 300
 _Expectation = Callable[[Gaussian, Array], tuple[float, Array, Array]]

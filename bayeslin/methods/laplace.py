@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 
 from bayeslin.core.errors import InputError, NotApplicable, Note
 from bayeslin.core.fit import Fit
-from bayeslin.core.gaussian import Gaussian
 from bayeslin.core.target import Target
-from bayeslin.methods.modes import find_modes
-from bayeslin.methods.peaks import Mode, climb, mode_at
+from bayeslin.methods.modes.peaks import Mode, climb, mode_at
+from bayeslin.methods.modes.search import find_modes
 from bayeslin.numerics import differences
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import DenseCurvature
 from bayeslin.numerics.newton import Expansion, Maximum, maximise
+from bayeslin.posteriors.gaussian import Gaussian
 
 _WORTH_A_WARNING = 0.01
 """A mode's share of the mass, or of some variance."""

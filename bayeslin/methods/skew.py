@@ -11,11 +11,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from bayeslin.core.draws import Draws
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit
-from bayeslin.core.gaussian import Gaussian, balanced_normals
 from bayeslin.core.target import Target
+from bayeslin.posteriors.draws import Draws
+from bayeslin.posteriors.gaussian import Gaussian, balanced_normals
 
 _PAIRS = 10_000
 MOST_PARAMETERS = 1000

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.core.draws import Draws
 from bayeslin.core.errors import ComputationError, NotApplicable
 from bayeslin.core.fit import Fit, Settings
-from bayeslin.core.gaussian import Gaussian
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.models.model import Model, Writing
 from bayeslin.numerics.arrays import Array
-from bayeslin.numerics.scales import DenseScale
+from bayeslin.numerics.roots import DenseScale
+from bayeslin.posteriors.draws import Draws
+from bayeslin.posteriors.gaussian import Gaussian
 
 _WINDOW = 1000
 

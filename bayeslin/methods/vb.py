@@ -11,16 +11,16 @@ import numpy as np
 
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit
-from bayeslin.core.gaussian import Gaussian
-from bayeslin.core.mixture import NoiseMixture, Stepwise
-from bayeslin.core.noise import NoiseDensity
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.target import Target
-from bayeslin.models.factors import Factors, FactorTarget
-from bayeslin.models.noise_target import NoiseTarget
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.fixed_point import ascend
-from bayeslin.terms.priors import NOISE_PRIORS
+from bayeslin.posteriors.gaussian import Gaussian
+from bayeslin.posteriors.mixture import NoiseMixture, Stepwise
+from bayeslin.posteriors.tabulated import NoiseDensity
+from bayeslin.targets.factors import Factors, FactorTarget
+from bayeslin.targets.latent import NoiseTarget
+from bayeslin.terms.priors.table import NOISE_PRIORS
 
 _Step = tuple[Array, float, tuple[Posterior, float]]
 

@@ -9,16 +9,16 @@ import numpy as np
 
 from bayeslin.core.errors import InputError
 from bayeslin.core.fit import check_gradable
-from bayeslin.inputs.design import Design, ResponseKind
+from bayeslin.inputs.design.design import Design, ResponseKind
 from bayeslin.models.generative import GenerativeClassifier
 from bayeslin.models.glm import GeneralisedLinear
 from bayeslin.models.linear import LinearRegression
 from bayeslin.models.model import DataModel
-from bayeslin.models.prior_text import NOISE_NAMES, PriorSpec
-from bayeslin.models.priors import CoefficientPriors, PriorRequest, checked_moments
+from bayeslin.models.priors.coefficients import CoefficientPriors, PriorRequest, checked_moments
+from bayeslin.models.priors.text import NOISE_NAMES, PriorSpec
 from bayeslin.models.softmax import SoftmaxRegression
 from bayeslin.numerics.arrays import Array
-from bayeslin.terms import LIKELIHOODS
+from bayeslin.terms.likelihoods import LIKELIHOODS
 
 KnownNoise = float | Array | None
 """σ, or the lower Cholesky factor of the noise covariance."""

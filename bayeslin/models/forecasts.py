@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaincc, ndtri
 
-from bayeslin.core.mixture import mixture_quantile
 from bayeslin.core.posterior import Posterior, Projection
 from bayeslin.core.predictions import Predictions
 from bayeslin.core.summary import LEVELS
-from bayeslin.models.coordinates import Coordinates
 from bayeslin.numerics.arrays import Array, blocks
-from bayeslin.terms import LIKELIHOODS
+from bayeslin.posteriors.mixture import mixture_quantile
+from bayeslin.targets.coordinates import Coordinates
+from bayeslin.terms.likelihoods import LIKELIHOODS
 
 _RATE_NODES = 1000
 

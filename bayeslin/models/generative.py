@@ -13,19 +13,19 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from bayeslin.core.chart import CurvedChart
 from bayeslin.core.errors import InputError, Note
-from bayeslin.core.gaussian import LOG_TWO_PI
+from bayeslin.core.parameters import CurvedChart
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.predictions import Predictions
 from bayeslin.core.target import Target
-from bayeslin.inputs.design import Design
+from bayeslin.inputs.design.design import Design
 from bayeslin.models.forecasts import classified
 from bayeslin.models.model import DataModel, Writing, container, observe
-from bayeslin.models.normal_wishart import ClassCoordinates, NormalWishart
-from bayeslin.models.priors import DEFAULT_WIDTH, checked_moments
+from bayeslin.models.priors.coefficients import DEFAULT_WIDTH, checked_moments
 from bayeslin.models.softmax import fixed_draws
 from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.posteriors.gaussian import LOG_TWO_PI
+from bayeslin.posteriors.normal_wishart import ClassCoordinates, NormalWishart
 
 
 class GenerativeTarget(Target):

@@ -6,17 +6,17 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln
 
-from bayeslin.core.chart import LinearChart
 from bayeslin.core.errors import Note
+from bayeslin.core.parameters import LinearChart
 from bayeslin.core.posterior import Posterior
-from bayeslin.inputs.design import Design
+from bayeslin.inputs.design.design import Design
 from bayeslin.models.existence import Existence, examine
-from bayeslin.models.factors import Factors, FactorTarget, RowMap
 from bayeslin.models.forecasts import LinkForecast
 from bayeslin.models.model import DataModel, Writing, observe
-from bayeslin.models.priors import CoefficientPriors
+from bayeslin.models.priors.coefficients import CoefficientPriors
 from bayeslin.numerics.arrays import Array
-from bayeslin.terms import LIKELIHOODS, Likelihood
+from bayeslin.targets.factors import Factors, FactorTarget, RowMap
+from bayeslin.terms.likelihoods import LIKELIHOODS, Likelihood
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.core.chart import LinearChart
 from bayeslin.core.errors import InputError, Note
-from bayeslin.core.gaussian import LOG_TWO_PI
+from bayeslin.core.parameters import LinearChart
 from bayeslin.core.posterior import Posterior
-from bayeslin.inputs.design import Design
-from bayeslin.models.coordinates import Coordinates
+from bayeslin.inputs.design.design import Design
 from bayeslin.models.existence import Existence, examine, through
-from bayeslin.models.factors import Factors, FactorTarget, RowMap
 from bayeslin.models.forecasts import GaussianForecast
 from bayeslin.models.model import DataModel, Writing, observe
-from bayeslin.models.noise_target import NoiseTarget
-from bayeslin.models.prior_text import PriorSpec
-from bayeslin.models.priors import CoefficientPriors
+from bayeslin.models.priors.coefficients import CoefficientPriors
+from bayeslin.models.priors.text import PriorSpec
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.curvature import triangle
-from bayeslin.terms.normal import Normal
-from bayeslin.terms.priors import NOISE_PRIORS
+from bayeslin.posteriors.gaussian import LOG_TWO_PI
+from bayeslin.targets.coordinates import Coordinates
+from bayeslin.targets.factors import Factors, FactorTarget, RowMap
+from bayeslin.targets.latent import NoiseTarget
+from bayeslin.terms.priors.normal import Normal
+from bayeslin.terms.priors.table import NOISE_PRIORS
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,22 +11,22 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from bayeslin.core.chart import Chart, LinearChart
-from bayeslin.core.draws import Draws
 from bayeslin.core.errors import InputError, Note
-from bayeslin.core.gaussian import LOG_TWO_PI, Gaussian, balanced_normals
+from bayeslin.core.parameters import Chart, LinearChart
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.predictions import Predictions
 from bayeslin.core.target import Target
-from bayeslin.inputs.design import Design
-from bayeslin.models.coordinates import Coordinates
+from bayeslin.inputs.design.design import Design
 from bayeslin.models.existence import examine_classes
 from bayeslin.models.forecasts import classified
 from bayeslin.models.model import DataModel, Writing, observe
-from bayeslin.models.priors import CoefficientPriors
+from bayeslin.models.priors.coefficients import CoefficientPriors
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.curvature import DenseCurvature
 from bayeslin.numerics.newton import Expansion
+from bayeslin.posteriors.draws import Draws
+from bayeslin.posteriors.gaussian import LOG_TWO_PI, Gaussian, balanced_normals
+from bayeslin.targets.coordinates import Coordinates
 
 
 def contrasts(classes: int) -> Array:

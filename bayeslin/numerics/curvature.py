@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.numerics.arrays import Array, blocks, sum_blocks
-from bayeslin.numerics.scales import DenseScale, LowRankScale, Scale
+from bayeslin.numerics.roots import DenseScale, LowRankScale, Scale
 
 WIDE_FROM = 256
 """Fewer columns than this are quick by any route."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import Curvature, NotPositiveDefinite
-from bayeslin.numerics.scales import Scale, multiply
+from bayeslin.numerics.roots import Scale, multiply
 
 
 @dataclass(frozen=True, eq=False)

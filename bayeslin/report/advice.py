@@ -7,7 +7,7 @@ import numpy as np
 from bayeslin.grading.comparison import Comparison, Graded, describe_model
 from bayeslin.grading.grades import GOOD, POOR
 from bayeslin.grading.missing_mass import remedy
-from bayeslin.report.words import count, listing, number, shorten
+from bayeslin.report.kit.words import count, listing, number, shorten
 
 _LIMITS = GOOD[[0, 1, 2, 2]]
 """For each row of a grade's gaps."""

@@ -2,15 +2,15 @@
 
 from bayeslin.grading.comparison import Comparison
 from bayeslin.report.advice import data_facts, model_name, model_of
-from bayeslin.report.answer import answer_section
-from bayeslin.report.decision_tables import decision_section
-from bayeslin.report.diagnostics import diagnostics_section
-from bayeslin.report.drawing import drawing
 from bayeslin.report.focus import Focus
-from bayeslin.report.page import page
-from bayeslin.report.posterior_figures import posterior_section
-from bayeslin.report.scorecard import model_section, scorecard_section
-from bayeslin.report.words import count, shorten
+from bayeslin.report.kit.drawing import drawing
+from bayeslin.report.kit.page import page
+from bayeslin.report.kit.words import count, shorten
+from bayeslin.report.sections.answer import answer_section
+from bayeslin.report.sections.decisions import decision_section
+from bayeslin.report.sections.diagnostics import diagnostics_section
+from bayeslin.report.sections.posteriors import posterior_section
+from bayeslin.report.sections.scorecard import model_section, scorecard_section
 
 SECTIONS = (
     answer_section,

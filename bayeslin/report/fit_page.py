@@ -4,14 +4,14 @@ from typing import Any
 
 from bayeslin.classical import ESTIMATORS
 from bayeslin.core.predictions import Rule
-from bayeslin.inputs.design import Design
-from bayeslin.reference.table import METHODS
+from bayeslin.inputs.design.design import Design
+from bayeslin.methods.table import METHODS
 from bayeslin.report.advice import data_facts, fit_name
-from bayeslin.report.blocks import Block, Facts, Section, Table, Text
-from bayeslin.report.estimates import fit_facts, parameter_rows
-from bayeslin.report.page import page
-from bayeslin.report.scorecard import design_facts, prior_tables
-from bayeslin.report.words import number, shorten
+from bayeslin.report.kit.blocks import Block, Facts, Section, Table, Text
+from bayeslin.report.kit.page import page
+from bayeslin.report.kit.words import number, shorten
+from bayeslin.report.sections.estimates import fit_facts, parameter_rows
+from bayeslin.report.sections.scorecard import design_facts, prior_tables
 
 _MOST_ROWS, _MOST_FOLDED = 24, 5000
 
@@ -20,7 +20,7 @@ def fit_page(result: dict[str, Any], rule: Rule, design: Design | None) -> str:
     """A loaded fit has no design, and so no figures."""
     model, method, pictures = result["model"], result["method"], []
     if design is not None:
-        from bayeslin.report.fit_figures import fit_figures
+        from bayeslin.report.figures.fit import fit_figures
 
         pictures = fit_figures(result, rule, design)
     opening: list[Block] = [Text(note["message"], "warning") for note in result["warnings"]]

@@ -8,9 +8,9 @@ import numpy as np
 from bayeslin.grading.comparison import Comparison, Entry, Graded
 from bayeslin.numerics.arrays import Array
 from bayeslin.report.advice import reference_name
-from bayeslin.report.blocks import Key
-from bayeslin.report.styles import REFERENCE, Style, style_of
-from bayeslin.report.words import shorten
+from bayeslin.report.kit.blocks import Key
+from bayeslin.report.kit.styles import REFERENCE, Style, style_of
+from bayeslin.report.kit.words import shorten
 
 _METHODS, _PARAMETERS = 4, 6
 

@@ -24,8 +24,8 @@ from bayeslin.report.advice import (
     model_of,
     reference_name,
 )
-from bayeslin.report.estimates import fit_facts, parameter_rows
-from bayeslin.report.words import MISSING, clean, count, duration, error, fixed, shorten
+from bayeslin.report.kit.words import MISSING, clean, count, duration, error, fixed, shorten
+from bayeslin.report.sections.estimates import fit_facts, parameter_rows
 
 _WIDTH = 80
 _MOST_ROWS = 80

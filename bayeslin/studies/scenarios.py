@@ -10,11 +10,11 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit, ndtri
 
-from bayeslin.api.request import Request, suitable_threads
 from bayeslin.core.errors import InputError
 from bayeslin.grading.comparison import describe_data, describe_notes
 from bayeslin.methods.best import as_gaussian, best_posterior
 from bayeslin.models.model import DataModel
+from bayeslin.models.request import Request, suitable_threads
 from bayeslin.numerics.arrays import Array
 
 SIGNAL = 1.5

@@ -3,8 +3,8 @@
 from typing import Any
 
 from bayeslin.report.advice import scale_facts
-from bayeslin.report.blocks import Block, Inline, Text
-from bayeslin.report.words import count, listing, sentence, shorten
+from bayeslin.report.kit.blocks import Block, Inline, Text
+from bayeslin.report.kit.words import count, listing, sentence, shorten
 
 
 def model_facts(model: dict[str, Any]) -> dict[str, Inline]:

@@ -13,8 +13,8 @@ import pandas as pd
 from sklearn.svm import SVC
 
 from bayeslin.classical import ESTIMATORS, Options
-from bayeslin.inputs.build import build_design
-from bayeslin.inputs.reader import read_table
+from bayeslin.inputs.design.build import build_design
+from bayeslin.inputs.tables.reader import read_table
 
 ROWS = 5000
 CASES: list[tuple[int, dict[str, Any]]] = [

@@ -14,10 +14,10 @@ import pytest
 
 import bayeslin
 from bayeslin import ComputationError, InputError
-from bayeslin.api import workers
-from bayeslin.studies.calibration import calibrate
-from bayeslin.studies.regimes import regime_map
-from bayeslin.studies.suite import run_suite
+from bayeslin.parallel import workers
+from bayeslin.studies.calibration.study import calibrate
+from bayeslin.studies.regimes.study import regime_map
+from bayeslin.studies.suite.run import run_suite
 from tests.dask_cluster import running_cluster
 from tests.parquet import assert_same, example, write_parts
 
@@ -98,7 +98,7 @@ def test_a_task_that_kills_every_worker_is_lost_and_the_rest_go_on(tmp_path, mon
 
 
 def test_workers_that_have_paused_for_memory_are_not_waited_for_for_ever(tmp_path, monkeypatch):
-    monkeypatch.setattr("bayeslin.api.cluster.NO_WORKER_SECONDS", 1)
+    monkeypatch.setattr("bayeslin.parallel.cluster.NO_WORKER_SECONDS", 1)
     with running_cluster(tmp_path, workers=0) as running:
         running.start(
             "worker", running.address, "--no-nanny", "--memory-limit", "10MB", "--local-directory", "."
@@ -127,7 +127,7 @@ def test_jobs_needs_no_main_guard_and_prints_nothing(parts, tmp_path):
 
 
 def test_a_wrong_address_is_the_users_error(parts, monkeypatch):
-    monkeypatch.setattr("bayeslin.api.cluster.CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("bayeslin.parallel.cluster.CONNECT_SECONDS", 0.5)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="Cannot reach a Dask scheduler"):

@@ -8,7 +8,7 @@ import xarray as xr
 
 import bayeslin
 from bayeslin.api.result import Result
-from bayeslin.grading.trees import write_posteriors
+from bayeslin.storage.trees import write_posteriors
 
 
 @pytest.fixture(scope="module")

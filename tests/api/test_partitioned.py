@@ -9,7 +9,7 @@ import pytest
 import bayeslin
 from bayeslin import InputError
 from bayeslin.core.target import Target
-from bayeslin.inputs import partitions, survey
+from bayeslin.parallel.out_of_core import partitions, survey
 from tests.parquet import assert_same, example, write_parts
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 import bayeslin
-from bayeslin.inputs.encoder import Encoder
+from bayeslin.inputs.design.encoder import Encoder
 from tests.zoo import frame
 
 DATA, NEW = (

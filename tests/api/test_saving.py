@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import bayeslin
-from bayeslin.api import storage
 from bayeslin.classical import ESTIMATORS
-from bayeslin.reference.table import METHODS
+from bayeslin.methods.table import METHODS
+from bayeslin.storage import fits as storage
 from tests.zoo import CASES, frame
 
 FIXTURES = Path(__file__).with_name("saved-v1")

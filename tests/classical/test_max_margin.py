@@ -6,9 +6,9 @@ from scipy.spatial.distance import cdist
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.svm import SVC
 
+from bayeslin.classical.margin import smo
+from bayeslin.classical.margin.program import certify
 from bayeslin.core.errors import BayeslinError, InputError
-from bayeslin.numerics import smo
-from bayeslin.numerics.margins import certify
 from tests.classical.designs import class_data, design, fit, predict
 
 XOR = design([[1, 1], [-1, -1], [1, -1], [-1, 1]], [0, 0, 1, 1], "binary")

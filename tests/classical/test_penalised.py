@@ -5,7 +5,7 @@ from scipy import stats
 from scipy.optimize import minimize
 from sklearn.linear_model import Lasso, LassoCV, Ridge, RidgeCV, lars_path
 
-from bayeslin.classical.lasso import _deal
+from bayeslin.classical.lasso.estimator import _deal
 from bayeslin.core.errors import InputError
 from tests.classical.designs import design, fit, linear_data
 

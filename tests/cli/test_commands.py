@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from bayeslin.cli import COMMANDS, main
-from bayeslin.core.files import write_files
 from bayeslin.inputs.datasets import DATASETS
+from bayeslin.storage.files import write_files
 
 CHALLENGER = ["fail ~ temperature", str(DATASETS["challenger"].path)]
 QUICK = ["--ess", "400", "--seed", "1", "--methods", "laplace"]

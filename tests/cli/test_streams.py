@@ -11,8 +11,8 @@ import pytest
 
 from bayeslin.cli import main
 from bayeslin.core.errors import InputError
-from bayeslin.core.files import write_files
 from bayeslin.inputs.datasets import DATASETS
+from bayeslin.storage.files import write_files
 
 CHALLENGER = ["fail ~ temperature", str(DATASETS["challenger"].path)]
 CHECK = ["check", *CHALLENGER, "--ess", "400", "--seed", "1", "--methods", "laplace"]

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bayeslin.core.draws import Draws
 from bayeslin.core.fit import Fit, Settings
 from bayeslin.core.summary import Summary
 from bayeslin.grading.few_draws import allow_for_repeats, has_few_draws
 from bayeslin.grading.run import run_comparison
-from bayeslin.reference.table import METHODS
+from bayeslin.methods.table import METHODS
+from bayeslin.posteriors.draws import Draws
 from tests import zoo
 
 SETTINGS = Settings(1, 2500)

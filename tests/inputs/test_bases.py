@@ -4,8 +4,8 @@ from scipy.special import expit
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
 from bayeslin.core.errors import InputError
-from bayeslin.inputs.build import build_design
-from bayeslin.inputs.reader import read_table
+from bayeslin.inputs.design.build import build_design
+from bayeslin.inputs.tables.reader import read_table
 
 X = np.linspace(0, 4, 21)
 POINTS = np.random.default_rng(0).normal(size=(21, 2))

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from bayeslin.core.errors import InputError
-from bayeslin.inputs.build import NoRows, build_design
-from bayeslin.inputs.reader import read_table
+from bayeslin.inputs.design.build import NoRows, build_design
+from bayeslin.inputs.tables.reader import read_table
 
 
 def design_of(formula, columns, **options):

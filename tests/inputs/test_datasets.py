@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayeslin.inputs.build import build_design
 from bayeslin.inputs.datasets import DATASETS
-from bayeslin.inputs.reader import read_table
+from bayeslin.inputs.design.build import build_design
+from bayeslin.inputs.tables.reader import read_table
 
 SHAPES = {
     "pima": (532, 8),

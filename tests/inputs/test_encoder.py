@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from bayeslin.core.errors import InputError
-from bayeslin.inputs.build import build_design
-from bayeslin.inputs.encoder import Encoder
-from bayeslin.inputs.reader import read_table
+from bayeslin.inputs.design.build import build_design
+from bayeslin.inputs.design.encoder import Encoder
+from bayeslin.inputs.tables.reader import read_table
 
 DATA = read_table({"x": [1, 2, 3, 6], "g": ["07", "b", "b", "c"], "t": [1, 2, 4, 8], "y": [1, 2, 4, 3]})
 

@@ -13,8 +13,8 @@ import pyreadstat
 import pytest
 
 from bayeslin.core.errors import InputError
-from bayeslin.inputs.build import build_design
-from bayeslin.inputs.reader import read_table
+from bayeslin.inputs.design.build import build_design
+from bayeslin.inputs.tables.reader import read_table
 
 FILES = Path(__file__).with_name("files")
 X, Y = [1, 0, 3, 4, np.nan, 6], [2.5, 0, 6.25, 7, 1, 4]

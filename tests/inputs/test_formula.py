@@ -7,8 +7,8 @@ import pytest
 
 from bayeslin.core.errors import InputError
 from bayeslin.inputs import limits
-from bayeslin.inputs.build import build_design
-from bayeslin.inputs.reader import read_table
+from bayeslin.inputs.design.build import build_design
+from bayeslin.inputs.tables.reader import read_table
 
 
 def sample(rows, seed):

@@ -9,9 +9,9 @@ import pytest
 import bayeslin
 from bayeslin.cli import main
 from bayeslin.core.errors import InputError
-from bayeslin.inputs.build import build_design
-from bayeslin.inputs.reader import read_table
-from bayeslin.studies.suite_file import read_suite
+from bayeslin.inputs.design.build import build_design
+from bayeslin.inputs.tables.reader import read_table
+from bayeslin.studies.suite.file import read_suite
 
 ROWS = "2.5,1,a\n4.5,2,b\n8.5,4,a\n"
 SURVEY = 'y,x,g\n"Your score,\nin all",Hours,Group\n"{""Id"":1}","{""Id"":2}","{""Id"":3}"\n' + ROWS

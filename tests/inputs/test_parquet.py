@@ -10,8 +10,8 @@ import pytest
 
 import bayeslin
 from bayeslin import InputError
-from bayeslin.inputs.build import build_design
-from bayeslin.inputs.reader import read_table
+from bayeslin.inputs.design.build import build_design
+from bayeslin.inputs.tables.reader import read_table
 
 K = np.tile([10, 2, 1], 4)
 Y = np.select([K == 1, K == 2], [1.0, 5.0], 3.0) + np.repeat([0.5, -0.5], 6)

@@ -13,10 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayeslin.core.errors import InputError
-from bayeslin.inputs.build import build_design
-from bayeslin.inputs.encoder import Encoder
-from bayeslin.inputs.evaluation import Scope
-from bayeslin.inputs.reader import read_matrix, read_table
+from bayeslin.inputs.design.build import build_design
+from bayeslin.inputs.design.encoder import Encoder
+from bayeslin.inputs.formula.evaluation import Scope
+from bayeslin.inputs.tables.reader import read_matrix, read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 seeded = settings(

@@ -8,8 +8,8 @@ import pytest
 
 import bayeslin
 from bayeslin import InputError
-from bayeslin.inputs.build import build_design
-from bayeslin.inputs.reader import read_table
+from bayeslin.inputs.design.build import build_design
+from bayeslin.inputs.tables.reader import read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 DATA = pd.read_csv(Path(__file__).with_name("trial.csv")).assign(gap=lambda d: d.y.where(d.x <= 8))

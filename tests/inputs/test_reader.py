@@ -9,9 +9,9 @@ import pyarrow as pa
 import pytest
 
 from bayeslin.core.errors import InputError
-from bayeslin.inputs import reader
-from bayeslin.inputs.build import build_design
-from bayeslin.inputs.reader import read_matrix, read_table
+from bayeslin.inputs.design.build import build_design
+from bayeslin.inputs.tables import reader
+from bayeslin.inputs.tables.reader import read_matrix, read_table
 
 CLEAN = "x,g,y\n1.5,é,2100.25\n-2,b,3.9\n3,é,6.2\n4,b,7.8\n"
 MATRIX = [[1, 1.5, 1], [1, -2, 0], [1, 3, 1], [1, 4, 0]]

@@ -7,7 +7,7 @@ import pytest
 
 from bayeslin.core.errors import NotApplicable
 from bayeslin.grading.run import summarise
-from bayeslin.reference.table import METHODS
+from bayeslin.methods.table import METHODS
 from tests.zoo import CASES, SETTINGS, case, near_posterior, on_grid
 
 KINKED = {"lasso", "lasso-known-noise", "logistic-lasso"}

@@ -13,7 +13,7 @@ from bayeslin.methods.gaussian_vb import gaussian_vb, mean_field
 from bayeslin.methods.laplace import laplace
 from bayeslin.methods.vb import vb
 from bayeslin.numerics import curvature
-from bayeslin.numerics.scales import LowRankScale
+from bayeslin.numerics.roots import LowRankScale
 from tests.zoo import frame, model_of, on_grid
 
 DATA = frame(25)

@@ -4,8 +4,8 @@ import pytest
 from scipy.special import expit
 from sklearn.linear_model import Lasso
 
+from bayeslin.classical.lasso.sparse_mode import sparse_mode
 from bayeslin.core.errors import NotApplicable
-from bayeslin.methods.sparse_mode import sparse_mode
 from tests.zoo import model_of
 
 

@@ -131,8 +131,8 @@ def test_a_bambi_model_is_graded_on_its_group_effects_and_takes_its_own_draws(pm
 def test_draws_are_matched_by_the_names_and_labels_of_their_dimensions(pm):
     import xarray as xr
 
-    from bayeslin.grading.trees import read_draws
     from bayeslin.models.foreign import ForeignModel
+    from bayeslin.storage.trees import read_draws
 
     with pm.Model(coords={"group": [10, 20], "slope": ["u", "v"]}) as model:
         pm.Normal("b", dims=("group", "slope"))

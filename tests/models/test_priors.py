@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayeslin
-from bayeslin.models.prior_text import PriorSpec, parse_prior
+from bayeslin.models.priors.text import PriorSpec, parse_prior
 from tests.zoo import frame, model_of
 
 

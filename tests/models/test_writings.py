@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from bayeslin.core.quiet import quiet_libraries
+from bayeslin.methods.nuts.compiling import stock_log_density
 from bayeslin.models import FAMILIES
 from bayeslin.numerics import differences
-from bayeslin.reference.compiling import stock_log_density
-from bayeslin.terms.priors import COEFFICIENT_PRIORS, NOISE_PRIORS
+from bayeslin.terms.priors.table import COEFFICIENT_PRIORS, NOISE_PRIORS
 from tests.zoo import CASES, case, near_posterior
 
 every_case = pytest.mark.parametrize("name", CASES)

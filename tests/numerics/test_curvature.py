@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from bayeslin.numerics.curvature import DenseCurvature, NotPositiveDefinite, RowCurvature
-from bayeslin.numerics.scales import LowRankScale, multiply
+from bayeslin.numerics.roots import LowRankScale, multiply
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(40, 5), (20, 300)])

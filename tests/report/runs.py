@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 import bayeslin
-from bayeslin.core.draws import Draws
 from bayeslin.core.fit import Fit, Settings
 from bayeslin.grading.run import run_comparison
-from bayeslin.reference.table import METHODS
+from bayeslin.methods.table import METHODS
+from bayeslin.posteriors.draws import Draws
 from tests import zoo
 
 HOSTILE = ["<b>bold</b>", "$x$ [red]", "long" * 40 + "血圧"]

@@ -9,10 +9,10 @@ from scipy import stats
 
 import bayeslin
 from bayeslin.report.advice import advice
-from bayeslin.report.answer import answer_section
-from bayeslin.report.blocks import Findings
-from bayeslin.report.causes import cause_of
 from bayeslin.report.focus import Focus
+from bayeslin.report.kit.blocks import Findings
+from bayeslin.report.sections.answer import answer_section
+from bayeslin.report.sections.causes import cause_of
 from tests import zoo
 from tests.report import runs
 

@@ -7,14 +7,14 @@ import matplotlib
 import numpy as np
 import pytest
 
-from bayeslin.reference.table import METHODS
-from bayeslin.report.arviz_panels import overlay_marginals, overlay_ranks
-from bayeslin.report.blocks import Badge, Link, Section, Table
-from bayeslin.report.diagnostics import rank_limit
-from bayeslin.report.drawing import canvas, drawing, log_axis, panel
-from bayeslin.report.page import page, render
-from bayeslin.report.pair_figure import region
-from bayeslin.report.styles import SHAPES, style_of
+from bayeslin.methods.table import METHODS
+from bayeslin.report.figures.arviz_panels import overlay_marginals, overlay_ranks
+from bayeslin.report.figures.pair import region
+from bayeslin.report.kit.blocks import Badge, Link, Section, Table
+from bayeslin.report.kit.drawing import canvas, drawing, log_axis, panel
+from bayeslin.report.kit.page import page, render
+from bayeslin.report.kit.styles import SHAPES, style_of
+from bayeslin.report.sections.diagnostics import rank_limit
 from tests.report.runs import images_of
 
 

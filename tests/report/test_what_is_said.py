@@ -10,7 +10,7 @@ import bayeslin
 from bayeslin.cli import main
 from bayeslin.core.fit import Settings
 from bayeslin.grading.run import run_comparison
-from bayeslin.reference.table import METHODS
+from bayeslin.methods.table import METHODS
 from bayeslin.report.advice import advice
 from bayeslin.report.comparison_page import comparison_page
 from bayeslin.report.terminal import comparison_text

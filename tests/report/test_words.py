@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bayeslin.report.words import clean, correlation, duration, error, listing, number, shorten
+from bayeslin.report.kit.words import clean, correlation, duration, error, listing, number, shorten
 
 
 @pytest.mark.parametrize(

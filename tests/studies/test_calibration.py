@@ -6,11 +6,11 @@ import pytest
 
 import bayeslin
 from bayeslin import ComputationError, InputError
-from bayeslin.core.draws import Draws
 from bayeslin.core.fit import Fit
-from bayeslin.reference.table import METHODS, Method
-from bayeslin.studies.calibration import calibrate
-from bayeslin.studies.calibration_record import FALSE_ALARM, Ranks
+from bayeslin.methods.table import METHODS, Method
+from bayeslin.posteriors.draws import Draws
+from bayeslin.studies.calibration.record import FALSE_ALARM, Ranks
+from bayeslin.studies.calibration.study import calibrate
 
 LINE = pd.DataFrame({"x": np.linspace(-1, 2, 15), "y": np.sin(np.arange(15))})
 EXACT = METHODS["exact"]

@@ -5,10 +5,10 @@ import pytest
 
 import bayeslin
 from bayeslin import InputError
-from bayeslin.api.request import Request
-from bayeslin.reference.table import METHODS
-from bayeslin.studies.regime_record import Outcome, Regimes, verdict_of
-from bayeslin.studies.regimes import draw_map, regime_map
+from bayeslin.methods.table import METHODS
+from bayeslin.models.request import Request
+from bayeslin.studies.regimes.record import Outcome, Regimes, verdict_of
+from bayeslin.studies.regimes.study import draw_map, regime_map
 from bayeslin.studies.scenarios import Label, logistic_model, own_scenarios
 
 CHALLENGER = ("fail ~ temperature", bayeslin.dataset("challenger"))

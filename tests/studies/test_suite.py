@@ -11,8 +11,8 @@ import bayeslin
 from bayeslin import InputError
 from bayeslin.api.result import Result
 from bayeslin.cli import main
-from bayeslin.studies.suite import run_suite
-from bayeslin.studies.suite_file import read_suite
+from bayeslin.studies.suite.file import read_suite
+from bayeslin.studies.suite.run import run_suite
 from tests.browser import DESKTOP, PHONE, open_page, overflow
 from tests.parquet import assert_same
 
@@ -126,7 +126,7 @@ def test_only_what_has_changed_is_redone(suite, tmp_path, monkeypatch):
 def test_a_killed_run_resumes_with_its_seed(suite, tmp_path):
     file = suite(TWO)
     script = (
-        "import os, sys; from bayeslin.studies.suite import run_suite\n"
+        "import os, sys; from bayeslin.studies.suite.run import run_suite\n"
         "run_suite(*sys.argv[1:], progress=lambda text: 'Finished 1' in text and os.kill(os.getpid(), 9))"
     )
     killed = subprocess.run([sys.executable, "-c", script, file, tmp_path / "out"], check=False)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import integrate, optimize
 
-from bayeslin.terms import LIKELIHOODS
-from bayeslin.terms.laplace import Laplace
-from bayeslin.terms.student import StudentT
+from bayeslin.terms.likelihoods import LIKELIHOODS
+from bayeslin.terms.priors.laplace import Laplace
+from bayeslin.terms.priors.student import StudentT
 
 TERMS = {
     f"{name}-{y}": kind(np.array([float(y)]))

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.core.chart import CurvedChart
 from bayeslin.core.errors import InputError
+from bayeslin.core.parameters import CurvedChart
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.core.target import Target
 from bayeslin.models.foreign import graphs, refusals

@@ -1,0 +1,1 @@
+"""The Lasso: its exact path, and the mode under a Laplace prior."""

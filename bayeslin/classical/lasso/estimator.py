@@ -1,0 +1,143 @@
+"""The Lasso, the MAP under w ~ Laplace(0, 2σ²/λ). Every form is read off its exact path."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayeslin.classical import penalised
+from bayeslin.classical.checks import listing
+from bayeslin.classical.lasso.homotopy import lasso_knots
+from bayeslin.classical.least_squares import regression_estimate, regression_target
+from bayeslin.classical.penalised import Problem, Request
+from bayeslin.classical.records import Estimate, Options
+from bayeslin.classical.rules import RegressionRule
+from bayeslin.core.errors import ComputationError, Note
+from bayeslin.inputs.design.design import Design
+from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.degeneracy import dependent_columns
+from bayeslin.numerics.triangles import merge_triangles, triangle
+
+_FOLDS = 10
+_KNOTS_FOLLOWED = 1000
+"""Past this many knots the path is followed only as far as the answer needs."""
+_KNOTS_REPORTED = 250
+
+
+@dataclass(frozen=True, eq=False)
+class _Path:
+    penalties: Array
+    weights: Array
+    """(knots, penalised columns)."""
+
+    @classmethod
+    def of(cls, problem: Problem, request: Request, at_least: int = _KNOTS_FOLLOWED) -> "_Path":
+        form, value = request
+        knots = []
+        for penalty, weights in lasso_knots(problem.matrix, problem.target, problem.sizes):
+            knots.append((penalty, weights))
+            passed = np.abs(weights).sum() > value if form == "bound" else penalty <= value
+            if passed and len(knots) >= at_least:
+                break
+        if penalty > 0 and not passed:
+            raise ComputationError(
+                f"Rounding stopped the Lasso's path at a penalty of {penalty:g}: columns are nearly "
+                "collinear. Give a larger --penalty, or use --standardize."
+            )
+        return cls(*map(np.array, zip(*knots, strict=True)))
+
+    @property
+    def bounds(self) -> Array:
+        return np.abs(self.weights).sum(axis=1)
+
+    def at(self, penalty: float) -> Array:
+        below = int(np.searchsorted(-self.penalties, -penalty))
+        if below == 0:
+            return self.weights[0]
+        share = (penalty - self.penalties[below]) / (self.penalties[below - 1] - self.penalties[below])
+        return (1 - share) * self.weights[below] + share * self.weights[below - 1]
+
+
+def lasso(design: Design, options: Options) -> Estimate:
+    """Minimise Σ(t − wᵀφ)² + λ Σ|wⱼ|, or the same sum subject to Σ|wⱼ| ≤ η."""
+    form, value = penalised.read_request(design, options, "lasso")
+    factor = triangle(design.counts, design.matrix, regression_target(design))
+    problem = Problem.of(factor, penalised.free_column(design, options))
+    path = _Path.of(problem, ("penalty", 0.0) if form == "cv" else (form, value))
+    penalty, extras = float(np.interp(value, path.bounds, path.penalties)) if form == "bound" else value, {}
+    if form == "cv":
+        penalty, extras["cv"] = _cross_validate(design, problem, path, options.seed)
+    weights = path.at(penalty)
+    reached = float(np.abs(weights).sum())
+
+    shown = np.unique(np.linspace(0, len(path.penalties) - 1, _KNOTS_REPORTED).round().astype(int))
+    along = problem.coefficients(path.weights[shown])
+    details = {
+        "penalty": penalty,
+        "bound": value if form == "bound" else reached,
+        "nonzero": int(np.count_nonzero(weights)),
+        "path": penalised.path_details(design, path.penalties[shown], path.bounds[shown], along),
+    }
+    if form == "bound" and not penalty:
+        notes = [penalised.slack_bound_note(design, value, reached)]
+    else:
+        notes = _check_optimum(design, problem, weights, penalty)
+    return regression_estimate(
+        design, RegressionRule(problem.coefficients(weights)), details | extras, *notes
+    )
+
+
+def _check_optimum(design: Design, problem: Problem, weights: Array, penalty: float) -> list[Note]:
+    """At the optimum, 2 φⱼᵀ(t − Φw) is λ sign(wⱼ), or at most λ in size where wⱼ = 0.
+
+    It is the only optimum if the columns that reach ±λ are independent (Tibshirani, 2013).
+    """
+    pull = 2 * (problem.target - problem.matrix @ weights) @ problem.matrix
+    excess = np.where(weights == 0, np.abs(pull) - penalty, np.abs(pull - penalty * np.sign(weights)))
+    lengths = np.linalg.norm(problem.matrix, axis=0)
+    rounding = 1e-11 * problem.sizes * (np.linalg.norm(problem.target) + lengths @ np.abs(weights))
+    if (excess > 1e-6 * penalty + rounding).any():
+        raise ComputationError(
+            "The Lasso's answer failed its optimality check: columns are nearly collinear. "
+            "Give a larger --penalty, or use --standardize."
+        )
+    tied = np.flatnonzero((np.abs(pull) >= penalty * (1 - 1e-9)) & (lengths > 0))
+    groups = [tied[list(group)] for group in dependent_columns(problem.matrix[:, tied])] if tied.size else []
+    rivals = [column for group in groups if weights[group].any() for column in group]
+    names = [name for column, name in enumerate(design.names) if column != problem.free]
+    message = (
+        f"{listing(names, rivals)} are collinear, and the Lasso may have other answers that share their "
+        "weight differently and fit as well. Drop the redundant columns, or use --method ridge."
+    )
+    return [Note("collinear", message)] if rivals else []
+
+
+def _cross_validate(
+    design: Design, problem: Problem, path: _Path, seed: int | None
+) -> tuple[float, dict[str, Any]]:
+    """K-fold cross-validation. A fold's penalty is λ times its share of the rows."""
+    knots = path.penalties[path.penalties > 0] if path.penalties[0] > 0 else np.ones(1)
+    grid = np.geomspace(knots[0], min(knots[-1] / 10, knots[0] / 1000), 100)
+    target, total = regression_target(design), design.counts.sum()
+    folds = _deal(design.counts, np.random.default_rng(seed))
+    factors = [triangle(fold[fold > 0], design.matrix[fold > 0], target[fold > 0]) for fold in folds]
+    sizes, errors = folds.sum(axis=1), np.empty((len(folds), len(grid)))
+    for fold, held_out in enumerate(factors):
+        training = Problem.of(merge_triangles(factors[:fold] + factors[fold + 1 :]), problem.free)
+        penalties = grid * (1 - sizes[fold] / total)
+        trained = _Path.of(training, ("penalty", penalties[-1]), at_least=1)
+        fits = training.coefficients(np.array([trained.at(penalty) for penalty in penalties]))
+        errors[fold] = np.sum((fits @ held_out[:, :-1].T - held_out[:, -1]) ** 2, axis=1) / sizes[fold]
+    mean = sizes @ errors / total
+    ses = np.sqrt(sizes @ (errors - mean) ** 2 / total / (len(folds) - 1))
+    return penalised.best_penalty(grid, mean, ses, len(folds))
+
+
+def _deal(counts: Array, rng: np.random.Generator) -> Array:
+    """Shuffle the rows and deal their observations like cards. Returns (folds, rows) counts."""
+    folds, order = int(min(_FOLDS, counts.sum())), rng.permutation(len(counts))
+    dealt = np.append(0, np.cumsum(counts[order]))
+    hands = np.empty((folds, len(counts)))
+    for fold in range(folds):
+        hands[fold, order] = np.diff(dealt // folds + (dealt % folds > fold))
+    return hands

@@ -1,0 +1,1 @@
+"""The maximum-margin classifier and its solvers."""

@@ -1,0 +1,1 @@
+"""From a formula's terms and a table to the design that models see."""

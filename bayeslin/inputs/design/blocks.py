@@ -1,0 +1,60 @@
+"""Terms as blocks of design columns, coded so that no block repeats what an earlier one spans."""
+
+import itertools
+import math
+from collections.abc import Iterable
+
+from bayeslin.core.errors import InputError
+from bayeslin.inputs import limits
+from bayeslin.inputs.design.factors import Factor
+
+Block = tuple[tuple[Factor, bool], ...]
+"""Factors, each with whether it is reduced. Its columns are all products of one column of each."""
+
+
+def code_terms(terms: Iterable[tuple[Factor, ...]]) -> list[Block]:
+    """The coding of patsy and formulaic.
+
+    A full set of dummies spans 1 + (its reduced set). Multiply a term out in that way, strike the
+    pieces that earlier terms span, and join what is left into full sets again where possible.
+    """
+    spanned: set[frozenset[tuple[Factor, bool]]] = set()
+    blocks = []
+    for term in terms:
+        if sum(factor.spans_intercept for factor in term) > limits.INTERACTION_ORDER:
+            raise InputError(
+                f"A term crosses more than the limit of {limits.INTERACTION_ORDER} categorical columns. "
+                "Use lower-order interactions."
+            )
+        choices = [[(f, True), None] if f.spans_intercept else [(f, False)] for f in term]
+        pieces = [tuple(filter(None, picks)) for picks in itertools.product(*choices)]
+        fresh = [piece for piece in pieces if frozenset(piece) not in spanned]
+        spanned.update(map(frozenset, fresh))
+        blocks += _join(fresh)
+        limits.check_columns(len(spanned) / 10)
+    limits.check_columns(count_columns(blocks))
+    return blocks
+
+
+def count_columns(blocks: Iterable[Block]) -> int:
+    return sum(math.prod(factor.width - reduced for factor, reduced in block) for block in blocks)
+
+
+def _join(pieces: list[Block]) -> list[Block]:
+    joined: list[Block] = []
+    for piece in sorted(pieces, key=len):
+        for smaller in joined:
+            extra = set(piece) - set(smaller)
+            if len(piece) == len(smaller) + 1 and len(extra) == 1 and next(iter(extra))[1]:
+                whole = tuple((f, reduced and (f, reduced) not in extra) for f, reduced in piece)
+                joined = _join([*(other for other in joined if other != smaller), whole])
+                break
+        else:
+            joined.append(piece)
+    return joined
+
+
+def block_names(block: Block) -> list[str]:
+    """The first factor varies fastest."""
+    names = [factor.names(reduced) for factor, reduced in reversed(block)]
+    return [":".join(reversed(parts)) for parts in itertools.product(*names)] if block else ["Intercept"]

@@ -1,0 +1,175 @@
+"""An encoder as plain data. Saved fits hold this, so the layout may be added to but never changed.
+
+formula     the text as typed; kept for display, and checked again on loading
+columns     the names of the design's columns
+factors     each {"column": name} or {"expression": text}, with "levels" if categorical, and
+            "level_of": {value: level} if its values are renamed
+blocks      each a list of {"factor": index, "reduced": bool}; the empty list is the intercept
+transforms  what each call such as "scale(x)" learnt: the fields of its class in bases.py
+offset      null, or as a factor
+scaling     null, or {"mean": [...], "sd": [...]}
+
+These two may be absent:
+
+omitted       {column left out: {other column: its share in that one}}
+class_values  the response's classes as booleans, numbers or text
+"""
+
+import ast
+import math
+from dataclasses import asdict, replace
+from typing import Any, get_args, get_type_hints
+
+import numpy as np
+
+from bayeslin.core.errors import InputError
+from bayeslin.inputs import limits
+from bayeslin.inputs.design.blocks import count_columns
+from bayeslin.inputs.design.class_values import ClassValue
+from bayeslin.inputs.design.encoder import Encoder, Omitted
+from bayeslin.inputs.design.factors import Factor, check_levels
+from bayeslin.inputs.formula.arguments import CATEGORICAL, function_name, split_arguments
+from bayeslin.inputs.formula.bases import BASES, TRANSFORMS
+from bayeslin.inputs.formula.expressions import Expression, parse_expression, source
+from bayeslin.inputs.formula.parser import check_formula
+from bayeslin.inputs.formula.transform import Transform
+
+
+def write_encoder(encoder: Encoder) -> dict[str, Any]:
+    index = {factor: position for position, factor in enumerate(encoder.factors)}
+    scaling = encoder.scaling
+    data: dict[str, Any] = {
+        "formula": encoder.formula,
+        "columns": list(encoder.names),
+        "factors": [_write_factor(factor) for factor in encoder.factors],
+        "blocks": [
+            [{"factor": index[factor], "reduced": reduced} for factor, reduced in block]
+            for block in encoder.blocks
+        ],
+        "transforms": {text: asdict(transform) for text, transform in encoder.transforms.items()},
+        "offset": _write_expression(encoder.offset) if encoder.offset else None,
+        "scaling": {"mean": scaling[0].tolist(), "sd": scaling[1].tolist()} if scaling else None,
+    }
+    if encoder.omitted:
+        data["omitted"] = encoder.omitted
+    if encoder.class_values:
+        data["class_values"] = list(encoder.class_values)
+    return data
+
+
+def read_encoder(data: Any) -> Encoder:
+    """Every expression goes through the allow list again, and every other field must be plain data."""
+    try:
+        with np.errstate(all="ignore"):
+            return _read(data)
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        cause = str(error) if isinstance(error, InputError) else "A field is missing or has the wrong form."
+        raise InputError(
+            f"The saved fit is damaged in its formula or columns. {cause} Fit and save it again."
+        ) from None
+
+
+def _read(data: Any) -> Encoder:
+    check_formula(data["formula"])
+    transforms: dict[str, Transform] = {}
+
+    def expression(entry: Any) -> Expression:
+        if "column" in entry:
+            _require(_typed(entry["column"], str))
+            return Expression.of_column(entry["column"])
+        parsed = parse_expression(_typed(entry["expression"], str))
+        for node in ast.walk(parsed.tree):
+            if isinstance(node, ast.Call) and function_name(node) in TRANSFORMS:
+                transforms[source(node)] = _read_transform(node, data["transforms"][source(node)])
+        return parsed
+
+    factors = [_read_factor(expression(entry), entry, transforms) for entry in data["factors"]]
+    by_index = dict(enumerate(factors))
+    blocks = tuple(
+        tuple((by_index[part["factor"]], _typed(part["reduced"], bool)) for part in block)
+        for block in data["blocks"]
+    )
+    _require(
+        blocks and all(blocks[1:]) and all(f.spans_intercept for b in blocks for f, reduced in b if reduced)
+    )
+    limits.check_columns(count_columns(blocks))
+    offset = None if data["offset"] is None else expression(data["offset"])
+    _require(offset is None or function_name(offset.tree) not in BASES)
+    encoder = Encoder(data["formula"], blocks, transforms, offset)
+    encoder = replace(
+        encoder,
+        omitted=_read_omitted(data.get("omitted", {}), encoder.names),
+        class_values=_read_class_values(data.get("class_values")),
+    )
+    _require(list(encoder.names) == data["columns"])
+    if data["scaling"] is None:
+        return encoder
+    mean, sd = (np.array(_typed(data["scaling"][key], list[float])) for key in ("mean", "sd"))
+    _require(len(mean) == len(sd) == len(encoder.names))
+    return encoder.with_scaling(mean, sd)
+
+
+def _write_expression(expression: Expression) -> dict[str, Any]:
+    return {"column": expression.column} if expression.column else {"expression": expression.name}
+
+
+def _write_factor(factor: Factor) -> dict[str, Any]:
+    entry = _write_expression(factor.expression)
+    if factor.levels:
+        entry["levels"] = list(factor.levels)
+    if factor.level_of:
+        entry["level_of"] = factor.level_of
+    return entry
+
+
+def _read_factor(expression: Expression, entry: Any, transforms: dict[str, Transform]) -> Factor:
+    function, levels, level_of = function_name(expression.tree), entry.get("levels"), entry.get("level_of")
+    if levels is None:
+        _require(function not in CATEGORICAL)
+        return Factor(expression, basis=transforms[expression.name] if function in BASES else None)
+    _require(function in CATEGORICAL or expression.column)
+    _require(0 < len(_typed(levels, list[str])) == len(set(levels)))
+    _require(level_of is None or set(level_of.values()) == set(levels))
+    factor = Factor(expression, tuple(levels), level_of=level_of)
+    check_levels(factor)
+    return factor
+
+
+def _read_omitted(data: Any, names: tuple[str, ...]) -> Omitted:
+    omitted = {name: {key: _typed(v, float) for key, v in shares.items()} for name, shares in data.items()}
+    _require(set(omitted).union(*omitted.values()) <= set(names))
+    return omitted
+
+
+def _read_class_values(data: Any) -> tuple[ClassValue, ...] | None:
+    if data is None:
+        return None
+    _require(isinstance(data, list) and all(isinstance(value, ClassValue) for value in data))
+    return tuple(data)
+
+
+def _read_transform(call: ast.Call, state: Any) -> Transform:
+    kind = TRANSFORMS[function_name(call)]
+    hints = get_type_hints(kind)
+    transform: Transform = kind(**{name: _typed(value, hints[name]) for name, value in state.items()})
+    _require(len(transform.labels) <= limits.BASIS_SIZE + limits.DEGREE + 2)
+    # A trial on one point finds state whose parts do not fit together.
+    point = getattr(transform, "knots", [0.0])[0]
+    trial = transform(np.full((1, len(split_arguments(call)[0])) if kind.several_inputs else 1, point))
+    _require(trial.shape == ((1, len(transform.labels)) if function_name(call) in BASES else (1,)))
+    _require(all(getattr(transform, name, 1) > 0 for name in ("sd", "width", "gamma")))
+    return transform
+
+
+def _typed(value: Any, kind: Any) -> Any:
+    """The value, if it is of this kind: str, bool, int, a finite float, or a list of one of these."""
+    if items := get_args(kind):
+        _require(isinstance(value, list))
+        return [_typed(item, items[0]) for item in value]
+    _require(type(value) in (int, float) and math.isfinite(value) if kind is float else type(value) is kind)
+    return kind(value)
+
+
+def _require(condition: object) -> None:
+    if not condition:
+        raise ValueError

@@ -1,0 +1,328 @@
+"""From a formula's text to its response and terms.
+
+formulaic splits the text and does the algebra of terms, but it is shown only a skeleton, such as
+`f0 + f1:f2`: every name and expression is checked here, and it evaluates nothing.
+"""
+
+import ast
+import math
+import numbers
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+from formulaic.errors import FormulaicError
+from formulaic.parser import DefaultFormulaParser
+from formulaic.parser.algos.tokenize import tokenize
+
+from bayeslin.core.errors import InputError
+from bayeslin.inputs import limits
+from bayeslin.inputs.formula.arguments import function_name
+from bayeslin.inputs.formula.bases import BASES
+from bayeslin.inputs.formula.expressions import Expression, parse_expression
+from bayeslin.inputs.spelling import fold, in_formula, quote
+from bayeslin.inputs.tables import cells
+from bayeslin.inputs.tables.table import Table
+
+Term = tuple[Expression, ...]
+"""A product of factors; the empty one is the intercept."""
+
+_QUOTED = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'""")
+_EXAMPLE = "Write it like y ~ x + log(z), or y ~ . for every column."
+
+
+@dataclass(frozen=True)
+class Formula:
+    response: Expression
+    terms: list[Term]
+    swept: frozenset[str]
+    """The columns that only the dot brought in."""
+    offsets: tuple[Expression, ...] = ()
+    failures: Expression | None = None
+    """The f of cbind(s, f), whose s is the response."""
+
+
+def parse_model(text: str, table: Table, given: Mapping[str, Any]) -> tuple[Formula, dict[str, Expression]]:
+    """The formula, and those of trials, weights and offset that it or the `given` options call for."""
+    options = {key: _parse_option(value, table, key) for key, value in given.items() if value is not None}
+    formula = parse_formula(text, table, [name for option in options.values() for name in option.inputs])
+    if formula.failures is not None:
+        if "trials" in options:
+            raise InputError("cbind(successes, failures) gives the trials already. Leave --trials out.")
+        options["trials"] = formula.response.plus(formula.failures)
+    if offsets := [*formula.offsets, *([options["offset"]] if "offset" in options else [])]:
+        options["offset"] = reduce(Expression.plus, offsets)
+    return formula, options
+
+
+def check_formula(text: str) -> tuple[Expression, list[Expression | str]]:
+    """Check a formula without any data. Returns the response, and the right side's factors and operators."""
+    _check_size(text)
+    try:
+        pieces = [piece for kind, token in _tokens(text) for piece in _pieces(kind, token)]
+    except FormulaicError:
+        raise InputError(
+            f"The formula {quote(text)} has a bracket, quote or back-tick out of place. Close each one, "
+            "and put back-ticks around a name that is not a plain word: `body mass`."
+        ) from None
+    if pieces.count("~") != 1 or "~" in (pieces[0], pieces[-1]):
+        raise InputError(f"The formula {quote(text)} needs one ~, with something on each side. {_EXAMPLE}")
+    left, right = pieces[: pieces.index("~")], pieces[pieces.index("~") + 1 :]
+    while len(left) > 2 and (left[0], left[-1]) == ("(", ")"):
+        left = left[1:-1]
+    if len(left) > 1 or isinstance(left[0], str):
+        raise InputError(
+            f"The left side of {quote(text)} must be one response. Put arithmetic inside I(), as in "
+            "I(a / b), and back-ticks around a name with a space or a hyphen: `body mass`."
+        )
+    _check_operators(right)
+    _check_places(left[0], right)
+    return left[0], right
+
+
+def parse_formula(text: str, table: Table, reserved: Iterable[str] = ()) -> Formula:
+    """Expand a formula over a table's columns. The dot leaves out the `reserved` ones."""
+    _check_size(text)
+    _check_quoting(text, table)
+    response, pieces = check_formula(text)
+    for piece in (response, *pieces):
+        if isinstance(piece, Expression):
+            _check_logic(piece)
+    response = response.renamed(table.find)
+    factors: dict[str, tuple[str, Expression]] = {}
+
+    def symbol(expression: Expression) -> str:
+        key = f"`{expression.column}" if expression.column else expression.name
+        return factors.setdefault(key, (f"f{len(factors)}", expression))[0]
+
+    skeleton = [piece if isinstance(piece, str) else symbol(piece.renamed(table.find)) for piece in pieces]
+    named = {expression.column for _, expression in factors.values()}
+    used = {*response.inputs, *reserved}
+    others = [name for name in table.columns if name not in used] if "." in pieces else []
+    dot = [symbol(Expression.of_column(name)) for name in others]
+    by_symbol = dict(factors.values())
+    terms = [tuple(by_symbol[name] for name in term) for term in _expand(" ".join(skeleton), dot, text)]
+    terms, offsets = _split_offsets(terms, by_symbol.values())
+    if not terms:
+        raise InputError(f"The formula {quote(text)} leaves no term to fit. {_EXAMPLE}")
+    formula = Formula(response, sorted(terms, key=len), frozenset(others) - named, offsets)  # type: ignore[arg-type]
+    if function_name(response.tree) == "cbind":
+        successes, failures = response.arguments
+        return replace(formula, response=successes, failures=failures)
+    if any(factor.name == response.name for term in terms for factor in term):
+        raise InputError(
+            f"The response {quote(response.name)} is also on the right of the ~. Remove it there."
+        )
+    return formula
+
+
+def _split_offsets(
+    terms: list[Term], written: Iterable[Expression]
+) -> tuple[list[Term], tuple[Expression, ...]]:
+    offsets = [factor for factor in written if function_name(factor.tree) == "offset"]
+    for offset in offsets:
+        if [term for term in terms if offset in term] != [(offset,)]:
+            raise InputError(
+                f"{offset.name} has no coefficient, so it can only be added to the other terms. "
+                "Put any sign or product inside it, as in + offset(-x)."
+            )
+    rest = [term for term in terms if not any(factor in offsets for factor in term)]
+    return rest, tuple(offset.arguments[0] for offset in offsets)
+
+
+def _parse_option(given: Any, table: Table, key: str) -> Expression:
+    """What --trials, --weights or --offset names: a column, or else an expression."""
+    if key == "trials" and (count := _as_number(given, table)) is not None:
+        if not 1 <= count <= limits.TRIALS or count % 1:
+            raise InputError(f"--trials is {quote(given)}. Give a whole number from 1 to 1e15, or a column.")
+        return Expression(ast.Constant(int(count)))
+    if not isinstance(given, str):
+        raise InputError(f"--{key} must be the name of a column. Add its values to the data as one.")
+    if table.has(given) or not re.search(r"[(`*/+^]", given):
+        return Expression.of_column(table.find(given))
+    _check_size(given)
+    expression = parse_expression(given, table.find)
+    if function_name(expression.tree) in BASES:
+        raise InputError(
+            f"--{key} needs one number for each row, not the basis {expression.name}. Name a column."
+        )
+    return expression
+
+
+def _as_number(given: Any, table: Table) -> Any:
+    """A number, or the text of one that is not a column's name; else None."""
+    if isinstance(given, str) and not table.has(given):
+        number = cells.to_number(given.strip(), ".")
+        return None if math.isnan(number) else number
+    return given if isinstance(given, numbers.Real) and not isinstance(given, bool) else None
+
+
+def _check_logic(expression: Expression) -> None:
+    """R reads x > 1 & flag as (x > 1) & flag, and Python as x > (1 & flag), which nobody means."""
+    for node in ast.walk(expression.tree):
+        for side in (node.left, *node.comparators) if isinstance(node, ast.Compare) else ():
+            if not (isinstance(side, ast.BinOp) and isinstance(side.op, ast.BitAnd | ast.BitOr)):
+                continue
+            ordered = not isinstance(node.ops[0], ast.Eq | ast.NotEq)  # type: ignore[attr-defined]
+            if ordered or not all(Expression(part).inputs for part in (side.left, side.right)):
+                raise InputError(
+                    f"In {quote(expression.name)}, & or | would be applied before the comparison. "
+                    "Put the comparison in brackets, as in I((x > 1) & flag)."
+                )
+
+
+def _check_places(response: Expression, right: list[Expression | str]) -> None:
+    if function_name(response.tree) == "offset":
+        raise InputError("An offset belongs on the right of the ~, as in y ~ x + offset(log(n)).")
+    if any(isinstance(piece, Expression) and function_name(piece.tree) == "cbind" for piece in right):
+        raise InputError("cbind belongs on the left of the ~, as in cbind(successes, failures) ~ x.")
+
+
+def _check_size(text: str) -> None:
+    if not isinstance(text, str):
+        raise InputError(f"The formula must be text, not {type(text).__name__}. {_EXAMPLE}")
+    if len(text) > limits.FORMULA_LENGTH:
+        raise InputError(
+            f"The formula is too long: {len(text):,} characters, and the limit is "
+            f"{limits.FORMULA_LENGTH:,}. A dot stands for all the other columns: y ~ ."
+        )
+    depth = 0
+    for character in _QUOTED.sub("", text):
+        depth += (character in "([{") - (character in ")]}")
+        if depth > limits.NESTING:
+            raise InputError(
+                f"The formula's brackets are nested deeper than the limit of {limits.NESTING}. Simplify it."
+            )
+
+
+def _check_quoting(text: str, table: Table) -> None:
+    """Unquoted, dose-mg would be read as dose without mg."""
+    bare = fold(_QUOTED.sub("`", text))
+    for name in sorted(table.columns, key=len, reverse=True):
+        folded = fold(name)
+        if in_formula(name) == name or folded not in bare or re.fullmatch(r"[\w.]+|\W+", folded):
+            continue
+        call = re.fullmatch(r"\w+\((\w+)\)", folded)
+        if re.search(rf"(?<![\w.]){re.escape(folded)}(?![\w.])", bare) and not (call and table.has(call[1])):
+            raise InputError(
+                f"The column {quote(name)} needs back-ticks in a formula: write `{name}`. "
+                "In a shell, put the whole formula in single quotes. If you meant its parts, "
+                "space them differently."
+            )
+
+
+def _tokens(text: str) -> Iterator[tuple[str, str]]:
+    """Each token's kind and text. Quoted text is set aside, as formulaic counts the brackets in '(0, 5]'."""
+    texts: list[str] = []
+
+    def set_aside(match: re.Match[str]) -> str:
+        if match[0].startswith("`"):
+            return match[0]
+        if match[0] == "splines::":
+            return ""
+        texts.append(match[0])
+        return "''"
+
+    def put_back(match: re.Match[str]) -> str:
+        return texts.pop(0) if texts and match[0] == "''" else match[0]
+
+    for token in tokenize(re.sub(rf"{_QUOTED.pattern}|\bsplines::(?=ns\()", set_aside, text)):
+        kind = token.kind.value if token.kind else ""
+        yield kind, token.token if kind == "name" else _QUOTED.sub(put_back, token.token)
+
+
+def _pieces(kind: str, text: str) -> Sequence[Expression | str]:
+    if kind == "name":
+        return [Expression.of_column(text)]
+    if kind == "python":
+        return [parse_expression(text)]
+    if kind == "value":
+        if not re.fullmatch(r"\.|[0-9]{1,3}", text):
+            name = text.strip("'\"")
+            raise InputError(
+                f"{quote(name)} cannot be a term of a formula. If it is a column, write `{name}`."
+            )
+        return [text]
+    operators = ["%in%"] if text == "in" else re.findall(r"\*\*|.", text, re.DOTALL)
+    for operator in operators:
+        if operator not in ("~", "+", "-", "*", "/", ":", "**", "^", "(", ")", "%in%"):
+            extra = "Random effects are not supported. " if operator == "|" else ""
+            raise InputError(
+                f"{quote(operator)} is not an operator of formulas, which has + - * / : and brackets. "
+                f"{extra}Put arithmetic inside I(), and back-ticks around an unusual name. {_EXAMPLE}"
+            )
+    return operators
+
+
+def _check_operators(pieces: list[Expression | str]) -> None:
+    for index, piece in enumerate(pieces):
+        before, after = (
+            pieces[index - 1] if index else "",
+            pieces[index + 1] if index + 1 < len(pieces) else "",
+        )
+        if piece in ("^", "**"):
+            power = after if isinstance(after, str) and after.isdigit() else "2"
+            if before == ")" and index > 2 and pieces[index - 3] == "(":
+                before = pieces[index - 2]
+            if isinstance(before, Expression):
+                base = in_formula(before.column) if before.column else before.name
+                raise InputError(
+                    f"In a formula {base}{piece}{power} crosses {base} with itself, which changes nothing. "
+                    f"For a power, write I({base}**{power})."
+                )
+            if after != power or int(power) < 1:
+                raise InputError(f"{piece} must be followed by a whole number, as in (a + b + c){piece}2.")
+        elif isinstance(piece, str) and piece.isdigit() and before not in ("^", "**"):
+            if piece not in ("0", "1") or {before, after} & {"*", "/", ":"}:
+                raise InputError(
+                    f"The number {piece} cannot be used so in a formula. Put arithmetic inside I(), as in "
+                    f"I({piece} * x); if it is a column's name, write `{piece}`."
+                )
+        elif isinstance(piece, Expression) and isinstance(after, Expression):
+            raise InputError(
+                f"There is no operator between {quote(piece.name)} and {quote(after.name)} in the formula. "
+                f"Add a +, or write `{piece.name} {after.name}` if that is one column."
+            )
+
+
+def _expand(skeleton: str, dot: list[str], text: str) -> list[list[str]]:
+    parser = DefaultFormulaParser()
+    context = {"__formulaic_variables_available__": dot, "__formulaic_variables_used_lhs__": []}
+    try:
+        tree = parser.get_ast(skeleton, context=context)
+        _check_growth(tree, len(dot))
+        terms = parser.get_terms_from_ast(tree, context=context).root
+    except InputError:
+        raise
+    except (FormulaicError, ValueError, TypeError, StopIteration, AttributeError):
+        raise InputError(
+            f"The formula {quote(text)} has an operator or bracket out of place. {_EXAMPLE}"
+        ) from None
+    except RecursionError:
+        raise InputError(
+            "The formula has too many terms to write out. A dot stands for all the other columns: y ~ ."
+        ) from None
+    return [[factor.expr for factor in term.factors if factor.expr != "1"] for term in terms]
+
+
+def _check_growth(tree: Any, dot: int) -> None:
+    """Bound the number of products that each operator would form, before any is formed."""
+    nodes = [tree]
+    for node in nodes:
+        nodes.extend(getattr(node, "args", ()))
+    sizes: dict[int, float] = {}
+    for node in reversed(nodes):
+        symbol = node.operator.symbol if hasattr(node, "operator") else ""
+        parts = [sizes[id(argument)] for argument in getattr(node, "args", ())]
+        if symbol in ("^", "**"):
+            power = int(node.args[1].token)
+            limits.check_columns(parts[0] ** min(power, 20) / 10)  # Every ordering is formed, then merged.
+            size = float(sum(math.comb(int(parts[0]), order + 1) for order in range(power)))
+        elif symbol in ("*", ":"):
+            size = math.prod(parts) + (sum(parts) if symbol == "*" else 0)
+        else:
+            size = dot if symbol == "." else parts[0] if symbol == "-" else sum(parts) if symbol else 1
+        limits.check_columns(size)
+        sizes[id(node)] = size

@@ -1,0 +1,138 @@
+"""Rows and named columns. A column is interpreted, and can be at fault, only once it is used."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from bayeslin.core.errors import InputError, Note
+from bayeslin.inputs.spelling import fold, in_formula, listing, nearest, quote
+from bayeslin.inputs.tables import cells
+from bayeslin.inputs.tables.column import Column, read_column
+from bayeslin.numerics.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """What `read_table` returns."""
+
+    frame: pd.DataFrame
+    """The cells as they came: text from a text file, typed from the other sources."""
+    header: tuple[str, ...]
+    """One name for each column of the frame; empty for an unnamed one, such as an index."""
+    source: str
+    lines: Array | None = None
+    """The line of the file on which each row starts."""
+    header_line: int | None = None
+    blank: Array | None = None
+    """Rows of empty cells: not observations, but each keeps its place among predictions."""
+    sep: str | None = None
+    decimal: str | None = None
+    advice: str = ""
+    """What was guessed in reading the file, for when a column cannot be found."""
+    file_notes: tuple[Note, ...] = ()
+    faults: Mapping[str, str] = field(default_factory=dict)
+    """Why a column cannot be used, by its header."""
+    remarks: Mapping[str, Note] = field(default_factory=dict)
+    """What to warn of if a column is used, by its header."""
+    _read: dict[str, Column] = field(default_factory=dict, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        """The warnings about the file, and about the columns that have been used so far."""
+        used = {column.name: column for column in self._read.values()}
+        remarks = [self.remarks[name] for name in used if name in self.remarks]
+        return (*self.file_notes, *remarks, *(note for column in used.values() for note in column.notes))
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(name for name in self.header if name)
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions = defaultdict(list)
+        for position, name in enumerate(self.header):
+            if name:
+                positions[fold(name)].append(position)
+        return dict(positions)
+
+    def has(self, name: str) -> bool:
+        return fold(name) in self._positions
+
+    def find(self, name: str) -> str:
+        """The header that a name means: itself, or the only one alike but for case and padding."""
+        return self.header[self._position(name)]
+
+    def column(self, name: str) -> Column:
+        if name not in self._read:
+            position = self._position(name)
+            if fault := self.faults.get(self.header[position]):
+                raise InputError(fault)
+            self._read[name] = read_column(self.frame.iloc[:, position], self.header[position], self)
+        return self._read[name]
+
+    def place(self, row: int) -> str:
+        """Where a data row (from 0) is, in the user's terms."""
+        if self.lines is None:
+            return f"row {row + 1} of {self.source}"
+        return f"line {self.lines[row]} of {self.source}"
+
+    def missing(self, names: Sequence[str]) -> Array:
+        """The rows that lack a value in any of these columns."""
+        missing = np.zeros(len(self), dtype=bool)
+        for name in names:
+            if (gaps := self.column(name).gaps) is not None:
+                missing |= gaps
+        return missing
+
+    @cached_property
+    def decimals_shown(self) -> set[str]:
+        """The decimal marks that some column of numbers shows beyond doubt."""
+        shown = set()
+        for _, series in self.frame.head(1000).items():
+            sample = [cells.tidy(cell) for cell in series.unique() if isinstance(cell, str)]
+            if 2 * sum(map(cells.is_number, sample)) > len(sample):
+                shown.add(cells.decimal_shown(sample))
+        return {mark for mark in shown if mark}
+
+    def _position(self, name: str) -> int:
+        alike = self._positions.get(fold(name), [])
+        found = [position for position in alike if self.header[position] == name] or alike
+        if not found:
+            raise InputError(self._unknown(name))
+        if len(found) == 1:
+            return found[0]
+        names = dict.fromkeys(self.header[position] for position in found)
+        if len(names) > 1:
+            raise InputError(
+                f"{quote(name)} could mean any of {listing(names)}. Spell it as the header does."
+            )
+        where = f"line {self.header_line} of {self.source}" if self.header_line else self.source
+        raise InputError(
+            f"The header {quote(name)} is repeated in {where}, in columns {found[0] + 1} and "
+            f"{found[1] + 1}. Give each column its own name."
+        )
+
+    def _unknown(self, name: str) -> str:
+        message = f"There is no column {quote(name)} in {self.source}."
+        if self.lines is not None and self.header_line:
+            for line, row in zip(self.lines, self.frame.head(50).to_numpy(), strict=False):
+                if any(fold(str(cell)) == fold(name) for cell in row):
+                    return f"{message} If the header is line {line}, which has it, give --skip {line - 1}."
+        within = [column for column in self.columns if fold(name) in re.split(r"\W+", fold(column))]
+        close = nearest(name, self.columns) or next(iter(within), None)
+        if close and close.isprintable() and not re.search("[;|]", close):
+            message += f" Did you mean {in_formula(close)}?"
+        message += f" Its columns are {listing(self.columns, 12)}."
+        if self.columns and 2 * sum(map(cells.is_number, self.columns)) >= len(self.columns):
+            message += (
+                " These look like data: the first row must be a header, or --names must name the columns."
+            )
+        return f"{message} {self.advice}".strip()

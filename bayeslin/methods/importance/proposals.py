@@ -1,0 +1,84 @@
+"""Proposals for importance sampling, with heavier tails than the approximation that they copy."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import gammaln, logsumexp, softmax
+
+from bayeslin.core.posterior import Posterior
+from bayeslin.core.weights import Smoothed
+from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.roots import DenseScale
+from bayeslin.posteriors.gaussian import Gaussian
+
+
+@dataclass(frozen=True, eq=False)
+class Student(Posterior):
+    """The multivariate t with a Gaussian's centre and scale."""
+
+    shape: Gaussian
+    df: float
+
+    def draw(self, rng: np.random.Generator, size: int) -> Array:
+        z = rng.standard_normal((size, len(self.shape.mean))) * np.sqrt(
+            self.df / rng.chisquare(self.df, (size, 1))
+        )
+        return self.shape.mean + self.shape.scale.apply(z)
+
+    def log_density(self, points: Array) -> Array:
+        size, df = points.shape[1], self.df
+        distance = np.square(self.shape.scale.whiten(points - self.shape.mean)).sum(axis=1)
+        constant = gammaln((df + size) / 2) - gammaln(df / 2) - size / 2 * np.log(df * np.pi)
+        return constant - self.shape.scale.log_det - (df + size) / 2 * np.log1p(distance / df)
+
+    def gradient(self, points: Array) -> Array:
+        z = self.shape.scale.whiten(points - self.shape.mean)
+        pull = -(self.df + z.shape[1]) / (self.df + np.square(z).sum(axis=1, keepdims=True))
+        return (pull * z) @ self._whitening
+
+    @cached_property
+    def _whitening(self) -> Array:
+        return self.shape.scale.whiten(np.eye(len(self.shape.mean))).T
+
+    def matched(self, points: Array, smoothed: Smoothed) -> "Student":
+        """Moved towards the weighted draws' moments, as far as their number can be believed."""
+        z, size = self.shape.scale.whiten(points - self.shape.mean), points.shape[1]
+        mean = smoothed.weights @ z
+        cov = ((z - mean).T * smoothed.weights) @ (z - mean)
+        belief = smoothed.ess / (smoothed.ess + np.array([size, size**2]))
+        cov = belief[1] * cov + (1 - belief[1]) * np.eye(size) * (
+            belief[0] * np.trace(cov) / size + 1 - belief[0]
+        )
+        scale = DenseScale(self.shape.scale.apply(np.linalg.cholesky(cov).T).T)
+        return Student(Gaussian(self.shape.mean + self.shape.scale.apply(belief[0] * mean), scale), self.df)
+
+
+@dataclass(frozen=True, eq=False)
+class Blend(Posterior):
+    """A mixture. One heavy-tailed part bounds the weights wherever the others are too thin."""
+
+    parts: tuple[Posterior, ...]
+    shares: Array
+
+    def draw(self, rng: np.random.Generator, size: int) -> Array:
+        # Each part gets its share to within one draw, so chance does not decide the modes' weights.
+        ends = np.floor(size * np.cumsum(self.shares)[:-1] + rng.random()).astype(int)
+        sizes = np.diff(np.minimum(ends, size), prepend=0, append=size)
+        return np.vstack(
+            [part.draw(rng, count) for part, count in zip(self.parts, sizes, strict=True) if count]
+        )
+
+    def log_density(self, points: Array) -> Array:
+        with np.errstate(all="ignore"):
+            logs = np.array([part.log_density(points) for part in self.parts])
+        return logsumexp(np.where(np.isnan(logs), -np.inf, logs), b=self.shares[:, None], axis=0)
+
+    def gradient(self, points: Array) -> Array:
+        """Only for a blend of Students."""
+        parts = [part for part in self.parts if isinstance(part, Student)]
+        shares = softmax([part.log_density(points) for part in parts] + np.log(self.shares)[:, None], axis=0)
+        return np.sum(
+            [share[:, None] * part.gradient(points) for share, part in zip(shares, parts, strict=True)],
+            axis=0,
+        )

@@ -1,0 +1,209 @@
+"""Adaptive importance sampling: the reference that needs no MCMC, and a method in its own right.
+
+It starts from a heavy-tailed copy of the best approximation, and does more only when it must:
+matching moments to a pilot run, heavier tails, and last tempering. The draws that it reports come
+after all adapting, so their weights are honest.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from bayeslin.core.errors import NotApplicable
+from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.posterior import Posterior
+from bayeslin.core.target import Target
+from bayeslin.core.weights import Smoothed, khat_limit, smooth
+from bayeslin.methods.best import as_gaussian, best_posterior
+from bayeslin.methods.importance.guards import Guard, guards_for
+from bayeslin.methods.importance.proposals import Blend, Student
+from bayeslin.methods.importance.tempering import LEAPFROGS, anneal
+from bayeslin.methods.modes.coverage import Survey, survey
+from bayeslin.numerics.arrays import Array
+from bayeslin.posteriors.draws import Draws
+from bayeslin.posteriors.gaussian import Gaussian
+
+MOST_PARAMETERS = 1000
+LEAST_ESS = 2000
+"""Here the 2.5% point of a normal has an error of 0.06 sd: a quarter of what `good` allows."""
+_PILOT = 2000
+_MOST_CELLS = 20_000_000
+_MOST_WORK = 2e10
+"""Factor evaluations that tempering may spend: a few minutes."""
+_COMFORTABLE_KHAT = 0.55
+_WEIGHTLESS = 100.0
+"""How far below the largest log weight a draw adds nothing to any moment."""
+_OWN_SHARE = 0.4
+"""Of the draws, for the copy of the best approximation. The guards have the rest."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    stage: str
+    points: Array
+    log_weights: Array
+    smoothed: Smoothed
+    khat: float
+    """The larger of the weights' k-hat and that of the weighted squares, on which the sds rest."""
+
+    @property
+    def efficiency(self) -> float:
+        return self.smoothed.ess / len(self.points)
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        limit, ess = khat_limit(len(self.points)), self.smoothed.ess
+        heavy = [f"k-hat is {self.khat:.2f}, above {limit:.2f}"] if not self.khat < limit else []
+        few = [f"the ESS is {ess:,.0f}, below {LEAST_ESS:,}"] if ess < LEAST_ESS else []
+        return (*heavy, *few)
+
+
+def importance(target: Target, settings: Settings, surveyed: Survey | None = None) -> Fit:
+    if target.dimension > MOST_PARAMETERS:
+        raise NotApplicable(f"importance sampling is limited to {MOST_PARAMETERS:,} parameters")
+    wanted = max(settings.ess, 1.25 * LEAST_ESS)
+    surveyed = surveyed or survey(target)
+    best = None
+    for sample in _attempts(target, surveyed, wanted, settings):
+        best = (
+            sample
+            if best is None
+            else min(best, sample, key=lambda s: (bool(s.doubts), s.smoothed.ess < wanted / 2, s.khat))
+        )
+        if not best.doubts and best.khat < _COMFORTABLE_KHAT and best.smoothed.ess >= wanted:
+            break
+    assert best is not None
+    draws, count = Draws(best.points, best.smoothed.weights), len(best.points)
+    doubts = best.doubts + surveyed.doubts
+    return Fit(
+        draws,
+        float(logsumexp(best.log_weights) - np.log(count)),
+        log_evidence_se=float(np.sqrt(max(np.square(softmax(best.log_weights)).sum() - 1 / count, 0))),
+        converged=not doubts,
+        has_true_tails=True,
+        diagnostics={
+            "khat": best.khat,
+            "ess_min": best.smoothed.ess,
+            "draws": count,
+            "adaptation": best.stage,
+            **surveyed.diagnostics(trusted=not doubts),
+        },
+        notes=surveyed.notes,
+        doubts=doubts,
+        log_ratios=best.log_weights,
+    )
+
+
+def _attempts(target: Target, surveyed: Survey, wanted: float, settings: Settings) -> Iterator[_Sample]:
+    rng = settings.rng("importance")
+    # EP seldom settles where heavy tails make separate modes, and takes long to give up.
+    torn = surveyed.split and surveyed.found.contest is not None
+    approximation = surveyed.modes[0] if torn else best_posterior(target)
+    shape, most = as_gaussian(approximation, target), min(40 * int(wanted), _MOST_CELLS // target.dimension)
+    guards = guards_for(target, surveyed, rng)
+    # In many dimensions a few degrees of freedom would put most draws at the wrong radius.
+    for df, stage in ((4 + target.dimension / 2, "heavier tails"), (2.5, "much heavier tails")):
+        settings.progress(f"Importance sampling with {stage}")
+        others: list[Guard] = [*guards]
+        others += [(approximation, 1.0)] if approximation and not isinstance(approximation, Gaussian) else []
+        student, pilot = _match_moments(target, Student(shape, df), others, stage, rng)
+        if surveyed.doubts:
+            # No amount of work could make it trusted.
+            yield pilot
+            return
+        shape = student.shape
+        if wanted / pilot.efficiency < most / 2:
+            proposal = _blend(student, others)
+            sample = _direct(target, proposal, int(1.1 * wanted / pilot.efficiency), pilot.stage, rng)
+            if sample.smoothed.ess < wanted and sample.smoothed.usable:
+                sample = _direct(
+                    target, proposal, min(int(1.3 * wanted / sample.efficiency), most), pilot.stage, rng
+                )
+            yield sample
+    yield from _tempered(
+        target, Student(shape, 4 + target.dimension / 2), guards, wanted, most, settings, rng
+    )
+
+
+def _blend(student: Student, others: list[Guard]) -> Student | Blend:
+    if not others:
+        return student
+    parts, weights = zip(*others, strict=True)
+    return Blend(
+        (student, *parts), np.append(_OWN_SHARE, (1 - _OWN_SHARE) * np.array(weights) / sum(weights))
+    )
+
+
+def _direct(target: Target, proposal: Posterior, size: int, stage: str, rng: np.random.Generator) -> _Sample:
+    points = proposal.draw(rng, size)
+    return _weigh(target, stage, points, target.log_density(points) - proposal.log_density(points))
+
+
+def _weigh(target: Target, stage: str, points: Array, log_weights: Array) -> _Sample:
+    smoothed = smooth(log_weights)
+    # A draw from far out in a proposal's tail has no weight, but its square can overflow.
+    weightless = log_weights < log_weights.max() - _WEIGHTLESS
+    points = np.where(weightless[:, None], points[log_weights.argmax()], points)
+    khat = smoothed.khat
+    if len(points) > _PILOT and khat < 1:
+        with np.errstate(all="ignore"):
+            values = target.chart.constrain(points)
+            values = values[:, np.broadcast_to(target.tails, values.shape[1]) > 2]
+            squares = np.square(values - smoothed.weights @ values)
+            largest = np.nan_to_num(squares / (smoothed.weights @ squares), posinf=1e300).max(
+                axis=1, initial=0
+            )
+        khat = max(khat, smooth(log_weights + np.log1p(largest)).khat)
+    return _Sample(stage, points, log_weights, smoothed, khat)
+
+
+def _match_moments(
+    target: Target, student: Student, others: list[Guard], stage: str, rng: np.random.Generator
+) -> tuple[Student, _Sample]:
+    pilot = _direct(target, _blend(student, others), _PILOT, stage, rng)
+    for _ in range(6):
+        if pilot.efficiency > 0.5:
+            break
+        moved = student.matched(pilot.points, pilot.smoothed)
+        trial = _direct(target, _blend(moved, others), _PILOT, f"{stage} and moment matching", rng)
+        if trial.efficiency < pilot.efficiency:
+            break
+        student, pilot = moved, trial
+    return student, pilot
+
+
+def _tempered(
+    target: Target,
+    student: Student,
+    guards: list[Guard],
+    wanted: float,
+    most: int,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> Iterator[_Sample]:
+    """Pilot runs tune the step, the proposal and the number of stages; then longer and longer real ones."""
+    cost = target.cost + max(20, 5 * len(guards)) * target.dimension
+    affordable = _MOST_WORK / ((LEAPFROGS + 1) * cost)
+    stages, step = 4, 0.8 * target.dimension**-0.25
+    while True:
+        settings.progress(f"Tuning importance sampling with {stages} tempering stages")
+        run = anneal(target, _blend(student, guards), student.shape, stages, step, _PILOT // 2, rng)
+        pilot = _weigh(target, "tempering", run.points, run.log_weights)
+        step *= np.exp(2 * (run.acceptance - 0.7))
+        student = student.matched(pilot.points, pilot.smoothed)
+        if pilot.efficiency > 0.5 or stages >= 256 or 2 * stages * 4 * LEAST_ESS > affordable:
+            break
+        stages *= 2
+    for _ in range(2):
+        size = int(
+            max(min(1.3 * wanted / pilot.efficiency, 4 * wanted, most, affordable / stages), _PILOT + 1)
+        )
+        settings.progress(f"Importance sampling: {size:,} draws through {stages} tempering stages")
+        run = anneal(target, _blend(student, guards), student.shape, stages, step, size, rng)
+        sample = _weigh(target, f"tempering in {stages} stages", run.points, run.log_weights)
+        yield sample
+        student, stages = student.matched(sample.points, sample.smoothed), 4 * stages
+        if not sample.doubts or stages > 512 or stages * 2 * LEAST_ESS > affordable:
+            return

@@ -1,0 +1,1 @@
+"""The search for every mode and shoulder that holds mass."""

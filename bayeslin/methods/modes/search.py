@@ -1,0 +1,237 @@
+"""The search for every mode that matters.
+
+A heavy-tailed prior either shrinks its coefficient or lets it go, so there can be a mode for each
+subset of coefficients. A density with no known structure is climbed from draws of its prior.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+from scipy.special import softmax
+
+from bayeslin.core.errors import NotApplicable
+from bayeslin.core.target import Target
+from bayeslin.methods.modes.peaks import Mode, climb, mode_at, rough_mode
+from bayeslin.methods.modes.shrinkage import Contest, find_contest, softened_modes
+from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.newton import Maximum
+from bayeslin.posteriors.gaussian import Gaussian
+
+NEGLIGIBLE = 1e-3
+"""A share of the mass, or of a variance, that no grade would notice."""
+_MOST_SUBSETS = 256
+_MOST_WORK = 1e9
+"""For all subsets together, in multiplications of one Hessian each."""
+_MOST_STEPS = 50
+_SAME_MODE = 0.1
+_SAME_BASIN = 0.7
+"""Both in sds of a known mode."""
+_PRIOR_STARTS = 32
+_MOST_FAILURES = 3
+_DEEP_VALLEY = 3.0
+"""How far the log density must fall between two modes to keep a sampler from crossing freely."""
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    modes: list[Mode]
+    """Those that matter, heaviest first."""
+    complete: bool
+    """Whether every kind of mode that the model can have was looked for."""
+    overflowed: bool
+    """Whether the search stopped while it was still finding separate modes that matter."""
+    contest: Contest | None
+
+    @property
+    def shares(self) -> Array:
+        return softmax([mode.log_evidence for mode in self.modes])
+
+    @property
+    def influence(self) -> Array:
+        return influence(self.modes, self.shares)
+
+
+def influence(parts: Sequence[Gaussian], shares: Array) -> Array:
+    """For each part of a mixture, the larger of its share of the mass and of any axis's variance."""
+    if len(parts) == 1:
+        return np.ones(1)
+    from scipy import sparse
+
+    means = np.array([part.mean for part in parts])
+    axes = sparse.eye_array(means.shape[1], format="csr")
+    squares = np.square(means - shares @ means) + [part.scale.variances(axes) for part in parts]
+    return shares * np.maximum((squares / (shares @ squares)).max(axis=1), 1)
+
+
+def find_modes(target: Target, peaks: Sequence[Maximum] | None = None) -> Modes:
+    """`peaks` are those above the target's own starts, if they have been climbed."""
+    search = _Search(target)
+    with np.errstate(all="ignore"):
+        if peaks is None:
+            for start in target.starts():
+                search.climb_from(start, steps=200)
+        else:
+            search.record(peaks)
+        # A prior at odds with the data gives sigma a mode at each extreme, and maybe more between.
+        for one, other in combinations(search.found[:2], 2):
+            for part in (0.2, 0.4, 0.6, 0.8):
+                search.climb_from(one.mean + part * (other.mean - one.mean))
+        if not target.structured:
+            search.from_prior()
+            return Modes(search.that_matter(), False, search.overflowed, None)
+        if target.heavy_priors(np.zeros(target.dimension)) is None:
+            return Modes(search.that_matter(), True, False, None)
+        budget = int(min(_MOST_SUBSETS, _MOST_WORK / (target.cost + target.dimension) / target.dimension**2))
+        if budget < 1:
+            return Modes(search.that_matter(), False, False, None)
+        contest = find_contest(target)
+        complete = contest is None or search.over_subsets(contest, budget)
+        return Modes(search.that_matter(), complete, search.overflowed, contest)
+
+
+def separated(target: Target, one: Mode, other: Mode) -> bool:
+    """Whether a deep valley lies on the line between two modes."""
+    heights = target.log_density(np.linspace(one.mean, other.mean, 33))
+    return bool(heights.min() < min(heights[0], heights[-1]) - _DEEP_VALLEY)
+
+
+class _Search:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.found: list[Mode] = []
+        self.overflowed = False
+
+    def that_matter(self) -> list[Mode]:
+        if not self.found:
+            return []
+        ordered = sorted(self.found, key=lambda mode: -mode.log_evidence)
+        weights = influence(ordered, softmax([mode.log_evidence for mode in ordered]))
+        return [mode for mode, weight in zip(ordered, weights, strict=True) if weight > NEGLIGIBLE]
+
+    def near_known(self, point: Array, sds: float) -> bool:
+        return any(np.linalg.norm(mode.scale.whiten(point - mode.mean)) < sds for mode in self.found)
+
+    def record(self, peaks: Sequence[Maximum]) -> bool:
+        """Keep the new modes. False if no peak was a mode, new or not."""
+        reached = False
+        for peak in peaks:
+            if not np.isfinite(peak.value):
+                continue
+            if self.near_known(peak.point, _SAME_MODE):
+                reached = True
+                continue
+            try:
+                self.found.append(mode_at(peak, self.target.log_density if self.target.differenced else None))
+            except NotApplicable:
+                continue
+            reached = True
+        return reached
+
+    def climb_from(self, start: Array, steps: int = _MOST_STEPS) -> bool:
+        """False if there is no mode above this start."""
+        if self.target.smooth:
+            return self.near_known(start, _SAME_BASIN) or self.record(climb(self.target, start, steps))
+        point = self._ascend(start, rough_mode(self.target, start))
+        if not self.near_known(point, np.sqrt(len(point))):
+            self.found.append(rough_mode(self.target, point))
+        return True
+
+    def over_subsets(self, contest: Contest, budget: int) -> bool:
+        """Try every subset if the budget allows, and otherwise the likeliest. True if it did."""
+        size = len(contest.axes)
+        complete = 2**size <= budget
+        subsets = product((False, True), repeat=size) if complete else self._neighbours(contest)
+        tried: set[tuple[bool, ...]] = set()
+        known_early = self.found[:]
+        for subset in subsets:
+            if subset in tried:
+                continue
+            if len(tried) == budget:
+                self.overflowed = self._still_finding(known_early)
+                break
+            if len(tried) == budget // 2:
+                known_early = self.found[:]
+            tried.add(subset)
+            for start in softened_modes(self.target, contest.widths(np.array(subset))):
+                self.climb_from(start.mean)
+        return complete
+
+    def _neighbours(self, contest: Contest) -> Iterator[tuple[bool, ...]]:
+        """Subsets one step from the extremes and from each mode that matters, heaviest first."""
+        size = len(contest.axes)
+        flips = np.eye(size, dtype=bool)
+        yield (False,) * size
+        yield (True,) * size
+        visited: list[Mode] = []
+        extremes = [*flips, *~flips]
+        while True:
+            waiting = [mode for mode in self.that_matter() if mode not in visited]
+            if waiting:
+                visited.append(waiting[0])
+                released = contest.released(self.target, waiting[0].mean)
+                yield from map(tuple, released ^ flips)
+            elif not extremes:
+                return
+            # With one column shrunk and all the rest let go, whichever can stand in for it does.
+            yield from map(tuple, extremes)
+            extremes = []
+
+    def _still_finding(self, known_early: list[Mode]) -> bool:
+        """Whether the later half of a search found mass that a sampler would not have reached by itself."""
+        modes = self.that_matter()
+        if len(modes) < 2:
+            return False
+        weights = influence(modes, softmax([mode.log_evidence for mode in modes]))
+        late = 0.0
+        for mode, weight in zip(modes, weights, strict=True):
+            if mode not in known_early:
+                others = (other for other in modes[:8] if other is not mode)
+                if all(separated(self.target, mode, other) for other in others):
+                    late += weight
+        return late > 0.02
+
+    def from_prior(self) -> None:
+        points = self.target.prior_points(np.random.default_rng(0), 8 * _PRIOR_STARTS)
+        if not len(points):
+            return
+        # The best draws, some at random, and some stretched: the data may lie far out in the prior's tail.
+        centre = np.median(points, axis=0)
+        best = points[np.argsort(-self.target.log_density(points))[: _PRIOR_STARTS // 4]]
+        stretched = [centre + stretch * (points[-2:] - centre) for stretch in (5, 50, 1e3, 1e5)]
+        starts = np.vstack([best, *stretched, points[: _PRIOR_STARTS // 2]])
+        shape = self.found[0] if self.found else rough_mode(self.target, best[0])
+        known_early = self.found[:]
+        failures = 0
+        for count, start in enumerate(starts[np.isfinite(self.target.log_density(starts))]):
+            if count == 3 * _PRIOR_STARTS // 4:
+                known_early = self.found[:]
+            # Newton's method differences the gradient, which is dear, so it only finishes the climb.
+            point = self._ascend(start, shape)
+            if self._promising(point) and not self.climb_from(point, steps=20):
+                failures += 1
+                if failures == _MOST_FAILURES:
+                    break
+        self.overflowed = self._still_finding(known_early)
+
+    def _promising(self, point: Array) -> bool:
+        """A point far below the known modes is one where the climb stalled, or one of no mass."""
+        heights = self.target.log_density(np.array([point, *(mode.mean for mode in self.found)]))
+        return bool(heights[0] > heights.max() - 50 - 5 * len(point))
+
+    def _ascend(self, start: Array, shape: Gaussian) -> Array:
+        """By L-BFGS, in coordinates whitened by `shape`."""
+        from scipy.optimize import minimize
+
+        def descent(z: Array) -> tuple[float, Array]:
+            point = (start + shape.scale.apply(z))[None]
+            value = self.target.log_density(point)[0]
+            gradient = shape.scale.apply_transpose(self.target.gradient(point)[0])
+            if not (np.isfinite(value) and np.isfinite(gradient).all()):
+                return 1e300, np.zeros_like(z)
+            return -value, -gradient
+
+        options = {"maxfun": 200, "ftol": 1e-12, "gtol": 1e-7}
+        result = minimize(descent, np.zeros_like(start), jac=True, method="L-BFGS-B", options=options)
+        return start + shape.scale.apply(result.x)

@@ -1,0 +1,128 @@
+"""From a model to something that nutpie can sample, in coordinates z with θ = m + S z.
+
+An affine change of variables leaves the target as it is. With m and S from an approximation the
+posterior is nearly round, so warm-up is short and steps are long; a poor one costs only time.
+"""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bayeslin.models.glm import GeneralisedLinear
+from bayeslin.models.model import DataModel, Model, Writing, container
+from bayeslin.numerics.arrays import Array
+
+_LAST: dict[object, Any] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Compiled:
+    at: Callable[[Array, Array], Any]
+    """(m, S) → nutpie's compiled model, whose one variable is z. Chains start uniformly in ±1."""
+    stock: Callable[[Array], Array] | None = None
+    """If a faster form is sampled: the stock writing's log density at (m, d) points, to check it by."""
+
+
+def compile_model(model: Model) -> Compiled:
+    if isinstance(model, GeneralisedLinear) and model.link == "logistic":
+        data, *priors = model.target.factors
+        if (data.counts == 1).all() and all(group.gaussian for group in priors):
+            return Compiled(
+                partial(_logistic, model), lambda points: stock_log_density(model.to_pymc(), points)
+            )
+    return _stock(model.to_pymc(), ours=isinstance(model, DataModel))
+
+
+def stock_log_density(writing: Writing, points: Array) -> Array:
+    """PyMC's log joint at a few points θ, interpreted rather than compiled."""
+    import pytensor
+    from pymc.pytensorf import rewrite_pregrad
+
+    model, shapes = writing.model, _value_shapes(writing.model)
+    function = pytensor.function(model.value_vars, rewrite_pregrad(model.logp()), mode="FAST_COMPILE")
+    return np.array([function(**writing.point(point, shapes)) for point in points]) + _log_jacobian(writing)
+
+
+def _value_shapes(model: Any) -> dict[str, tuple[int, ...]]:
+    shapes = {value.name: value.type.shape for value in model.value_vars}
+    if any(None in shape for shape in shapes.values()):
+        return {name: value.shape for name, value in model.initial_point(random_seed=0).items()}
+    return shapes
+
+
+def _log_jacobian(writing: Writing) -> float:
+    """Zero, except that PyMC's value for a prior on σ² is 2 log σ."""
+    return float(np.linalg.slogdet(writing.matrix)[1])
+
+
+def _stock(writing: Writing, ours: bool) -> Compiled:
+    """Compiling takes seconds, so a model that differs from the last only in its data reuses that."""
+    import nutpie
+    import pymc as pm
+    from pytensor.graph.replace import graph_replace
+
+    model, matrix, shapes = writing.model, writing.matrix, _value_shapes(writing.model)
+    size, replacements, at = len(matrix), {}, 0
+    # Built first: inside another model's context, PyMC would register its helper variables there.
+    log_joint = model.logp() + _log_jacobian(writing)
+    containers = {f"data{k}": each for k, each in enumerate(_containers(log_joint))}
+    key = _fingerprint(log_joint) if ours else object()
+    compiled = _LAST.get(key)
+    if compiled is None:
+        # Our own models' parameters are valid by construction, and their checks slow compiling.
+        with pm.Model(model=None, check_bounds=not ours and model.check_bounds) as whitened:
+            z = pm.Flat("z", shape=size)
+            flat = container("m", np.zeros(size)) + pm.math.dot(container("S", np.eye(size)), z)
+            for variable in model.free_RVs:
+                value, count = model.rvs_to_values[variable], len(writing.layout[variable.name])
+                piece = flat[at : at + count].reshape(shapes[value.name]).astype(value.dtype)
+                replacements[value], at = value.type.filter_variable(piece), at + count
+            # Copies under our own names, which a user's cannot clash with.
+            for name, original in containers.items():
+                replacements[original] = copy = original.clone()
+                copy.name = name
+            pm.Potential("log_joint", graph_replace(log_joint, replacements, strict=False))
+        compiled = nutpie.compile_pymc_model(whitened)
+        _LAST.clear()
+        _LAST[key] = compiled
+    data = {name: each.get_value() for name, each in containers.items()} if ours else {}
+    return Compiled(lambda mean, scale: compiled.with_data(m=matrix @ mean, S=matrix @ scale, **data))
+
+
+def _containers(graph: Any) -> list[Any]:
+    from pytensor.graph.traversal import graph_inputs
+    from pytensor.tensor.sharedvar import TensorSharedVariable
+
+    return [each for each in graph_inputs([graph]) if isinstance(each, TensorSharedVariable)]
+
+
+def _fingerprint(graph: Any) -> str:
+    """Of a graph's operations and constants, but not of what its data containers hold."""
+    import pytensor
+    from pytensor.graph.traversal import graph_inputs
+
+    digest = hashlib.sha256(pytensor.dprint(graph, file="str", print_type=True).encode())
+    for each in graph_inputs([graph]):
+        if isinstance(getattr(each, "data", None), np.ndarray | np.generic):
+            digest.update(each.data.tobytes())
+    return digest.hexdigest()
+
+
+def _logistic(model: GeneralisedLinear, mean: Array, scale: Array) -> Any:
+    from bayeslin.methods.nuts.logistic_kernel import BLOCK, for_nutpie
+
+    (data, *priors), size = model.target.factors, len(mean)
+    signs = 2 * data.term.y - 1  # type: ignore[attr-defined]
+    blocks = -(-len(signs) // BLOCK)
+    rows = 32 * -(-len(signs) // (32 * blocks))
+    padding = blocks * rows - len(signs)
+    margins = np.pad(signs * data.map.apply(mean), (0, padding), constant_values=1e3).reshape(blocks, rows)
+    slopes = np.pad(signs * data.map.change(scale.T), ((0, 0), (0, padding))).reshape(size, blocks, rows)
+    parts = [np.vstack([group.map.change(scale.T), group.map.apply(mean)]).T for group in priors]
+    prior = np.vstack([np.empty((0, size + 1)), *parts])
+    constant = float(model.target.constant - len(prior) * np.log(2 * np.pi) / 2)
+    return for_nutpie(slopes.transpose(1, 0, 2), margins, prior, constant)

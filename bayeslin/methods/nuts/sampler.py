@@ -1,0 +1,227 @@
+"""The PyMC model under NUTS: run to the ESS asked for, diagnosed, and retried with safer settings."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayeslin.core.errors import ComputationError, NotApplicable
+from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.quiet import quiet_libraries
+from bayeslin.core.target import Target
+from bayeslin.methods.best import as_gaussian, best_posterior
+from bayeslin.methods.ep import ep
+from bayeslin.methods.exact import exact
+from bayeslin.methods.laplace import local_laplace
+from bayeslin.methods.modes.coverage import survey
+from bayeslin.methods.nuts.bridge import bridge
+from bayeslin.methods.nuts.compiling import Compiled, compile_model
+from bayeslin.methods.nuts.second_opinion import second_opinion
+from bayeslin.methods.vb import vb
+from bayeslin.models.model import Model
+from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.curvature import NotPositiveDefinite
+from bayeslin.posteriors.draws import Draws
+from bayeslin.posteriors.gaussian import Gaussian
+
+CHAINS = 4
+MOST_PARAMETERS = 1000
+LEAST_ESS = 400
+_ATTEMPTS = ((0.8, 150), (0.95, 600), (0.99, 1500), (0.999, 2000))
+"""The acceptance rate to aim for, and the warm-up."""
+_DISPERSION = 2.5
+"""Chains start up to this many of the approximation's sds from its centre, in every direction."""
+_MOST_DRAWS_PER_ESS = 30
+_MOST_CELLS = 40_000_000
+_STATS = {
+    "logp": "lp",
+    "energy": "energy",
+    "diverging": "diverging",
+    "n_steps": "n_steps",
+    "step_size": "step_size",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class _Chains:
+    points: Array
+    """(chains, draws, dimension)."""
+    stats: dict[str, Array]
+    seconds: float
+
+    def __add__(self, more: "_Chains") -> "_Chains":
+        stats = {name: np.hstack([values, more.stats[name]]) for name, values in self.stats.items()}
+        return _Chains(np.hstack([self.points, more.points]), stats, self.seconds + more.seconds)
+
+    @property
+    def flat(self) -> Array:
+        return self.points.reshape(-1, self.points.shape[2])
+
+
+def nuts(model: Model, settings: Settings) -> Fit:
+    target, rng = model.target, settings.rng("nuts")
+    if target.dimension > MOST_PARAMETERS:
+        raise NotApplicable(f"NUTS here is limited to {MOST_PARAMETERS:,} parameters")
+    settings.progress("Compiling the PyMC model")
+    with quiet_libraries():
+        compiled = compile_model(model)
+        started = time.perf_counter()
+        surveyed = survey(target)
+        approximation = best_posterior(target, (exact, local_laplace, ep, vb))
+        if len(surveyed.modes) > 1:
+            approximation = surveyed.modes[0]
+        shape, seconds = as_gaussian(approximation, target), time.perf_counter() - started
+        # With no approximation to whiten by, a short warm-up cannot be enough.
+        for accept, tune in _ATTEMPTS[approximation is None :]:
+            chains, diagnostics = _run(compiled, shape, target, accept, tune, settings, rng)
+            seconds += chains.seconds
+            doubts = _doubts(diagnostics)
+            if not doubts or surveyed.doubts:
+                break
+            settings.progress(f"NUTS is not trusted yet: {doubts[0]}")
+            shape = _reshaped(chains, shape)
+        _check_writings(compiled, target, chains)
+        draws = Draws.unweighted(chains.flat, CHAINS)
+        disagreements, advice = second_opinion(target, surveyed, draws, not doubts, settings)
+        doubts += surveyed.doubts + disagreements
+        evidence: tuple[float | None, float | None] = (None, None)
+        if target.proper and not doubts and len(draws.points) > 8 * target.dimension:
+            settings.progress("Estimating the evidence")
+            evidence = bridge(target, chains.points, chains.stats["lp"], rng)
+    diagnostics |= {"target_accept": accept, "warmup": tune, "sampling_seconds": seconds}
+    diagnostics |= surveyed.diagnostics(trusted=not doubts) | advice
+    return Fit(
+        draws,
+        evidence[0],
+        log_evidence_se=evidence[1],
+        converged=not doubts,
+        has_true_tails=True,
+        diagnostics=diagnostics,
+        doubts=doubts,
+        notes=surveyed.notes,
+        sampler_stats=chains.stats,
+    )
+
+
+def _run(
+    compiled: Compiled,
+    shape: Gaussian,
+    target: Target,
+    accept: float,
+    tune: int,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> tuple[_Chains, dict[str, Any]]:
+    """Lengthen the chains until they have the ESS, or until more of the same could not be trusted."""
+    scale = _DISPERSION * shape.scale.apply(np.eye(target.dimension)).T
+    sampler, wanted = compiled.at(shape.mean, scale), max(settings.ess, LEAST_ESS)
+    most = min(_MOST_DRAWS_PER_ESS * max(wanted, 2000), _MOST_CELLS // target.dimension) // CHAINS
+
+    def sample(draws: float, label: str) -> _Chains:
+        options = {"draws": int(draws), "tune": tune, "target_accept": accept}
+        z, stats, seconds = _sample(sampler, int(rng.integers(2**62)), options, label, settings)
+        return _Chains(shape.mean + z @ scale.T, stats, seconds)
+
+    # A retry may well fail too, and its steps are short, so it begins with few draws.
+    first = min(max(-(-wanted // CHAINS), 500), most if accept < 0.99 else 500)
+    chains = sample(first, f"Sampling {CHAINS} chains of {first:,} draws")
+    while True:
+        found, have = _diagnose(chains, target), chains.points.shape[1]
+        shortfall = max(
+            wanted / found["ess_min"], LEAST_ESS / found["ess_tail_min"], 1.5 * (found["rhat_max"] >= 1.01)
+        )
+        hopeless = found["divergences"] or not found["rhat_max"] < 1.1 or not found["bfmi_min"] > 0.3
+        if shortfall <= 1 or hopeless or have >= most:
+            return chains, found
+        more = min(max(have * (1.1 * shortfall - 1), 250), most - have)
+        chains += sample(more, f"Sampling on: the ESS is {found['ess_min']:,.0f} of {wanted:,}")
+
+
+def _sample(
+    sampler: Any, seed: int, options: dict[str, Any], label: str, settings: Settings
+) -> tuple[Array, dict[str, Array], float]:
+    import nutpie
+
+    settings.progress(label)
+    started, trace = time.perf_counter(), None
+    # Blocking, nutpie would answer Ctrl-C by returning half a trace as if it were whole.
+    running = nutpie.sample(
+        sampler, chains=CHAINS, seed=seed, save_warmup=False, progress_bar=False, blocking=False, **options
+    )
+    try:
+        while trace is None:
+            try:
+                trace = running.wait(timeout=5)
+            except TimeoutError:
+                settings.progress(f"{label} ({time.perf_counter() - started:.0f} s)")
+    except RuntimeError as error:
+        raise ComputationError(
+            f"NUTS could not run ({str(error).splitlines()[0]}). "
+            "Check for extreme values, or try tighter priors."
+        ) from None
+    except BaseException:
+        running.cancel()
+        raise
+    stats = {ours: trace["sample_stats"][theirs].to_numpy() for theirs, ours in _STATS.items()}
+    return trace["posterior"]["z"].to_numpy(), stats, time.perf_counter() - started
+
+
+def _diagnose(chains: _Chains, target: Target) -> dict[str, Any]:
+    """The worst of ArviZ's diagnostics over the reported parameters."""
+    from arviz_stats.base import array_stats
+
+    values = target.chart.constrain(chains.flat).T.reshape(-1, *chains.points.shape[:2])
+    values, energy = (
+        values / np.maximum(values.std(axis=(1, 2), keepdims=True), 1e-300),
+        chains.stats["energy"],
+    )
+    # A constrained parameter can be constant, as a Cholesky factor's corner is.
+    values = values[np.ptp(values, axis=(1, 2)) > 0] if np.ptp(chains.points, axis=1).all() else values
+    return {
+        "rhat_max": float(np.nan_to_num(array_stats.rhat(values), nan=np.inf, posinf=np.inf).max()),
+        "ess_min": float(np.nan_to_num(array_stats.ess(values, method="bulk"), nan=1).min()),
+        "ess_tail_min": float(
+            np.nan_to_num(array_stats.ess(values, method="tail", prob=(0.05, 0.95)), nan=1).min()
+        ),
+        "divergences": int(chains.stats["diverging"].sum()),
+        "bfmi_min": float((np.square(np.diff(energy)).mean(axis=1) / energy.var(axis=1)).min()),
+        "chains": CHAINS,
+        "draws": len(chains.flat),
+    }
+
+
+def _doubts(found: dict[str, Any]) -> tuple[str, ...]:
+    ess = min(found["ess_min"], found["ess_tail_min"])
+    faults = {
+        f"{found['divergences']:,} of its transitions diverged": found["divergences"] > 0,
+        f"R-hat is {found['rhat_max']:.3f}, not below 1.01": not found["rhat_max"] < 1.01,
+        f"the ESS is {ess:,.0f}, below {LEAST_ESS}": ess < LEAST_ESS,
+        f"E-BFMI is {found['bfmi_min']:.2f}, not above 0.3": not found["bfmi_min"] > 0.3,
+    }
+    return tuple(fault for fault, present in faults.items() if present)
+
+
+def _reshaped(chains: _Chains, otherwise: Gaussian) -> Gaussian:
+    """The next attempt is whitened by this one's draws, if they are enough to estimate a covariance."""
+    if len(chains.flat) < 20 * chains.flat.shape[1]:
+        return otherwise
+    distance = np.abs(otherwise.scale.whiten(chains.flat - otherwise.mean)).max(axis=1)
+    try:
+        return Gaussian.matching(chains.flat[distance <= np.quantile(distance, 0.98)])
+    except NotPositiveDefinite:
+        return otherwise
+
+
+def _check_writings(compiled: Compiled, target: Target, chains: _Chains) -> None:
+    """What was sampled, the stock PyMC writing and the NumPy writing must be one density."""
+    sampled = chains.stats["lp"].ravel()
+    chosen = np.argsort(sampled)[np.linspace(0, len(sampled) - 1, 8).astype(int)]
+    for name, density in (("NumPy", target.log_density), ("stock PyMC", compiled.stock)):
+        gap = 0 if density is None else np.abs(density(chains.flat[chosen]) - sampled[chosen]).max()
+        if not gap < 1e-4 + 1e-7 * np.abs(sampled[chosen]).max():
+            raise ComputationError(
+                f"The density that NUTS sampled differs from the {name} writing by {gap:.2g}, so neither can "
+                "be "
+                "trusted. Rescale extreme columns with --standardize; if it persists, report it as a bug."
+            )

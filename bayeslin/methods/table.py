@@ -1,0 +1,108 @@
+"""Every Bayesian method, cheapest first. A new one is one file and one line here."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib import import_module
+
+import numpy as np
+
+from bayeslin.core.errors import ComputationError, NotApplicable, Note
+from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.quiet import quiet_libraries
+from bayeslin.core.target import Target
+from bayeslin.methods.ep import ep
+from bayeslin.methods.exact import exact
+from bayeslin.methods.gaussian_vb import gaussian_vb, mean_field
+from bayeslin.methods.importance.sampler import importance
+from bayeslin.methods.laplace import laplace
+from bayeslin.methods.nuts.sampler import nuts
+from bayeslin.methods.skew import skew
+from bayeslin.methods.stochastic import advi, pathfinder
+from bayeslin.methods.vb import vb
+from bayeslin.models.foreign import ForeignModel
+from bayeslin.models.model import Model
+
+Runner = Callable[[Model, Settings], Fit]
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    title: str
+    run: Runner
+    any_model: bool = False
+    """Whether it needs only a density and its gradient, and so takes a user's PyMC model."""
+    needs_pymc: bool = False
+    """Such methods are slow, and run only on request."""
+    libraries: tuple[str, ...] = ()
+    """Loaded before the clock starts, so that no method is charged for being the first to need one."""
+
+    def fit(self, model: Model, settings: Settings) -> Fit:
+        """Run as named, or raise NotApplicable or ComputationError with the reason."""
+        if isinstance(model, ForeignModel) and not self.any_model:
+            raise NotApplicable("it works from a model's structure, which is known only for a formula")
+        with quiet_libraries():
+            for library in self.libraries:
+                import_module(library)
+        target, started = model.target, time.perf_counter()
+        try:
+            fit = self.run(model, settings)
+        except (ArithmeticError, np.linalg.LinAlgError):
+            raise ComputationError(
+                f"{self.name} broke down: a matrix was singular to machine precision. "
+                "Try --standardize, tighter priors, or fewer nearly collinear columns."
+            ) from None
+        fit = replace(fit, seconds=time.perf_counter() - started)
+        if not fit.converged:
+            why = "; ".join(fit.doubts) or f"it had not settled after {fit.iterations or 0:,} iterations"
+            message = f"{self.name} did not converge: {why}. Do not rely on its numbers."
+            if "remedy" in fit.diagnostics:
+                message += f" {fit.diagnostics['remedy']}"
+            note = Note("not-converged", message)
+            fit = replace(fit, notes=(*fit.notes, note))
+        elif (ess := fit.diagnostics.get("ess_min", np.inf)) < settings.ess:
+            message = (
+                f"{self.name} stopped at its limit on work with an ESS of {ess:,.0f}, not {settings.ess:,}."
+            )
+            fit = replace(fit, notes=(*fit.notes, Note("ess-not-reached", message)))
+        sound = (
+            target.proper
+            and not fit.doubts
+            and fit.log_evidence is not None
+            and np.isfinite(fit.log_evidence)
+        )
+        return fit if sound else replace(fit, log_evidence=None, log_evidence_se=None)
+
+
+def _analytic(method: Callable[[Target], Fit]) -> Runner:
+    return lambda model, settings: method(model.target)
+
+
+def _skewed(method: Callable[[Target], Fit]) -> Runner:
+    return lambda model, settings: skew(model.target, method(model.target), settings.rng("skew"))
+
+
+METHODS = {
+    method.name: method
+    for method in (
+        Method("exact", "Exact", _analytic(exact)),
+        Method("laplace", "Laplace", _analytic(laplace), any_model=True),
+        Method("vb", "Variational Bayes", _analytic(vb)),
+        Method("ep", "Expectation propagation", _analytic(ep)),
+        Method("mean-field", "Mean-field Gaussian", _analytic(mean_field), libraries=("scipy.stats",)),
+        Method("gaussian-vb", "Full Gaussian VB", _analytic(gaussian_vb), libraries=("scipy.stats",)),
+        Method("skew-laplace", "Skew-corrected Laplace", _skewed(laplace), any_model=True),
+        Method("skew-ep", "Skew-corrected EP", _skewed(ep)),
+        Method(
+            "importance",
+            "Importance sampling",
+            lambda m, s: importance(m.target, s),
+            any_model=True,
+            libraries=("arviz_stats",),
+        ),
+        Method("pathfinder", "Pathfinder", pathfinder, any_model=True, needs_pymc=True, libraries=("pymc",)),
+        Method("advi", "ADVI", advi, any_model=True, needs_pymc=True, libraries=("pymc",)),
+        Method("nuts", "NUTS", nuts, any_model=True, needs_pymc=True, libraries=("pymc", "nutpie")),
+    )
+}

@@ -1,0 +1,1 @@
+"""From the priors that a user wrote to their two writings."""

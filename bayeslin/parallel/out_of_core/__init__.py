@@ -1,0 +1,1 @@
+"""Fits that sum over the partitions of data larger than memory."""

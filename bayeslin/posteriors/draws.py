@@ -1,0 +1,46 @@
+"""A posterior known through draws: a sampler's chains, or weighted independent points."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeslin.core.parameters import Chart
+from bayeslin.core.posterior import Posterior, Projection
+from bayeslin.core.summary import Summary
+from bayeslin.numerics.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Draws(Posterior):
+    points: Array
+    """(m, dimension); chains lie one after another."""
+    weights: Array
+    """(m,), summing to one."""
+    chains: int = 0
+    """How many Markov chains; 0 for independent points."""
+
+    @classmethod
+    def unweighted(cls, points: Array, chains: int = 0) -> "Draws":
+        return cls(points, np.full(len(points), 1 / len(points)), chains)
+
+    def draw(self, rng: np.random.Generator, size: int) -> Array:
+        """Systematic resampling, which repeats a point no more often than it must, shuffled."""
+        order = rng.permutation(len(self.points))
+        marks = (rng.random() + np.arange(size)) / size
+        chosen = np.searchsorted(np.cumsum(self.weights[order])[:-1], marks)
+        return self.points[order[chosen]]
+
+    def summarise(self, chart: Chart, rng: np.random.Generator) -> Summary:
+        values = chart.constrain(self.points)
+        if self.chains:
+            return Summary.of_chains(values.reshape(self.chains, -1, values.shape[1]))
+        return Summary.of_draws(values, self.weights)
+
+    def project(self, rows: Array) -> Projection:
+        columns = rows.shape[1]
+        noise = np.exp(self.points[:, -1]) if columns < self.points.shape[1] else None
+        return Projection(self.weights, self.points[:, :columns] @ rows.T, np.zeros((1, 1)), noise)
+
+    @property
+    def components(self) -> int:
+        return len(self.points)

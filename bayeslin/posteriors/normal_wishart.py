@@ -1,0 +1,188 @@
+"""The conjugate distribution of a generative classifier's shares, means and shared covariance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaincinv, gammainccinv, gammaln, log_softmax, multigammaln, stdtrit
+
+from bayeslin.core.parameters import Chart
+from bayeslin.core.posterior import Posterior
+from bayeslin.core.summary import LEVELS, Summary
+from bayeslin.numerics.arrays import Array
+from bayeslin.posteriors.gaussian import LOG_TWO_PI
+
+
+@dataclass(frozen=True, eq=False)
+class ClassCoordinates:
+    """θ = (centred log shares but the last, the means, log Aᵢᵢ², the Aᵢⱼ below the diagonal).
+
+    A Aᵀ is the precision of the standardised inputs (x − centre) / spread. θ holds the means in the
+    data's units; `unpack` standardises them.
+    """
+
+    classes: int
+    centre: Array
+    spread: Array
+
+    @property
+    def splits(self) -> Array:
+        return np.cumsum([self.classes - 1, self.classes * len(self.centre), len(self.centre)])
+
+    @property
+    def dimension(self) -> int:
+        return int(self.splits[-1]) + len(self._below[0])
+
+    @property
+    def _below(self) -> tuple[Array, Array]:
+        return np.tril_indices(len(self.centre), -1)
+
+    def unpack(self, points: Array) -> tuple[Array, Array, Array]:
+        """(m, K) log shares, (m, K, p) means and (m, p, p) A."""
+        logits, means, log_squares, below = np.split(points, self.splits, axis=1)
+        root = np.exp(log_squares / 2)[:, :, None] * np.eye(len(self.centre))
+        root[:, *self._below] = below
+        log_shares = log_softmax(np.column_stack([logits, -logits.sum(axis=1)]), axis=1)
+        return log_shares, (means.reshape(len(points), self.classes, -1) - self.centre) / self.spread, root
+
+    def pack(self, log_shares: Array, means: Array, root: Array) -> Array:
+        logits = (log_shares - log_shares.mean(axis=1, keepdims=True))[:, :-1]
+        means = (self.centre + self.spread * means).reshape(len(means), -1)
+        return np.hstack(
+            [logits, means, 2 * np.log(np.diagonal(root, axis1=1, axis2=2)), root[:, *self._below]]
+        )
+
+    def pull(
+        self, root: Array, by_log_share: Array, by_mean: Array, by_root: Array, by_log_diagonal: Array
+    ) -> Array:
+        """The chain rule, from gradients in what `unpack` gives to one in θ."""
+        diagonal = (np.diagonal(by_root * root, axis1=1, axis2=2) + by_log_diagonal) / 2
+        logits, means = (
+            by_log_share[:, :-1] - by_log_share[:, -1:],
+            (by_mean / self.spread).reshape(len(root), -1),
+        )
+        return np.hstack([logits, means, diagonal, by_root[:, *self._below]])
+
+    def constrain(self, points: Array) -> Array:
+        """Shares, means and the covariance's upper triangle, in the data's units."""
+        log_shares, _, root = self.unpack(points)
+        inverse = np.linalg.inv(root) * self.spread
+        cov = (inverse.mT @ inverse)[:, *np.triu_indices(len(self.centre))]
+        return np.hstack([np.exp(log_shares), points[:, self.splits[0] : self.splits[1]], cov])
+
+    def statistics(self, inputs: Array, counts: Array) -> tuple[Array, Array, Array]:
+        """Each class's size and standardised mean, and the scatter about those, from (K, n) counts."""
+        standard, sizes = (inputs - self.centre) / self.spread, counts.sum(axis=1)
+        means = counts @ standard / np.where(sizes > 0, sizes, 1)[:, None]
+        gaps = standard - means[counts.argmax(axis=0)]
+        return sizes, means, (gaps.T * counts.sum(axis=0)) @ gaps
+
+    def generate(self, rng: np.random.Generator, points: Array) -> tuple[Array, Array]:
+        """One class and one row of inputs at each θ."""
+        log_shares, means, root = self.unpack(points)
+        labels = np.argmax(log_shares + rng.gumbel(size=log_shares.shape), axis=1)
+        noise = np.linalg.solve(root.mT, rng.standard_normal((len(points), len(self.centre), 1)))[..., 0]
+        return labels, self.centre + self.spread * (means[np.arange(len(points)), labels] + noise)
+
+    def log_joint(self, points: Array, inputs: Array) -> Array:
+        """(m, n, K): log πₖ N(x | μₖ, Σ)."""
+        log_shares, means, root = self.unpack(points)
+        gaps = ((inputs - self.centre) / self.spread @ root)[:, :, None] - (means @ root)[:, None]
+        log_det = (np.log(np.diagonal(root, axis1=1, axis2=2) / self.spread) - LOG_TWO_PI / 2).sum(axis=1)
+        return (log_shares + log_det[:, None])[:, None] - np.square(gaps).sum(axis=3) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class NormalWishart(Posterior):
+    """π ~ Dirichlet(counts), Σ ~ InverseWishart(df, scatter), μₖ ~ N(meansₖ, Σ / strengthsₖ)."""
+
+    coordinates: ClassCoordinates
+    counts: Array
+    means: Array
+    strengths: Array
+    df: float
+    scatter: Array
+
+    def updated(self, sizes: Array, centres: Array, scatter: Array) -> tuple["NormalWishart", float]:
+        """The posterior after data with these statistics, and the log evidence."""
+        strengths, gaps = self.strengths + sizes, centres - self.means
+        scatter = self.scatter + scatter + (gaps.T * (self.strengths * sizes / strengths)) @ gaps
+        means = self.means + gaps * (sizes / strengths)[:, None]
+        after = NormalWishart(
+            self.coordinates, self.counts + sizes, means, strengths, self.df + sizes.sum(), scatter
+        )
+        per_row = len(scatter) * LOG_TWO_PI / 2 + np.log(self.coordinates.spread).sum()
+        return after, float(after._log_normaliser - self._log_normaliser - sizes.sum() * per_row)
+
+    @property
+    def _log_normaliser(self) -> float:
+        size = len(self.scatter)
+        shares = gammaln(self.counts).sum() - gammaln(self.counts.sum())
+        wishart = multigammaln(self.df / 2, size) - self.df / 2 * np.linalg.slogdet(self.scatter / 2)[1]
+        return shares + wishart + size / 2 * (LOG_TWO_PI - np.log(self.strengths)).sum()
+
+    def log_density(self, points: Array) -> Array:
+        """Including the Jacobians: K Π πₖ for the shares, and Π Aᵢᵢ^(p + 1 − i) for the precision."""
+        log_shares, means, root = self.coordinates.unpack(points)
+        classes = self.coordinates.classes
+        powers = self.df - np.arange(len(self.scatter)) + classes
+        squares = np.square((means - self.means) @ root).sum(axis=2) @ self.strengths
+        squares += (self.scatter @ root * root).sum(axis=(1, 2))
+        constant = np.log(classes) - classes * np.log(self.coordinates.spread).sum() - self._log_normaliser
+        return (
+            constant
+            + log_shares @ self.counts
+            + np.log(np.diagonal(root, axis1=1, axis2=2)) @ powers
+            - squares / 2
+        )
+
+    def draw(self, rng: np.random.Generator, size: int) -> Array:
+        """Bartlett's decomposition."""
+        p = len(self.scatter)
+        bartlett = np.tril(rng.standard_normal((size, p, p)), -1)
+        bartlett += np.sqrt(rng.chisquare(self.df - np.arange(p), (size, p)))[:, :, None] * np.eye(p)
+        root = np.linalg.cholesky(np.linalg.inv(self.scatter)) @ bartlett
+        steps = rng.standard_normal((size, *self.means.shape)) @ np.linalg.inv(root)
+        means = self.means + steps / np.sqrt(self.strengths)[:, None]
+        return self.coordinates.pack(np.log(rng.dirichlet(self.counts, size)), means, root)
+
+    def summarise(self, chart: Chart, rng: np.random.Generator) -> Summary:
+        """Beta, Student-t and inverse gamma marginals. Only covariances' quantiles need draws."""
+        spread, total, levels = self.coordinates.spread, self.counts.sum(), np.array(LEVELS)[:, None]
+        scatter, free = self.scatter * np.outer(spread, spread), self.df - len(spread)
+        share = self.counts / total
+        shares = [
+            share,
+            np.sqrt(share * (1 - share) / (total + 1)),
+            *betaincinv(self.counts, total - self.counts, levels),
+        ]
+        centre = (self.coordinates.centre + spread * self.means).ravel()
+        width = np.sqrt(np.diag(scatter) / self.strengths[:, None]).ravel()
+        means = [
+            centre,
+            width / np.sqrt(free - 1),
+            *centre + stdtrit(free + 1, levels) * width / np.sqrt(free + 1),
+        ]
+        i, j = np.triu_indices(len(spread))
+        variance = (free + 1) * scatter[i, j] ** 2 + (free - 1) * scatter[i, i] * scatter[j, j]
+        sd = np.sqrt(variance / (free * (free - 1) ** 2 * (free - 3) if free > 3 else np.nan))
+        covs = [scatter[i, j] / (free - 1), sd, *scatter[i, j] / 2 / gammainccinv((free + 1) / 2, levels)]
+        summary, sampled = Summary.exact(*np.hstack([shares, means, covs])), super().summarise(chart, rng)
+        between = len(share) + len(centre) + np.flatnonzero(i != j)
+        summary.values[2:, between], summary.errors[2:, between] = (
+            sampled.values[2:, between],
+            sampled.errors[2:, between],
+        )
+        return summary
+
+    def log_predictive(self, inputs: Array) -> Array:
+        """(n, K): log E[πₖ N(x | μₖ, Σ)] up to a constant: a share times a multivariate Student-t."""
+        gaps = ((inputs - self.coordinates.centre) / self.coordinates.spread)[:, None] - self.means
+        distance, shrink = (
+            (gaps @ np.linalg.inv(self.scatter) * gaps).sum(axis=2),
+            self.strengths / (self.strengths + 1),
+        )
+        return (
+            np.log(self.counts)
+            + len(self.scatter) / 2 * np.log(shrink)
+            - (self.df + 1) / 2 * np.log1p(shrink * distance)
+        )

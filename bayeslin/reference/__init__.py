@@ -1,1 +1,0 @@
-"""What approximations are graded against: NUTS, and adaptive importance sampling."""

@@ -1,0 +1,128 @@
+"""Predictions drawn over the data, for comparisons and for single fits."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayeslin.grading.adequacy import Calibration
+from bayeslin.grading.curves import Curves, Grid, plotted_response
+from bayeslin.grading.measures import spread_rows
+from bayeslin.inputs.design.design import Design
+from bayeslin.numerics.arrays import Array
+from bayeslin.report.kit.blocks import Key
+from bayeslin.report.kit.drawing import LARGE, canvas
+from bayeslin.report.kit.styles import INK, MUTED, SERIES, SHADE, Style
+from bayeslin.report.kit.words import count, shorten
+
+DRAWN_ROWS = 600
+LEVELS = (0.1, 0.5, 0.9)
+
+
+def drawn_rows(design: Design) -> Array:
+    return spread_rows(len(design.response), DRAWN_ROWS)
+
+
+def rows_note(used: int, design: Design, verb: str = "drawn") -> str:
+    """A sentence to add to a caption, if not every row was used."""
+    total = len(design.response)
+    return f" {used:,} evenly spaced rows of the {total:,} are {verb}." if used < total else ""
+
+
+def grid_note(design: Design) -> str:
+    note = rows_note(len(drawn_rows(design)), design)
+    if design.offset is not None:
+        note += " The offset is held at its median" + (
+            "." if design.classes else ", and the data are adjusted to it, so their scatter is only a guide."
+        )
+    if design.classes and len(design.classes) > len(SERIES):
+        note += f" There are {count(len(design.classes), 'class', 'classes')}, so some share a look."
+    return note
+
+
+def chance(design: Design) -> str:
+    """What a classifier's curve is of."""
+    if design.trials is not None:
+        return "P(event)"
+    if len(design.classes or ()) != 2:
+        return "probability"
+    return f"P({shorten(design.response_name, 12)} = {shorten((design.classes or ())[-1], 12)})"
+
+
+def class_style(index: int) -> Style:
+    return SERIES[index % len(SERIES)]
+
+
+def class_keys(design: Design, lines: bool = False) -> list[Key]:
+    looks = [(shorten(name), class_style(k)) for k, name in enumerate((design.classes or ())[:12])]
+    return [Key(name, look if lines else Style(look.colour, None, look.marker)) for name, look in looks]
+
+
+def data_canvas(design: Design, grid: Grid, size: tuple[float, float], label: str = "") -> Axes:
+    """The data alone: the response against one input, or the classes among two."""
+    rows, classes = drawn_rows(design), design.classes or ()
+    inputs, y = design.inputs.iloc[rows].to_numpy().T, plotted_response(design)[rows]
+    dot: dict[str, Any] = {"markeredgewidth": 0, "markersize": 4.5 if len(rows) < 100 else 3.2, "alpha": 0.6}
+    if len(inputs) == 2:
+        axes = canvas(grid.names[0], grid.names[1], size)
+        if not classes:
+            axes.plot(*inputs, "o", color=MUTED, **dot)
+        for k in range(len(classes)):
+            axes.plot(*inputs[:, np.round(y) == k], **class_style(k).point, **dot)
+        axes.set(xlim=grid.axes[0][[0, -1]], ylim=grid.axes[1][[0, -1]])
+        return axes
+
+    axes = canvas(grid.names[0], label or (chance(design) if classes else design.response_name), size)
+    if len(classes) > 2:
+        axes.set_yticks([0, 0.5, 1])
+        for k in range(len(classes)):
+            own = inputs[0, y == k]
+            axes.plot(own, np.full(len(own), -0.06 - 0.04 * (k % len(SERIES))), **class_style(k).point, **dot)
+    else:
+        axes.plot(inputs[0], 2 * y - 1 if label else y, "o", color=MUTED, zorder=1.5, **dot)
+    return axes
+
+
+def draw_curves(axes: Axes, grid: Grid, found: Curves, style: Style, behind: bool = False) -> None:
+    """With `behind`, as the backdrop that another is judged against: thin, with its band filled."""
+    x, several = grid.axes[0], found.values.shape[1] > 1
+    for k, values in enumerate(found.values.T):
+        look = class_style(k) if several and not behind else style
+        axes.plot(x, values, **look.line, linewidth=1 if behind else 2)
+    if found.band is not None and behind:
+        axes.fill_between(x, found.band[0], found.band[1], color=SHADE, linewidth=0, zorder=1)
+    elif found.band is not None:
+        axes.plot(x, found.band.T, **style.line, linewidth=1.2)
+
+
+def draw_contours(
+    axes: Axes, grid: Grid, found: Curves, style: Style, width: float, levels: tuple[float, ...] = LEVELS
+) -> None:
+    """The middle level is drawn heavier. With several classes, each has its contours at all but the first."""
+    shape, several = (len(grid.axes[1]), len(grid.axes[0])), found.values.shape[1] > 1
+    widths = [width if level == levels[len(levels) // 2] else 0.55 * width for level in levels]
+    for values in found.values.T:
+        look = {"colors": style.colour, "linewidths": widths[several:], "linestyles": [style.linestyle]}
+        axes.contour(*grid.axes, values.reshape(shape), levels[several:], **look)
+
+
+def calibration_canvas(found: Calibration, binary: bool) -> Axes:
+    axes = canvas("predicted probability" + " of the likeliest class" * (not binary), "observed share", LARGE)
+    axes.axline((0, 0), (1, 1), color=MUTED, linewidth=0.8, linestyle=":")
+    axes.vlines(found.predicted, found.interval[0], found.interval[1], color=INK, linewidth=1.2)
+    axes.plot(found.predicted, found.observed, "o", color=INK)
+    values = np.append(found.interval, found.predicted)
+    margin = 0.05 * np.ptp(values)
+    limits = values.min() - margin, values.max() + margin
+    axes.set(xlim=limits, ylim=limits)
+    return axes
+
+
+def calibration_caption(found: Calibration) -> str:
+    missed = int(((found.predicted < found.interval[0]) | (found.predicted > found.interval[1])).sum())
+    return (
+        "Rows are grouped by their predicted probability. Each dot is the share of a group for which the "
+        "prediction came true, with a 95% interval. If the model is calibrated, about 19 intervals in 20 "
+        f"cross the diagonal: here {len(found.predicted) - missed} of {len(found.predicted)} do. These are "
+        "the rows that were fitted, which flatters it."
+    )

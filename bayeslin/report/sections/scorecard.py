@@ -1,0 +1,186 @@
+"""Sections 2 and 3: every method's grades, and the model that they were earned on."""
+
+from collections.abc import Mapping
+
+from bayeslin.core.fit import Fit
+from bayeslin.grading.comparison import Graded
+from bayeslin.grading.explain import class_sizes
+from bayeslin.grading.grades import GOOD, POOR
+from bayeslin.inputs.design.design import Design
+from bayeslin.models.model import DataModel
+from bayeslin.report.advice import converged, declined_groups, model_name, model_of
+from bayeslin.report.focus import Focus
+from bayeslin.report.kit.blocks import Badge, Block, Cell, Facts, Inline, Section, Table, Text
+from bayeslin.report.kit.words import MISSING, count, duration, error, fixed, listing, sentence, shorten
+
+_MOST_PRIORS = 12
+
+
+def scorecard_section(focus: Focus) -> Section:
+    comparison, reference = focus.comparison, focus.comparison.reference
+    if not comparison.methods:
+        return Section("Scorecard", ["There is no approximation to grade.", *_reference_facts(focus)])
+    limits = [f"good ≤ {good:g}\npoor > {poor:g}" for good, poor in zip(GOOD, POOR, strict=True)]
+    errors = list(map(Cell, ("mean error", "sd error", "interval error"), limits))
+    rows = [_row(focus, method) for method in comparison.methods.values()]
+    if comparison.trusted:
+        assert reference.fit is not None
+        own: list[Inline] = [
+            Cell(reference.name, "the reference"),
+            Cell("noise\u00a0floor"),
+            *map(error, comparison.noise_floor),
+        ]
+        rows.append([*own, _evidence(reference.fit), duration(reference.fit.seconds)])
+    else:
+        rows, errors = [[*row[:2], *row[5:]] for row in rows], []
+    header: list[Inline] = ["method", "verdict", *errors, "log evidence", "time"]
+    blocks: list[Block] = [Table(header, rows, _caption(focus), 2), _other_measures(focus)]
+    blocks += [
+        Text(f"Declined {names}: {why.rstrip('.')}.", "note")
+        for names, why in declined_groups(comparison).items()
+    ]
+    return Section("Scorecard", blocks)
+
+
+def _reference_facts(focus: Focus) -> list[Block]:
+    fit = focus.comparison.reference.fit
+    if fit is None or fit.log_evidence is None or not focus.comparison.trusted:
+        return []
+    return [Facts({f"Log evidence, by {focus.reference}": _evidence(fit)})]
+
+
+def _row(focus: Focus, method: Graded) -> list[Inline]:
+    grade, fit = method.grade, method.fit
+    about = "draws from elsewhere" if fit is None else method.title * (method.title.lower() != method.name)
+    remarks = [
+        about,
+        "recommended" * (fit is not None and method.name == focus.comparison.recommended),
+        "did not converge" * (not converged(method)),
+    ]
+    # Draws add Monte Carlo error of their own, and so have a higher floor than a closed form.
+    noisy = grade.noise_floor > 1.2 * focus.comparison.noise_floor
+    errors = [
+        Cell(
+            error(size),
+            f"floor {error(floor)}" * bool(noisy.any()),
+            tone(method, size > good, size > poor),
+        )
+        for size, floor, good, poor in zip(grade.errors, grade.noise_floor, GOOD, POOR, strict=True)
+    ]
+    name = Cell(shorten(method.name), " · ".join(filter(None, remarks)))
+    return [
+        name,
+        Badge(grade.verdict, grade.borderline),
+        *errors,
+        _evidence(fit),
+        duration(fit.seconds if fit else None),
+    ]
+
+
+def tone(method: Graded, beyond_good: bool, poor: bool) -> str:
+    """An error that may be only noise is not tinted."""
+    return "" if method.grade.verdict == "unknown" or not beyond_good else "poor" if poor else "fair"
+
+
+def _evidence(fit: Fit | None) -> Inline:
+    if fit is None or fit.log_evidence is None:
+        return MISSING
+    doubt = f"± {fixed(max(fit.log_evidence_se, 0.001))}" if fit.log_evidence_se else ""
+    return Cell("≥ " * (fit.evidence_kind == "bound") + fixed(fit.log_evidence, 2), doubt)
+
+
+def _caption(focus: Focus) -> str:
+    comparison = focus.comparison
+    parts = ["With no trusted reference there are no errors to give."]
+    if comparison.trusted:
+        parts = [
+            f"Each error is the worst over the parameters, against {focus.reference}: the shift of the mean, "
+            "and of an end of the 95% interval, in posterior sds; and the relative error of the sd. The "
+            "noise floor is what the exact posterior would score against this finite reference, so errors "
+            "near it are too small to measure."
+        ]
+    if not comparison.model.target.proper:
+        parts.append("There is no evidence, as the prior is improper or is not known to be normalised.")
+    elif any(m.fit and m.fit.evidence_kind == "bound" for m in comparison.methods.values()):
+        parts.append("≥ marks a lower bound on the evidence.")
+    if comparison.model.family == "generative":
+        parts.append(
+            "This evidence is of the inputs and the classes together, so it cannot be compared with that of "
+            "a logistic or softmax model, which is of the classes alone."
+        )
+    return " ".join([*parts, "Times are rough: they may include loading or compiling code."])
+
+
+def _other_measures(focus: Focus) -> Table:
+    names = {
+        "marginal_accuracy": "marginal accuracy",
+        "correlation_error": "correlation error",
+        "log_evidence_error": "log evidence error",
+        "khat": "k-hat",
+    }
+    rows = [
+        [
+            shorten(name),
+            *(fixed(method.measures[key], 2 if key == "khat" else 3) for key in names),
+            f"{method.fit.iterations:,}" if method.fit and method.fit.iterations else MISSING,
+        ]
+        for name, method in focus.comparison.methods.items()
+    ]
+    caption = (
+        "Marginal accuracy is the worst overlap of a marginal with the reference's; sampling noise alone "
+        "costs about 0.03. Correlation error is the largest gap between the two correlation matrices. A "
+        "k-hat below 0.7 means that importance sampling could correct the approximation, not that it is "
+        "good as it stands."
+    )
+    return Table(
+        ["method", *names.values(), "iterations"],
+        rows,
+        caption,
+        folded="Other measures, which do not decide the verdict",
+    )
+
+
+def model_section(focus: Focus) -> Section:
+    model = focus.comparison.model
+    described = model_of(focus.comparison)
+    facts = {"Model": model_name(described), "Likelihood": model.likelihood_text}
+    if described["formula"]:
+        facts["Formula"] = described["formula"]
+    facts |= design_facts(model.design) if isinstance(model, DataModel) else {}
+    if focus.comparison.credit:
+        facts["Data"] = focus.comparison.credit
+    return Section("The model", [Facts(facts), *prior_tables(model.prior_text)])
+
+
+def design_facts(design: Design) -> dict[str, str]:
+    facts = {"Formula": design.formula}
+    if design.classes:
+        sizes = class_sizes(design)
+        total = count(sizes.sum(), "observation" if design.trials is None else "trial")
+        if design.event is not None:
+            event = f"{design.response_name} = {design.event}, against {design.classes[0]}"
+            event = event if design.trials is None else f"what {design.response_name} counts"
+            facts["Event"] = f"{event}: {count(sizes[1], 'event')} in {total}"
+        else:
+            classes = zip(design.classes, sizes, strict=True)
+            facts["Classes"] = listing([f"{name} ({size:,.10g})" for name, size in classes], 12)
+    dropped = f"{design.rows_dropped:,} more dropped" if design.rows_dropped else "none dropped"
+    facts["Rows"] = f"{len(design.response):,} used, {dropped}"
+    if design.weights is not None:
+        facts["Weights"] = f"frequencies, which add up to {design.weights.sum():,.10g}"
+    if design.offset is not None:
+        facts["Offset"] = "a known term is added to each row's predictor"
+    if design.encoder.scaling is not None:
+        facts["Scale"] = sentence(
+            "columns are standardised to mean 0 and sd 1; priors and results are on that scale"
+        )
+    return facts
+
+
+def prior_tables(priors: Mapping[str, str]) -> list[Block]:
+    """Parameters with the same prior share a row, and a long table is folded."""
+    sharing: dict[str, list[str]] = {}
+    for name, text in priors.items():
+        sharing.setdefault(text, []).append(name)
+    rows = [[listing(names, 12), text] for text, names in sharing.items()]
+    return [*Table(["parameter", "prior"], rows, text_columns=2).cut(_MOST_PRIORS, "priors")]

@@ -1,0 +1,142 @@
+"""The saved fit: one JSON file that holds data and no code. docs/fitting.md describes it.
+
+A rule is stored as a tree of tagged records. The tags in `_RECORDS`, and the fields of the classes
+that they name, are the format: changing one needs a new version, a migration and a fixture.
+"""
+
+import base64
+import hashlib
+import json
+import os
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayeslin import __version__
+from bayeslin.classical import RULES
+from bayeslin.core.errors import InputError
+from bayeslin.core.predictions import Rule
+from bayeslin.inputs.design.encoder import Encoder
+from bayeslin.models.forecasts import GaussianForecast, LinkForecast
+from bayeslin.models.generative import GenerativeForecast
+from bayeslin.models.softmax import SoftmaxForecast
+from bayeslin.numerics.roots import DenseScale, LowRankScale
+from bayeslin.posteriors.draws import Draws
+from bayeslin.posteriors.gaussian import Gaussian
+from bayeslin.posteriors.mixture import NoiseMixture, NormalInverseGamma, Spectral, Stepwise
+from bayeslin.posteriors.normal_wishart import ClassCoordinates, NormalWishart
+from bayeslin.posteriors.tabulated import NoiseDensity
+from bayeslin.storage.files import write_files
+from bayeslin.targets.coordinates import Coordinates
+
+FORMAT = "bayeslin-fit"
+FORMAT_VERSION = 1
+
+_RECORDS: dict[str, type] = RULES | {
+    "gaussian-forecast": GaussianForecast,
+    "link-forecast": LinkForecast,
+    "softmax-forecast": SoftmaxForecast,
+    "generative-forecast": GenerativeForecast,
+    "coordinates": Coordinates,
+    "class-coordinates": ClassCoordinates,
+    "gaussian": Gaussian,
+    "draws": Draws,
+    "noise-mixture": NoiseMixture,
+    "normal-inverse-gamma": NormalInverseGamma,
+    "normal-wishart": NormalWishart,
+    "noise-density": NoiseDensity,
+    "spectral": Spectral,
+    "stepwise": Stepwise,
+    "dense-scale": DenseScale,
+    "low-rank-scale": LowRankScale,
+}
+_TAGS = {kind: tag for tag, kind in _RECORDS.items()}
+_ARRAYS = {"f": "<f8", "i": "<i8", "u": "<i8", "b": "|b1"}
+
+
+def write_fit(path: str | os.PathLike[str], result: dict[str, Any], encoder: Encoder, rule: Rule) -> Path:
+    content = {"result": result, "encoder": encoder.to_dict(), "rule": _encode(rule)}
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
+    write_files(
+        {Path(path): json.dumps(header | {"sha256": _checksum(content)} | content, allow_nan=False) + "\n"}
+    )
+    return Path(path)
+
+
+def read_fit(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Encoder, Rule]:
+    remedy = "Restore it from a copy, or fit again with --save."
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read the saved fit {path}: {error.strerror}. Check the path.") from None
+    except (ValueError, RecursionError):
+        raise InputError(
+            f"{path} is damaged, or is not a saved fit: it is not whole JSON. {remedy}"
+        ) from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{path} is not a saved fit. Make one with `bayeslin fit ... --save FILE`.")
+    version = document.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, newer than this bayeslin ({__version__}) reads. "
+            "Upgrade bayeslin."
+        )
+    content = {key: document.get(key) for key in ("result", "encoder", "rule")}
+    if version != FORMAT_VERSION or document.get("sha256") != _checksum(content):
+        raise InputError(f"{path} is damaged: its content no longer matches its checksum. {remedy}")
+    encoder = Encoder.from_dict(document["encoder"])
+    try:
+        result, rule = document["result"], _decode(document["rule"])
+        with np.errstate(all="ignore"):
+            trial = rule.predict(np.zeros((1, len(encoder.names))), np.zeros(1))
+        if trial.label is not None:
+            classes = result["model"]["classes"]
+            classes[trial.label[0]]
+            if encoder.class_values is not None and len(encoder.class_values) != len(classes):
+                raise ValueError
+    except Exception:  # Whatever is wrong with it, the cause and the remedy are the same.
+        raise InputError(f"{path} is damaged: its parts do not fit together. {remedy}") from None
+    return result, encoder, rule
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    """Of the values in their order, so that a file that has only been re-indented still opens."""
+    return hashlib.sha256(json.dumps(content, separators=(",", ":")).encode()).hexdigest()
+
+
+def _encode(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        kind = _ARRAYS[value.dtype.kind]
+        return {
+            "array": kind,
+            "shape": value.shape,
+            "base64": base64.b64encode(value.astype(kind).tobytes()).decode(),
+        }
+    if isinstance(value, float | np.floating):
+        return float(value) if np.isfinite(value) else {"float": str(float(value))}
+    if isinstance(value, tuple):
+        return [_encode(item) for item in value]
+    if type(value) in _TAGS:
+        return {
+            "record": _TAGS[type(value)],
+            "fields": {f.name: _encode(getattr(value, f.name)) for f in fields(value)},
+        }
+    if callable(value):
+        raise InputError(
+            "A fit with your own kernel cannot be saved, as a saved fit holds no code. Use a named kernel."
+        )
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _decode(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(_decode(item) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if "record" in value:
+        return _RECORDS[value["record"]](**{name: _decode(item) for name, item in value["fields"].items()})
+    if value.get("array") in _ARRAYS.values():
+        return np.frombuffer(base64.b64decode(value["base64"]), value["array"]).reshape(value["shape"]).copy()
+    return float(value["float"])

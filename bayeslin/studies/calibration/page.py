@@ -1,0 +1,137 @@
+"""The calibration study's page."""
+
+import numpy as np
+
+from bayeslin.report.kit.blocks import Block, Cell, Facts, Figure, Inline, Key, Panel, Section, Table, Text
+from bayeslin.report.kit.drawing import canvas, drawing, panel
+from bayeslin.report.kit.page import page
+from bayeslin.report.kit.styles import INK, MUTED, SERIES, SHADE, Style, style_of
+from bayeslin.report.kit.words import count, listing, shorten
+from bayeslin.studies.calibration.record import FALSE_ALARM, GRID, LEVELS, Calibration, Ranks, band
+from bayeslin.studies.sections import declined_notes, model_facts, reproduce
+
+_LIKELIHOOD, _OTHERS = Style(INK), Style("#9aa3ae")
+_BAND = Key("where uniform ranks stay", Style(SHADE), area=True)
+_VERDICTS = {
+    "passes": Cell("✓\xa0passes"),
+    "fails": Cell("✕\xa0fails", tone="poor"),
+    "unknown": Cell("?\xa0unknown"),
+}
+
+
+def calibration_page(found: Calibration, command: str = "") -> str:
+    with drawing():
+        ranks, coverage = _rank_figure(found), _coverage_figure(found)
+    answer: list[Block] = [
+        Text(found.answer, "lead"),
+        "Each data set was simulated from parameters drawn from the prior. Under the true posterior those "
+        "parameters are just one more draw, so their rank among a method's draws is uniform. A pass is not "
+        "proof: it is an average over the prior, and small errors need more data sets to show.",
+        *(Text(note["message"], "warning") for note in found.warnings),
+        _scorecard(found),
+        *declined_notes(found.declined),
+    ]
+    facts = model_facts(found.model) | {
+        "Inputs": "independent standard normal, the same in every data set"
+        if found.stock
+        else "the data's own",
+        "Ranks": f"among {found.draws} draws; the samplers ran to an ESS of at least {found.ess:,}",
+        "Seed": str(found.seed),
+    }
+    sections = [
+        Section("The answer", answer),
+        *([Section("Ranks", [ranks])] if ranks.panels else []),
+        Section("Intervals", [coverage]),
+        Section("The simulation", [Facts(facts), *reproduce(command)]),
+    ]
+    model = found.model
+    subtitle = f"{model['family']} · {shorten(model['formula'], 80)} · {count(model['rows_used'], 'row')}"
+    return page("Is each method calibrated?", sections, "study calibration", subtitle)
+
+
+def _scorecard(found: Calibration) -> Table:
+    rows: list[list[Inline]] = [
+        [
+            name,
+            _VERDICTS[ranks.verdict],
+            listing([shorten(each, 24) for each in found.outside(name)], 4) or "–",
+            *(f"{ranks.coverage(level)[:-1].mean():.0%}" for level in LEVELS),
+            *(f"{number:,}" for number in (len(ranks.values), ranks.unconverged, ranks.declined)),
+        ]
+        for name, ranks in found.methods.items()
+    ]
+    header = ["Method", "Ranks", "Outside the band", *(f"{level:.0%} interval" for level in LEVELS)]
+    caption = (
+        f"A correct method fails by chance at most about {FALSE_ALARM:.0%} of the time. The intervals' "
+        "columns say how often each held the truth, averaged over the parameters; chance moves one "
+        f"parameter's figure for the 95% interval by about {np.sqrt(0.95 * 0.05 / found.replicates):.1%}."
+    )
+    return Table([*header, "Fitted", "Not converged", "Declined"], rows, caption, text_columns=3)
+
+
+def _rank_figure(found: Calibration) -> Figure:
+    """Only the parameters that stray furthest get a colour, as more could not be told apart."""
+    judged = {name: ranks for name, ranks in found.methods.items() if ranks.verdict != "unknown"}
+    size = len(found.quantities) - 1
+    furthest = np.max([np.zeros(size), *(ranks.excess[:-1] for ranks in judged.values())], axis=0)
+    styles = dict(zip(sorted(np.argsort(-furthest)[:4]), SERIES, strict=False)) | {size: _LIKELIHOOD}
+    legend = [Key(shorten(found.quantities[j]), Style(s.colour, s.dash)) for j, s in styles.items()]
+    legend += [Key("other parameters", _OTHERS)] * (size > 4)
+    reach = max((_reach(ranks) for ranks in judged.values()), default=1)
+    caption = (
+        "The share of ranks below each point, less what uniform ranks would give. A line that leaves ArviZ's "
+        "simultaneous band, in grey, is a failure. Up and then down: the method is too narrow. "
+        "Down and then up: too wide. One hump or dip: it is off to one side. The log likelihood tests "
+        "all the parameters together, and dips if the method's draws fit the data worse than the truth."
+    )
+    panels = [_rank_panel(name, ranks, styles, reach) for name, ranks in judged.items()]
+    return Figure("The truth's rank under each method", caption, panels, [*legend, _BAND])
+
+
+def _reach(ranks: Ranks) -> float:
+    lines = np.vstack([ranks.below, *band(*ranks.values.shape)])
+    return 1.08 * float(np.abs(lines / len(ranks.values) - GRID).max())
+
+
+def _rank_panel(name: str, ranks: Ranks, styles: dict[int, Style], reach: float) -> Panel:
+    def gap(counts: np.ndarray) -> np.ndarray:
+        return np.r_[0, counts / len(ranks.values) - GRID, 0]
+
+    axes, grid = canvas("rank", "ECDF − uniform"), np.r_[0, GRID, 1]
+    low, high = band(*ranks.values.shape)
+    axes.fill_between(grid, gap(low), gap(high), color=SHADE, linewidth=0)
+    others = [j for j in np.argsort(-ranks.excess) if j not in styles]
+    for j in others[:60]:
+        axes.plot(grid, gap(ranks.below[j]), linewidth=0.6, **_OTHERS.line)
+    for j, style in styles.items():
+        axes.plot(grid, gap(ranks.below[j]), **style.line)
+    axes.set(xlim=(0, 1), ylim=(-reach, reach))
+    return panel(axes, f"The ranks of {name}, which {ranks.verdict}.", f"{name}: {ranks.verdict}")
+
+
+def _coverage_figure(found: Calibration) -> Figure:
+    caption = (
+        "How often each parameter's central interval held the truth: one mark for each. The line is "
+        "what was promised, and the grey strip is where 95% of a correct method's marks fall. Marks to its "
+        "left mean intervals that are too confident."
+    )
+    panels = [_coverage_panel(found, level) for level in LEVELS]
+    return Figure("What the intervals covered", caption, panels)
+
+
+def _coverage_panel(found: Calibration, level: float) -> Panel:
+    from scipy.stats import binom
+
+    height = 0.6 + 0.24 * len(found.methods)
+    axes = canvas("held the truth (%)", "", (3.3, height))
+    axes.set_position((0.3, 0.46 / height, 0.66, 1 - 0.54 / height))
+    for y, (name, ranks) in enumerate(found.methods.items()):
+        size, shares = len(ranks.values), 100 * ranks.coverage(level)[:-1]
+        low, high = 100 * np.array(binom.interval(0.95, size, level)) / size
+        axes.fill_betweenx([y - 0.5, y + 0.5], low, high, color=SHADE, linewidth=0)
+        axes.plot(shares, np.full(len(shares), y), alpha=0.85, clip_on=False, **style_of(name).point)
+    axes.axvline(100 * level, color=MUTED, linewidth=1, zorder=1.5)
+    axes.set_yticks(range(len(found.methods)), list(found.methods), color=INK)
+    axes.set(ylim=(len(found.methods) - 0.5, -0.5), xlim=np.clip(axes.get_xlim(), 0, 100))
+    axes.tick_params(axis="y", length=0)
+    return panel(axes, f"The coverage of each method's {level:.0%} intervals.", f"{level:.0%} intervals")

@@ -1,0 +1,150 @@
+"""Simulation-based calibration (Talts et al., 2018), with the log likelihood (Modrák et al., 2023).
+
+Draw θ from the prior and data from θ, and fit. If the fit is the posterior, θ is one more draw from
+it, so the rank of any function of θ and the data among the fit's draws is uniform. The parameters
+alone would pass a method that ignores the data and returns the prior; the log likelihood does not.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayeslin.api.comparing import method_names
+from bayeslin.core.errors import BayeslinError, InputError
+from bayeslin.core.fit import Settings
+from bayeslin.methods.table import METHODS
+from bayeslin.models.model import DataModel
+from bayeslin.models.request import Request, settings_of, suitable_threads, whole
+from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.parallel.workers import check_placement, open_workers
+from bayeslin.studies.calibration.record import LOG_LIKELIHOOD, Calibration, Ranks
+from bayeslin.studies.scenarios import describe_model, logistic_model, own_model, with_design
+
+REPLICATES = 200
+DRAWS = 199
+"""Taken at random from a sampler's thousands, so that they are as good as independent."""
+ESS = 400
+STOCK_ROWS, STOCK_COLUMNS = 20, 2
+
+
+def calibrate(
+    formula: str | None = None,
+    data: Any = None,
+    *,
+    methods: str | Sequence[str] | None = None,
+    replicates: int | None = None,
+    ess: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[str], None] | None = None,
+    **options: Any,
+) -> Calibration:
+    """Rank the truth under each method, over `replicates` data sets simulated from the prior.
+
+    With no formula, on a small logistic regression. With one, on the data's own design and prior;
+    the responses only set the scale of a default prior. The other arguments are those of `compare`.
+    """
+    check_placement(jobs, scheduler)
+    settings = settings_of(seed, ESS if ess is None else ess, progress)
+    names = _names(methods)
+    repeats = REPLICATES if replicates is None else whole(replicates, "--replicates", 20, 100_000)
+    model = own_model(formula, data, Request.of(options), options) or logistic_model(
+        settings.rng("inputs"), STOCK_ROWS, columns=STOCK_COLUMNS, event_rate=0.5, prior_sd=2.5
+    )
+    if model.design.weights is not None:
+        raise InputError(
+            "A weighted row is several equal responses, which simulated ones would not be. "
+            "Leave --weights out, or use --trials."
+        )
+    model.draw_prior(settings.rng("trial"))  # Refuses an improper prior.
+    # Without what it has cached from the real responses, which no worker needs.
+    bare, seeds = with_design(model, model.design), settings.rng("replicates").integers(2**62, size=repeats)
+    trials = (_Trial(bare, names, Settings(int(each), settings.ess)) for each in seeds)
+    found = []
+    with open_workers(jobs, scheduler, settings.progress) as workers:
+        for result in workers.map(_replicate, trials):
+            found.append(result)
+            settings.progress(f"Fitted {len(found):,} of {repeats:,} data sets")
+    ranks = {name: _gathered([each[name] for each in found]) for name in names}
+    declined = {name: next(iter(each.reasons)) for name, each in ranks.items() if not len(each.values)}
+    if len(declined) == len(names):
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in declined.items())
+        raise InputError(f"No method that was asked for applies ({reasons}). Leave --methods out to try all.")
+    described: dict[str, Any] = describe_model(model) | ({"warnings": []} if formula is None else {})
+    return Calibration(
+        settings.seed,
+        settings.ess,
+        described,
+        formula is None,
+        (*model.target.chart.names, LOG_LIKELIHOOD),
+        repeats,
+        DRAWS,
+        {name: each for name, each in ranks.items() if name not in declined},
+        declined,
+    )
+
+
+def _names(methods: str | Sequence[str] | None) -> list[str]:
+    """No method is the reference here, so NUTS is one among the others."""
+    if methods is None:
+        return [*method_names(None, "nuts"), "nuts"]
+    asked = [name.strip() for name in methods.split(",")] if isinstance(methods, str) else methods
+    if not (names := method_names(methods, "nuts") + ["nuts"] * ("nuts" in asked)):
+        raise InputError("--methods names no method. Name some, or leave it out.")
+    return names
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    model: DataModel
+    names: list[str]
+    settings: Settings
+
+
+_Result = tuple[Array, bool] | str
+"""The truth's ranks and whether the method converged; or why there are none."""
+
+
+def _replicate(trial: _Trial) -> dict[str, _Result]:
+    rng = trial.settings.rng("truth")
+    with suitable_threads(), np.errstate(all="ignore"):
+        truth = trial.model.draw_prior(rng)
+        model = with_design(trial.model, trial.model.simulate(rng, truth))
+        return {name: _rank(name, model, truth, trial.settings) for name in trial.names}
+
+
+def _rank(name: str, model: DataModel, truth: Array, settings: Settings) -> _Result:
+    try:
+        fit = METHODS[name].fit(model, settings)
+    except BayeslinError as error:
+        return str(error)
+    rng = settings.rng(f"ranks of {name}")
+    values = _quantities(model, np.vstack([truth, fit.posterior.draw(rng, DRAWS)]))
+    if np.isnan(values).any():
+        return "some of its draws are not numbers"
+    below, ties = (values[1:] < values[0]).sum(axis=0), (values[1:] == values[0]).sum(axis=0)
+    # Spreading each rank over its share of (0, 1), ties included, makes it exactly uniform.
+    return (below + rng.random(len(below)) * (ties + 1)) / (DRAWS + 1), fit.converged
+
+
+def _quantities(model: DataModel, points: Array) -> Array:
+    """(m, parameters + 1): the reported parameters, then the log likelihood."""
+    rows = np.arange(len(model.design.response))
+    total = sum(
+        model.log_likelihood(points, rows[some]).sum(axis=1) for some in blocks(len(rows), len(points))
+    )
+    return np.column_stack([model.target.chart.constrain(points), total])
+
+
+def _gathered(results: list[_Result]) -> Ranks:
+    fitted = [each for each in results if not isinstance(each, str)]
+    reasons = Counter(each for each in results if isinstance(each, str))
+    return Ranks(
+        np.array([ranks for ranks, _ in fitted]),
+        sum(not converged for _, converged in fitted),
+        dict(reasons.most_common()),
+    )

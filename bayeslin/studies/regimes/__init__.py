@@ -1,0 +1,1 @@
+"""Where each method is good, as the data change."""

@@ -1,0 +1,111 @@
+"""The regime study's page."""
+
+from collections import Counter
+
+from bayeslin.report.kit.blocks import Block, Facts, Figure, Inline, Key, Section, Table, Text
+from bayeslin.report.kit.drawing import drawing, panel
+from bayeslin.report.kit.page import page
+from bayeslin.report.kit.styles import Style, style_of
+from bayeslin.report.kit.words import count, sentence, shorten
+from bayeslin.studies.regimes.figure import FILLS, SIGNS, draw_errors, draw_map
+from bayeslin.studies.regimes.record import Regimes
+from bayeslin.studies.scenarios import SIGNAL, USUAL
+from bayeslin.studies.sections import declined_notes, model_facts, reproduce
+
+
+def regime_page(found: Regimes, command: str = "") -> str:
+    with drawing():
+        maps, errors = _maps(found), _errors(found)
+    answer: list[Block] = [
+        Text(found.answer, "lead"),
+        "These are medians over simulated data, and one data set can be kinder or harsher. "
+        "For the verdict on your own, run bayeslin check.",
+        *(Text(note["message"], "warning") for note in (found.model["warnings"] if found.model else ())),
+        _needs(found),
+        *declined_notes(found.declined),
+    ]
+    sections = [
+        Section("The answer", answer),
+        Section("The map", [maps, *_exceptions(found)]),
+        Section("How the error falls", [errors]),
+        Section("The simulation", [Facts(_facts(found)), *reproduce(command)]),
+    ]
+    model = found.model
+    subtitle = f"{model['family']} · {shorten(model['formula'], 80)}" if model else "logistic regression"
+    return page("How much data until it is good?", sections, "study regimes", subtitle)
+
+
+def _needs(found: Regimes) -> Table:
+    rows = [
+        [
+            found.name(line),
+            *(found.need(method, line) for method in found.cells),
+        ]
+        for line in found.distinct
+    ]
+    caption = (
+        "The rows from which a method is good at every size tried, interpolated between the sizes. "
+        "≤ means that it was good at the fewest tried, and > that it was not good at the most."
+    )
+    return Table(["Rows needed", *found.cells], rows, caption)
+
+
+def _maps(found: Regimes) -> Figure:
+    panels = [
+        panel(draw_map(found, name), f"{name}'s verdicts; the table above gives the rows needed.", name)
+        for name in found.cells
+    ]
+    legend = [Key(f"{SIGNS[verdict]} {verdict}", Style(fill), area=True) for verdict, fill in FILLS.items()]
+    varied = (
+        "Each line scales the width of the coefficients' priors."
+        if found.model
+        else "Each group of lines varies one thing. The lines in bold are the same scenario."
+    )
+    caption = (
+        f"Each cell is the median verdict on {count(found.replicates, 'simulated data set')}, in brackets if "
+        f"they disagreed. {varied} Unknown means that the reference was not trusted on enough of them, "
+        "and a dash that the method declined."
+    )
+    return Figure("Each method's verdict", caption, panels, legend)
+
+
+def _exceptions(found: Regimes) -> list[Block]:
+    counts: Counter[tuple[str, str]] = Counter()
+    for name, lines in found.cells.items():
+        for each in (each for line in found.distinct for cell in lines[line] for each in cell):
+            if each.reason:
+                counts[name, "no trusted reference" if each.verdict == "unknown" else each.reason] += 1
+            elif not each.converged:
+                counts[name, "it did not converge, and was graded as it stood"] += 1
+    total = len(found.distinct) * len(found.rows) * found.replicates
+    if not counts:
+        return [Text(f"Every method converged and was graded on all {total:,} data sets.", "note")]
+    rows = [[name, sentence(what), f"{number:,}"] for (name, what), number in counts.items()]
+    return [Table(["Method", "What happened", f"Of {total:,} data sets"], rows, text_columns=2)]
+
+
+def _errors(found: Regimes) -> Figure:
+    caption = (
+        "The largest of a method's three errors, as a multiple of what good allows: in the tinted strip it "
+        "is good. A line that flattens low in the strip has reached the reference's own Monte Carlo error. "
+        "One that flattens above it has an error that more data do not cure."
+    )
+    picture = panel(draw_errors(found, found.usual), "Each method's error against the number of rows.")
+    legend = [Key(name, style_of(name)) for name in found.cells]
+    return Figure(f"Error against rows: {found.name(found.usual)}", caption, [picture], legend)
+
+
+def _facts(found: Regimes) -> dict[str, Inline]:
+    if found.model:
+        facts = model_facts(found.model) | {
+            "Data sets": "rows drawn with replacement from the data, with responses simulated at the centre "
+            "of the data's posterior; the prior keeps its scale"
+        }
+    else:
+        facts = {
+            "Inputs": "independent standard normal columns, and an intercept",
+            "Truth": f"equal slopes that give the linear predictor an sd of {SIGNAL:g}",
+            "Usually": f"{USUAL['columns']} columns, {USUAL['event_rate']:.0%} events, and the prior "
+            f"normal(0, {USUAL['prior_sd']:g}) on every coefficient",
+        }
+    return facts | {"Reference": f"importance sampling to an ESS of {found.ess:,}", "Seed": str(found.seed)}

@@ -1,0 +1,166 @@
+"""What the regime study found, and its JSON."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from bayeslin import __version__
+from bayeslin.grading.comparison import SCHEMA, plain
+from bayeslin.methods.table import METHODS
+from bayeslin.studies.scenarios import USUAL, Label
+
+_ORDER = ("good", "fair", "poor")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One method on one data set."""
+
+    verdict: str
+    """good, fair, poor, unknown or declined."""
+    error: float | None = None
+    """The largest of the three errors, as a multiple of what `good` allows."""
+    converged: bool | None = None
+    """None if the method gave no fit."""
+    reason: str | None = None
+
+
+def verdict_of(cell: Sequence[Outcome]) -> str:
+    """The median verdict, the worse on a tie. There is none unless most replicates were graded."""
+    graded = sorted((each.verdict for each in cell if each.verdict in _ORDER), key=_ORDER.index)
+    if 2 * len(graded) > len(cell):
+        return graded[len(graded) // 2]
+    return "declined" if 2 * sum(each.verdict == "declined" for each in cell) > len(cell) else "unknown"
+
+
+def error_of(cell: Sequence[Outcome]) -> float:
+    """The median error, the larger on a tie, so that it is at most 1 just where the cell is good."""
+    errors = sorted(each.error for each in cell if each.error is not None)
+    return errors[len(errors) // 2] if verdict_of(cell) in _ORDER else np.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Regimes:
+    seed: int
+    ess: int
+    model: dict[str, Any] | None
+    """The user's model; None for the stock scenarios."""
+    rows: tuple[int, ...]
+    scenarios: tuple[Label, ...]
+    cells: dict[str, list[list[tuple[Outcome, ...]]]]
+    """[method][scenario][rows][replicate]."""
+    declined: dict[str, str]
+
+    @property
+    def usual(self) -> int:
+        return next(line for line, label in enumerate(self.scenarios) if label.usual)
+
+    @property
+    def distinct(self) -> list[int]:
+        """The scenarios with the usual one first, and only once."""
+        return [self.usual, *(line for line, label in enumerate(self.scenarios) if not label.usual)]
+
+    def name(self, scenario: int) -> str:
+        if scenario == self.usual:
+            return ", ".join(label.text for label in self.scenarios if label.usual)
+        return self.scenarios[scenario].text
+
+    @property
+    def replicates(self) -> int:
+        return len(next(iter(self.cells.values()))[0][0])
+
+    @property
+    def subject(self) -> str:
+        """The method that the answer is about."""
+        return "laplace" if "laplace" in self.cells else next(iter(self.cells))
+
+    def good_from(self, method: str, scenario: int) -> int | None:
+        """The rows from which every cell is good; None if the last is not.
+
+        Between the last cell that is not good and the next, log error is taken as linear in log rows,
+        and the crossing is rounded up to two digits.
+        """
+        cells = self.cells[method][scenario]
+        last = max((at for at, cell in enumerate(cells) if verdict_of(cell) != "good"), default=-1)
+        if last + 1 == len(cells):
+            return None
+        before, after = error_of(cells[last]), error_of(cells[last + 1])
+        if last < 0 or not before > 1 >= after > 0:
+            return self.rows[last + 1]
+        low, high = self.rows[last : last + 2]
+        rows = low * (high / low) ** (np.log(before) / np.log(before / after))
+        step = 10 ** max(int(np.log10(rows)) - 1, 0)
+        return min(int(np.ceil(rows / step)) * step, high)
+
+    def need(self, method: str, scenario: int) -> str:
+        """`good_from` in a word or two."""
+        rows, last = self.good_from(method, scenario), verdict_of(self.cells[method][scenario][-1])
+        if rows is None:
+            return f"> {self.rows[-1]:,}" if last in _ORDER else last
+        return f"≤ {rows:,}" if rows == self.rows[0] else f"{rows:,}"
+
+    @property
+    def answer(self) -> str:
+        method, line = self.subject, self.usual
+        rows, title = self.good_from(method, line), METHODS[method].title
+        where = (
+            f"With {USUAL['columns']} columns and balanced classes"
+            if self.model is None
+            else f"On data like your {self.model['rows_used']:,} rows"
+        )
+        if rows is None and verdict_of(self.cells[method][line][-1]) not in _ORDER:
+            return f"{where}, {title} got no grade at {self.rows[-1]:,} rows, so there is no answer."
+        if rows is None:
+            found = f"is not yet good at {self.rows[-1]:,} rows"
+        elif rows == self.rows[0]:
+            found = f"is good from {rows:,} rows, the fewest tried"
+        else:
+            found = f"is good from about {rows:,} rows"
+        hard = [
+            f"{self._amount(method, at)} with {label.text}"
+            for at, label in enumerate(self.scenarios)
+            if (label.varies, label.value) in (("columns", 16), ("event_rate", 0.05))
+        ]
+        return f"{where}, {title} {found}" + (f"; it takes {', and '.join(hard)}." if hard else ".")
+
+    def _amount(self, method: str, scenario: int) -> str:
+        need = self.need(method, scenario)
+        if need.isalpha():
+            return "an unknown number"
+        return f"about {need}" if need[0].isdigit() else need.replace(">", "over").replace("≤", "at most")
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return plain(
+            {
+                "schema": SCHEMA,
+                "study": "regimes",
+                "bayeslin": __version__,
+                "seed": self.seed,
+                "reference": {"name": "importance", "ess": self.ess},
+                "model": self.model and {k: v for k, v in self.model.items() if k != "warnings"},
+                "replicates": self.replicates,
+                "rows": self.rows,
+                "answer": self.answer,
+                "methods": {
+                    method: [self._line(method, line) for line in range(len(self.scenarios))]
+                    for method in self.cells
+                },
+                "declined": self.declined,
+                "warnings": self.model["warnings"] if self.model else [],
+            }
+        )
+
+    def _line(self, method: str, line: int) -> dict[str, Any]:
+        cells = [
+            {
+                "rows": rows,
+                "verdict": verdict_of(cell),
+                "error": error_of(cell),
+                "replicates": [asdict(each) for each in cell],
+            }
+            for rows, cell in zip(self.rows, self.cells[method][line], strict=True)
+        ]
+        return asdict(self.scenarios[line]) | {"good_from": self.good_from(method, line), "cells": cells}

@@ -1,0 +1,1 @@
+"""Many comparisons from one TOML file."""

@@ -1,0 +1,65 @@
+"""A suite's index: a grid of verdicts, linked to the reports."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from bayeslin.methods.table import METHODS
+from bayeslin.report.advice import scale_facts
+from bayeslin.report.kit.page import render
+from bayeslin.report.kit.words import count, shorten
+from bayeslin.studies.suite.file import Suite
+
+
+def index_page(suite: Suite, document: dict[str, Any]) -> str:
+    entries = document["entries"]
+    methods = graded_methods(entries)
+    return render(
+        "suite.html",
+        Path(__file__).with_name("templates"),
+        title=suite.title,
+        kicker="suite",
+        subtitle=tally(entries),
+        footer=f"From {suite.path.name}, with seed {document['seed']}.",
+        intro=[" ".join(text.split()) for text in re.split(r"\n\s*\n", suite.intro) if text.strip()],
+        links=suite.links,
+        methods=methods,
+        entries=[
+            entry | {"href": quote(entry.get("report") or ""), "facts": _facts(entry)} for entry in entries
+        ],
+        totals={name: _total(name, entries) for name in methods},
+        shorten=shorten,
+    )
+
+
+def graded_methods(entries: list[dict[str, Any]]) -> list[str]:
+    return [name for name in METHODS if any(name in entry.get("methods", ()) for entry in entries)]
+
+
+def tally(entries: list[dict[str, Any]]) -> str:
+    counts = {
+        "failed": sum(entry["status"] == "failed" for entry in entries),
+        "not run yet": sum(entry["status"] == "waiting" for entry in entries),
+        "short of a requirement": sum(bool(entry.get("unmet")) for entry in entries),
+    }
+    return ", ".join([count(len(entries), "comparison"), *(f"{n:,} {w}" for w, n in counts.items() if n)])
+
+
+def _facts(entry: dict[str, Any]) -> str:
+    model = entry.get("model", {})
+    facts = [
+        model.get("family"),
+        model.get("rows_used") and count(model["rows_used"], "row"),
+        *scale_facts(model),
+        entry["prior"] and f"prior: {shorten(entry['prior'], 80)}",
+        entry["command"] == "check" and "by check",
+        *dict.fromkeys(f"⚠\u00a0{note['code']}" for note in entry.get("warnings", ())),
+    ]
+    return " · ".join(filter(None, facts))
+
+
+def _total(method: str, entries: list[dict[str, Any]]) -> str:
+    verdicts = Counter(e["methods"][method]["verdict"] for e in entries if method in e.get("methods", ()))
+    return f"{verdicts['good']:,} of {verdicts.total():,}"

@@ -1,0 +1,44 @@
+"""The logistic likelihood: P(y = 1) = σ(η) = 1 / (1 + exp(−η))."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from bayeslin.numerics.arrays import Array
+from bayeslin.terms.likelihoods.likelihood import Likelihood, stock_binary
+
+
+class Logistic(Likelihood):
+    formula = "P(event) = 1 / (1 + exp(−η))"
+
+    @staticmethod
+    def mean(eta: Array) -> Array:
+        return expit(eta)
+
+    @staticmethod
+    def stock(eta: Any, trials: Array | None) -> Any:
+        return stock_binary(eta, trials)
+
+    def log(self, a: Array) -> Array:
+        """log σ(±η) = min(±η, 0) − log(1 + exp(−|η|)), which cannot overflow."""
+        return np.minimum((2 * self.y - 1) * a, 0) - np.log1p(np.exp(-np.abs(a)))
+
+    def first_derivative(self, a: Array) -> Array:
+        return self.slope - np.tanh(a / 2) / 2
+
+    def derivatives(self, a: Array) -> tuple[Array, Array, Array]:
+        """The derivatives are t − y and −y(1 − y), in the lecture's letters."""
+        sign, small = 2 * self.y - 1, np.exp(-np.abs(a))
+        margin, large = sign * a, 1 / (1 + small)
+        missed = np.maximum(small, margin <= 0) * large
+        return np.minimum(margin, 0) - np.log1p(small), sign * missed, -small * large**2
+
+    @property
+    def slope(self) -> Array:  # type: ignore[override]
+        return self.y - 0.5
+
+    def bound_precision(self, xi: Array) -> Array:
+        """2λ(ξ) = tanh(ξ/2) / 2ξ: the bound of Jaakkola and Jordan (Bishop, section 10.6)."""
+        xi = np.maximum(xi, 1e-8)
+        return np.tanh(xi / 2) / (2 * xi)

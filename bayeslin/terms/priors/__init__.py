@@ -1,0 +1,1 @@
+"""The densities that priors are made of."""
