@@ -88,7 +88,7 @@ def on_grid(target, points_per_axis=None, reach=8.0):
     count = points_per_axis or {1: 4001, 2: 301, 3: 61, 4: 29}[size]
     axis, root = np.linspace(-reach, reach, count), np.linalg.cholesky(np.atleast_2d(np.cov(draws.T)))
     points = draws.mean(axis=0) + np.stack(np.meshgrid(*[axis] * size), axis=-1).reshape(-1, size) @ root.T
-    logs, values = target.log_density(points), target.chart.constrain(points)
+    logs, values = target.log_density(points), target.parameters.constrain(points)
     weights = np.exp(logs - logsumexp(logs))
     mean = weights @ values
     log_cell = size * np.log(axis[1] - axis[0]) + np.log(np.diag(root)).sum()

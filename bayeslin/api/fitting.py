@@ -83,7 +83,7 @@ def bayesian_fit(method: str, found: Fit, model: DataModel, settings: Settings) 
         "seed": settings.seed,
         "model": describe_data(model.family, model.design) | {"priors": model.prior_text},
         "method": method,
-        "parameters": summarise(found, model, settings).to_dict(model.target.chart.names),
+        "parameters": summarise(found, model, settings).to_dict(model.target.parameters.names),
         **describe_fit(found),
         "warnings": describe_notes(model.notes + found.notes),
     }

@@ -6,14 +6,12 @@ from bayeslin.classical.lasso.estimator import lasso
 from bayeslin.classical.lda import lda
 from bayeslin.classical.least_squares import generalised_least_squares, least_squares
 from bayeslin.classical.margin.estimator import max_margin
-from bayeslin.classical.margin.kernels import KernelMarginRule, PolynomialMarginRule
 from bayeslin.classical.records import Estimate, Estimator, Options
 from bayeslin.classical.ridge import ridge
-from bayeslin.classical.rules import DiscriminantRule, GaussianClassesRule, LinkRule, RegressionRule
 from bayeslin.inputs.design.design import ResponseKind
 from bayeslin.terms.likelihoods import LIKELIHOODS
 
-__all__ = ["ESTIMATORS", "RULES", "Estimate", "Estimator", "Options"]
+__all__ = ["ESTIMATORS", "Estimate", "Estimator", "Options"]
 
 _Response = tuple[tuple[ResponseKind, ...], tuple[str, ...]]
 _NUMERIC: _Response = ("numeric",), ("gaussian",)
@@ -59,13 +57,3 @@ ESTIMATORS: dict[str, Estimator] = {
         Estimator("max-margin", "Maximum margin", ("binary",), ("logistic",), _MARGIN, max_margin),
     )
 }
-
-RULES: dict[str, type] = {
-    "regression": RegressionRule,
-    "link": LinkRule,
-    "discriminant": DiscriminantRule,
-    "gaussian-classes": GaussianClassesRule,
-    "polynomial-margin": PolynomialMarginRule,
-    "kernel-margin": KernelMarginRule,
-}
-"""The tags that name each rule in a saved fit. They never change."""

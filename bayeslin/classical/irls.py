@@ -46,9 +46,11 @@ def irls(design: Design, options: Options) -> Estimate:
     _require_overlap(design)
     likelihood, binary = LIKELIHOODS[family], design.kind == "binary"
     zeros, ones = np.zeros(len(design.response)), np.ones(len(design.response))
-    outcomes = _Outcomes(((design.counts, likelihood(design.response)),))
+    outcomes = _Outcomes(((design.counts, likelihood.observing(design.response)),))
     if design.trials is not None:
-        outcomes = _Outcomes(tuple(zip(class_counts(design).T, map(likelihood, (zeros, ones)), strict=True)))
+        outcomes = _Outcomes(
+            tuple(zip(class_counts(design).T, map(likelihood.observing, (zeros, ones)), strict=True))
+        )
     coefficients, eta, iterations = _newton(
         design, outcomes, zeros if binary else np.log(design.response + 0.5)
     )
@@ -58,7 +60,9 @@ def irls(design: Design, options: Options) -> Estimate:
     if binary:
         # The scores of the two outcomes are f′/f and −f′/(1 − f); the information is f′²/(f(1 − f)).
         information = (
-            -design.counts * likelihood(ones).derivatives(eta)[1] * likelihood(zeros).derivatives(eta)[1]
+            -design.counts
+            * likelihood.observing(ones).derivatives(eta)[1]
+            * likelihood.observing(zeros).derivatives(eta)[1]
         )
     root = inverse_triangle(triangle(information, design.matrix))
     log_likelihood = float(value.sum()) + _log_orderings(design)

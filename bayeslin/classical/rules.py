@@ -1,4 +1,4 @@
-"""How the linear estimators predict. The fields' names are part of the saved format."""
+"""How the linear estimators predict."""
 
 from dataclasses import dataclass
 

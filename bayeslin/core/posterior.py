@@ -4,49 +4,69 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
-from bayeslin.core.parameters import Chart
+from bayeslin.core.parameters import Parameters
 from bayeslin.core.summary import Summary
 from bayeslin.numerics.arrays import Array
 
 _SUMMARY_DRAWS = 40_000
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """n linear predictors under a posterior: a mixture of k Gaussians, each with its own noise."""
+    """n linear predictors under a posterior: a mixture of k Gaussians, each at its own hyperparameters."""
 
     weights: Array
     mean: Array
     """(k, n)."""
     variance: Array
     """Broadcasts to (k, n)."""
-    noise: Array | None = None
-    """(k,) values of σ, if θ holds log σ."""
+    hyper: Array
+    """(k, hyperparameters)."""
 
     def moments(self) -> tuple[Array, Array]:
         mean = self.weights @ self.mean
         return mean, self.weights @ (self.variance + (self.mean - mean) ** 2)
 
+    def as_points(self, count: int) -> "Projection":
+        """With no variance left: if there is any, `count` points that each stand for an equal slice."""
+        if not self.variance.any():
+            return self
+        levels = (np.arange(count) + 0.5) / count
+        chosen = np.searchsorted(np.cumsum(self.weights)[:-1], levels)
+        # Ranks of the golden ratio's multiples spread any run of points evenly over the normal.
+        normals = ndtri(levels)[np.argsort(np.argsort(np.arange(count) * _GOLDEN_RATIO % 1))]
+        sd = np.sqrt(np.broadcast_to(self.variance, self.mean.shape)[chosen])
+        points = self.mean[chosen] + normals[:, None] * sd
+        return Projection(np.full(count, 1 / count), points, np.zeros((1, 1)), self.hyper[chosen])
+
 
 class Posterior(ABC):
+    components: int = 512
+    """About how many components `project` gives: what one row costs."""
+
     @abstractmethod
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         """(size, dimension) equally weighted draws."""
 
-    def summarise(self, chart: Chart, rng: np.random.Generator) -> Summary:
+    def summarise(self, parameters: Parameters, rng: np.random.Generator) -> Summary:
         weights = np.full(_SUMMARY_DRAWS, 1 / _SUMMARY_DRAWS)
-        return Summary.of_draws(chart.constrain(self.draw(rng, _SUMMARY_DRAWS)), weights)
+        return Summary.of_draws(parameters.constrain(self.draw(rng, _SUMMARY_DRAWS)), weights)
 
     def log_density(self, points: Array) -> Array | None:
         """The normalised log density at (m, dimension) points, if it is known."""
         return None
 
     def project(self, rows: Array) -> Projection:
-        """The distribution of rows @ θ. If rows are one column short, θ ends in log σ."""
+        """The distribution of rows @ u. Rows have one column for each latent variable."""
         raise NotImplementedError
 
-    @property
-    def components(self) -> int:
-        """About how many components `project` gives: what one row costs."""
-        return 512
+    def representatives(self) -> tuple[Array, Array]:
+        """Points and weights to average over where there is no closed form; the same at every call."""
+        raise NotImplementedError
+
+    def as_chains(self) -> Array | None:
+        """(chains, draws, dimension), if the posterior is itself equally weighted draws."""
+        return None

@@ -21,11 +21,7 @@ class Predictions:
 
 
 class Rule(Protocol):
-    """Predicts without the training data.
-
-    A rule is a frozen dataclass whose fields are arrays, numbers, text, None, tuples of those, or
-    other such dataclasses. That is what lets it be saved: its field names are part of the format.
-    """
+    """Predicts without the training data. It is what a saved fit holds."""
 
     def predict(self, matrix: Array, offset: Array) -> Predictions:
         """Predictions for the (n, columns) design `matrix` and the (n,) known `offset`."""

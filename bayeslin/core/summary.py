@@ -24,6 +24,10 @@ class Summary:
         return cls(np.where(np.isfinite(values), values, np.nan), np.zeros_like(values))
 
     @classmethod
+    def joined(cls, parts: list["Summary"]) -> "Summary":
+        return cls(np.hstack([part.values for part in parts]), np.hstack([part.errors for part in parts]))
+
+    @classmethod
     def of_draws(cls, draws: Array, weights: Array) -> "Summary":
         """From independent (m, parameters) draws whose weights sum to one; errors by the delta method."""
         result = np.array([_weighted(column, weights) for column in np.ascontiguousarray(draws.T)])

@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from bayeslin.core.parameters import Chart
+from bayeslin.core.parameters import Parameters
+from bayeslin.core.posterior import Posterior
 from bayeslin.numerics import differences
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.curvature import DenseCurvature
@@ -26,8 +28,7 @@ class HeavyPriors:
 class Target(ABC):
     """A subclass gives `_log_density`, `_gradient` and `starts`; an exact `expand` if it has one."""
 
-    chart: Chart
-    dimension: int
+    parameters: Parameters
     cost: int = 1
     """About how many floats one point's evaluation touches."""
     proper: bool = True
@@ -36,6 +37,14 @@ class Target(ABC):
     """False if the density has a kink."""
     tails: Array | float = np.inf
     """For each reported parameter, posterior moments exist only below this order."""
+
+    @cached_property
+    def dimension(self) -> int:
+        return self.parameters.dimension
+
+    def conjugate(self) -> tuple[Posterior, float] | None:
+        """The posterior and the log evidence, for a target with a conjugate form of its own."""
+        return None
 
     @abstractmethod
     def _log_density(self, points: Array) -> Array: ...

@@ -25,8 +25,14 @@ _HERMITE_ORDERS = {0.03: 5, 0.15: 8, 0.6: 24}
 class Term(ABC):
     smooth: ClassVar[bool] = True
     """False if log t has a kink at its centre."""
-    slope: ClassVar[Any] = None
-    """β, if t(a) exp(−βa) is a scale mixture of Gaussians about zero: it then has `bound`."""
+    log_concave: ClassVar[bool] = True
+    """A product of log-concave terms has one mode."""
+    gaussian: ClassVar[bool] = False
+    """Whether t is the standard normal density."""
+    compiled: ClassVar[bool] = False
+    """Whether NUTS has a precompiled form of it."""
+    bound_slope: ClassVar[Any] = None
+    """β, if t(a) exp(−βa) is a scale mixture of Gaussians about zero. It then has `bound_precision`."""
 
     @abstractmethod
     def log(self, a: Array) -> Array:
@@ -38,6 +44,11 @@ class Term(ABC):
 
     def first_derivative(self, a: Array) -> Array:
         return self.derivatives(a)[1]
+
+    @property
+    def tail(self) -> Any:
+        """As a density, it has moments below this order."""
+        return np.inf
 
     def landmark(self) -> tuple[Any, Any]:
         """Where log t bends, and over what width. Quadrature puts nodes there."""
@@ -128,17 +139,22 @@ class Term(ABC):
             with np.errstate(all="ignore"):
                 value, first, second = self.derivatives(a)
                 value = power * value - (a - mean) ** 2 / (2 * variance)
-                bend = 1 / variance + np.maximum(-power * second, 0)
-                return np.array([a, value, (power * first - (a - mean) / variance) / bend, bend])
+                curvature = 1 / variance + np.maximum(-power * second, 0)
+                return np.array([a, value, (power * first - (a - mean) / variance) / curvature, curvature])
 
-        here, length = expand(mean), np.ones_like(mean)
-        if (here[2] ** 2 * here[3] > 25).any():
+        here = expand(mean)
+        _, value, step, curvature = here
+        # More than five sds from the mode, the term's own landmark may be a better start.
+        if (step**2 * curvature > 25).any():
             other = expand(np.broadcast_to(self.landmark()[0], mean.shape))
-            here = np.where(other[1] > here[1], other, here)
+            here = np.where(other[1] > value, other, here)
+        length = np.ones_like(mean)
         for _ in range(100):
-            if ((length * here[2]) ** 2 * here[3]).max() < 1e-4:
+            a, value, step, curvature = here
+            if ((length * step) ** 2 * curvature).max() < 1e-4:
                 break
-            there = expand(here[0] + length * here[2])
-            climbs = there[1] >= here[1]
-            here, length = np.where(climbs, there, here), np.where(climbs, 1, length / 2)
-        return here[0] + length * here[2], here[3] ** -0.5
+            there = expand(a + length * step)
+            climbs = there[1] >= value
+            here = np.where(climbs, there, here)
+            length = np.where(climbs, 1, length / 2)
+        return a + length * step, curvature**-0.5

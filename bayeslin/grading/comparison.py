@@ -67,7 +67,7 @@ class Comparison:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self.model.target.chart.names
+        return self.model.target.parameters.names
 
     def to_dict(self) -> dict[str, Any]:
         model, reference = self.model, self.reference

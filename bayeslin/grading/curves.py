@@ -11,10 +11,9 @@ from bayeslin.core.predictions import Rule
 from bayeslin.core.summary import LEVELS
 from bayeslin.inputs.design.design import Design
 from bayeslin.inputs.tables.reader import read_table
-from bayeslin.models.forecasts import LinkForecast
+from bayeslin.models.forecasts import LinearForecast
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.draws import Draws
-from bayeslin.terms.likelihoods import LIKELIHOODS
 
 _STEPS = {1: 120, 2: 50}
 
@@ -87,10 +86,10 @@ def curves(rule: Rule, grid: Grid, rng: np.random.Generator) -> Curves:
         return Curves(_scores(rule, grid, found.values["score"]), None, found.label, scored=True)
     if found.probabilities.shape[1] > 2:
         return Curves(found.probabilities, None, found.label)
-    if not isinstance(rule, LinkForecast) or len(grid.axes) > 1:
+    if not isinstance(rule, LinearForecast) or len(grid.axes) > 1:
         return Curves(found.probabilities[:, 1:], None, found.label)
     ends = np.quantile(rule.draw(rng, 10_000) @ grid.matrix.T + grid.offset, LEVELS, axis=0)
-    return Curves(found.probabilities[:, 1:], LIKELIHOODS[rule.family].mean(ends), found.label)
+    return Curves(found.probabilities[:, 1:], rule.likelihood.mean(ends), found.label)
 
 
 def _scores(rule: Rule, grid: Grid, score: Array) -> Array:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeslin.core.fit import Settings
-from bayeslin.core.parameters import LinearChart
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.weights import smooth
 from bayeslin.grading import measures
@@ -24,24 +23,18 @@ def stream(comparison: Comparison, purpose: str) -> np.random.Generator:
 
 
 def posterior_of(comparison: Comparison, entry: Entry) -> Posterior | None:
-    """Another tool's draws are taken back to θ, where the chart can be inverted."""
+    """Another tool's draws are taken back to θ, where that can be done."""
     if entry.fit is not None:
         return entry.fit.posterior
-    chart, values = comparison.model.target.chart, entry.flat.copy()
-    if not isinstance(chart, LinearChart) or (chart.noise and values[:, -1].min() <= 0):
-        return None
-    if chart.noise:
-        values[:, -1] = np.log(values[:, -1])
-    # A chart's columns are independent, but a badly scaled input can put them nearly in line.
-    frame, triangle = np.linalg.qr(chart.matrix.toarray())
-    return Draws.unweighted(np.linalg.solve(triangle, (values @ frame).T).T)
+    points = comparison.model.target.parameters.unconstrain(entry.flat)
+    return None if points is None else Draws.unweighted(points)
 
 
 def signed_parameters(comparison: Comparison) -> Array:
     """Those whose sign is open: every coefficient; or, in other models, any that some draw has either way."""
-    chart = comparison.model.target.chart
-    if isinstance(chart, LinearChart):
-        return np.arange(len(chart.names) - chart.noise)
+    coefficients = comparison.model.target.parameters.positions("coefficient")
+    if len(coefficients):
+        return coefficients
     shares = np.array([positive(entry) for entry in (comparison.reference, *comparison.methods.values())])
     return np.flatnonzero((shares.max(axis=0) > 0) & (shares.min(axis=0) < 1))
 

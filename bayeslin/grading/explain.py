@@ -10,9 +10,7 @@ from bayeslin.grading.comparison import Comparison, Entry, Graded
 from bayeslin.grading.grades import Grade
 from bayeslin.inputs.design.design import Design
 from bayeslin.models.glm import GeneralisedLinear
-from bayeslin.models.linear import LinearRegression
 from bayeslin.numerics.arrays import Array
-from bayeslin.targets.latent import NoiseTarget
 
 
 @dataclass(frozen=True)
@@ -79,12 +77,15 @@ class SparseMode:
 def find_sparse_mode(comparison: Comparison) -> SparseMode | str | None:
     """The MAP; or the reason why it was not found; or None, if no prior is a Laplace one."""
     model, sigma = comparison.model, None
-    if not isinstance(model, GeneralisedLinear | LinearRegression) or model.target.smooth:
+    if not isinstance(model, GeneralisedLinear) or model.target.smooth:
         return None
     target = model.target
-    if isinstance(target, NoiseTarget):
-        sigma = float(np.median(comparison.reference.flat[:, -1]))
-        target = target.given(np.log(sigma))
+    if target.hyper_size:
+        medians = np.median(comparison.reference.flat, axis=0)
+        sigma = dict(zip(comparison.names, medians.tolist(), strict=True)).get("sigma")
+        point = target.parameters.unconstrain(medians[None])
+        assert point is not None
+        target = target.given(point[0, target.latent_size :])
     try:
         coefficients = model.priors.coordinates.coefficients(sparse_mode(target))
     except (NotApplicable, ComputationError) as reason:

@@ -16,7 +16,6 @@ from bayeslin.grading.missing_mass import missing_mass, remedy
 from bayeslin.methods.table import METHODS
 from bayeslin.models.model import DataModel, Model
 from bayeslin.numerics.arrays import Array
-from bayeslin.posteriors.draws import Draws
 
 _DRAWS = 10_000
 
@@ -70,7 +69,7 @@ def run_comparison(
 def summarise(fit: Fit, model: Model, settings: Settings) -> Summary:
     """Draws have a mean and an sd even where the posterior that they are from has none."""
     target = model.target
-    summary = fit.posterior.summarise(target.chart, settings.rng("summary"))
+    summary = fit.posterior.summarise(target.parameters, settings.rng("summary"))
     return summary.within(target.tails) if fit.has_true_tails else summary
 
 
@@ -90,13 +89,13 @@ def _approximate(
 def _entry(name: str, fit: Fit, model: Model, settings: Settings) -> Entry:
     posterior = fit.posterior
     summary = summarise(fit, model, settings)
-    if isinstance(posterior, Draws) and (posterior.chains or not np.ptp(posterior.weights)):
-        flat = model.target.chart.constrain(posterior.points)
-        chains = posterior.chains or 1
-        if not posterior.chains:
+    if (points := posterior.as_chains()) is not None:
+        flat = model.target.parameters.constrain(np.concatenate(points))
+        chains = len(points)
+        if chains == 1:
             summary = allow_for_repeats(summary, flat)
     else:
-        flat = model.target.chart.constrain(posterior.draw(settings.rng(f"draws of {name}"), _DRAWS))
+        flat = model.target.parameters.constrain(posterior.draw(settings.rng(f"draws of {name}"), _DRAWS))
         chains = 1
     return Entry(name, METHODS[name].title, summary, flat.reshape(chains, len(flat) // chains, -1), fit)
 

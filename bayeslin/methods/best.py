@@ -13,7 +13,7 @@ from bayeslin.methods.exact import exact
 from bayeslin.methods.laplace import local_laplace
 from bayeslin.methods.vb import vb
 from bayeslin.numerics import differences
-from bayeslin.numerics.roots import DenseScale
+from bayeslin.numerics.roots import DenseRoot
 from bayeslin.posteriors.gaussian import Gaussian
 
 Analytic = Callable[[Target], Fit]
@@ -39,7 +39,7 @@ def as_gaussian(posterior: Posterior | None, target: Target) -> Gaussian:
     if posterior is None:
         start = target.starts()[0]
         return Gaussian(
-            start, DenseScale(np.diag(np.minimum(differences.widths(target.log_density, start), 1e3)))
+            start, DenseRoot(np.diag(np.minimum(differences.widths(target.log_density, start), 1e3)))
         )
     draws = posterior.draw(np.random.default_rng(0), 2000 + 20 * target.dimension)
     # A few draws from a tail with no variance would otherwise decide the covariance.

@@ -7,21 +7,21 @@ over fixed Sobol points.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
-from scipy.special import ndtri
 
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit
-from bayeslin.core.parameters import LinearChart
 from bayeslin.core.target import Target
 from bayeslin.methods.best import as_gaussian, best_posterior
 from bayeslin.methods.laplace import laplace
 from bayeslin.methods.vb import vb
 from bayeslin.numerics.arrays import Array
-from bayeslin.numerics.roots import DenseScale
+from bayeslin.numerics.quadrature import balanced_sobol
+from bayeslin.numerics.roots import DenseRoot
 from bayeslin.posteriors.gaussian import Gaussian
-from bayeslin.targets.factors import FactorTarget
+from bayeslin.targets.latent import LatentTarget, as_latent
 
 MOST_PARAMETERS = 300
 _Expectation = Callable[[Gaussian, Array], tuple[float, Array, Array]]
@@ -31,16 +31,17 @@ _Expectation = Callable[[Gaussian, Array], tuple[float, Array, Array]]
 def gaussian_vb(target: Target) -> Fit:
     start = _start(target)
     rows, columns = np.tril_indices(target.dimension)
-    return _optimise(target, start, start.scale.apply(np.eye(target.dimension)).T, rows, columns)
+    return _optimise(target, start, start.root.apply(np.eye(target.dimension)).T, rows, columns)
 
 
 def mean_field(target: Target) -> Fit:
-    chart = target.chart
-    if not isinstance(chart, LinearChart) or len(chart.names) != target.dimension:
+    matrix = target.parameters.matrix
+    if matrix is None or matrix.shape[0] != target.dimension:
         raise NotApplicable("the reported parameters are tied by constraints, so they cannot be independent")
-    start, axes = _start(target), np.linalg.inv(chart.matrix.toarray())
+    start = _start(target)
+    axes = np.linalg.inv(matrix.toarray())
     # For a Gaussian the answer is each parameter's sd given all the others.
-    root = axes / np.linalg.norm(start.scale.whiten(axes.T), axis=1)
+    root = axes / np.linalg.norm(start.root.whiten(axes.T), axis=1)
     return _optimise(target, start, root, *np.diag_indices(target.dimension))
 
 
@@ -56,26 +57,34 @@ def _optimise(target: Target, start: Gaussian, root: Array, rows: Array, columns
     """Over q = N(m₀ + S₀ μ, S Sᵀ) with S = root · L, for L free at (rows, columns) with a log diagonal."""
     from scipy.optimize import minimize
 
-    size, diagonal, expectation = target.dimension, rows == columns, _expectation(target)
+    size = target.dimension
+    diagonal = rows == columns
+    latent = as_latent(target)
+    expectation: _Expectation
+    if latent is not None and not latent.hyper_size:
+        expectation = partial(_by_terms, latent)
+        rough = False
+    else:
+        expectation = partial(_by_points, target, balanced_sobol(size, 2048 if size > 20 else 1024))
+        # A kink leaves the average over fixed points with small kinks of its own.
+        rough = not target.smooth
 
     def unpack(free: Array) -> tuple[Gaussian, Array, Array]:
         lower = np.zeros((size, size))
         lower[rows, columns] = np.where(diagonal, np.exp(np.clip(free[size:], -30, 30)), free[size:])
         scale = root @ lower
-        return Gaussian(start.mean + start.scale.apply(free[:size]), DenseScale(scale)), scale, lower
+        return Gaussian(start.mean + start.root.apply(free[:size]), DenseRoot(scale)), scale, lower
 
     def objective(free: Array) -> tuple[float, Array]:
         q, scale, lower = unpack(free)
         value, by_mean, by_scale = expectation(q, scale)
         by_lower = (root.T @ by_scale)[rows, columns]
         by_free = np.where(diagonal, by_lower * lower[rows, columns] + 1, by_lower)
-        gradient = np.concatenate([start.scale.apply_transpose(by_mean), by_free])
+        gradient = np.concatenate([start.root.apply_transpose(by_mean), by_free])
         if not (np.isfinite(value) and np.isfinite(gradient).all()):
             return 1e100, np.zeros_like(free)
         return -(value + q.entropy), -gradient
 
-    # A kink leaves the average over fixed points with small kinks of its own.
-    rough = not (target.smooth or isinstance(target, FactorTarget))
     options = {"gtol": 1e-3 if rough else 1e-5, "ftol": 1e-15, "maxiter": 2000, "maxcor": 20}
     with np.errstate(all="ignore"):
         found = minimize(objective, np.zeros(size + len(rows)), jac=True, method="L-BFGS-B", options=options)
@@ -83,36 +92,22 @@ def _optimise(target: Target, start: Gaussian, root: Array, rows: Array, columns
     return Fit(unpack(found.x)[0], -float(found.fun), "bound", converged=converged, iterations=found.nit)
 
 
-def _expectation(target: Target) -> _Expectation:
-    if isinstance(target, FactorTarget):
-        return lambda q, scale: _by_terms(target, q, scale)
-    z = _fixed_normals(target.dimension)
-
-    def by_points(q: Gaussian, scale: Array) -> tuple[float, Array, Array]:
-        points = q.mean + z @ scale.T
-        gradients = target.gradient(points)
-        return target.log_density(points).mean(), gradients.mean(axis=0), gradients.T @ z / len(z)
-
-    return by_points
+def _by_points(target: Target, z: Array, q: Gaussian, scale: Array) -> tuple[float, Array, Array]:
+    points = q.mean + z @ scale.T
+    gradients = target.gradient(points)
+    return target.log_density(points).mean(), gradients.mean(axis=0), gradients.T @ z / len(z)
 
 
-def _by_terms(target: FactorTarget, q: Gaussian, scale: Array) -> tuple[float, Array, Array]:
-    value, by_mean, by_scale = target.constant, np.zeros(target.dimension), np.zeros_like(scale)
+def _by_terms(target: LatentTarget, q: Gaussian, scale: Array) -> tuple[float, Array, Array]:
+    value = target.constant
+    by_mean = np.zeros(target.dimension)
+    by_scale = np.zeros_like(scale)
     for group in target.factors:
         loadings = group.map.change(scale.T)
         logs, first, by_variance = group.term.expected(
             group.map.apply(q.mean), np.square(loadings).sum(axis=0)
         )
         value += group.counts @ logs
-        by_mean += group.map.pull(group.counts * first)
-        by_scale += group.map.pull(2 * group.counts * by_variance * loadings).T
+        by_mean += group.map.transpose(group.counts * first)
+        by_scale += group.map.transpose(2 * group.counts * by_variance * loadings).T
     return value, by_mean, by_scale
-
-
-def _fixed_normals(dimension: int) -> Array:
-    """Points with exactly the standard normal's first three moments, and nearly its others."""
-    from scipy.stats import qmc
-
-    z = ndtri(qmc.Sobol(dimension, seed=0).random_base2(11 if dimension > 20 else 10))
-    z = z @ np.linalg.inv(np.linalg.cholesky(z.T @ z / len(z))).T
-    return np.vstack([z, -z])

@@ -37,13 +37,13 @@ def laplace(target: Target) -> Fit:
         )
         notes = (Note("multimodal", message),)
     iterations = peaks[0].iterations
-    return Fit(Gaussian(best.mean, best.scale), best.log_evidence, iterations=iterations, notes=notes)
+    return Fit(Gaussian(best.mean, best.root), best.log_evidence, iterations=iterations, notes=notes)
 
 
 def local_laplace(target: Target) -> Fit:
     """With no wide search, for when any good mode will do."""
     mode = mode_at(_first_peaks(target)[0], None)
-    return Fit(Gaussian(mode.mean, mode.scale), mode.log_evidence)
+    return Fit(Gaussian(mode.mean, mode.root), mode.log_evidence)
 
 
 def _first_peaks(target: Target) -> list[Maximum]:

@@ -29,7 +29,7 @@ def skew(target: Target, base: Fit, rng: np.random.Generator) -> Fit:
         raise NotApplicable(
             f"it keeps {2 * _PAIRS:,} draws, and so is limited to {MOST_PARAMETERS:,} parameters"
         )
-    steps = q.scale.apply(balanced_normals(rng, _PAIRS, target.dimension))
+    steps = q.root.apply(balanced_normals(rng, _PAIRS, target.dimension))
     points = q.mean + np.vstack([steps, -steps])
     here, mirrored = np.maximum(target.log_density(points), -1e300).reshape(2, -1)
     weights = expit(np.concatenate([here - mirrored, mirrored - here])) / _PAIRS

@@ -12,7 +12,7 @@ from bayeslin.core.fit import Fit, Settings
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.models.model import Model, Writing
 from bayeslin.numerics.arrays import Array
-from bayeslin.numerics.roots import DenseScale
+from bayeslin.numerics.roots import DenseRoot
 from bayeslin.posteriors.draws import Draws
 from bayeslin.posteriors.gaussian import Gaussian
 
@@ -41,7 +41,7 @@ def advi(model: Model, settings: Settings) -> Fit:
     before, last = fitted.hist[-2 * _WINDOW :].reshape(2, -1)
     noise = np.sqrt((before.var() + last.var()) / _WINDOW)
     return Fit(
-        Gaussian(inverse @ mean[order], DenseScale(inverse * sd[order])),
+        Gaussian(inverse @ mean[order], DenseRoot(inverse * sd[order])),
         -float(last.mean()),
         "bound",
         log_evidence_se=float(last.std() / np.sqrt(_WINDOW)),

@@ -5,8 +5,6 @@ that of Jaakkola and Jordan. The Gaussian posterior and ξ² = E a² are then up
 unknown noise the posterior is taken to factorise, q(w) q(σ). The evidence is a lower bound.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from bayeslin.core.errors import NotApplicable
@@ -15,80 +13,67 @@ from bayeslin.core.posterior import Posterior
 from bayeslin.core.target import Target
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.fixed_point import ascend
-from bayeslin.posteriors.gaussian import Gaussian
-from bayeslin.posteriors.mixture import NoiseMixture, Stepwise
-from bayeslin.posteriors.tabulated import NoiseDensity
-from bayeslin.targets.factors import Factors, FactorTarget
-from bayeslin.targets.latent import NoiseTarget
-from bayeslin.terms.priors.table import NOISE_PRIORS
+from bayeslin.posteriors.mixture import Mixture, Nearest
+from bayeslin.posteriors.tabulated import Tabulated
+from bayeslin.targets.latent import LatentTarget, as_latent
 
-_Step = tuple[Array, float, tuple[Posterior, float]]
+_TOLERANCE = 1e-8
 
 
 def vb(target: Target) -> Fit:
-    if not isinstance(target, FactorTarget | NoiseTarget) or any(
-        g.term.slope is None for g in target.factors
-    ):
+    latent = as_latent(target)
+    if latent is None or any(group.term.bound_slope is None for group in latent.factors):
         raise NotApplicable("this likelihood has no quadratic bound; gaussian-vb needs none")
-    fits = [_from(target, start) for start in target.starts()]
+    if latent.hyper_size and not latent.only_noise:
+        raise NotApplicable("its updates have a closed form only for the coefficients and one unknown noise")
+    fits = [_climb(latent, start) for start in latent.starts()]
     return max(fits, key=lambda fit: fit.log_evidence or -np.inf)
 
 
-def _from(target: FactorTarget | NoiseTarget, start: Array) -> Fit:
-    if isinstance(target, NoiseTarget):
-        u, state = start[:-1], np.append(_touching(target.given(start[-1]).factors, start[:-1]), start[-1])
-        result = ascend(lambda state: _step_with_noise(target, state, u), state, 1e-8)
-    else:
-        result = ascend(lambda state: _step(target, state, start), _touching(target.factors, start), 1e-8)
-    (posterior, bound), converged, iterations = result
+def _climb(target: LatentTarget, start: Array) -> Fit:
+    """The state of the iteration is log ξ for every factor in turn, and then the hyperparameter, if any."""
+    u, hyper = np.split(start, [target.latent_size])
+    xis = [np.hypot(group.map.apply(u), 1) for group in target.given(hyper).factors]
+    state = np.append(np.log(np.concatenate(xis)), hyper)
+    (posterior, bound), converged, iterations = ascend(lambda at: _step(target, at, u), state, _TOLERANCE)
     return Fit(posterior, bound, "bound", converged=converged, iterations=iterations)
 
 
-def _touching(factors: Sequence[Factors], u: Array) -> Array:
-    """The state of the iteration is log ξ, for every factor in turn."""
-    return np.log(np.concatenate([np.hypot(group.map.apply(u), 1) for group in factors]))
-
-
-def _update(target: FactorTarget, log_xi: Array, near: Array) -> tuple[Gaussian, list[Array], float]:
+def _step(target: LatentTarget, state: Array, near: Array) -> tuple[Array, float, tuple[Posterior, float]]:
     """The Gaussian for these ξ; the best ξ for that Gaussian; and the bound at both."""
-    groups = target.factors
-    xis = np.split(np.exp(log_xi), np.cumsum([len(group.counts) for group in groups])[:-1])
-    precisions = [group.term.bound_precision(xi) for group, xi in zip(groups, xis, strict=True)]
-    q = target.combine(precisions, [group.term.slope for group in groups], near)
-    bound, xis = target.constant + q.entropy, []
-    for group in groups:
-        mean, variance = group.marginals(q)
-        xi = np.sqrt(mean**2 + variance + 1e-300)
-        bound += group.counts @ (group.term.log(xi) + group.term.slope * (mean - xi))
-        xis.append(xi)
-    return q, xis, float(bound)
+    *log_xis, hyper = np.split(state, np.cumsum([len(group.counts) for group in target.factors]))
+    given = target.given(hyper)
+    terms = [group.term for group in given.factors]
+    precisions = [term.bound_precision(np.exp(log_xi)) for term, log_xi in zip(terms, log_xis, strict=True)]
+    q = given.combine(precisions, [term.bound_slope for term in terms], near)
+    bound = given.constant + q.entropy
+    squares = 0.0
+    log_xis = []
+    for group, original in zip(given.factors, target.factors, strict=True):
+        mean = group.map.apply(q.mean)
+        xi = np.sqrt(mean**2 + group.map.variances(q.root) + 1e-300)
+        bound += group.counts @ (group.term.log(xi) + group.term.bound_slope * (mean - xi))
+        if original.scaled:
+            squares += group.counts @ (group.term.bound_precision(xi) * xi**2)
+        # A Gaussian factor's bound does not depend on ξ, so it has no state.
+        log_xis.append(np.zeros_like(xi) if group.term.gaussian else np.log(xi))
+    posterior: Posterior = q
+    if len(hyper):
+        noise, log_total = _noise(target, hyper[0], squares)
+        bound += log_total - given.constant + squares / 2
+        posterior = Mixture(noise, Nearest(hyper[None], (q,)))
+        # q(w) sees σ only through E σ⁻², so the next state is the log σ that has that value.
+        hyper = -np.log(noise.weights @ np.exp(-2 * noise.points)) / 2
+    return np.concatenate([*log_xis, hyper]), float(bound), (posterior, float(bound))
 
 
-def _state(factors: Sequence[Factors], xis: Sequence[Array]) -> Array:
-    # A Gaussian factor's bound does not depend on ξ, so it has no state.
-    return np.concatenate([0 * xi if g.gaussian else np.log(xi) for g, xi in zip(factors, xis, strict=True)])
-
-
-def _step(target: FactorTarget, state: Array, near: Array) -> _Step:
-    q, xis, bound = _update(target, state, near)
-    return _state(target.factors, xis), bound, (q, bound)
-
-
-def _step_with_noise(target: NoiseTarget, state: Array, near: Array) -> _Step:
-    """q(w) sees σ only through E σ⁻² = exp(−2 s); q(σ) sees w only through an expected sum of squares."""
-    s = float(state[-1])
-    given = target.given(s)
-    q, xis, bound = _update(given, state[:-1], near)
-    pairs = list(zip(given.factors, xis, strict=True))[len(target.fixed) :]
-    squares = sum(group.term.bound_precision(xi) @ xi**2 for group, xi in pairs)
+def _noise(target: LatentTarget, s: float, squares: float) -> tuple[Tabulated, float]:
+    """q(log σ), which sees w only through the expected sum of squares at log σ = s; and its normaliser."""
     if not np.isfinite(squares):
         raise OverflowError
 
     def log_density(t: Array) -> Array:
-        return target.noise_part(t)[0] - squares * np.exp(2 * (s - t)) / 2
+        return target.log_constant(t[:, None]) - squares * np.exp(2 * (s - t)) / 2
 
-    tail = target.power + NOISE_PRIORS[target.noise_prior.kind].upper(*target.noise_prior.arguments)
-    noise, log_total = NoiseDensity.tabulate(log_density, s + np.log(squares / target.power) / 2, tail)
-    bound += log_total - given.constant + squares / 2
-    posterior = NoiseMixture(noise, Stepwise(np.array([s]), (q,)))
-    return np.append(_state(given.factors, xis), -np.log(noise.average(-2)) / 2), bound, (posterior, bound)
+    tail = target.noise_power + target.hyperpriors[0].tail
+    return Tabulated.tabulate(log_density, s + np.log(squares / target.noise_power) / 2, tail)

@@ -14,29 +14,34 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from bayeslin.core.errors import InputError, Note
-from bayeslin.core.parameters import CurvedChart
+from bayeslin.core.parameters import Curved, Parameters
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.predictions import Predictions
 from bayeslin.core.target import Target
 from bayeslin.inputs.design.design import Design
 from bayeslin.models.forecasts import classified
 from bayeslin.models.model import DataModel, Writing, container, observe
+from bayeslin.models.priors import pymc_writing
 from bayeslin.models.priors.coefficients import DEFAULT_WIDTH, checked_moments
-from bayeslin.models.softmax import fixed_draws
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.posteriors.gaussian import LOG_TWO_PI
 from bayeslin.posteriors.normal_wishart import ClassCoordinates, NormalWishart
 
 
 class GenerativeTarget(Target):
-    """Prior times likelihood, from each class's count, mean and scatter. It never uses conjugacy."""
+    """Prior times likelihood, from each class's count, mean and scatter."""
 
     def __init__(self, prior: NormalWishart, inputs: Array, counts: Array, names: tuple[str, ...]) -> None:
         self.prior, self.inputs, self.counts = prior, inputs, counts
         coordinates = self.coordinates = prior.coordinates
-        self.chart = CurvedChart(names, coordinates.constrain)
-        self.dimension, self.cost = coordinates.dimension, 4 * coordinates.dimension
+        self.parameters = Parameters().plus(
+            "value", names, coordinates.dimension, Curved(coordinates.constrain), "other"
+        )
+        self.cost = 4 * coordinates.dimension
         self.sizes, self.centres, self.scatter = coordinates.statistics(inputs, counts)
+
+    def conjugate(self) -> tuple[Posterior, float]:
+        return self.prior.updated(self.sizes, self.centres, self.scatter)
 
     def starts(self) -> list[Array]:
         total, size = self.sizes.sum(), len(self.scatter)
@@ -59,7 +64,7 @@ class GenerativeTarget(Target):
         weighted, weighted_prior = gaps * self.sizes[:, None], from_prior * prior.strengths[:, None]
         scatter = self.scatter + prior.scatter + gaps.mT @ weighted + from_prior.mT @ weighted_prior
         powers = prior.df - np.arange(len(self.scatter)) + len(counts) + self.sizes.sum()
-        return self.coordinates.pull(
+        return self.coordinates.chain_rule(
             root,
             by_log_share=counts - counts.sum() * np.exp(log_shares),
             by_mean=-(weighted + weighted_prior) @ root @ root.mT,
@@ -87,10 +92,11 @@ class GenerativeForecast:
         inputs = matrix[:, self.columns]
         if isinstance(self.posterior, NormalWishart):
             return softmax(self.posterior.log_predictive(inputs), axis=1), None
-        draws, total = fixed_draws(self.posterior), np.full((len(inputs), self.coordinates.classes), -np.inf)
-        for some in blocks(len(draws.points), total.size * inputs.shape[1]):
-            joint = self.coordinates.log_joint(draws.points[some], inputs)
-            total = np.logaddexp(total, logsumexp(joint, b=draws.weights[some, None, None], axis=0))
+        points, weights = self.posterior.representatives()
+        total = np.full((len(inputs), self.coordinates.classes), -np.inf)
+        for some in blocks(len(points), total.size * inputs.shape[1]):
+            joint = self.coordinates.log_joint(points[some], inputs)
+            total = np.logaddexp(total, logsumexp(joint, b=weights[some, None, None], axis=0))
         return softmax(total, axis=1), None
 
     def predict(self, matrix: Array, offset: Array) -> Predictions:
@@ -100,13 +106,16 @@ class GenerativeForecast:
 @dataclass(frozen=True, eq=False)
 class GenerativeClassifier(DataModel):
     design: Design
-    prior: NormalWishart
+    prior_design: Design
+    """The data that scale the prior. A study keeps them while it simulates others."""
 
     family = "generative"
+    generative = True
     likelihood_text = "class ~ Categorical(share), and inputs ~ N(the class's mean, one shared covariance)"
 
-    @classmethod
-    def with_default_prior(cls, design: Design) -> "GenerativeClassifier":
+    @cached_property
+    def prior(self) -> NormalWishart:
+        design = self.prior_design
         columns, classes = _input_columns(design), len(design.classes or ())
         if not len(columns):
             raise InputError("The generative model describes the inputs, and the formula has none. Add one.")
@@ -118,10 +127,9 @@ class GenerativeClassifier(DataModel):
             raise InputError(f"{name} is constant, so it has no Gaussian distribution. Leave it out.")
         ones, size = np.ones(classes), len(columns)
         coordinates = ClassCoordinates(classes, centre, spread)
-        prior = NormalWishart(
+        return NormalWishart(
             coordinates, ones, np.zeros((classes, size)), ones / DEFAULT_WIDTH**2, size + 2.0, np.eye(size)
         )
-        return cls(design, prior)
 
     @property
     def inputs(self) -> Array:
@@ -144,22 +152,27 @@ class GenerativeClassifier(DataModel):
         import pymc as pm
         import pytensor.tensor as pt
 
-        prior, coordinates, labels = self.prior, self.prior.coordinates, self.design.response.astype(int)
-        size, below = len(coordinates.centre), np.tril_indices(len(coordinates.centre), -1)
+        scaling = self.prior_design
+        centre, spread = pymc_writing.weighted_moments(
+            scaling.matrix[:, _input_columns(scaling)], scaling.counts
+        )
+        labels = self.design.response.astype(int)
+        classes = len(self.design.classes or ())
+        size = len(centre)
+        below = np.tril_indices(size, -1)
         with pm.Model() as model:
             known = container("labels", labels)
-            shares = pm.Dirichlet("shares", prior.counts)
-            root = pt.diag(pt.sqrt(pm.ChiSquared("diagonal", prior.df - np.arange(size))))
+            shares = pm.Dirichlet("shares", np.ones(classes))
+            root = pt.diag(pt.sqrt(pm.ChiSquared("diagonal", size + 2.0 - np.arange(size))))
             if size > 1:
                 root = pt.set_subtensor(root[below], pm.Normal("below", shape=len(below[0])))
             # With precision R Rᵀ, Σ = R⁻ᵀR⁻¹; MvNormal is given the covariance itself.
-            inverse = pt.linalg.solve_triangular(root, np.diag(coordinates.spread), lower=True)
+            inverse = pt.linalg.solve_triangular(root, np.diag(spread), lower=True)
             cov = pt.dot(inverse.T, inverse)
-            means = pm.MvNormal(
-                "means", coordinates.centre, cov=cov / prior.strengths[0], shape=prior.means.shape
-            )
+            means = pm.MvNormal("means", centre, cov=pymc_writing.WIDTH**2 * cov, shape=(classes, size))
             observe("class", pm.Categorical.dist(shares, shape=len(labels)), known, self.design.weights)
             observe("inputs", pm.MvNormal.dist(means[known], cov=cov), self.inputs, self.design.weights)
+        coordinates = self.prior.coordinates
         parts = np.split(np.eye(coordinates.dimension), coordinates.splits)
         return Writing(model, dict(zip(("shares", "means", "diagonal", "below"), parts, strict=True)))
 

@@ -2,113 +2,198 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import gammaln
 
-from bayeslin.core.errors import Note
-from bayeslin.core.parameters import LinearChart
+from bayeslin.core.errors import InputError, Note
+from bayeslin.core.parameters import Linear, Parameters
 from bayeslin.core.posterior import Posterior
 from bayeslin.inputs.design.design import Design
 from bayeslin.models.existence import Existence, examine
-from bayeslin.models.forecasts import LinkForecast
+from bayeslin.models.forecasts import LinearForecast
 from bayeslin.models.model import DataModel, Writing, observe
+from bayeslin.models.priors import pymc_writing
 from bayeslin.models.priors.coefficients import CoefficientPriors
+from bayeslin.models.priors.hyper import PositivePrior, own_priors
+from bayeslin.models.priors.request import PriorRequest
 from bayeslin.numerics.arrays import Array
-from bayeslin.targets.factors import Factors, FactorTarget, RowMap
-from bayeslin.terms.likelihoods import LIKELIHOODS, Likelihood
+from bayeslin.targets.factors import Factors, LikelihoodFactors
+from bayeslin.targets.latent import LatentTarget
+from bayeslin.targets.maps import RowMap
+from bayeslin.terms.likelihoods import Likelihood
 
 
 @dataclass(frozen=True, eq=False)
 class GeneralisedLinear(DataModel):
     design: Design
-    link: str
-    priors: CoefficientPriors
+    likelihood: Likelihood
+    request: PriorRequest
+
+    @classmethod
+    def build(cls, likelihood: Likelihood, design: Design, prior: Any) -> "GeneralisedLinear":
+        request = PriorRequest.read(prior, design, list(likelihood.default_priors))
+        model = cls(design, likelihood.with_unknown(request.own), request)
+        for name, each in model.own_priors.items():
+            if not each.proper:
+                raise InputError(f"Under {name}={each.spec} there may be no posterior. Give a proper prior.")
+        return model
 
     @property
     def family(self) -> str:
-        return self.link
-
-    @property
-    def likelihood(self) -> type[Likelihood]:
-        return LIKELIHOODS[self.link]
+        return self.likelihood.name
 
     @cached_property
-    def target(self) -> FactorTarget:
-        data, constant = self.data_factors()
-        coordinates = self.priors.coordinates
-        return FactorTarget(
-            (data, *self.priors.factors(scaled=False)),
-            constant + self.priors.log_constant,
-            LinearChart(self.design.names, coordinates.matrix),
-            coordinates.size,
-            proper=not self.priors.flat.any(),
-            tails=self._existence.tails,
+    def priors(self) -> CoefficientPriors:
+        return CoefficientPriors.resolve(self.request)
+
+    @cached_property
+    def own_priors(self) -> dict[str, PositivePrior]:
+        return own_priors(self.request, self.likelihood.default_priors)
+
+    # The NumPy writing.
+
+    @cached_property
+    def target(self) -> LatentTarget:
+        names = self.design.names
+        coefficients = Parameters().plus(
+            "w", names, len(names), Linear(self.priors.coordinates.matrix), "coefficient"
+        )
+        hyperpriors = tuple(self.own_priors.values())
+        return LatentTarget(
+            *self.factors(),
+            coefficients.then(self.likelihood.free),
+            hyperpriors,
+            tails=self.tails(),
+            guesses=self.guesses() if hyperpriors else (),
+            proper=not self.priors.flat.any() and all(prior.proper for prior in hyperpriors),
         )
 
+    def factors(self) -> tuple[tuple[Factors, ...], float]:
+        """The likelihood's factors, then the prior's; and the constant that goes with them."""
+        data, constant = self.data_factors()
+        noise_axis = list(self.own_priors).index("sigma") if "sigma" in self.own_priors else 0
+        return (data, *self.priors.factors(noise_axis)), constant + self.priors.log_constant
+
     def data_factors(self) -> tuple[Factors, float]:
-        """The likelihood as factors and a constant. Binomial counts become weighted events and non-events."""
-        design, constant = self.design, 0.0
-        matrix, offset, y = design.matrix, self.offset, design.response
-        counts = np.ones(len(y)) if design.weights is None else design.weights
-        if design.trials is not None:
-            constant = float(counts @ _log_choose(design.trials, y))
-            outcome, rows = np.nonzero(both := counts * np.array([design.trials - y, y]))
-            matrix, offset, y, counts = matrix[rows], offset[rows], outcome.astype(float), both[outcome, rows]
-        if design.intercept is None and (blank := ~matrix.any(axis=1)).any():
-            constant += float(counts[blank] @ self.likelihood(y[blank]).log(offset[blank]))
-            matrix, offset, y, counts = matrix[~blank], offset[~blank], y[~blank], counts[~blank]
-        return Factors(self.likelihood(y), RowMap(matrix, self.priors.coordinates, offset), counts), constant
+        return likelihood_factors(self.design, self.likelihood, self.predictor(slice(None)))
+
+    def predictor(self, rows: Array | slice) -> RowMap:
+        return RowMap(self.design.matrix[rows], self.priors.coordinates, self.offset[rows])
+
+    def guesses(self) -> tuple[Array, ...]:
+        return (np.log([getattr(self.likelihood, name) for name in self.own_priors]),)
+
+    def tails(self) -> Array:
+        return np.append(self.existence.tails, np.full(len(self.own_priors), np.inf))
+
+    @cached_property
+    def existence(self) -> Existence:
+        most = 1 if self.design.trials is None else self.design.trials
+        signs = self.likelihood.recession(self.design.response, most)
+        return examine(self.design.matrix, signs, self.priors, self.design.names)
+
+    # The PyMC writing.
 
     def to_pymc(self) -> Writing:
         import pymc as pm
 
         design = self.design
         with pm.Model() as model:
-            w, layout = self.priors.to_pymc()
+            own = {
+                name: np.float64(getattr(self.likelihood, name)) for name in self.likelihood.default_priors
+            }
+            own |= pymc_writing.add_own(self.request, self.likelihood.default_priors)
+            w, columns = pymc_writing.add_coefficients(self.request, own.get("sigma"))
             eta = pm.math.dot(design.matrix, w)
-            eta = eta if design.offset is None else eta + design.offset
-            observe(
-                "y", self.likelihood.stock(eta, design.trials), design.response.astype(int), design.weights
-            )
-        to_coefficients = self.priors.coordinates.matrix.toarray()
-        return Writing(model, {name: to_coefficients[axes] for name, axes in layout.items()})
+            if design.offset is not None:
+                eta = eta + design.offset
+            y = design.response if design.kind == "numeric" else design.response.astype(int)
+            observe("y", self.pymc_likelihood(eta, own), y, design.weights)
+        return Writing(model, self._layout(columns))
 
-    @cached_property
-    def _existence(self) -> Existence:
-        y, most = self.design.response, 1 if self.design.trials is None else self.design.trials
-        signs = (y == most) * int(self.likelihood.kind == "binary") - (y == 0)
-        return examine(self.design.matrix, signs, self.priors, self.design.names)
+    def pymc_likelihood(self, eta: Any, own: dict[str, Any]) -> Any:
+        return self.likelihood.to_pymc(eta, self.design.trials, **own)
+
+    def _layout(self, columns: dict[str, Array]) -> dict[str, Array]:
+        size = len(self.design.names)
+        identity = np.eye(size + len(self.own_priors))
+        to_coefficients = self.priors.coordinates.matrix @ identity[:size]
+        layout = {name: to_coefficients[chosen] for name, chosen in columns.items()}
+        for name, row in zip(self.own_priors, identity[size:], strict=True):
+            # A prior may be written for the square, whose logarithm is twice as large.
+            layout |= {name: row[None], f"{name}2": 2 * row[None]}
+        return layout
+
+    # Describing, predicting and simulating.
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        return self.design.notes + self._existence.notes
+        return self.design.notes + self.existence.notes
+
+    @property
+    def predictor_text(self) -> str:
+        return "wᵀφ" if self.design.offset is None else "wᵀφ + offset"
 
     @property
     def likelihood_text(self) -> str:
-        return f"{self.likelihood.formula}, with η = wᵀφ{' + offset' * (self.design.offset is not None)}"
+        return f"{self.likelihood.formula}, with η = {self.predictor_text}"
 
     @property
     def prior_text(self) -> dict[str, str]:
-        return self.priors.describe(self.design.names)
+        text = self.priors.describe(self.design.names)
+        for prior in self.own_priors.values():
+            text |= prior.text
+        return text
 
-    def rule(self, posterior: Posterior) -> LinkForecast:
-        return LinkForecast(posterior, self.priors.coordinates, self.link)
+    def rule(self, posterior: Posterior) -> LinearForecast:
+        return LinearForecast(posterior, self.priors.coordinates, self.likelihood)
+
+    def _at(self, points: Array, rows: Array | slice) -> tuple[Array, Likelihood]:
+        """η of some rows, and the likelihood with its parameters set."""
+        u, hyper = np.split(points, [len(self.design.names)], axis=-1)
+        return self.predictor(rows).apply(u), self.likelihood.given(hyper)
 
     def log_likelihood(self, points: Array, rows: Array) -> Array:
-        eta = RowMap(self.design.matrix[rows], self.priors.coordinates, self.offset[rows]).apply(points)
+        eta, likelihood = self._at(points, rows)
         y = self.design.response[rows]
         if self.design.trials is None:
-            return self.likelihood(y).log(eta)
-        trials, miss, hit = self.design.trials[rows], *(self.likelihood(0 * y + k).log(eta) for k in (0, 1))
+            return likelihood.observing(y).log(eta)
+        trials = self.design.trials[rows]
+        miss, hit = (likelihood.observing(np.full(len(y), outcome)).log(eta) for outcome in (0.0, 1.0))
         return _log_choose(trials, y) + y * hit + (trials - y) * miss
 
     def simulate(self, rng: np.random.Generator, point: Array) -> Design:
-        eta = RowMap(self.design.matrix, self.priors.coordinates, self.offset).apply(point)
-        return replace(self.design, response=self.likelihood.simulate(rng, eta, self.design.trials))
+        eta, likelihood = self._at(point, slice(None))
+        return replace(self.design, response=likelihood.draw(rng, eta, self.design.trials))
 
     def draw_prior(self, rng: np.random.Generator) -> Array:
-        return self.priors.draw(rng)
+        hyper = np.concatenate([np.empty(0), *(prior.draw(rng) for prior in self.own_priors.values())])
+        sigma = getattr(self.likelihood.given(hyper), "sigma", 1.0)
+        return np.append(self.priors.draw(rng, sigma), hyper)
+
+
+def likelihood_factors(design: Design, likelihood: Likelihood, predictor: RowMap) -> tuple[Factors, float]:
+    """The likelihood as factors and a constant. Binomial counts become weighted events and non-events."""
+    y = design.response
+    counts = np.ones(len(y)) if design.weights is None else design.weights
+    constant = 0.0
+    if design.trials is not None:
+        constant = float(counts @ _log_choose(design.trials, y))
+        by_outcome = counts * np.array([design.trials - y, y])
+        outcome, rows = np.nonzero(by_outcome)
+        predictor = predictor.subset(rows)
+        y = outcome.astype(float)
+        counts = by_outcome[outcome, rows]
+    if likelihood.free.blocks:
+        return LikelihoodFactors(likelihood.observing(y), predictor, counts), constant
+    data = Factors(likelihood.observing(y), predictor, counts)
+    # A row of zeros has no variance for EP or VB to work with, and its likelihood is a constant.
+    if design.intercept is None and (blank := ~predictor.matrix.any(axis=1)).any():
+        constant += data[np.flatnonzero(blank)].expand(np.zeros(len(design.names)))[0]
+        data = data[np.flatnonzero(~blank)]
+    return data, constant
 
 
 def _log_choose(trials: Array, events: Array) -> Array:

@@ -1,4 +1,8 @@
-"""Linear regression: t = wᵀφ + offset + noise, where the noise is known or has a prior."""
+"""Linear regression: t = wᵀφ + offset + Gaussian noise (Bishop, section 3.3).
+
+The noise's sd σ is known, or has a prior. The likelihood depends on the rows only through the sum of
+squared residuals, so QR reduces them to one more row than there are columns, with the same sum.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,199 +10,170 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.core.errors import InputError, Note
-from bayeslin.core.parameters import LinearChart
+from bayeslin.core.errors import InputError
 from bayeslin.core.posterior import Posterior
 from bayeslin.inputs.design.design import Design
-from bayeslin.models.existence import Existence, examine, through
-from bayeslin.models.forecasts import GaussianForecast
-from bayeslin.models.model import DataModel, Writing, observe
-from bayeslin.models.priors.coefficients import CoefficientPriors
-from bayeslin.models.priors.text import PriorSpec
+from bayeslin.models.existence import through
+from bayeslin.models.forecasts import LinearForecast
+from bayeslin.models.glm import GeneralisedLinear
+from bayeslin.models.priors.request import PriorRequest
 from bayeslin.numerics.arrays import Array, blocks
-from bayeslin.numerics.curvature import triangle
+from bayeslin.numerics.triangles import stacked_triangle
 from bayeslin.posteriors.gaussian import LOG_TWO_PI
 from bayeslin.targets.coordinates import Coordinates
-from bayeslin.targets.factors import Factors, FactorTarget, RowMap
-from bayeslin.targets.latent import NoiseTarget
+from bayeslin.targets.factors import Factors, ScaledFactors
+from bayeslin.targets.maps import RowMap
+from bayeslin.terms.likelihoods.gaussian import GaussianNoise
 from bayeslin.terms.priors.normal import Normal
-from bayeslin.terms.priors.table import NOISE_PRIORS
+
+KnownNoise = float | Array | None
+"""σ, or the lower Cholesky factor of the noise covariance."""
+
+
+def linear_regression(design: Design, prior: Any, noise: KnownNoise) -> "LinearRegression":
+    request = PriorRequest.read(prior, design, ["sigma"])
+    if noise is None:
+        for name in {"sigma", "sigma2"} & set(design.names):
+            raise InputError(f"The column {name} has the name of the noise. Rename it, or write I({name}).")
+        return LinearRegression(design, GaussianNoise().with_unknown(["sigma"]), request)
+    if request.own["sigma"] is not None:
+        raise InputError("The noise is given as known and also has a prior. Leave one of the two out.")
+    request = replace(request, own={})
+    if isinstance(noise, float):
+        return LinearRegression(design, GaussianNoise(sigma=noise), request)
+    if design.weights is not None or any(spec and spec.scaled for spec in request.columns):
+        raise InputError(
+            "A noise covariance describes each row by itself, so neither weights nor a prior scaled by "
+            "sigma has a meaning beside it. Leave those out, or use --noise-sd."
+        )
+    # A new row's noise can be told only if all the old rows have the same.
+    sds = np.linalg.norm(noise, axis=1)
+    shared = float(sds[0]) if np.allclose(sds, sds[0], rtol=1e-6, atol=0) else np.nan
+    return CorrelatedRegression(design, GaussianNoise(sigma=shared), request, noise)
 
 
 @dataclass(frozen=True, eq=False)
-class LinearRegression(DataModel):
-    design: Design
-    priors: CoefficientPriors
-    noise: PriorSpec | float | Array
-    """The prior of σ; or σ itself; or the lower Cholesky factor of the rows' noise covariance."""
-
-    family = "gaussian"
+class LinearRegression(GeneralisedLinear):
+    likelihood: GaussianNoise
 
     @cached_property
-    def target(self) -> FactorTarget | NoiseTarget:
-        from scipy import sparse
-
-        priors, names, count = self.priors, self.design.names, float(self.design.counts.sum())
-        residuals = Factors(Normal(), self._residuals, np.ones(self._residuals.shape[0]))
-        constant = priors.log_constant - (count - len(residuals.counts)) / 2 * LOG_TWO_PI
-        fixed, scaled = priors.factors(scaled=False), (residuals, *priors.factors(scaled=True))
-        proper, tails = not priors.flat.any(), self._existence.tails
-        if isinstance(self.noise, PriorSpec):
-            chart = LinearChart(
-                (*names, "sigma"), sparse.block_diag([priors.coordinates.matrix, [[1.0]]], "csr"), True
-            )
-            proper &= NOISE_PRIORS[self.noise.kind].draw is not None
-            tail = self._noise_tail(self.noise)
-            tails = np.minimum(tails, through(priors, np.where(priors.scaled, tail, priors.df + tail)))
-            power, guesses = count + priors.scaled.sum(), self._guesses()
-            return NoiseTarget(
-                fixed,
-                scaled,
-                power,
-                self.noise,
-                constant,
-                guesses,
-                chart,
-                len(names) + 1,
-                proper,
-                np.append(tails, tail),
-            )
-        if isinstance(self.noise, float):
-            scaled = tuple(replace(group, map=group.map.divided(self.noise)) for group in scaled)
-            constant -= (count + priors.scaled.sum()) * np.log(self.noise)
-        else:
-            constant -= np.log(np.diag(self.noise)).sum()
-        chart = LinearChart(names, priors.coordinates.matrix)
-        return FactorTarget(fixed + scaled, constant, chart, len(names), proper, tails)
-
-    def to_pymc(self) -> Writing:
-        import pymc as pm
-
-        design, noise = self.design, self.noise
-        with pm.Model() as model:
-            sigma: Any = np.float64(noise) if isinstance(noise, float) else None
-            if isinstance(noise, PriorSpec):
-                sigma = NOISE_PRIORS[noise.kind].stock(pm, *map(np.float64, noise.arguments))
-            w, axes = self.priors.to_pymc(sigma)
-            mean = pm.math.dot(design.matrix, w) + self.offset
-            stock = pm.MvNormal.dist(mean, chol=noise) if sigma is None else pm.Normal.dist(mean, sigma)
-            observe("y", stock, design.response, design.weights)
+    def residuals(self) -> RowMap:
+        """The map from u to the few residuals that stand for all."""
+        design = self.design
         size = len(design.names)
-        identity = np.eye(size + isinstance(noise, PriorSpec))
-        to_coefficients = self.priors.coordinates.matrix @ identity[:size]
-        layout = {name: to_coefficients[chosen] for name, chosen in axes.items()}
-        return Writing(model, layout | {"sigma": identity[size:], "sigma2": 2 * identity[size:]})
+        rows = self.predictor(slice(None))
+        y = design.response - self.offset
+        roots = np.sqrt(design.counts)[:, None]
+        pieces = (np.column_stack([rows[some], y[some]]) * roots[some] for some in blocks(len(y), size))
+        reduced = stacked_triangle(pieces, size + 1)
+        return RowMap(reduced[:, :-1], Coordinates(size), -reduced[:, -1])
 
-    @cached_property
-    def _residuals(self) -> RowMap:
-        """Whitened residuals, reduced by QR to at most columns + 1 with the same sum of squares."""
-        from scipy.linalg import solve_triangular
+    def data_factors(self) -> tuple[Factors, float]:
+        """Π N(residual | 0, σ²). Each row that the reduction removed leaves its constant behind."""
+        rows = float(self.design.counts.sum())
+        kept = self.residuals.shape[0]
+        data = ScaledFactors(Normal(), self.residuals, np.ones(kept), axis=0, copies=rows)
+        return data, -(rows - kept) / 2 * LOG_TWO_PI
 
-        matrix, y, roots = self.design.matrix, self.design.response - self.offset, np.sqrt(self.design.counts)
-        size = matrix.shape[1]
-        kept = np.empty((0, size + 1))
-        correlated = isinstance(self.noise, np.ndarray)
-        for rows in [slice(None)] if correlated else blocks(len(y), size, max(1 << 16, 4 * size**2)):
-            block = np.column_stack([self.priors.coordinates.design_rows(matrix[rows]), y[rows]])
-            block = (
-                solve_triangular(self.noise, block, lower=True) if correlated else block * roots[rows, None]
-            )
-            kept = np.vstack([kept, block])
-            kept = triangle(kept) if len(kept) > size else kept
-        return RowMap(kept[:, :-1], Coordinates(size), -kept[:, -1])
+    def factors(self) -> tuple[tuple[Factors, ...], float]:
+        factors, constant = super().factors()
+        if self.own_priors:
+            return factors, constant
+        known = np.log([self.likelihood.sigma])
+        constant += sum(group.log_constant(known) for group in factors)
+        return tuple(group.given(known) for group in factors), constant
 
-    def _least_squares(self, axes: Array) -> tuple[float, int]:
-        """The least sum of squares by these columns, the others at their priors' centres, and their rank."""
-        rows = self._residuals.matrix[:, axes]
-        wanted = self._residuals.apply(np.where(axes, 0, self.priors.location))
-        rows = rows / np.maximum(np.linalg.norm(rows, axis=0), 1e-300)
-        solution, _, rank, _ = np.linalg.lstsq(rows, wanted, rcond=1e-13)
-        left = float(np.square(wanted - rows @ solution).sum())
-        rounding = 1e-28 * (wanted @ wanted + solution @ solution)
-        return left if left > rounding else 0.0, int(rank)
+    def guesses(self) -> tuple[Array, ...]:
+        """log σ if the data decide the coefficients, and if their priors do."""
+        rows = self.design.counts.sum()
+        squares, rank = self._least_squares(np.ones(len(self.design.names), bool))
+        largest = self._least_squares(self.priors.flat)[0] / rows or 1.0
+        smallest = squares / (rows - rank) if squares > 0 and rows > rank else largest / 10
+        return np.log([smallest]) / 2, np.log([largest]) / 2
 
-    def _noise_tail(self, spec: PriorSpec) -> float:
-        """The order below which σ has moments, once it is sure that its posterior has an integral."""
-        prior, count, flat = NOISE_PRIORS[spec.kind], self.design.counts.sum(), int(self.priors.flat.sum())
-        tail = count - flat + prior.upper(*spec.arguments)
+    def tails(self) -> Array:
+        """With an unknown σ, the coefficients share its heavy tail."""
+        if not self.own_priors:
+            return self.existence.tails
+        tail = self._noise_tail()
+        inherited = np.where(self.priors.scaled, tail, self.priors.df + tail)
+        return np.append(np.minimum(self.existence.tails, through(self.priors, inherited)), tail)
+
+    def _noise_tail(self) -> float:
+        """The order below which σ has moments. Refuses a posterior that has no integral."""
+        prior = self.own_priors["sigma"]
+        rows = self.design.counts.sum()
+        flat = int(self.priors.flat.sum())
+        tail = rows - flat + prior.tail
         if tail <= 0:
             raise InputError(
-                f"The posterior does not exist: {count:g} rows cannot settle {flat} coefficients with flat "
-                f"priors and sigma={spec} too. Give proper priors, or more rows."
+                f"The posterior does not exist: {rows:g} rows cannot settle {flat} coefficients with flat "
+                f"priors and sigma={prior.spec} too. Give proper priors, or more rows."
             )
-        left, rank = self._least_squares(~self.priors.scaled)
-        if left == 0 and count - rank >= prior.lower:
+        squares, rank = self._least_squares(~self.priors.scaled)
+        if squares == 0 and rows - rank >= prior.family.lower:
             raise InputError(
                 f"The posterior does not exist: the formula fits {self.design.response_name} exactly, so it "
                 "piles up at sigma = 0. Give --noise-sd, or a prior such as sigma2=inverse_gamma(2, 1)."
             )
         return float(tail)
 
-    def _guesses(self) -> tuple[float, float]:
-        """log σ if the data decide the coefficients, and if their priors do."""
-        count = self.design.counts.sum()
-        left, rank = self._least_squares(np.ones(len(self.design.names), bool))
-        most = self._least_squares(self.priors.flat)[0] / count or 1.0
-        least = left / (count - rank) if left > 0 and count > rank else most / 10
-        return float(np.log(least) / 2), float(np.log(most) / 2)
-
-    @cached_property
-    def _existence(self) -> Existence:
-        return examine(self.design.matrix, None, self.priors, self.design.names)
+    def _least_squares(self, free: Array) -> tuple[float, int]:
+        """The least sum of squares, with the other columns at their priors' centres; and the rank."""
+        columns = self.residuals.matrix[:, free]
+        columns = columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
+        wanted = self.residuals.apply(np.where(free, 0, self.priors.location))
+        solution, _, rank, _ = np.linalg.lstsq(columns, wanted, rcond=1e-13)
+        squares = float(np.square(wanted - columns @ solution).sum())
+        rounding = 1e-28 * (wanted @ wanted + solution @ solution)
+        return squares if squares > rounding else 0.0, int(rank)
 
     @property
-    def notes(self) -> tuple[Note, ...]:
-        return self.design.notes + self._existence.notes
+    def noise_text(self) -> str:
+        return "sd sigma" if self.own_priors else f"the known sd {self.likelihood.sigma:.4g}"
 
     @property
     def likelihood_text(self) -> str:
-        noise = "the known covariance" if isinstance(self.noise, np.ndarray) else "sd sigma"
-        noise = f"the known sd {self.noise:.4g}" if isinstance(self.noise, float) else noise
-        return f"y = wᵀφ{' + offset' * (self.design.offset is not None)} + Gaussian noise with {noise}"
+        return f"y = {self.predictor_text} + Gaussian noise with {self.noise_text}"
 
-    @property
-    def prior_text(self) -> dict[str, str]:
-        noise = (
-            {NOISE_PRIORS[self.noise.kind].variable: str(self.noise)}
-            if isinstance(self.noise, PriorSpec)
-            else {}
-        )
-        return self.priors.describe(self.design.names) | noise
+    def rule(self, posterior: Posterior) -> LinearForecast:
+        tail = np.asarray(self.target.tails)[: len(self.design.names)].min()
+        return replace(super().rule(posterior), tail=float(tail))
 
-    def rule(self, posterior: Posterior) -> GaussianForecast:
-        noise = self.noise if isinstance(self.noise, float) else None
-        if isinstance(self.noise, np.ndarray):
-            sds = np.linalg.norm(self.noise, axis=1)
-            noise = float(sds[0]) if np.allclose(sds, sds[0], rtol=1e-6, atol=0) else np.nan
-        tail = np.broadcast_to(self.target.tails, self.target.dimension)[: len(self.design.names)].min()
-        return GaussianForecast(posterior, self.priors.coordinates, noise, float(tail))
 
-    def _mean(self, points: Array, rows: Array | slice) -> Array:
-        predictor = RowMap(self.design.matrix[rows], self.priors.coordinates, self.offset[rows])
-        return predictor.apply(points[..., : len(self.design.names)])
+@dataclass(frozen=True, eq=False)
+class CorrelatedRegression(LinearRegression):
+    """The rows' noise has the known covariance L Lᵀ. Multiplying by L⁻¹ makes it independent."""
+
+    noise_root: Array
+
+    noise_text = "the known covariance"
+    independent_rows = False
+
+    def factors(self) -> tuple[tuple[Factors, ...], float]:
+        from scipy.linalg import solve_triangular
+
+        rows = np.column_stack([self.predictor(slice(None))[:], self.design.response - self.offset])
+        whitened = solve_triangular(self.noise_root, rows, lower=True)
+        reduced = stacked_triangle([whitened], rows.shape[1])
+        residuals = RowMap(reduced[:, :-1], Coordinates(len(self.design.names)), -reduced[:, -1])
+        constant = -(len(rows) - len(reduced)) / 2 * LOG_TWO_PI - np.log(np.diag(self.noise_root)).sum()
+        data = Factors(Normal(), residuals, np.ones(len(reduced)))
+        return (data, *self.priors.factors()), constant + self.priors.log_constant
+
+    def pymc_likelihood(self, eta: Any, own: dict[str, Any]) -> Any:
+        import pymc as pm
+
+        return pm.MvNormal.dist(eta, chol=self.noise_root)
 
     def log_likelihood(self, points: Array, rows: Array) -> Array:
-        if isinstance(self.noise, np.ndarray):
-            # Row i given the others has precision Pᵢᵢ and residual (P r)ᵢ / Pᵢᵢ.
-            root = np.linalg.inv(self.noise)
-            precision = root.T @ root[:, rows]
-            sd = precision[rows, np.arange(len(rows))] ** -0.5
-            return Normal().log(
-                (self.design.response - self._mean(points, slice(None))) @ precision * sd
-            ) - np.log(sd)
-        s = np.log(self.noise) if isinstance(self.noise, float) else points[:, -1:]
-        return Normal().log((self.design.response[rows] - self._mean(points, rows)) * np.exp(-s)) - s
+        """If P is the noise's precision, row i given the rest has precision Pᵢᵢ and residual (P r)ᵢ / Pᵢᵢ."""
+        inverse = np.linalg.inv(self.noise_root)
+        precision = inverse.T @ inverse[:, rows]
+        sd = precision[rows, np.arange(len(rows))] ** -0.5
+        residuals = self.design.response - self.predictor(slice(None)).apply(points)
+        return Normal().log(residuals @ precision * sd) - np.log(sd)
 
     def simulate(self, rng: np.random.Generator, point: Array) -> Design:
-        z = rng.standard_normal(len(self.design.response))
-        noise = np.dot(np.exp(point[-1]) if isinstance(self.noise, PriorSpec) else self.noise, z)
-        return replace(self.design, response=self._mean(point, slice(None)) + noise)
-
-    def draw_prior(self, rng: np.random.Generator) -> Array:
-        if not isinstance(self.noise, PriorSpec):
-            return self.priors.draw(rng, self.noise if isinstance(self.noise, float) else 1.0)
-        draw = NOISE_PRIORS[self.noise.kind].draw
-        if draw is None:
-            raise InputError(f"Nothing can be drawn from sigma={self.noise}. Give a proper prior.")
-        sigma = draw(rng, *self.noise.arguments)
-        return np.append(self.priors.draw(rng, sigma), np.log(sigma))
+        noise = self.noise_root @ rng.standard_normal(len(self.noise_root))
+        return replace(self.design, response=self.predictor(slice(None)).apply(point) + noise)

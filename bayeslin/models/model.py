@@ -34,6 +34,14 @@ class Writing:
 
 
 class Model(ABC):
+    generative = False
+    """Whether it models the inputs too, so that its evidence is of inputs and response together."""
+
+    @property
+    def data_model(self) -> "DataModel | None":
+        """Itself, if it is a model of a design."""
+        return None
+
     @property
     @abstractmethod
     def family(self) -> str: ...
@@ -79,6 +87,12 @@ class DataModel(Model):
     """A model of a design, which can also predict, score rows and simulate."""
 
     design: Design
+    independent_rows = True
+    """Whether rows can be resampled or left out one by one."""
+
+    @property
+    def data_model(self) -> "DataModel":
+        return self
 
     @property
     def offset(self) -> Array:

@@ -17,7 +17,8 @@ from bayeslin.inputs.design.build import build_design
 from bayeslin.inputs.design.design import Design, ResponseKind
 from bayeslin.inputs.tables.reader import read_matrix, read_table
 from bayeslin.inputs.tables.table import Table
-from bayeslin.models import DEFAULT_FAMILY, FAMILIES, KnownNoise, check_size
+from bayeslin.models import DEFAULT_FAMILY, FAMILIES, check_size
+from bayeslin.models.linear import KnownNoise
 from bayeslin.models.model import DataModel
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import NotPositiveDefinite
@@ -64,9 +65,10 @@ class Request:
         """What the options say of the response; None leaves it to the data."""
         if self.family is None:
             return "numeric" if self.has_known_noise else None
-        if self.has_known_noise and self.family != "gaussian":
+        family = choose(FAMILIES, self.family, "family")
+        if self.has_known_noise and not family.takes_known_noise:
             raise InputError(f"The {self.family} family has no noise. Leave out --noise-sd and --noise-cov.")
-        return choose(FAMILIES, self.family, "family").kind
+        return family.kind
 
     def table(self, data: Any) -> Table:
         if data is None:
@@ -93,7 +95,9 @@ class Request:
 
     def model_of(self, design: Design, table_rows: int) -> DataModel:
         family = FAMILIES[self.family or DEFAULT_FAMILY[design.kind]]
-        return family.build(design, self.prior, self.known_noise(design, table_rows))
+        model = family.build(design, self.prior, self.known_noise(design, table_rows))
+        model.prior_text  # noqa: B018  Working out the priors refuses those that cannot be, before any long work.
+        return model
 
     def known_noise(self, design: Design, table_rows: int) -> KnownNoise:
         """σ, or the lower Cholesky factor of the covariance of the rows that are used."""

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import softmax
 
 from bayeslin.core.errors import InputError, Note
-from bayeslin.core.parameters import Chart, LinearChart
+from bayeslin.core.parameters import Linear, Parameters
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.predictions import Predictions
 from bayeslin.core.target import Target
@@ -20,12 +20,13 @@ from bayeslin.inputs.design.design import Design
 from bayeslin.models.existence import examine_classes
 from bayeslin.models.forecasts import classified
 from bayeslin.models.model import DataModel, Writing, observe
+from bayeslin.models.priors import pymc_writing
 from bayeslin.models.priors.coefficients import CoefficientPriors
+from bayeslin.models.priors.request import PriorRequest
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.curvature import DenseCurvature
 from bayeslin.numerics.newton import Expansion
-from bayeslin.posteriors.draws import Draws
-from bayeslin.posteriors.gaussian import LOG_TWO_PI, Gaussian, balanced_normals
+from bayeslin.posteriors.gaussian import LOG_TWO_PI
 from bayeslin.targets.coordinates import Coordinates
 
 
@@ -52,8 +53,7 @@ class SoftmaxTarget(Target):
     counts: Array
     """(K, n): each row's weight, in its class's place."""
     precision: Array
-    chart: Chart
-    dimension: int
+    parameters: Parameters
     proper: bool
 
     @property
@@ -100,32 +100,21 @@ class SoftmaxForecast:
         return self.coordinates.coefficients(contrasts(v.shape[2] + 1) @ v.mT).mT.reshape(size, -1)
 
     def moments(self, matrix: Array, offset: Array) -> tuple[Array, None]:
-        draws, rows = fixed_draws(self.posterior), self.coordinates.design_rows(matrix)
-        result = np.zeros((draws.points.shape[1] // rows.shape[1] + 1, len(rows)))
-        for some in blocks(len(draws.points), result.size):
-            result += np.tensordot(
-                draws.weights[some], np.exp(log_probabilities(draws.points[some], rows)), 1
-            )
+        points, weights = self.posterior.representatives()
+        rows = self.coordinates.design_rows(matrix)
+        result = np.zeros((points.shape[1] // rows.shape[1] + 1, len(rows)))
+        for some in blocks(len(points), result.size):
+            result += np.tensordot(weights[some], np.exp(log_probabilities(points[some], rows)), 1)
         return result.T, None
 
     def predict(self, matrix: Array, offset: Array) -> Predictions:
         return classified(self.moments(matrix, offset)[0])
 
 
-def fixed_draws(posterior: Posterior) -> Draws:
-    """Points to average over, where there is no closed form. They are the same at every call."""
-    if isinstance(posterior, Draws):
-        return posterior
-    assert isinstance(posterior, Gaussian)
-    # The legacy generator's stream is frozen, so a saved fit predicts the same under any NumPy.
-    steps = posterior.scale.apply(balanced_normals(np.random.RandomState(0), 4000, len(posterior.mean)))
-    return Draws.unweighted(posterior.mean + np.vstack([steps, -steps]))
-
-
 @dataclass(frozen=True, eq=False)
 class SoftmaxRegression(DataModel):
     design: Design
-    priors: CoefficientPriors
+    request: PriorRequest
 
     family = "softmax"
     likelihood_text = "P(class k) ∝ exp(wₖᵀφ), with the wₖ summing to zero over the classes"
@@ -138,6 +127,10 @@ class SoftmaxRegression(DataModel):
                 "treats every class alike. Use one of those as the prior."
             )
 
+    @cached_property
+    def priors(self) -> CoefficientPriors:
+        return CoefficientPriors.resolve(self.request)
+
     @property
     def classes(self) -> tuple[str, ...]:
         return self.design.classes or ()
@@ -146,16 +139,20 @@ class SoftmaxRegression(DataModel):
     def target(self) -> SoftmaxTarget:
         from scipy import sparse
 
-        design, classes, _ = self.design, len(self.classes), self.notes
+        self.notes  # noqa: B018  Working these out refuses a posterior that does not exist.
+        design = self.design
+        classes = len(self.classes)
         names = tuple(f"{name}[{label}]" for name in design.names for label in self.classes)
-        chart = LinearChart(names, sparse.kron(self.priors.coordinates.matrix, contrasts(classes), "csr"))
+        matrix = sparse.kron(self.priors.coordinates.matrix, contrasts(classes), "csr")
+        parameters = Parameters().plus("w", names, matrix.shape[1], Linear(matrix), "coefficient")
         counts = (design.response == np.arange(classes)[:, None]) * design.counts
         precision = np.repeat(self.priors.scale**-2, classes - 1)
         rows = self.priors.coordinates.design_rows(design.matrix)
-        return SoftmaxTarget(rows, counts, precision, chart, len(precision), not self.priors.flat.any())
+        return SoftmaxTarget(rows, counts, precision, parameters, not self.priors.flat.any())
 
     def to_pymc(self) -> Writing:
         import pymc as pm
+        from scipy.linalg import helmert
 
         design, free = self.design, len(self.classes) - 1
         layout: dict[str, Array] = {}
@@ -164,13 +161,13 @@ class SoftmaxRegression(DataModel):
             columns = []
             for k in range(free):
                 with pm.Model(f"contrast{k}"):
-                    w, axes = self.priors.to_pymc()
+                    w, axes = pymc_writing.add_coefficients(self.request)
                 columns.append(w)
                 layout |= {
                     f"contrast{k}::{name}": to_coefficients[at * free + k] for name, at in axes.items()
                 }
             scores = pm.math.dot(
-                design.matrix, pm.math.dot(pm.math.stack(columns, axis=1), contrasts(free + 1).T)
+                design.matrix, pm.math.dot(pm.math.stack(columns, axis=1), helmert(free + 1))
             )
             observe("y", pm.Categorical.dist(logit_p=scores), design.response.astype(int), design.weights)
         return Writing(model, layout)

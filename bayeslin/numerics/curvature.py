@@ -5,12 +5,12 @@ XᵀX would lose too many digits; and a low-rank update, when X has far fewer ro
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from bayeslin.numerics.arrays import Array, blocks, sum_blocks
-from bayeslin.numerics.roots import DenseScale, LowRankScale, Scale
+from bayeslin.numerics.roots import CovarianceRoot, DenseRoot, LowRankRoot
 
 WIDE_FROM = 256
 """Fewer columns than this are quick by any route."""
@@ -22,16 +22,29 @@ class NotPositiveDefinite(ArithmeticError):
     """The matrix has a direction of zero or negative curvature."""
 
 
+class Curvature(Protocol):
+    """Minus a Hessian, or a precision, held in whatever form makes it cheap to factorise."""
+
+    @property
+    def matrix(self) -> Array:
+        """In full, for small problems."""
+
+    def inverse_root(self) -> CovarianceRoot:
+        """S with S Sᵀ the inverse of this matrix. Raises NotPositiveDefinite if there is none."""
+
+    def convexified(self) -> "Curvature":
+        """A positive definite neighbour, for steps far from an optimum."""
+
+
 @dataclass(frozen=True, eq=False)
 class DenseCurvature:
     matrix: Array
 
-    def inverse_root(self) -> Scale:
-        """S with S Sᵀ the inverse of this matrix."""
+    def inverse_root(self) -> CovarianceRoot:
         return _invert(_cholesky(self.matrix)[0])
 
     def convexified(self) -> "DenseCurvature":
-        """A positive definite neighbour, for steps far from an optimum: eigenvalues change sign."""
+        """Negative eigenvalues change sign."""
         units = np.sqrt(np.abs(np.diag(self.matrix)))
         units = np.where(units > 0, units, 1.0)
         values, vectors = np.linalg.eigh(self.matrix / np.outer(units, units))
@@ -47,6 +60,31 @@ class RowCurvature:
     rows: Any
     weights: Array
 
+    @classmethod
+    def zero(cls, size: int) -> "RowCurvature":
+        return cls(np.zeros(size), np.zeros((0, size)), np.zeros(0))
+
+    def plus_diagonal(self, diagonal: Array) -> "RowCurvature":
+        return replace(self, diagonal=self.diagonal + diagonal)
+
+    def plus_rows(self, rows: Any, weights: Array) -> "RowCurvature":
+        if not len(self.weights):
+            return RowCurvature(self.diagonal, rows, weights)
+        return RowCurvature(self.diagonal, _Stacked(self.rows, rows), np.append(self.weights, weights))
+
+    def bordered(self, border: Array, corner: Array) -> "RowCurvature":
+        """[[this, Bᵀ], [B, C]]. The k rows of B become more rows, so a wide matrix stays low-rank."""
+        values, vectors = np.linalg.eigh(corner)
+        roots = np.sqrt(np.maximum(np.abs(values), 1e-8))[:, None]
+        # For each eigenvector, take r = (b/√c, √c). Then rrᵀ, less its top left part, is the border
+        # and a corner of |c|. The last rows put right the sign of c.
+        left = np.hstack([vectors.T @ border / roots, np.zeros_like(corner)])
+        right = np.hstack([np.zeros_like(border), vectors.T * roots])
+        ones = np.ones(len(corner))
+        weights = np.concatenate([self.weights, ones, -ones, values / roots[:, 0] ** 2 - 1])
+        rows = _Stacked(self.rows, np.vstack([left + right, left, right]))
+        return RowCurvature(np.append(self.diagonal, 0 * ones), rows, weights)
+
     @property
     def matrix(self) -> Array:
         def part(block: slice) -> Array:
@@ -59,8 +97,7 @@ class RowCurvature:
         size = len(self.diagonal)
         return np.diag(self.diagonal) + sum_blocks(part, len(self.weights), size, max(1 << 17, size**2))
 
-    def inverse_root(self) -> Scale:
-        """S with S Sᵀ the inverse of this matrix."""
+    def inverse_root(self) -> CovarianceRoot:
         count, size = self.rows.shape
         apart = self.diagonal <= 0
         if size >= WIDE_FROM and count + apart.sum() < size / 2:
@@ -74,7 +111,7 @@ class RowCurvature:
     def convexified(self) -> "RowCurvature":
         return replace(self, diagonal=np.abs(self.diagonal), weights=np.maximum(self.weights, 0))
 
-    def _by_qr(self) -> Scale:
+    def _by_qr(self) -> CovarianceRoot:
         if not (np.isfinite(self.diagonal).all() and np.isfinite(self.weights).all()):
             raise NotPositiveDefinite
         upper = np.diag(np.sqrt(np.maximum(self.diagonal, 0)))
@@ -90,9 +127,9 @@ class RowCurvature:
         removed = np.vstack(negative) @ root
         if len(removed):
             root = root @ _invert(_cholesky(np.eye(len(root)) - removed.T @ removed)[0]).matrix
-        return DenseScale(root)
+        return DenseRoot(root)
 
-    def _by_low_rank(self, apart: Array) -> LowRankScale:
+    def _by_low_rank(self, apart: Array) -> LowRankRoot:
         """With D^-½ Xᵀ = QR, the matrix is D^½ (I + Q R W Rᵀ Qᵀ) D^½."""
         rows = self.rows[:]
         # An axis set apart borrows a positive diagonal, and gives it back as one more row.
@@ -107,10 +144,25 @@ class RowCurvature:
         values, vectors = np.linalg.eigh(np.eye(len(r)) + (r * weights) @ r.T)
         if values[0] <= 1e-15 * values[-1]:
             raise NotPositiveDefinite
-        return LowRankScale(diagonal**-0.5, q @ vectors, values**-0.5)
+        return LowRankRoot(diagonal**-0.5, q @ vectors, values**-0.5)
 
 
-Curvature = DenseCurvature | RowCurvature
+@dataclass(frozen=True, eq=False)
+class _Stacked:
+    """Two sets of rows, one above the other, padded with zeros to one width. Neither is copied whole."""
+
+    upper: Any
+    lower: Any
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.upper.shape[0] + self.lower.shape[0], max(self.upper.shape[1], self.lower.shape[1])
+
+    def __getitem__(self, rows: slice) -> Array:
+        start, stop, _ = rows.indices(self.shape[0])
+        above = self.upper.shape[0]
+        parts = self.upper[start:stop], self.lower[max(start - above, 0) : max(stop - above, 0)]
+        return np.vstack([np.pad(part, ((0, 0), (0, self.shape[1] - part.shape[1]))) for part in parts])
 
 
 def triangle(rows: Array) -> Array:
@@ -129,5 +181,5 @@ def _cholesky(matrix: Array) -> tuple[Array, float]:
     return upper, float(np.min(np.diag(upper) / np.sqrt(np.diag(matrix))))
 
 
-def _invert(upper: Array) -> DenseScale:
-    return DenseScale(np.linalg.inv(upper))
+def _invert(upper: Array) -> DenseRoot:
+    return DenseRoot(np.linalg.inv(upper))

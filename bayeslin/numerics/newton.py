@@ -7,7 +7,7 @@ import numpy as np
 
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import Curvature, NotPositiveDefinite
-from bayeslin.numerics.roots import Scale, multiply
+from bayeslin.numerics.roots import CovarianceRoot, multiply
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Expansion:
 class Maximum:
     point: Array
     value: float
-    scale: Scale | None
+    root: CovarianceRoot | None
     """S with S Sᵀ = (−Hessian)⁻¹ at the point; None where that is not positive definite."""
     converged: bool
     iterations: int
@@ -53,7 +53,7 @@ def maximise(
 
 
 def polish(
-    expand: Callable[[Array], Expansion], start: Array, scale: Scale, tolerance: float
+    expand: Callable[[Array], Expansion], start: Array, scale: CovarianceRoot, tolerance: float
 ) -> Array | None:
     """Newton steps with a fixed, approximate curvature, for as long as they converge quickly.
 
@@ -76,7 +76,7 @@ def polish(
     return best
 
 
-def _scale(curvature: Curvature) -> tuple[Scale, bool]:
+def _scale(curvature: Curvature) -> tuple[CovarianceRoot, bool]:
     try:
         return curvature.inverse_root(), True
     except NotPositiveDefinite:

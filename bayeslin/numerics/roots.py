@@ -2,15 +2,37 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from bayeslin.numerics.arrays import Array, blocks
 
 
+class CovarianceRoot(Protocol):
+    @property
+    def log_det(self) -> float:
+        """ln |det S|."""
+
+    def apply(self, z: Array) -> Array:
+        """S z."""
+
+    def apply_transpose(self, x: Array) -> Array:
+        """Sᵀ x."""
+
+    def whiten(self, x: Array) -> Array:
+        """S⁻¹ x."""
+
+    def variances(self, rows: Any) -> Array:
+        """xᵀ C x for each row x of a dense or sparse matrix."""
+
+    @property
+    def span(self) -> Array:
+        """Orthonormal columns, outside which S is diagonal."""
+
+
 @dataclass(frozen=True, eq=False)
-class DenseScale:
+class DenseRoot:
     """Any invertible (d, d) matrix S."""
 
     matrix: Array
@@ -28,23 +50,18 @@ class DenseScale:
 
     @property
     def span(self) -> Array:
-        """Orthonormal columns outside which S is diagonal: here, everything."""
         return np.eye(len(self.matrix))
 
     def apply(self, z: Array) -> Array:
-        """S z."""
         return z @ self.matrix.T
 
     def apply_transpose(self, x: Array) -> Array:
-        """Sᵀ x."""
         return x @ self.matrix
 
     def whiten(self, x: Array) -> Array:
-        """S⁻¹ x."""
         return x @ self._inverse.T
 
     def variances(self, rows: Any) -> Array:
-        """xᵀ C x for each row x of a dense or sparse matrix."""
         result = np.empty(rows.shape[0])
         for block in blocks(*rows.shape):
             turned = rows[block] @ self.matrix
@@ -53,7 +70,7 @@ class DenseScale:
 
 
 @dataclass(frozen=True, eq=False)
-class LowRankScale:
+class LowRankRoot:
     """S = diag(s) (I + Q diag(e − 1) Qᵀ) for orthonormal Q (d, k): never a d × d array."""
 
     diagonal: Array
@@ -84,9 +101,6 @@ class LowRankScale:
         return z + ((z @ self.span) * (factors - 1)) @ self.span.T
 
 
-Scale = DenseScale | LowRankScale
-
-
-def multiply(scale: Scale, x: Array) -> Array:
+def multiply(root: CovarianceRoot, x: Array) -> Array:
     """C x."""
-    return scale.apply(scale.apply_transpose(x))
+    return root.apply(root.apply_transpose(x))

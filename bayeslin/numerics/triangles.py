@@ -1,10 +1,26 @@
 """Least squares through the triangle R of A = QR. AᵀA, which squares the rounding, is never formed."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.rank import column_lengths
+
+
+def stacked_triangle(pieces: Iterable[Array], width: int) -> Array:
+    """R with RᵀR = Σ AᵀA over the pieces A, in bounded memory. It has at most `width` rows."""
+    waiting: list[Array] = [np.zeros((0, width))]
+    # Factorising too few new rows at a time would repeat the work on the old ones.
+    cells = max(1 << 16, 4 * width**2)
+    for piece in pieces:
+        for some in blocks(len(piece), width, cells):
+            waiting.append(piece[some])
+            if sum(part.size for part in waiting) >= cells:
+                waiting = [merge_triangles(waiting)]
+    rows = np.vstack(waiting)
+    return merge_triangles([rows]) if len(rows) >= width else rows
 
 
 def triangle(counts: Array, *parts: Array) -> Array:

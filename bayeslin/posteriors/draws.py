@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeslin.core.parameters import Chart
+from bayeslin.core.parameters import Parameters
 from bayeslin.core.posterior import Posterior, Projection
 from bayeslin.core.summary import Summary
 from bayeslin.numerics.arrays import Array
@@ -30,17 +30,24 @@ class Draws(Posterior):
         chosen = np.searchsorted(np.cumsum(self.weights[order])[:-1], marks)
         return self.points[order[chosen]]
 
-    def summarise(self, chart: Chart, rng: np.random.Generator) -> Summary:
-        values = chart.constrain(self.points)
+    def summarise(self, parameters: Parameters, rng: np.random.Generator) -> Summary:
+        values = parameters.constrain(self.points)
         if self.chains:
             return Summary.of_chains(values.reshape(self.chains, -1, values.shape[1]))
         return Summary.of_draws(values, self.weights)
 
     def project(self, rows: Array) -> Projection:
-        columns = rows.shape[1]
-        noise = np.exp(self.points[:, -1]) if columns < self.points.shape[1] else None
-        return Projection(self.weights, self.points[:, :columns] @ rows.T, np.zeros((1, 1)), noise)
+        latent, hyper = np.split(self.points, [rows.shape[1]], axis=1)
+        return Projection(self.weights, (rows @ latent.T).T, np.zeros((1, 1)), hyper)
+
+    def representatives(self) -> tuple[Array, Array]:
+        return self.points, self.weights
+
+    def as_chains(self) -> Array | None:
+        if np.ptp(self.weights) > 0:
+            return None
+        return self.points.reshape(self.chains or 1, -1, self.points.shape[1])
 
     @property
-    def components(self) -> int:
+    def components(self) -> int:  # type: ignore[override]
         return len(self.points)

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
-from bayeslin.core.parameters import Chart, LinearChart
+from bayeslin.core.parameters import Parameters
 from bayeslin.core.posterior import Posterior, Projection
-from bayeslin.core.summary import LEVELS, Summary
+from bayeslin.core.summary import Summary
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import RowCurvature
-from bayeslin.numerics.quadrature import hermite
-from bayeslin.numerics.roots import DenseScale, Scale, multiply
+from bayeslin.numerics.quadrature import normal_cubature
+from bayeslin.numerics.roots import CovarianceRoot, DenseRoot, multiply
 
 LOG_TWO_PI = float(np.log(2 * np.pi))
 
@@ -21,7 +20,9 @@ class Gaussian(Posterior):
     """N(mean, S Sᵀ)."""
 
     mean: Array
-    scale: Scale
+    root: CovarianceRoot
+
+    components = 40
 
     @classmethod
     def matching(cls, draws: Array, weights: Array | None = None) -> "Gaussian":
@@ -29,59 +30,58 @@ class Gaussian(Posterior):
         weights = np.full(len(draws), 1 / len(draws)) if weights is None else weights
         mean = weights @ draws
         root = RowCurvature(np.zeros_like(mean), draws - mean, weights).inverse_root()
-        return cls(mean, DenseScale(root.whiten(np.eye(len(mean)))))
+        return cls(mean, DenseRoot(root.whiten(np.eye(len(mean)))))
 
     @property
     def cov(self) -> Array:
-        return multiply(self.scale, np.eye(len(self.mean)))
+        return multiply(self.root, np.eye(len(self.mean)))
 
     @property
     def precision(self) -> Array:
-        root = self.scale.whiten(np.eye(len(self.mean)))
+        root = self.root.whiten(np.eye(len(self.mean)))
         return root @ root.T
 
     @property
     def log_volume(self) -> float:
         """ln ∫ exp(−½ (θ − m)ᵀ C⁻¹ (θ − m)) dθ = (d/2) ln 2π + ½ ln det C."""
-        return len(self.mean) / 2 * LOG_TWO_PI + self.scale.log_det
+        return len(self.mean) / 2 * LOG_TWO_PI + self.root.log_det
 
     @property
     def entropy(self) -> float:
         return self.log_volume + len(self.mean) / 2
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
-        return self.mean + self.scale.apply(rng.standard_normal((size, len(self.mean))))
+        return self.mean + self.root.apply(rng.standard_normal((size, len(self.mean))))
 
     def log_density(self, points: Array) -> Array:
-        return -np.square(self.scale.whiten(points - self.mean)).sum(axis=-1) / 2 - self.log_volume
+        return -np.square(self.root.whiten(points - self.mean)).sum(axis=-1) / 2 - self.log_volume
 
-    def summarise(self, chart: Chart, rng: np.random.Generator) -> Summary:
-        if not isinstance(chart, LinearChart):
-            return super().summarise(chart, rng)
-        mean, sd = chart.matrix @ self.mean, np.sqrt(self.scale.variances(chart.matrix))
-        low, high = chart.natural(mean + np.outer(ndtri(LEVELS), sd))
-        if chart.noise:
-            with np.errstate(over="ignore"):
-                mean[-1] = np.exp(mean[-1] + sd[-1] ** 2 / 2)
-                sd[-1] = mean[-1] * np.sqrt(np.expm1(sd[-1] ** 2))
-        return Summary.exact(mean, sd, low, high)
+    def summarise(self, parameters: Parameters, rng: np.random.Generator) -> Summary:
+        if parameters.matrix is None:
+            return super().summarise(parameters, rng)
+        means = parameters.split(parameters.matrix @ self.mean)
+        sds = parameters.split(np.sqrt(self.root.variances(parameters.matrix)))
+        parts = zip(parameters.blocks, means, sds, strict=True)
+        return Summary.joined([block.transform.of_normal(mean, sd) for block, mean, sd in parts])
 
     def project(self, rows: Array) -> Projection:
-        if rows.shape[1] == len(self.mean):
-            return Projection(np.ones(1), (rows @ self.mean)[None], self.scale.variances(rows)[None])
-        # Given log σ, which is one direction of the whitened space, the rest is still Gaussian.
-        direction = self.scale.apply_transpose(np.eye(1, len(self.mean), len(self.mean) - 1)[0])
-        sd = np.linalg.norm(direction)
-        whitened = self.scale.apply_transpose(np.pad(rows, ((0, 0), (0, 1))))
-        along = whitened @ direction / sd
-        across = np.maximum(np.square(whitened).sum(axis=1) - along**2, 0)
-        nodes, weights = hermite(40)
-        means = rows @ self.mean[:-1] + np.outer(nodes, along)
-        return Projection(weights, means, across[None], np.exp(self.mean[-1] + sd * nodes))
+        size = rows.shape[1]
+        mean, hyper = np.split(self.mean, [size])
+        if not len(hyper):
+            return Projection(np.ones(1), (rows @ mean)[None], self.root.variances(rows)[None], hyper[None])
+        # The hyperparameters span a few directions of the whitened space. Given those, u is Gaussian.
+        loadings = self.root.apply_transpose(np.eye(len(hyper), len(self.mean), size))
+        directions, triangle = np.linalg.qr(loadings.T)
+        whitened = self.root.apply_transpose(np.pad(rows, ((0, 0), (0, len(hyper)))))
+        along = whitened @ directions
+        across = np.maximum(np.square(whitened).sum(axis=1) - np.square(along).sum(axis=1), 0)
+        nodes, weights = normal_cubature(len(hyper))
+        return Projection(weights, rows @ mean + nodes @ along.T, across[None], hyper + nodes @ triangle)
 
-    @property
-    def components(self) -> int:
-        return 40
+    def representatives(self) -> tuple[Array, Array]:
+        # The legacy generator's stream is frozen, so a saved fit predicts the same under any NumPy.
+        steps = self.root.apply(balanced_normals(np.random.RandomState(0), 4000, len(self.mean)))
+        return self.mean + np.vstack([steps, -steps]), np.full(2 * len(steps), 1 / (2 * len(steps)))
 
 
 def balanced_normals(rng: np.random.Generator | np.random.RandomState, size: int, dimension: int) -> Array:

@@ -1,12 +1,14 @@
 """Bayes' theorem for Gaussian variables (Bishop, section 2.3.3)."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayeslin.core.errors import InputError
 from bayeslin.numerics.arrays import Array
-from bayeslin.numerics.curvature import NotPositiveDefinite, RowCurvature, triangle
-from bayeslin.numerics.roots import DenseScale, multiply
+from bayeslin.numerics.curvature import Curvature, NotPositiveDefinite, RowCurvature, triangle
+from bayeslin.numerics.roots import DenseRoot, multiply
 from bayeslin.posteriors.gaussian import Gaussian
 
 
@@ -35,12 +37,12 @@ class LinearGaussian:
         """p(x, y): mean (μ, Aμ + b), and precision [[Λ + AᵀLA, −AᵀL], [−LA, L]]."""
         prior, noise = _covariance_root(self._prior_root), _covariance_root(self._noise_root)
         root = np.block([[prior, np.zeros(self._A.T.shape)], [self._A @ prior, noise]])
-        return Gaussian(np.concatenate([self._mean, self._A @ self._mean + self._b]), DenseScale(root))
+        return Gaussian(np.concatenate([self._mean, self._A @ self._mean + self._b]), DenseRoot(root))
 
     def marginal(self) -> Gaussian:
         """p(y) = N(Aμ + b, L⁻¹ + AΛ⁻¹Aᵀ)."""
         parts = np.hstack([self._A @ _covariance_root(self._prior_root), _covariance_root(self._noise_root)])
-        return Gaussian(self._A @ self._mean + self._b, DenseScale(triangle(parts.T).T))
+        return Gaussian(self._A @ self._mean + self._b, DenseRoot(triangle(parts.T).T))
 
     def conditional(self, y: ArrayLike) -> Gaussian:
         """p(x | y) = N(Σ(AᵀL(y − b) + Λμ), Σ), where Σ⁻¹ = Λ + AᵀLA."""
@@ -52,17 +54,28 @@ class LinearGaussian:
             diagonal, rows = np.zeros_like(self._mean), np.vstack([rows, self._prior_root])
             observed = np.concatenate([observed, self._prior_root @ self._mean])
         try:
-            scale = RowCurvature(diagonal, rows, np.ones(len(rows))).inverse_root()
+            return bayes_theorem(
+                RowCurvature(diagonal, rows, np.ones(len(rows))),
+                lambda x: (observed - rows @ x) @ rows + diagonal * (self._mean - x),
+                self._mean,
+            )
         except NotPositiveDefinite:
             raise InputError(
                 "Neither the prior nor the data pins down some direction of x, so p(x | y) does not "
                 "exist. Give the prior a positive precision."
             ) from None
-        # The formula, as a step from the last estimate: repeating it removes its rounding error.
-        mean = self._mean
-        for _ in range(3):
-            mean = mean + multiply(scale, (observed - rows @ mean) @ rows + diagonal * (self._mean - mean))
-        return Gaussian(mean, scale)
+
+
+def bayes_theorem(precision: Curvature, gradient: Callable[[Array], Array], start: Array) -> Gaussian:
+    """p(x | y), from its precision Σ⁻¹ = Λ + AᵀLA and the gradient g(x) = AᵀL(y − Ax − b) + Λ(μ − x).
+
+    The mean Σ(AᵀL(y − b) + Λμ) is x + Σ g(x), from any x. Repeating that step removes its rounding error.
+    """
+    root = precision.inverse_root()
+    mean = start
+    for _ in range(3):
+        mean = mean + multiply(root, gradient(mean))
+    return Gaussian(mean, root)
 
 
 def _finite(values: ArrayLike, name: str) -> Array:

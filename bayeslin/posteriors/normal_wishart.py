@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv, gammainccinv, gammaln, log_softmax, multigammaln, stdtrit
 
-from bayeslin.core.parameters import Chart
+from bayeslin.core.parameters import Parameters
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.summary import LEVELS, Summary
 from bayeslin.numerics.arrays import Array
@@ -51,10 +51,10 @@ class ClassCoordinates:
             [logits, means, 2 * np.log(np.diagonal(root, axis1=1, axis2=2)), root[:, *self._below]]
         )
 
-    def pull(
+    def chain_rule(
         self, root: Array, by_log_share: Array, by_mean: Array, by_root: Array, by_log_diagonal: Array
     ) -> Array:
-        """The chain rule, from gradients in what `unpack` gives to one in θ."""
+        """From gradients in what `unpack` gives to one in θ."""
         diagonal = (np.diagonal(by_root * root, axis1=1, axis2=2) + by_log_diagonal) / 2
         logits, means = (
             by_log_share[:, :-1] - by_log_share[:, -1:],
@@ -145,7 +145,7 @@ class NormalWishart(Posterior):
         means = self.means + steps / np.sqrt(self.strengths)[:, None]
         return self.coordinates.pack(np.log(rng.dirichlet(self.counts, size)), means, root)
 
-    def summarise(self, chart: Chart, rng: np.random.Generator) -> Summary:
+    def summarise(self, parameters: Parameters, rng: np.random.Generator) -> Summary:
         """Beta, Student-t and inverse gamma marginals. Only covariances' quantiles need draws."""
         spread, total, levels = self.coordinates.spread, self.counts.sum(), np.array(LEVELS)[:, None]
         scatter, free = self.scatter * np.outer(spread, spread), self.df - len(spread)
@@ -166,7 +166,10 @@ class NormalWishart(Posterior):
         variance = (free + 1) * scatter[i, j] ** 2 + (free - 1) * scatter[i, i] * scatter[j, j]
         sd = np.sqrt(variance / (free * (free - 1) ** 2 * (free - 3) if free > 3 else np.nan))
         covs = [scatter[i, j] / (free - 1), sd, *scatter[i, j] / 2 / gammainccinv((free + 1) / 2, levels)]
-        summary, sampled = Summary.exact(*np.hstack([shares, means, covs])), super().summarise(chart, rng)
+        summary, sampled = (
+            Summary.exact(*np.hstack([shares, means, covs])),
+            super().summarise(parameters, rng),
+        )
         between = len(share) + len(centre) + np.flatnonzero(i != j)
         summary.values[2:, between], summary.errors[2:, between] = (
             sampled.values[2:, between],

@@ -1,4 +1,4 @@
-"""The distribution of s = log σ, tabulated from any unnormalised log density."""
+"""The distribution of one hyperparameter s, such as log σ, tabulated from an unnormalised log density."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,29 +8,32 @@ import numpy as np
 from scipy.special import logsumexp
 
 from bayeslin.core.errors import ComputationError
+from bayeslin.core.parameters import Parameters
+from bayeslin.core.summary import LEVELS, Summary
 from bayeslin.numerics import differences
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.quadrature import both_sides, panels
 
 _WIDTHS = both_sides(1, 2, 3, 4.5, 6, 8, 11, 15, 20, 28, 40, 60, 90, 140, 250, 500, 1000)
 _NEGLIGIBLE = 45.0
+"""A fall in the log density beyond which nothing counts."""
 _REACH = 70.0
 
 
 @dataclass(frozen=True, eq=False)
-class NoiseDensity:
+class Tabulated:
     nodes: Array
     weights: Array
     """Quadrature weights for averaging over s."""
     logs: Array
     """The normalised log density at the nodes."""
     tail: float
-    """E σᵏ exists only for k below this."""
+    """E exp(k s) exists only for k below this."""
 
     @classmethod
     def tabulate(
         cls, log_density: Callable[[Array], Array], guess: float, tail: float
-    ) -> tuple["NoiseDensity", float]:
+    ) -> tuple["Tabulated", float]:
         """The density and the log of its normaliser. Every mode gets panels of its own width."""
 
         def safe(s: Array) -> Array:
@@ -43,7 +46,7 @@ class NoiseDensity:
             [m + np.clip(w * _WIDTHS, -_REACH, _REACH) for m, w in zip(modes, widths, strict=True)]
         )
         # Panels are kept while they matter to the highest moment that will be asked for.
-        order = 2 if tail > 2 else 1 if tail > 1 else 0
+        order = max(k for k in (0, 1, 2) if k == 0 or k < tail)
         plain = safe(breaks)
         tilted = plain + order * breaks
         matter = np.flatnonzero((plain > plain.max() - _NEGLIGIBLE) | (tilted > tilted.max() - _NEGLIGIBLE))
@@ -52,21 +55,21 @@ class NoiseDensity:
         total = float(logsumexp(logs, b=lengths))
         return cls(nodes, lengths * np.exp(logs - total), np.maximum(logs - total, -700.0), tail), total
 
-    def average(self, power: float) -> float:
-        """E σ^power."""
-        return float(self.weights @ np.exp(power * self.nodes)) if power < self.tail else np.nan
-
-    def moments(self) -> tuple[float, float]:
-        """The mean and sd of σ."""
-        mean = self.average(1)
-        variance = self.weights @ (np.exp(self.nodes) - mean) ** 2 if self.tail > 2 else np.nan
-        return mean, float(np.sqrt(variance))
-
     @property
-    def entropy(self) -> float:
-        return float(-self.weights @ self.logs)
+    def points(self) -> Array:
+        return self.nodes[:, None]
 
-    def log_density(self, s: Array) -> Array:
+    def draw(self, rng: np.random.Generator, size: int) -> Array:
+        return self.quantile(rng.random(size))[:, None]
+
+    def summarise(self, parameters: Parameters) -> Summary:
+        values = parameters.constrain(self.points)
+        mean = self.weights @ values
+        ends = parameters.constrain(self.quantile(np.array(LEVELS))[:, None])
+        return Summary.exact(mean, np.sqrt(self.weights @ (values - mean) ** 2), *ends).within(self.tail)
+
+    def log_density(self, points: Array) -> Array:
+        s = points[:, 0]
         return np.where((s >= self.nodes[0]) & (s <= self.nodes[-1]), self._spline(s), -np.inf)
 
     def quantile(self, levels: Array) -> Array:
@@ -94,7 +97,9 @@ def _modes(log_density: Callable[[Array], Array], guess: float) -> list[float]:
     values = log_density(grid)
     peaks = np.flatnonzero((values[1:-1] > values[:-2]) & (values[1:-1] >= values[2:])) + 1
     if not len(peaks):
-        raise ComputationError("The posterior of sigma has no peak. Give sigma a tighter prior.")
+        raise ComputationError(
+            "The posterior of a scale, such as sigma, has no peak. Give it a tighter prior."
+        )
     found = []
     for centre in grid[peaks[np.argsort(-values[peaks])[:5]]]:
         for step in 0.25 / 8 ** np.arange(1, 7):

@@ -1,58 +1,27 @@
 """The saved fit: one JSON file that holds data and no code. docs/fitting.md describes it.
 
-A rule is stored as a tree of tagged records. The tags in `_RECORDS`, and the fields of the classes
-that they name, are the format: changing one needs a new version, a migration and a fixture.
+A rule is stored as a tree of tagged records, which `version1` lists.
 """
 
 import base64
 import hashlib
 import json
 import os
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bayeslin import __version__
-from bayeslin.classical import RULES
 from bayeslin.core.errors import InputError
 from bayeslin.core.predictions import Rule
 from bayeslin.inputs.design.encoder import Encoder
-from bayeslin.models.forecasts import GaussianForecast, LinkForecast
-from bayeslin.models.generative import GenerativeForecast
-from bayeslin.models.softmax import SoftmaxForecast
-from bayeslin.numerics.roots import DenseScale, LowRankScale
-from bayeslin.posteriors.draws import Draws
-from bayeslin.posteriors.gaussian import Gaussian
-from bayeslin.posteriors.mixture import NoiseMixture, NormalInverseGamma, Spectral, Stepwise
-from bayeslin.posteriors.normal_wishart import ClassCoordinates, NormalWishart
-from bayeslin.posteriors.tabulated import NoiseDensity
 from bayeslin.storage.files import write_files
-from bayeslin.targets.coordinates import Coordinates
+from bayeslin.storage.version1 import RECORDS
 
 FORMAT = "bayeslin-fit"
 FORMAT_VERSION = 1
 
-_RECORDS: dict[str, type] = RULES | {
-    "gaussian-forecast": GaussianForecast,
-    "link-forecast": LinkForecast,
-    "softmax-forecast": SoftmaxForecast,
-    "generative-forecast": GenerativeForecast,
-    "coordinates": Coordinates,
-    "class-coordinates": ClassCoordinates,
-    "gaussian": Gaussian,
-    "draws": Draws,
-    "noise-mixture": NoiseMixture,
-    "normal-inverse-gamma": NormalInverseGamma,
-    "normal-wishart": NormalWishart,
-    "noise-density": NoiseDensity,
-    "spectral": Spectral,
-    "stepwise": Stepwise,
-    "dense-scale": DenseScale,
-    "low-rank-scale": LowRankScale,
-}
-_TAGS = {kind: tag for tag, kind in _RECORDS.items()}
 _ARRAYS = {"f": "<f8", "i": "<i8", "u": "<i8", "b": "|b1"}
 
 
@@ -118,11 +87,9 @@ def _encode(value: Any) -> Any:
         return float(value) if np.isfinite(value) else {"float": str(float(value))}
     if isinstance(value, tuple):
         return [_encode(item) for item in value]
-    if type(value) in _TAGS:
-        return {
-            "record": _TAGS[type(value)],
-            "fields": {f.name: _encode(getattr(value, f.name)) for f in fields(value)},
-        }
+    for tag, record in RECORDS.items():
+        if type(value) is record.kind and (fields := record.write(value)) is not None:
+            return {"record": tag, "fields": {name: _encode(item) for name, item in fields.items()}}
     if callable(value):
         raise InputError(
             "A fit with your own kernel cannot be saved, as a saved fit holds no code. Use a named kernel."
@@ -136,7 +103,9 @@ def _decode(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     if "record" in value:
-        return _RECORDS[value["record"]](**{name: _decode(item) for name, item in value["fields"].items()})
+        return RECORDS[value["record"]].read(
+            **{name: _decode(item) for name, item in value["fields"].items()}
+        )
     if value.get("array") in _ARRAYS.values():
         return np.frombuffer(base64.b64decode(value["base64"]), value["array"]).reshape(value["shape"]).copy()
     return float(value["float"])

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from bayeslin.core.errors import InputError
-from bayeslin.core.parameters import LinearChart
 from bayeslin.grading.comparison import SCHEMA, Comparison, Entry
 from bayeslin.models.foreign import ForeignModel
 from bayeslin.models.model import Model
@@ -96,13 +95,16 @@ def write_posteriors(comparison: Comparison, path: Path) -> None:
 
 def _variables(draws: Array, model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
     """A formula's names go in a coordinate, as a variable's name may not hold every character."""
-    steps, chart = ("chain", "draw"), model.target.chart
+    steps = ("chain", "draw")
     if not isinstance(model, ForeignModel):
-        linear = isinstance(chart, LinearChart)
-        count = len(chart.names) - (isinstance(chart, LinearChart) and chart.noise)
-        variables = {"w" if linear else "value": ((*steps, "parameter"), draws[..., :count])}
-        noise = {"sigma": (steps, draws[..., -1])} if count < len(chart.names) else {}
-        return {**variables, **noise}, {"parameter": list(chart.names[:count])}
+        first, *others = model.target.parameters.blocks
+        values, *scalars = model.target.parameters.split(draws)
+        variables = {
+            block.variable: (steps, each[..., 0]) for block, each in zip(others, scalars, strict=True)
+        }
+        return {first.variable: ((*steps, "parameter"), values), **variables}, {
+            "parameter": list(first.names)
+        }
     found, at = {}, 0
     coords: dict[str, Any] = {}
     for name, axes in model.target.axes.items():
@@ -123,7 +125,7 @@ def _safe(name: str) -> str:
 
 def read_draws(label: str, given: Any, model: Model) -> Array:
     """(chains, draws, parameters) from a tree, a data set, a data frame or {name: draws}."""
-    columns, names = _columns(label, given, model), model.target.chart.names
+    columns, names = _columns(label, given, model), model.target.parameters.names
     if missing := [name for name in names if _safe(name) not in columns]:
         raise InputError(
             f"The approximation {label!r} has no draws of {', '.join(missing[:8])}. It has "
@@ -155,7 +157,7 @@ def _columns(label: str, given: Any, model: Model) -> dict[str, Array]:
         return {name: array for name, array in arrays.items() if array.ndim == 2}
     columns: dict[str, Array] = {}
     fallback: dict[str, Array] = {}
-    wanted = {_safe(name) for name in model.target.chart.names}
+    wanted = {_safe(name) for name in model.target.parameters.names}
     own = (
         {_safe(name): axes for name, axes in model.target.axes.items()}
         if isinstance(model, ForeignModel)

@@ -95,7 +95,7 @@ def describe_model(model: DataModel) -> dict[str, Any]:
 
 def own_scenarios(model: DataModel) -> list[Scenario]:
     """The truth is the centre of the posterior of the real data. The prior stays in its units."""
-    if isinstance(getattr(model, "noise", None), np.ndarray):
+    if not model.independent_rows:
         raise InputError("A noise covariance fixes the rows, so they cannot be resampled. Use --noise-sd.")
     with suitable_threads():
         truth = as_gaussian(best_posterior(model.target), model.target).mean
@@ -113,13 +113,7 @@ def with_design(model: Any, design: Any) -> DataModel:
 
 
 def _widened(model: Any, by: float) -> DataModel:
-    if by == 1:
-        return model
-    specs = tuple(
-        replace(spec, arguments=(*spec.arguments[:-1], spec.arguments[-1] * by)) if spec.arguments else spec
-        for spec in model.priors.specs
-    )
-    return replace(model, priors=replace(model.priors, specs=specs))
+    return model if by == 1 else replace(model, request=replace(model.request, widen=by))
 
 
 def _resampled(model: DataModel, truth: Array, rng: np.random.Generator, rows: int) -> DataModel:

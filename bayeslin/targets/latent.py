@@ -1,121 +1,224 @@
-"""The target of a linear model with unknown noise, on θ = (u, s) with s = log σ.
+"""The latent target: a product of terms in the latent variables u, once the hyperparameters h are given.
 
-    log p(u, s) = constant + Σ log t(a) over `fixed` + Σ log t(a/σ) over `scaled` − power · s + log p(s)
+    log p(u, h) = constant + Σ factors(u, h) + log p(h)
 
-The residuals are among the scaled factors, and so is any prior whose scale is a multiple of σ.
+Sigma, a dispersion and a group's sd are all hyperparameters. There may be any number, or none.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 
-from bayeslin.core.parameters import Chart
+from bayeslin.core.parameters import Parameters
 from bayeslin.core.target import HeavyPriors, Target
-from bayeslin.models.priors.text import PriorSpec
+from bayeslin.numerics import differences
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import RowCurvature
-from bayeslin.numerics.newton import Expansion
-from bayeslin.targets.factors import Factors, FactorTarget, curvature_of, soften
-from bayeslin.terms.priors.table import NOISE_PRIORS
+from bayeslin.numerics.newton import Expansion, maximise, polish
+from bayeslin.numerics.roots import multiply
+from bayeslin.posteriors.gaussian import Gaussian
+from bayeslin.targets.factors import Factors
+from bayeslin.terms.priors.normal import Normal
+
+_THINNING = 10
+_RUN = 61
+"""A subsample is runs of this many rows: quick to gather, and blind neither to order nor to a period."""
+_NARROW, _WIDE = 0.3, 300.0
+"""Multiples of a prior's width that leave a coefficient to the prior, and to the data."""
+
+
+class Hyperprior(Protocol):
+    """The prior of one block of hyperparameters, on its unconstrained coordinates, Jacobian included."""
+
+    def log(self, points: Array) -> Array: ...
+
+    def gradient(self, points: Array) -> Array: ...
+
+    @property
+    def tail(self) -> float:
+        """The prior has moments below this order."""
+
+    @property
+    def inverse_gamma(self) -> tuple[float, float] | None:
+        """For a scale σ: the shape and rate that make σ² inverse gamma, or the limit of one."""
 
 
 @dataclass(frozen=True, eq=False)
-class NoiseTarget(Target):
-    fixed: tuple[Factors, ...]
-    scaled: tuple[Factors, ...]
-    power: float
-    noise_prior: PriorSpec
+class LatentTarget(Target):
+    factors: tuple[Factors, ...]
     constant: float
-    guesses: tuple[float, ...]
-    """Plausible values of s."""
-    chart: Chart
-    dimension: int
-    proper: bool
-    tails: Array
+    parameters: Parameters
+    hyperpriors: tuple[Hyperprior, ...] = ()
+    """One for each block of hyperparameters."""
+    guesses: tuple[Array, ...] = ()
+    """Plausible h: first if the data decide u, and then perhaps if the prior does."""
+    proper: bool = True
+    tails: Array | float = np.inf
 
     @property
-    def factors(self) -> tuple[Factors, ...]:
-        """All of them, at σ = 1."""
-        return self.fixed + self.scaled
+    def latent_size(self) -> int:
+        return self.parameters.latent.dimension
+
+    @property
+    def hyper_size(self) -> int:
+        return self.parameters.hyper.dimension
 
     @property
     def cost(self) -> int:  # type: ignore[override]
-        return 2 * self.dimension
+        return sum(len(group.counts) for group in self.factors)
 
     @property
     def smooth(self) -> bool:  # type: ignore[override]
         return all(group.term.smooth for group in self.factors)
 
-    def noise_part(self, s: Array) -> tuple[Array, Array, Array]:
-        """What depends on s alone, with its first two derivatives."""
-        value, first, second = NOISE_PRIORS[self.noise_prior.kind].derivatives(s, *self.noise_prior.arguments)
-        return self.constant + value - self.power * s, first - self.power, second
-
-    def given(self, s: float) -> FactorTarget:
-        """The target in u at one s. Its evidence is the unnormalised posterior density of s."""
-        scaled = tuple(replace(group, map=group.map.divided(np.exp(s))) for group in self.scaled)
-        constant = float(self.noise_part(np.array(s))[0])
-        return FactorTarget(self.fixed + scaled, constant, self.chart, self.dimension - 1)
-
-    def softened(self, widen: float | Array) -> "NoiseTarget":
-        return replace(self, fixed=soften(self.fixed, widen), scaled=soften(self.scaled, widen))
+    @property
+    def gaussian(self) -> bool:
+        """Whether u is Gaussian once h is given."""
+        return all(group.term.gaussian for group in self.factors)
 
     @property
     def heavy_tailed(self) -> bool:
-        return self.given(0.0).heavy_tailed
+        return not all(group.term.log_concave for group in self.factors)
 
-    def heavy_priors(self, point: Array) -> HeavyPriors | None:
-        return self.given(point[-1]).heavy_priors(point[:-1]) if self.heavy_tailed else None
+    @property
+    def only_noise(self) -> bool:
+        """Whether h is just log σ, for a scale σ of some of the factors."""
+        return self.hyper_size == 1 and all(group.fixed or group.scaled for group in self.factors)
+
+    @property
+    def noise_power(self) -> float:
+        """If so, the power of 1/σ in the factors."""
+        return -sum(group.log_constant(np.ones(1)) for group in self.factors)
+
+    def given(self, hyper: Array) -> "LatentTarget":
+        """The target in u at one h. Its evidence is the unnormalised posterior density of h."""
+        if not self.hyper_size:
+            return self
+        factors = tuple(group.given(hyper) for group in self.factors)
+        return LatentTarget(factors, float(self.log_constant(hyper)), self.parameters.latent)
+
+    def log_constant(self, hyper: Array) -> Any:
+        """The part of the log density that does not depend on u."""
+        priors = zip(self.hyperpriors, self.parameters.hyper.blocks, strict=True)
+        log_prior = sum(prior.log(hyper[..., block.span]) for prior, block in priors)
+        return self.constant + log_prior + sum(group.log_constant(hyper) for group in self.factors)
 
     def _log_density(self, points: Array) -> Array:
-        u, s = points[:, :-1], points[:, -1]
-        total = self.noise_part(s)[0]
-        for group in self.fixed:
-            total += group.term.log(group.map.apply(u)).sum(axis=1)
-        for group in self.scaled:
-            total += group.term.log(group.map.apply(u) * np.exp(-s)[:, None]).sum(axis=1)
-        return total
+        u, hyper = np.split(points, [self.latent_size], axis=1)
+        return self.log_constant(hyper) + sum(group.log(u, hyper) for group in self.factors)
 
     def _gradient(self, points: Array) -> Array:
-        u, s = points[:, :-1], points[:, -1]
-        by_u, by_s, shrink = np.zeros_like(u), self.noise_part(s)[1], np.exp(-s)[:, None]
-        for group in self.fixed:
-            by_u += group.map.pull(group.term.first_derivative(group.map.apply(u)))
-        for group in self.scaled:
-            a = group.map.apply(u) * shrink
-            first = group.term.first_derivative(a)
-            by_u += group.map.pull(first * shrink)
-            by_s -= (first * a).sum(axis=1)
-        return np.column_stack([by_u, by_s])
+        u, hyper = np.split(points, [self.latent_size], axis=1)
+        gradient = np.zeros_like(points)
+        by_u, by_hyper = np.split(gradient, [self.latent_size], axis=1)
+        for prior, block in zip(self.hyperpriors, self.parameters.hyper.blocks, strict=True):
+            by_hyper[:, block.span] = prior.gradient(hyper[:, block.span])
+        for group in self.factors:
+            parts = group.gradient(u, hyper)
+            by_u += parts[0]
+            by_hyper += parts[1]
+        return gradient
 
     def expand(self, point: Array) -> Expansion:
-        value, gradient = self.log_density(point[None])[0], self.gradient(point[None])[0]
-        return Expansion(float(value), gradient, lambda: self._curvature(point[:-1], point[-1]))
+        """For logistic regression, the gradient Φᵀ(T − Y) and curvature ΦᵀRΦ, plus the prior's."""
+        if self.hyper_size:
+            value = float(self.log_density(point[None])[0])
+            return Expansion(value, self.gradient(point[None])[0], lambda: self._joint_curvature(point))
+        values, gradients, curvatures = zip(*(group.expand(point) for group in self.factors), strict=True)
+        return Expansion(
+            self.constant + sum(values), np.sum(gradients, axis=0), lambda: self.curvature(curvatures)
+        )
 
-    def _curvature(self, u: Array, s: float) -> RowCurvature:
-        """[[H, c], [cᵀ, h]], with the border as two more rows, so that a wide H stays low-rank."""
-        factors = self.given(s).factors
-        bends, border, corner = [], np.zeros_like(u), -float(self.noise_part(np.array(s))[2])
-        for position, group in enumerate(factors):
-            a = group.map.apply(u)
-            _, first, second = group.term.derivatives(a)
-            bends.append(-second)
-            if position >= len(self.fixed):
-                border += group.map.pull(first + second * a)
-                corner -= (first + second * a) @ a
-        inner = curvature_of(factors, bends)
-        # With r = (c/√h, √h) and r′ = (c/√h, 0), r rᵀ − r′r′ᵀ is the border and the corner.
-        root = np.sqrt(max(abs(corner), 1e-8))
-        extra = np.array([[*border / root, root], [*border / root, 0.0]])
-        rows = np.vstack([np.pad(inner.rows[:], ((0, 0), (0, 1))), extra])
-        diagonal = np.append(inner.diagonal, corner - root**2 if corner < 1e-8 else 0.0)
-        return RowCurvature(diagonal, rows, np.append(inner.weights, [1.0, -1.0]))
+    def curvature(self, precisions: Sequence[Array]) -> RowCurvature:
+        """Σ cₙ τₙ xₙxₙᵀ over all the factors, given each one's τ."""
+        total = RowCurvature.zero(self.latent_size)
+        for group, precision in zip(self.factors, precisions, strict=True):
+            total = group.map.add_curvature(total, group.counts * precision)
+        return total
+
+    def _joint_curvature(self, point: Array) -> RowCurvature:
+        """Exact in u. The rows for h come from differences of the gradient."""
+        u, hyper = np.split(point, [self.latent_size])
+        given = self.given(hyper)
+        inner = given.curvature([group.expand(u)[2] for group in given.factors])
+        steps = differences.STEP * np.eye(len(hyper), len(point), len(u))
+        rows = -differences.directional(self.gradient, point, steps) / differences.STEP
+        border, corner = np.split(rows, [len(u)], axis=1)
+        return inner.bordered(border, (corner + corner.T) / 2)
+
+    def combine(self, precisions: Sequence[Array], shifts: Sequence[Array], near: Array) -> Gaussian:
+        """The Gaussian made by putting exp(νa − τa²/2) for each term, as a step from a point `near`."""
+        root = self.curvature(precisions).inverse_root()
+        sites = zip(self.factors, precisions, shifts, strict=True)
+        parts = [g.map.transpose(g.counts * (nu - tau * g.map.apply(near))) for g, tau, nu in sites]
+        return Gaussian(near + multiply(root, np.sum(parts, axis=0)), root)
+
+    def softened(self, widen: float | Array = 1.0) -> "LatentTarget":
+        """With a normal, `widen` times as wide, for each kinked or heavy-tailed term: so one smooth mode."""
+
+        def soften(group: Factors) -> Factors:
+            if group.term.smooth and group.term.log_concave:
+                return group
+            if np.ndim(widen) == 0:
+                return replace(group, term=Normal(), map=group.map.divided(float(widen)))
+            if group.is_prior:
+                return replace(
+                    group, term=Normal(), map=group.axis_map.divided(np.take(widen, group.axis_map.axes))
+                )
+            return group
+
+        return replace(self, factors=tuple(map(soften, self.factors)))
+
+    def heavy_priors(self, point: Array) -> HeavyPriors | None:
+        if not self.heavy_tailed:
+            return None
+        parts = [
+            (group.axis_map.axes, group.term.tail, group.axis_map.location, group.axis_map.scale)
+            for group in self.given(point[self.latent_size :]).factors
+            if group.is_prior and not group.term.log_concave
+        ]
+        return HeavyPriors(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
+
+    @property
+    def structured(self) -> bool:
+        """A likelihood that is not log-concave can put modes anywhere."""
+        return all(group.is_prior or group.term.log_concave for group in self.factors)
 
     def starts(self) -> list[Array]:
-        """The best u at each guess of s: a prior at odds with the data makes two modes."""
-        points = []
-        for s, widen in zip(self.guesses, (300.0, 1.0), strict=True):
-            softened, u = self.given(s).softened(widen), np.zeros(self.dimension - 1)
-            ones = [np.ones(len(group.counts)) for group in softened.factors]
-            points.append(np.append(softened.combine(ones, [0 * one for one in ones], u).mean, s))
-        return points
+        if self.hyper_size:
+            # A prior at odds with the data makes two modes, one near each guess.
+            pairs = zip(self.guesses, (_WIDE, 1.0), strict=False)
+            return [np.append(self.given(hyper).rough_mode(widen), hyper) for hyper, widen in pairs]
+        if self.heavy_tailed:
+            # A heavy-tailed prior can keep one mode near its centre and another near the data's.
+            return [self.rough_mode(widen) for widen in (_NARROW, _WIDE)]
+        return [self._near_mode(self.tolerance)]
+
+    def rough_mode(self, widen: float = 1.0) -> Array:
+        softened = self.softened(widen)
+        return maximise(softened.expand, softened.starts()[0], 1e-2).point
+
+    def _near_mode(self, tolerance: float) -> Array:
+        """With many rows, a subsample's mode and curvature save all but one pass for the Hessian."""
+        point = None
+        if self.smooth and self.cost >= _THINNING * max(2000, 100 * self.dimension):
+            thinned = replace(self, factors=tuple(map(_thinned, self.factors)))
+            found = maximise(thinned.expand, thinned._near_mode(10.0), 10.0, iterations=20)
+            if found.converged and found.root is not None:
+                point = polish(self.expand, found.point, found.root, tolerance)
+        return np.zeros(self.dimension) if point is None else point
+
+
+def as_latent(target: Target) -> LatentTarget | None:
+    """The target, if it is made of terms. Other targets give only a density and its derivatives."""
+    return target if isinstance(target, LatentTarget) else None
+
+
+def _thinned(group: Factors) -> Factors:
+    count = len(group.counts)
+    if group.is_prior or count < _RUN * _THINNING:
+        return group
+    some = group[np.add.outer(np.arange(0, count - _RUN, _RUN * _THINNING), np.arange(_RUN)).ravel()]
+    return replace(some, counts=some.counts * _THINNING)

@@ -12,6 +12,7 @@ import bayeslin
 from bayeslin.classical import ESTIMATORS
 from bayeslin.methods.table import METHODS
 from bayeslin.storage import fits as storage
+from bayeslin.storage.version1 import RECORDS
 from tests.zoo import CASES, frame
 
 FIXTURES = Path(__file__).with_name("saved-v1")
@@ -73,7 +74,7 @@ def test_the_fixtures_hold_every_kind_of_record():
         for path in FIXTURES.glob("*.json")
         for tag in re.findall(r'"record": "([^"]+)"', path.read_text())
     }
-    assert tags == set(storage._RECORDS)
+    assert tags == set(RECORDS)
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from bayeslin.classical import ESTIMATORS, RULES, Options
+from bayeslin.classical import ESTIMATORS, Options
 from bayeslin.core.errors import InputError
+from bayeslin.storage.version1 import RECORDS
 from tests.classical.designs import class_data, design, fit, predict
 
 NEEDS = {"gls": {"noise_sd": 2}, "ridge": {"penalty": 3}, "lasso": {"penalty": 3}, "max-margin": {"cost": 1}}
@@ -32,7 +33,7 @@ def test_the_result_can_be_reported_and_saved(method, intercept):
     result, data = run(method, intercept=intercept)
     assert len(result.names) == len(result.estimate) == len(result.se)
     assert json.loads(json.dumps(result.details, allow_nan=False)) == result.details
-    assert type(result.rule) in RULES.values()
+    assert type(result.rule) in [record.kind for record in RECORDS.values()]
     assert set(ESTIMATORS[method].options) <= {field.name for field in fields(Options)}
     predictions = predict(result, data)
     guess = predictions.values["mean"] > 0.5 if predictions.label is None else predictions.label

@@ -43,7 +43,7 @@ def test_draws_from_elsewhere_are_taken_back_to_the_models_coordinates(case):
     comparison = runs.of_case(case, "laplace")
     entry = replace(comparison.methods["laplace"], fit=None)
     points = decisions.posterior_of(comparison, entry).points
-    assert comparison.model.target.chart.constrain(points) == pytest.approx(entry.flat)
+    assert comparison.model.target.parameters.constrain(points) == pytest.approx(entry.flat)
 
 
 def test_a_sign_changes_only_beyond_monte_carlo_error():

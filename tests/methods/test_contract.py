@@ -57,7 +57,7 @@ def truth(name):
     draws = near_posterior(target, 5000)
     proposal = stats.multivariate_t(draws.mean(axis=0), np.cov(draws.T), df=6, seed=0)
     points = proposal.rvs(150_000)
-    logs, values = target.log_density(points) - proposal.logpdf(points), target.chart.constrain(points)
+    logs, values = target.log_density(points) - proposal.logpdf(points), target.parameters.constrain(points)
     weights = special.softmax(logs)
     mean = weights @ values
     return special.logsumexp(logs) - np.log(len(logs)), mean, np.sqrt(weights @ (values - mean) ** 2), 0.012

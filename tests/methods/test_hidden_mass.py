@@ -16,7 +16,7 @@ from bayeslin.methods.importance.sampler import importance
 from bayeslin.methods.modes import search as modes
 from bayeslin.methods.modes.coverage import survey
 from bayeslin.methods.nuts.second_opinion import second_opinion
-from bayeslin.numerics.roots import DenseScale
+from bayeslin.numerics.roots import DenseRoot
 from bayeslin.posteriors.draws import Draws
 from bayeslin.posteriors.gaussian import Gaussian
 from tests.zoo import case, model_of
@@ -88,7 +88,7 @@ def test_the_few_torn_coefficients_are_found_among_many():
 
 def test_a_kink_elsewhere_does_not_stop_the_search():
     target = target_of([14, 0.5, 9.3], prior=["student_t(7, 0, 0.01)", "x1=laplace(0, 1)"])
-    x2 = importance(target, SETTINGS).posterior.summarise(target.chart, None).values[:2, 2]
+    x2 = importance(target, SETTINGS).posterior.summarise(target.parameters, None).values[:2, 2]
     assert x2 == pytest.approx(PROBLEMS["some shrunk: [14, 0.5, 9.3]"].truth()["x2"], abs=0.25)
 
 
@@ -112,7 +112,7 @@ def test_plain_models_are_not_searched(monkeypatch):
     [("bound", 0.5, True), ("bound", -3, False), ("estimate", 0.5, False), ("estimate", 1.4, True)],
 )
 def test_a_higher_evidence_is_a_sign_of_missing_mass(kind, excess, doubted):
-    reference = Fit(Gaussian(np.zeros(3), DenseScale(np.eye(3))), -10.0, log_evidence_se=0.01)
+    reference = Fit(Gaussian(np.zeros(3), DenseRoot(np.eye(3))), -10.0, log_evidence_se=0.01)
     other = Fit(reference.posterior, excess - 10, kind)
     assert bool(missing_mass(reference, {"other": other})) == doubted
     assert not missing_mass(reference, {"other": replace(other, converged=False)})

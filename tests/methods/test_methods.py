@@ -13,7 +13,7 @@ from bayeslin.methods.gaussian_vb import gaussian_vb, mean_field
 from bayeslin.methods.laplace import laplace
 from bayeslin.methods.vb import vb
 from bayeslin.numerics import curvature
-from bayeslin.numerics.roots import LowRankScale
+from bayeslin.numerics.roots import LowRankRoot
 from tests.zoo import frame, model_of, on_grid
 
 DATA = frame(25)
@@ -112,7 +112,7 @@ def test_quadrature_over_sigma_finds_every_mode(rows, shift, width):
     logs = [stats.multivariate_normal(cov=gram + np.exp(2 * v) * np.eye(rows)).logpdf(data.t) for v in s]
     density = np.exp(logs + stats.halfcauchy.logpdf(np.exp(s)) + s - fit.log_evidence)
     assert integrate.trapezoid(density, s) == pytest.approx(1, abs=1e-4)
-    assert fit.posterior.noise.average(1) == pytest.approx(
+    assert fit.posterior.summarise(model.target.parameters, None).mean[-1] == pytest.approx(
         integrate.trapezoid(density * np.exp(s), s), rel=1e-4
     )
 
@@ -135,9 +135,7 @@ def test_a_wide_problem_takes_the_low_rank_route_to_the_same_answer(response, me
     monkeypatch.setattr(curvature, "WIDE_FROM", 50)
     wide = bayeslin.fit("y ~ .", data, method=method, **options)
     posterior = wide._rule.posterior
-    assert isinstance(
-        (posterior.conditional.gaussian if method == "exact" else posterior).scale, LowRankScale
-    )
+    assert isinstance((posterior.conditional.gaussian if method == "exact" else posterior).root, LowRankRoot)
     np.testing.assert_allclose(wide.summary(), dense.summary(), rtol=1e-5, atol=1e-6)
     pd.testing.assert_frame_equal(wide.predict(data + 0.5), dense.predict(data + 0.5), rtol=1e-5)
 

@@ -70,7 +70,7 @@ def test_prior_points_follow_the_prior_and_are_wide_where_it_has_no_draws(pm):
         pm.Normal("cuts", 0, 50, shape=2, transform=pm.distributions.transforms.ordered, initval=[-1, 1])
     target = ForeignModel.of(model).target
     points = target.prior_points(np.random.default_rng(1), 600)
-    flat, scale, child, low, high = target.chart.constrain(points).T
+    flat, scale, child, low, high = target.parameters.constrain(points).T
     assert points.shape == (600, 5)
     assert flat.min() < -100 and flat.max() > 100
     assert (np.log(scale).mean(), np.log(scale).std()) == pytest.approx((-3, 0.5), abs=0.07)
@@ -185,7 +185,7 @@ def test_overflow_in_a_model_is_silent(pm):
     with pytensor.config.change_flags(mode="FAST_COMPILE"):
         target = ForeignModel.of(model).target
     with warnings.catch_warnings(action="error"):
-        assert target.chart.constrain(np.array([[1000.0]])).tolist() == [[np.inf]]
+        assert target.parameters.constrain(np.array([[1000.0]])).tolist() == [[np.inf]]
         assert target.log_density(np.array([[1000.0]])).tolist() == [-np.inf]
 
 

@@ -18,11 +18,11 @@ from tests.zoo import frame, model_of
         ("laplace(0, sigma)", PriorSpec(None, "laplace", (0, 1), True)),
         ("`a=b`=flat", PriorSpec("a=b", "flat", ())),
         ("g[T.b] = StudentT(3, 0, 2)", PriorSpec("g[T.b]", "student_t", (3, 0, 2))),
-        ("sigma2=inverse_gamma(3, 2)", PriorSpec("sigma2", "inverse_gamma", (3, 2))),
+        ("sigma2=inverse_gamma(3, 2)", PriorSpec("sigma", "inverse_gamma", (3, 2))),
     ],
 )
 def test_priors_are_read(text, spec):
-    assert parse_prior(text) == spec
+    assert parse_prior(text, ["sigma"]) == spec
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ PIECES = [
 @given(st.text() | st.lists(st.sampled_from(PIECES)).map("".join), st.booleans())
 def test_any_text_is_a_prior_or_an_input_error(text, has_noise):
     try:
-        spec = parse_prior(text, has_noise)
+        spec = parse_prior(text, ["sigma"] if has_noise else [])
     except bayeslin.InputError as error:
         assert str(error)
     else:
@@ -97,7 +97,7 @@ def test_the_default_prior_is_the_stated_one_on_standardised_columns():
     want += stats.expon(scale=data.t.std()).logpdf(sigma) + np.log(sigma)
     want += stats.norm(w[0] + w[1] * data.x, sigma).logpdf(data.t).sum()
     assert model.target.log_density(point[None])[0] == pytest.approx(want)
-    np.testing.assert_allclose(model.target.chart.constrain(point[None])[0], [*w, sigma])
+    np.testing.assert_allclose(model.target.parameters.constrain(point[None])[0], [*w, sigma])
 
 
 SEPARATED = pd.DataFrame({"x": [-3, -2, -1, 1, 2, 3], "y": [0, 0, 0, 1, 1, 1], "k": list("aabbcc")})
@@ -171,6 +171,7 @@ def test_the_narrowest_name_wins_in_any_order():
 @pytest.mark.parametrize("argument", ["0.02", "mean=0.02", "rate = 50"])
 def test_an_exponential_prior_is_shown_by_its_mean(argument):
     model = model_of("t ~ x", frame(), prior=f"sigma=exponential({argument})")
-    assert model.noise == PriorSpec("sigma", "exponential", (0.02,))
+    spec = model.own_priors["sigma"].spec
+    assert spec == PriorSpec("sigma", "exponential", (0.02,))
     assert model.prior_text["sigma"] == "exponential(mean=0.02)"
-    assert parse_prior(f"sigma={model.noise}") == model.noise
+    assert parse_prior(f"sigma={spec}", ["sigma"]) == spec

@@ -3,12 +3,16 @@
 import numpy as np
 import pytest
 
+import bayeslin
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.methods.nuts.compiling import stock_log_density
-from bayeslin.models import FAMILIES
+from bayeslin.models import FAMILIES, softmax
+from bayeslin.models.priors import coefficients
+from bayeslin.models.priors.coefficients import CoefficientPriors
 from bayeslin.numerics import differences
-from bayeslin.terms.priors.table import COEFFICIENT_PRIORS, NOISE_PRIORS
-from tests.zoo import CASES, case, near_posterior
+from bayeslin.numerics.columns import column_moments
+from bayeslin.terms.priors.table import COEFFICIENT_PRIORS, POSITIVE_PRIORS
+from tests.zoo import CASES, case, frame, model_of, near_posterior
 
 every_case = pytest.mark.parametrize("name", CASES)
 
@@ -19,7 +23,9 @@ def test_the_cases_cover_every_family_and_prior():
     assert {spec.kind for m in models if hasattr(m, "priors") for spec in m.priors.specs} == set(
         COEFFICIENT_PRIORS
     )
-    assert {getattr(getattr(m, "noise", None), "kind", None) for m in models} == {None, *NOISE_PRIORS}
+    assert {p.spec.kind for m in models for p in getattr(m, "own_priors", {}).values()} == set(
+        POSITIVE_PRIORS
+    )
 
 
 @every_case
@@ -64,9 +70,54 @@ def test_a_correlated_row_is_scored_given_the_others():
     from scipy.stats import multivariate_normal
 
     model = case("known-covariance")
-    (point,), cov = near_posterior(model.target, 1), model.noise @ model.noise.T
+    (point,), cov = near_posterior(model.target, 1), model.noise_root @ model.noise_root.T
     residual = model.design.response - model.design.matrix @ point
     want = multivariate_normal(cov=cov).logpdf(residual) - multivariate_normal(cov=cov[1:, 1:]).logpdf(
         residual[1:]
     )
     assert model.log_likelihood(point[None], np.array([0]))[0, 0] == pytest.approx(want)
+
+
+def plant_squared_scales(monkeypatch):
+    scale = CoefficientPriors.scale.func
+    monkeypatch.setattr(CoefficientPriors, "scale", property(lambda priors: scale(priors) ** 2))
+
+
+def plant_in_moments(monkeypatch, shift=0.0, stretch=1.0):
+    def wrong(*arguments):
+        mean, sd = column_moments(*arguments)
+        return mean + shift * sd, stretch * sd
+
+    monkeypatch.setattr(coefficients, "column_moments", wrong)
+
+
+def plant_in_contrasts(monkeypatch):
+    right = softmax.contrasts
+    monkeypatch.setattr(softmax, "contrasts", lambda classes: right(classes) * 1.1)
+
+
+PLANTED = {
+    "every sd squared": ("binomial", plant_squared_scales),
+    "the default's width": ("logistic", lambda patch: patch.setattr(coefficients, "DEFAULT_WIDTH", 2.6)),
+    "the centring": ("poisson", lambda patch: plant_in_moments(patch, shift=0.3)),
+    "the columns' and the response's sds": ("default", lambda patch: plant_in_moments(patch, stretch=1.05)),
+    "the generative prior": ("generative", lambda patch: plant_in_moments(patch, shift=0.3)),
+    "the contrasts": ("softmax", plant_in_contrasts),
+}
+
+
+@pytest.mark.parametrize("error", PLANTED)
+def test_an_error_in_the_numpy_prior_shows_against_pymc(error, monkeypatch):
+    name, plant = PLANTED[error]
+    plant(monkeypatch)
+    model = model_of(CASES[name][0], frame(), **CASES[name][1])
+    points = near_posterior(model.target, 4)
+    with quiet_libraries():
+        theirs = stock_log_density(model.to_pymc(), points)
+    assert np.abs(model.target.log_density(points) - theirs).max() > 1e-3
+
+
+def test_an_error_in_the_numpy_prior_stops_a_run(monkeypatch):
+    plant_squared_scales(monkeypatch)
+    with pytest.raises(bayeslin.ComputationError, match="differs from the stock PyMC writing"):
+        bayeslin.compare("b ~ x", frame(), methods="laplace", ess=400, seed=1)

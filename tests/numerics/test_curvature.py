@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from bayeslin.numerics.curvature import DenseCurvature, NotPositiveDefinite, RowCurvature
-from bayeslin.numerics.roots import LowRankScale, multiply
+from bayeslin.numerics.roots import LowRankRoot, multiply
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(40, 5), (20, 300)])
@@ -13,7 +13,7 @@ def test_every_route_inverts_the_matrix(rows, columns):
     diagonal[:2], weights[0] = (0, -0.01), -1e-4
     matrix = np.diag(diagonal) + (x.T * weights) @ x
     curvature, inverse = RowCurvature(diagonal, x, weights), np.linalg.inv(matrix)
-    assert isinstance(curvature.inverse_root(), LowRankScale) == (columns > rows)
+    assert isinstance(curvature.inverse_root(), LowRankRoot) == (columns > rows)
     for scale in (curvature.inverse_root(), curvature._by_qr(), DenseCurvature(matrix).inverse_root()):
         np.testing.assert_allclose(multiply(scale, np.eye(columns)), inverse, atol=1e-9)
         np.testing.assert_allclose(scale.whiten(scale.apply(x)), x, atol=1e-9)

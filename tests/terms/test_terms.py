@@ -9,7 +9,7 @@ from bayeslin.terms.priors.laplace import Laplace
 from bayeslin.terms.priors.student import StudentT
 
 TERMS = {
-    f"{name}-{y}": kind(np.array([float(y)]))
+    f"{name}-{y}": kind.observing(np.array([float(y)]))
     for name, kind in LIKELIHOODS.items()
     for y in ((0, 1) if kind.kind == "binary" else (0, 3, 400))
 } | {"laplace": Laplace(), "cauchy": StudentT(np.array([1.0])), "student-7": StudentT(np.array([7.0]))}
@@ -83,10 +83,10 @@ def test_expected_log_and_its_derivatives(term, mean, sd):
     assert got[1:] == pytest.approx([by_mean, by_variance], rel=1e-3, abs=1e-5)
 
 
-@pytest.mark.parametrize("name", [name for name, term in TERMS.items() if term.slope is not None])
+@pytest.mark.parametrize("name", [name for name, term in TERMS.items() if term.bound_slope is not None])
 def test_the_quadratic_bound_touches_from_below(name):
     term, xi, a = TERMS[name], np.array([1.7]), np.linspace(-9, 9, 181)[:, None]
-    bound = term.log(xi) + term.slope * (a - xi) - term.bound_precision(xi) * (a**2 - xi**2) / 2
+    bound = term.log(xi) + term.bound_slope * (a - xi) - term.bound_precision(xi) * (a**2 - xi**2) / 2
     gap = (term.log(a) - bound).ravel()
     assert gap.min() > -1e-12
     assert gap[np.isclose(np.abs(a.ravel()), 1.7)] == pytest.approx([0, 0], abs=1e-12)

@@ -6,35 +6,34 @@ Proximal Newton (Lee, Sun and Saunders, 2014): put a parabola for each smooth te
 that this leaves exactly, and repeat. With Gaussian noise the first step is the answer.
 """
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
 from bayeslin.classical.lasso.homotopy import lasso_knots
 from bayeslin.core.errors import ComputationError, NotApplicable
 from bayeslin.numerics.arrays import Array, blocks
-from bayeslin.targets.factors import AxisMap, Factors, FactorTarget
-from bayeslin.terms.priors.laplace import Laplace
-from bayeslin.terms.priors.student import StudentT
+from bayeslin.numerics.triangles import stacked_triangle
+from bayeslin.targets.factors import Factors
+from bayeslin.targets.latent import LatentTarget
 
 _ITERATIONS = 100
 
 
-def sparse_mode(target: FactorTarget) -> Array:
+def sparse_mode(target: LatentTarget) -> Array:
     """u at the mode. Where the prior wins, uⱼ is its centre mⱼ exactly."""
-    kinked = [g.map for g in target.factors if isinstance(g.term, Laplace) and isinstance(g.map, AxisMap)]
+    kinked = [group.axis_map for group in target.factors if not group.term.smooth]
     if not kinked:
         raise NotApplicable("no coefficient has a Laplace prior")
-    if any(isinstance(group.term, StudentT) for group in target.factors):
+    if target.heavy_tailed:
         raise NotApplicable("with a Student-t prior as well, there may be several modes")
-    smooth = replace(target, factors=tuple(g for g in target.factors if not isinstance(g.term, Laplace)))
+    smooth = tuple(group for group in target.factors if group.term.smooth)
     centre, scale = np.zeros((2, target.dimension))
     for prior in kinked:
         centre[prior.axes], scale[prior.axes] = prior.location, prior.scale
     u, value = centre, target.log_density(centre[None])[0]
     for _ in range(_ITERATIONS):
-        rows, wanted = _least_squares(smooth.factors, u)
+        rows, wanted = _least_squares(smooth, u)
         best = centre + _lasso(rows, wanted + rows @ (u - centre), scale)
         if np.square(rows @ (best - u)).sum() < 1e-12:
             return best
@@ -48,14 +47,16 @@ def sparse_mode(target: FactorTarget) -> Array:
 
 def _least_squares(factors: tuple[Factors, ...], u: Array) -> tuple[Array, Array]:
     """A and b with Σ c log t ≈ constant − ½‖b − A δ‖² at u + δ, in at most columns + 1 rows."""
-    kept: Any = np.empty((0, len(u) + 1))
-    for group in factors:
-        _, first, second = group.term.derivatives(group.map.apply(u))
-        root = np.sqrt(group.counts * np.maximum(-second, 1e-10))
-        matrix = group.map.change(np.eye(len(u))).T if isinstance(group.map, AxisMap) else group.map
-        for some in blocks(len(root), len(u), max(1 << 16, 4 * len(u) ** 2)):
-            block = [matrix[some] * root[some, None], (group.counts * first)[some] / root[some]]
-            kept = np.linalg.qr(np.vstack([kept, np.column_stack(block)]), mode="r")
+
+    def pieces(group: Factors) -> Iterator[Array]:
+        for rows in blocks(len(group.counts), len(u)):
+            some = group[rows]
+            _, first, second = some.term.derivatives(some.map.apply(u))
+            root = np.sqrt(some.counts * np.maximum(-second, 1e-10))
+            matrix = some.map.change(np.eye(len(u))).T
+            yield np.column_stack([matrix * root[:, None], some.counts * first / root])
+
+    kept = stacked_triangle((piece for group in factors for piece in pieces(group)), len(u) + 1)
     return kept[:, :-1], kept[:, -1]
 
 

@@ -9,7 +9,7 @@ from scipy.special import gammaln, logsumexp, softmax
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.weights import Smoothed
 from bayeslin.numerics.arrays import Array
-from bayeslin.numerics.roots import DenseScale
+from bayeslin.numerics.roots import DenseRoot
 from bayeslin.posteriors.gaussian import Gaussian
 
 
@@ -24,34 +24,34 @@ class Student(Posterior):
         z = rng.standard_normal((size, len(self.shape.mean))) * np.sqrt(
             self.df / rng.chisquare(self.df, (size, 1))
         )
-        return self.shape.mean + self.shape.scale.apply(z)
+        return self.shape.mean + self.shape.root.apply(z)
 
     def log_density(self, points: Array) -> Array:
         size, df = points.shape[1], self.df
-        distance = np.square(self.shape.scale.whiten(points - self.shape.mean)).sum(axis=1)
+        distance = np.square(self.shape.root.whiten(points - self.shape.mean)).sum(axis=1)
         constant = gammaln((df + size) / 2) - gammaln(df / 2) - size / 2 * np.log(df * np.pi)
-        return constant - self.shape.scale.log_det - (df + size) / 2 * np.log1p(distance / df)
+        return constant - self.shape.root.log_det - (df + size) / 2 * np.log1p(distance / df)
 
     def gradient(self, points: Array) -> Array:
-        z = self.shape.scale.whiten(points - self.shape.mean)
+        z = self.shape.root.whiten(points - self.shape.mean)
         pull = -(self.df + z.shape[1]) / (self.df + np.square(z).sum(axis=1, keepdims=True))
         return (pull * z) @ self._whitening
 
     @cached_property
     def _whitening(self) -> Array:
-        return self.shape.scale.whiten(np.eye(len(self.shape.mean))).T
+        return self.shape.root.whiten(np.eye(len(self.shape.mean))).T
 
     def matched(self, points: Array, smoothed: Smoothed) -> "Student":
         """Moved towards the weighted draws' moments, as far as their number can be believed."""
-        z, size = self.shape.scale.whiten(points - self.shape.mean), points.shape[1]
+        z, size = self.shape.root.whiten(points - self.shape.mean), points.shape[1]
         mean = smoothed.weights @ z
         cov = ((z - mean).T * smoothed.weights) @ (z - mean)
         belief = smoothed.ess / (smoothed.ess + np.array([size, size**2]))
         cov = belief[1] * cov + (1 - belief[1]) * np.eye(size) * (
             belief[0] * np.trace(cov) / size + 1 - belief[0]
         )
-        scale = DenseScale(self.shape.scale.apply(np.linalg.cholesky(cov).T).T)
-        return Student(Gaussian(self.shape.mean + self.shape.scale.apply(belief[0] * mean), scale), self.df)
+        scale = DenseRoot(self.shape.root.apply(np.linalg.cholesky(cov).T).T)
+        return Student(Gaussian(self.shape.mean + self.shape.root.apply(belief[0] * mean), scale), self.df)
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,6 @@ from bayeslin.methods.importance.tempering import LEAPFROGS, anneal
 from bayeslin.methods.modes.coverage import Survey, survey
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.draws import Draws
-from bayeslin.posteriors.gaussian import Gaussian
 
 MOST_PARAMETERS = 1000
 LEAST_ESS = 2000
@@ -103,11 +102,17 @@ def _attempts(target: Target, surveyed: Survey, wanted: float, settings: Setting
     approximation = surveyed.modes[0] if torn else best_posterior(target)
     shape, most = as_gaussian(approximation, target), min(40 * int(wanted), _MOST_CELLS // target.dimension)
     guards = guards_for(target, surveyed, rng)
+    others: list[Guard] = [*guards]
+    # A mixture over a hyperparameter has a shape that no Student-t copy of it has.
+    if (
+        approximation
+        and approximation is not shape
+        and approximation.log_density(shape.mean[None]) is not None
+    ):
+        others.append((approximation, 1.0))
     # In many dimensions a few degrees of freedom would put most draws at the wrong radius.
     for df, stage in ((4 + target.dimension / 2, "heavier tails"), (2.5, "much heavier tails")):
         settings.progress(f"Importance sampling with {stage}")
-        others: list[Guard] = [*guards]
-        others += [(approximation, 1.0)] if approximation and not isinstance(approximation, Gaussian) else []
         student, pilot = _match_moments(target, Student(shape, df), others, stage, rng)
         if surveyed.doubts:
             # No amount of work could make it trusted.
@@ -149,7 +154,7 @@ def _weigh(target: Target, stage: str, points: Array, log_weights: Array) -> _Sa
     khat = smoothed.khat
     if len(points) > _PILOT and khat < 1:
         with np.errstate(all="ignore"):
-            values = target.chart.constrain(points)
+            values = target.parameters.constrain(points)
             values = values[:, np.broadcast_to(target.tails, values.shape[1]) > 2]
             squares = np.square(values - smoothed.weights @ values)
             largest = np.nan_to_num(squares / (smoothed.weights @ squares), posinf=1e300).max(

@@ -33,7 +33,7 @@ def anneal(
     rng: np.random.Generator,
 ) -> Annealed:
     """Moves in z = S⁻¹(θ − m), whitened by `shape`, where one step size suits every direction."""
-    mean, scale = shape.mean, shape.scale
+    mean, scale = shape.mean, shape.root
 
     def logs(z: Array) -> Array:
         points = mean + scale.apply(z)

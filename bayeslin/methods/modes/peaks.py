@@ -9,7 +9,7 @@ from bayeslin.core.target import Target
 from bayeslin.numerics import differences
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.newton import Maximum, maximise
-from bayeslin.numerics.roots import DenseScale
+from bayeslin.numerics.roots import DenseRoot
 from bayeslin.posteriors.gaussian import Gaussian
 
 _NO_MODE = (
@@ -32,7 +32,7 @@ class Mode(Gaussian):
 def climb(target: Target, start: Array, iterations: int = 200) -> list[Maximum]:
     """A start on a plane of symmetry can end at a saddle. The modes are then on either side of it."""
     peak = maximise(target.expand, start, target.tolerance, iterations)
-    if not peak.converged or peak.scale is not None:
+    if not peak.converged or peak.root is not None:
         return [peak]
     nudge = np.random.default_rng(0).normal(0, 0.1, len(start)) * differences.widths(
         target.log_density, peak.point
@@ -48,15 +48,15 @@ def mode_at(peak: Maximum, verify: differences.Batched | None) -> Mode:
         )
     if not peak.converged:
         raise NotApplicable(_NO_MODE)
-    if peak.scale is None:
+    if peak.root is None:
         raise NotApplicable(_NOT_DEFINITE)
-    gaussian = Gaussian(peak.point, peak.scale)
+    gaussian = Gaussian(peak.point, peak.root)
     if verify is not None:
-        steps = 0.03 * peak.scale.apply(np.eye(len(peak.point)))
+        steps = 0.03 * peak.root.apply(np.eye(len(peak.point)))
         fall = (2 * peak.value - verify(peak.point + steps) - verify(peak.point - steps)) / 0.03**2
         if not ((fall > 0.7) & (fall < 1.4)).all():
             raise NotApplicable(_NOT_DEFINITE)
-    return Mode(peak.point, peak.scale, peak.value + gaussian.log_volume)
+    return Mode(peak.point, peak.root, peak.value + gaussian.log_volume)
 
 
 def rough_mode(target: Target, point: Array) -> Mode:
@@ -70,5 +70,5 @@ def rough_mode(target: Target, point: Array) -> Mode:
         fall = height - (target.log_density(point + steps) + target.log_density(point - steps)) / 2
         low = np.where(fall < 0.5, middle, low)
         high = np.where(fall < 0.5, high, middle)
-    scale = DenseScale(np.diag(np.exp(high)))
+    scale = DenseRoot(np.diag(np.exp(high)))
     return Mode(point, scale, height + Gaussian(point, scale).log_volume)

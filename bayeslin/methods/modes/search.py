@@ -61,7 +61,7 @@ def influence(parts: Sequence[Gaussian], shares: Array) -> Array:
 
     means = np.array([part.mean for part in parts])
     axes = sparse.eye_array(means.shape[1], format="csr")
-    squares = np.square(means - shares @ means) + [part.scale.variances(axes) for part in parts]
+    squares = np.square(means - shares @ means) + [part.root.variances(axes) for part in parts]
     return shares * np.maximum((squares / (shares @ squares)).max(axis=1), 1)
 
 
@@ -111,7 +111,7 @@ class _Search:
         return [mode for mode, weight in zip(ordered, weights, strict=True) if weight > NEGLIGIBLE]
 
     def near_known(self, point: Array, sds: float) -> bool:
-        return any(np.linalg.norm(mode.scale.whiten(point - mode.mean)) < sds for mode in self.found)
+        return any(np.linalg.norm(mode.root.whiten(point - mode.mean)) < sds for mode in self.found)
 
     def record(self, peaks: Sequence[Maximum]) -> bool:
         """Keep the new modes. False if no peak was a mode, new or not."""
@@ -225,13 +225,13 @@ class _Search:
         from scipy.optimize import minimize
 
         def descent(z: Array) -> tuple[float, Array]:
-            point = (start + shape.scale.apply(z))[None]
+            point = (start + shape.root.apply(z))[None]
             value = self.target.log_density(point)[0]
-            gradient = shape.scale.apply_transpose(self.target.gradient(point)[0])
+            gradient = shape.root.apply_transpose(self.target.gradient(point)[0])
             if not (np.isfinite(value) and np.isfinite(gradient).all()):
                 return 1e300, np.zeros_like(z)
             return -value, -gradient
 
         options = {"maxfun": 200, "ftol": 1e-12, "gtol": 1e-7}
         result = minimize(descent, np.zeros_like(start), jac=True, method="L-BFGS-B", options=options)
-        return start + shape.scale.apply(result.x)
+        return start + shape.root.apply(result.x)

@@ -136,4 +136,4 @@ def _distinct(part: Mode, mode: Mode, axis: int) -> bool:
 
 def _variance(gaussian: Gaussian, axis: int) -> float:
     row: Array = np.eye(1, len(gaussian.mean), axis)
-    return float(gaussian.scale.variances(row)[0])
+    return float(gaussian.root.variances(row)[0])

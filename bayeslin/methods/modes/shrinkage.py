@@ -84,7 +84,7 @@ def softened_modes(target: Target, widths: Array, start: Array | None = None) ->
     found: list[Mode] = []
     for point in softened.starts() if start is None else [start]:
         peak = maximise(softened.expand, point, 1e-3, iterations=30)
-        if peak.converged and peak.scale is not None and np.isfinite(peak.value):
+        if peak.converged and peak.root is not None and np.isfinite(peak.value):
             found.append(mode_at(peak, None))
     return found
 

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.models.glm import GeneralisedLinear
-from bayeslin.models.model import DataModel, Model, Writing, container
+from bayeslin.models.model import Model, Writing, container
 from bayeslin.numerics.arrays import Array
+from bayeslin.targets.latent import LatentTarget, as_latent
 
 _LAST: dict[object, Any] = {}
 
@@ -28,13 +28,18 @@ class Compiled:
 
 
 def compile_model(model: Model) -> Compiled:
-    if isinstance(model, GeneralisedLinear) and model.link == "logistic":
-        data, *priors = model.target.factors
-        if (data.counts == 1).all() and all(group.gaussian for group in priors):
-            return Compiled(
-                partial(_logistic, model), lambda points: stock_log_density(model.to_pymc(), points)
-            )
-    return _stock(model.to_pymc(), ours=isinstance(model, DataModel))
+    latent = as_latent(model.target)
+    if latent is not None and _suits_kernel(latent):
+        return Compiled(partial(_logistic, latent), lambda points: stock_log_density(model.to_pymc(), points))
+    return _stock(model.to_pymc(), ours=model.data_model is not None)
+
+
+def _suits_kernel(target: LatentTarget) -> bool:
+    data, *priors = target.factors
+    plain = (
+        not target.hyper_size and (data.counts == 1).all() and all(group.term.gaussian for group in priors)
+    )
+    return bool(data.term.compiled and plain)
 
 
 def stock_log_density(writing: Writing, points: Array) -> Array:
@@ -112,10 +117,10 @@ def _fingerprint(graph: Any) -> str:
     return digest.hexdigest()
 
 
-def _logistic(model: GeneralisedLinear, mean: Array, scale: Array) -> Any:
+def _logistic(target: LatentTarget, mean: Array, scale: Array) -> Any:
     from bayeslin.methods.nuts.logistic_kernel import BLOCK, for_nutpie
 
-    (data, *priors), size = model.target.factors, len(mean)
+    (data, *priors), size = target.factors, len(mean)
     signs = 2 * data.term.y - 1  # type: ignore[attr-defined]
     blocks = -(-len(signs) // BLOCK)
     rows = 32 * -(-len(signs) // (32 * blocks))
@@ -124,5 +129,5 @@ def _logistic(model: GeneralisedLinear, mean: Array, scale: Array) -> Any:
     slopes = np.pad(signs * data.map.change(scale.T), ((0, 0), (0, padding))).reshape(size, blocks, rows)
     parts = [np.vstack([group.map.change(scale.T), group.map.apply(mean)]).T for group in priors]
     prior = np.vstack([np.empty((0, size + 1)), *parts])
-    constant = float(model.target.constant - len(prior) * np.log(2 * np.pi) / 2)
+    constant = float(target.constant - len(prior) * np.log(2 * np.pi) / 2)
     return for_nutpie(slopes.transpose(1, 0, 2), margins, prior, constant)

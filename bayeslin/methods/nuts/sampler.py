@@ -114,7 +114,7 @@ def _run(
     rng: np.random.Generator,
 ) -> tuple[_Chains, dict[str, Any]]:
     """Lengthen the chains until they have the ESS, or until more of the same could not be trusted."""
-    scale = _DISPERSION * shape.scale.apply(np.eye(target.dimension)).T
+    scale = _DISPERSION * shape.root.apply(np.eye(target.dimension)).T
     sampler, wanted = compiled.at(shape.mean, scale), max(settings.ess, LEAST_ESS)
     most = min(_MOST_DRAWS_PER_ESS * max(wanted, 2000), _MOST_CELLS // target.dimension) // CHAINS
 
@@ -171,7 +171,7 @@ def _diagnose(chains: _Chains, target: Target) -> dict[str, Any]:
     """The worst of ArviZ's diagnostics over the reported parameters."""
     from arviz_stats.base import array_stats
 
-    values = target.chart.constrain(chains.flat).T.reshape(-1, *chains.points.shape[:2])
+    values = target.parameters.constrain(chains.flat).T.reshape(-1, *chains.points.shape[:2])
     values, energy = (
         values / np.maximum(values.std(axis=(1, 2), keepdims=True), 1e-300),
         chains.stats["energy"],
@@ -206,7 +206,7 @@ def _reshaped(chains: _Chains, otherwise: Gaussian) -> Gaussian:
     """The next attempt is whitened by this one's draws, if they are enough to estimate a covariance."""
     if len(chains.flat) < 20 * chains.flat.shape[1]:
         return otherwise
-    distance = np.abs(otherwise.scale.whiten(chains.flat - otherwise.mean)).max(axis=1)
+    distance = np.abs(otherwise.root.whiten(chains.flat - otherwise.mean)).max(axis=1)
     try:
         return Gaussian.matching(chains.flat[distance <= np.quantile(distance, 0.98)])
     except NotPositiveDefinite:

@@ -34,9 +34,9 @@ def second_opinion(
             return (f"the weights of the posterior's {len(surveyed.modes)} modes could not be checked",), {}
         return (), {}
     rng = settings.rng("second opinion")
-    ours = chains.summarise(target.chart, rng).within(target.tails)
-    theirs = weighed.posterior.summarise(target.chart, rng).within(target.tails)
-    doubts = _disagreement(ours, theirs, target.chart.names)
+    ours = chains.summarise(target.parameters, rng).within(target.tails)
+    theirs = weighed.posterior.summarise(target.parameters, rng).within(target.tails)
+    doubts = _disagreement(ours, theirs, target.parameters.names)
     return doubts, {"remedy": _USE_IMPORTANCE} if doubts or not mixed else {}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.core.errors import InputError
-from bayeslin.core.parameters import CurvedChart
+from bayeslin.core.parameters import Curved, Parameters
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.core.target import Target
 from bayeslin.models.foreign import graphs, refusals
@@ -45,7 +45,8 @@ class ForeignTarget(Target):
             name: axes_of(model, name, example.shape)
             for name, example in zip(reported, examples, strict=True)
         }
-        self.chart = CurvedChart(scalar_names(self.axes), self._constrain)
+        names = scalar_names(self.axes)
+        self.parameters = Parameters().plus("value", names, self.dimension, Curved(self._constrain), "other")
         self._both = self._compile(
             [refusals.log_joint(model)], lambda logp, theta: [logp[0], refusals.gradient(logp[0], theta)]
         )
@@ -101,7 +102,7 @@ class ForeignTarget(Target):
         return _at_each(self._both, 1, points, self.dimension)
 
     def _constrain(self, points: Array) -> Array:
-        return _at_each(self._flat, 0, points, len(self.chart.names))
+        return _at_each(self._flat, 0, points, len(self.parameters.names))
 
 
 def _at_each(function: Any, output: int, points: Array, width: int) -> Array:

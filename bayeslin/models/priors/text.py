@@ -3,10 +3,11 @@
 import difflib
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from bayeslin.core.errors import InputError
-from bayeslin.terms.priors.table import COEFFICIENT_PRIORS, NOISE_PRIORS
+from bayeslin.terms.priors.table import COEFFICIENT_PRIORS, POSITIVE_PRIORS
 
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?"
 _CALL = re.compile(r"([a-z_][a-z0-9_-]*)(?:\((.*)\))?")
@@ -14,7 +15,6 @@ _MULTIPLE = re.compile(rf"(?:({_NUMBER})\*)?sigma|sigma\*({_NUMBER})")
 _NAMED = re.compile(r"(.*)=([^=()]*(?:\([^()]*\))?\s*)", re.DOTALL)
 _LONGEST = 1000
 _EXTREME = 1e100
-NOISE_NAMES = ("sigma", "sigma2")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,11 @@ class PriorSpec:
     scaled: bool = False
     """Whether the scale is a multiple of sigma."""
 
+    def widened(self, by: float) -> "PriorSpec":
+        if by == 1 or not self.arguments:
+            return self
+        return replace(self, arguments=(*self.arguments[:-1], self.arguments[-1] * by))
+
     def __str__(self) -> str:
         words = [f"{argument:.4g}" for argument in self.arguments]
         if self.kind == "exponential":  # Stan and PyMC write its rate in this place.
@@ -35,8 +40,8 @@ class PriorSpec:
         return f"{self.kind}({', '.join(words)})" if words else self.kind
 
 
-def parse_prior(text: str, has_noise: bool = True) -> PriorSpec:
-    """One `--prior`. Without `has_noise`, sigma is just a name that a column might have."""
+def parse_prior(text: str, own: Sequence[str] = ()) -> PriorSpec:
+    """One `--prior`. `own` names the likelihood's parameters; any other name is a column's."""
     if len(text) > _LONGEST:
         raise InputError(f"A prior is {len(text):,} characters long. Write it as, say, normal(0, 10).")
     named = _NAMED.fullmatch(text)
@@ -47,18 +52,19 @@ def parse_prior(text: str, has_noise: bool = True) -> PriorSpec:
             f"Cannot read the prior {text!r}. Write it as normal(0, 10), with plain numbers in order, "
             "or as Intercept=flat for one parameter."
         )
-    if has_noise and parameter is not None and parameter.lower() in NOISE_NAMES:
-        parameter = parameter.lower()
-    for_noise = has_noise and parameter in NOISE_NAMES
-    kind = _kind(call[1], text, parameter if for_noise else None)
-    expected = (NOISE_PRIORS[kind] if for_noise else COEFFICIENT_PRIORS[kind]).arguments
+    written = (parameter or "").lower()
+    is_positive = written in own or (written == "sigma2" and "sigma" in own)
+    if is_positive:
+        parameter = "sigma" if written == "sigma2" else written
+    kind = _kind(call[1], text, written if is_positive else None)
+    expected = (POSITIVE_PRIORS[kind] if is_positive else COEFFICIENT_PRIORS[kind]).arguments
     words = call[2].split(",") if call[2] else []
     if len(words) != len(expected):
         spelling = f"{kind}({', '.join(expected)})" if expected else kind
         raise InputError(f"The prior {text!r} has {len(words)} numbers. Write it as {spelling}.")
     if kind == "exponential":
         return PriorSpec(parameter, kind, (_exponential_mean(words[0], text),))
-    multiple = _MULTIPLE.fullmatch(words[-1]) if words and not for_noise else None
+    multiple = _MULTIPLE.fullmatch(words[-1]) if words and not is_positive else None
     if multiple:
         words[-1] = multiple[1] or multiple[2] or "1"
     numbers = tuple(_number(word, role, text) for word, role in zip(words, expected, strict=True))
@@ -75,21 +81,24 @@ def _exponential_mean(word: str, text: str) -> float:
     return 1 / number if role == "rate" else number
 
 
-def _kind(word: str, text: str, noise: str | None) -> str:
-    known = [k for k, p in NOISE_PRIORS.items() if p.variable == noise] if noise else list(COEFFICIENT_PRIORS)
-    spellings = {name.replace("_", ""): name for name in (*COEFFICIENT_PRIORS, *NOISE_PRIORS)}
+def _kind(word: str, text: str, positive: str | None) -> str:
+    known = list(COEFFICIENT_PRIORS)
+    if positive:
+        suffix = "2" if positive == "sigma2" else ""
+        known = [kind for kind, family in POSITIVE_PRIORS.items() if family.suffix == suffix]
+    spellings = {name.replace("_", ""): name for name in (*COEFFICIENT_PRIORS, *POSITIVE_PRIORS)}
     kind = spellings.get(re.sub("[_-]", "", word), word)
     if kind in known:
         return kind
-    if kind in NOISE_PRIORS:
+    if kind in POSITIVE_PRIORS:
         raise InputError(
             f"In the prior {text!r}, {kind} is for the noise of a gaussian model. "
-            f"Write it as {NOISE_PRIORS[kind].variable}={kind}..., or use one of: {', '.join(known)}."
+            f"Write it as sigma{POSITIVE_PRIORS[kind].suffix}={kind}..., or use one of: {', '.join(known)}."
         )
     close = difflib.get_close_matches(word, known, n=1)
     hint = f" Did you mean {close[0]}?" if close else ""
     raise InputError(
-        f"The prior {text!r} names no distribution for {noise or 'a coefficient'}.{hint} "
+        f"The prior {text!r} names no distribution for {positive or 'a coefficient'}.{hint} "
         f"Use one of: {', '.join(known)}."
     )
 

@@ -83,10 +83,12 @@ class Plan:
                 for each in (sample, moments)
             )
         model = self.request.model_of(moments, len(moments.response))
-        if isinstance(model, GeneralisedLinear):
+        if isinstance(model, GeneralisedLinear) and sample.kind != "numeric":
+            if model.own_priors:
+                raise NotApplicable(f"A {family} model is not summed over partitions. {_IN_MEMORY}")
             sweep = partial(passes.sweep, reading, sample)
             rows = deciding_rows(sample, moments, model.priors, sweep)
-            model = PartitionedLinear(rows, model.link, model.priors, sweep)
+            model = PartitionedLinear(rows, model.likelihood, model.request, sweep)
         weight_sum = None
         if sample.weights is not None:
             weight_sum = sum(passes.sweep(reading, sample, "Summing the weights", _weight_sum))

@@ -5,38 +5,30 @@ rows with those moments give the very same model. Other likelihoods are summed a
 Newton's steps. Sums of squares are kept as QR triangles, which lose no digits to squaring.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from bayeslin.core.errors import ComputationError
-from bayeslin.core.parameters import Chart
+from bayeslin.core.parameters import Parameters
 from bayeslin.core.target import Target
 from bayeslin.inputs.design.design import Design
-from bayeslin.models.glm import GeneralisedLinear
-from bayeslin.models.priors.coefficients import CoefficientPriors
-from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.models.glm import GeneralisedLinear, likelihood_factors
+from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import RowCurvature
 from bayeslin.numerics.newton import Expansion, maximise
+from bayeslin.numerics.triangles import stacked_triangle
 from bayeslin.targets.coordinates import Coordinates
-from bayeslin.targets.factors import Factors, FactorTarget, RowMap
-from bayeslin.terms.priors.normal import Normal
-from bayeslin.terms.priors.student import StudentT
+from bayeslin.targets.latent import LatentTarget
+from bayeslin.targets.maps import RowMap
+from bayeslin.terms.likelihoods import Likelihood
 
 Sweep = Callable[[str, Callable[[Iterator[Design]], Any]], Iterator[Any]]
 """One pass, given its name and a function of a partition's batches: each partition's result, in order."""
-
-
-def stacked(pieces: Iterable[Array], width: int) -> Array:
-    """A square R with RᵀR = Σ AᵀA over the pieces A."""
-    triangle: Any = np.zeros((width, width))
-    for piece in pieces:
-        for rows in blocks(len(piece), width, max(1 << 16, 4 * width**2)):
-            triangle = np.linalg.qr(np.vstack([triangle, piece[rows]]), mode="r")
-    return triangle
 
 
 def stand_in(sample: Design, sweep: Sweep) -> Design:
@@ -46,7 +38,8 @@ def stand_in(sample: Design, sweep: Sweep) -> Design:
     """
     # Measured from a value that occurs, a constant column has no scatter at all, not even rounding.
     origin = np.quantile(_with_response(sample), 0.5, axis=0, method="lower")
-    triangle = stacked(sweep("Summing the columns", partial(_moments, origin)), len(origin) + 1)
+    parts = chain([np.zeros((len(origin) + 1,) * 2)], sweep("Summing the columns", partial(_moments, origin)))
+    triangle = stacked_triangle(parts, len(origin) + 1)
     if not np.isfinite(triangle).all():
         raise ComputationError("The columns' sums of squares overflow. Rescale the extreme columns.")
     count, size = triangle[0, 0] ** 2, len(origin)
@@ -71,7 +64,7 @@ def _moments(origin: Array, designs: Iterator[Design]) -> Array:
         rows = np.column_stack([np.ones(len(design.response)), _with_response(design) - origin])
         return np.multiply(rows, np.sqrt(design.counts)[:, None], out=rows)
 
-    return stacked(map(weighted, designs), len(origin) + 1)
+    return stacked_triangle(map(weighted, designs), len(origin) + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,26 +75,22 @@ class PartitionedLinear(GeneralisedLinear):
 
     @cached_property
     def target(self) -> "SummedTarget":  # type: ignore[override]
-        few, size = GeneralisedLinear(self.design, self.link, self.priors).target, len(self.design.names)
-        nothing = Factors(Normal(), RowMap(np.zeros((1, size)), Coordinates(size), np.zeros(1)), np.zeros(1))
-        prior = replace(
-            few, factors=(nothing, *self.priors.factors(scaled=False)), constant=self.priors.log_constant
-        )
-        likelihood = partial(_likelihood, self.link, self.priors)
-        return SummedTarget(prior, likelihood, self.sweep, few, few.chart, size, few.proper, few.tails)
+        few = GeneralisedLinear(self.design, self.likelihood, self.request).target
+        prior = replace(few, factors=tuple(self.priors.factors()), constant=self.priors.log_constant)
+        likelihood = partial(_likelihood, self.likelihood, self.priors.coordinates)
+        return SummedTarget(prior, likelihood, self.sweep, few, few.parameters, few.proper, few.tails)
 
 
 @dataclass(frozen=True, eq=False)
 class SummedTarget(Target):
     """The prior, plus the log likelihood of each partition. Each evaluation is a pass over the data."""
 
-    prior: FactorTarget
+    prior: LatentTarget
     likelihood: Callable[[Array, Iterator[Design]], tuple[float, Array, Array]]
     sweep: Sweep
-    few: FactorTarget
+    few: LatentTarget
     """The posterior given a few of the rows: where to start."""
-    chart: Chart
-    dimension: int
+    parameters: Parameters
     proper: bool
     tails: Array | float
 
@@ -118,19 +107,18 @@ class SummedTarget(Target):
         return lru_cache(2)(lambda point: self._summed(np.frombuffer(point)))
 
     def _summed(self, point: Array) -> Expansion:
-        prior, size = self.prior.expand(point), self.dimension
-        value, gradient, triangle = prior.value, prior.gradient, np.zeros((size, size))
+        prior = self.prior.expand(point)
+        value, gradient = prior.value, prior.gradient
+        triangle = np.zeros((0, self.dimension))
         for part in self.sweep("Newton's method", partial(self.likelihood, point)):
-            value, gradient, triangle = (
-                value + part[0],
-                gradient + part[1],
-                stacked([triangle, part[2]], size),
-            )
-        bend: Any = prior.curvature()
-        return Expansion(value, gradient, lambda: RowCurvature(bend.diagonal, triangle, np.ones(size)))
+            value += part[0]
+            gradient = gradient + part[1]
+            triangle = stacked_triangle([triangle, part[2]], self.dimension)
+        curvature = self.prior.curvature([group.expand(point)[2] for group in self.prior.factors])
+        return Expansion(value, gradient, lambda: curvature.plus_rows(triangle, np.ones(len(triangle))))
 
     def starts(self) -> list[Array]:
-        if any(isinstance(group.term, StudentT) for group in self.prior.factors):
+        if self.prior.heavy_tailed:
             # As in memory: one mode may lie near the prior's centre, and another near the data's.
             softened = [
                 replace(self, prior=self.prior.softened(widen), few=self.few.softened(widen))
@@ -150,17 +138,18 @@ class SummedTarget(Target):
 
 
 def _likelihood(
-    link: str, priors: CoefficientPriors, point: Array, designs: Iterator[Design]
+    likelihood: Likelihood, coordinates: Coordinates, point: Array, designs: Iterator[Design]
 ) -> tuple[float, Array, Array]:
     """A partition's log likelihood, its gradient, and R with RᵀR = minus its Hessian."""
-    size = len(point)
-    value, gradient, triangle = 0.0, np.zeros(size), np.zeros((size, size))
+    value = 0.0
+    gradient = np.zeros(len(point))
+    triangle = np.zeros((0, len(point)))
     for design in designs:
-        data, constant = GeneralisedLinear(design, link, priors).data_factors()
-        logs, first, second = data.term.derivatives(data.map.apply(point))
-        value += constant + logs @ data.counts
-        gradient += data.map.pull(data.counts * first)
-        assert isinstance(data.map, RowMap)
-        rows = data.map[:] * np.sqrt(np.maximum(-second, 0) * data.counts)[:, None]
-        triangle = stacked([triangle, rows], size)
+        offset = np.zeros(len(design.response)) if design.offset is None else design.offset
+        data, constant = likelihood_factors(design, likelihood, RowMap(design.matrix, coordinates, offset))
+        log, slope, curvatures = data.expand(point)
+        value += constant + log
+        gradient += slope
+        rows = data.map.add_curvature(RowCurvature.zero(len(point)), np.maximum(curvatures, 0) * data.counts)
+        triangle = stacked_triangle([triangle, rows.rows[:] * np.sqrt(rows.weights)[:, None]], len(point))
     return value, gradient, triangle

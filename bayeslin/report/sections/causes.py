@@ -5,7 +5,6 @@ A cause is given only if this run's draws show it, and it accounts for the direc
 
 import numpy as np
 
-from bayeslin.core.parameters import LinearChart
 from bayeslin.grading import explain
 from bayeslin.grading.comparison import Comparison, Graded
 from bayeslin.models.model import DataModel, Model
@@ -34,23 +33,35 @@ def cause_of(comparison: Comparison, method: Graded, statistic: int, parameter: 
 
 
 def _from_mode(comparison: Comparison, method: Graded, statistic: int, parameter: int) -> str:
-    model, chart = comparison.model, comparison.model.target.chart
-    if not isinstance(chart, LinearChart) or not isinstance(model, DataModel):
+    model = comparison.model.data_model
+    parameters = comparison.model.target.parameters
+    coefficients = parameters.positions("coefficient")
+    if model is None or not len(coefficients):
         return ""
-    gaps, is_noise = method.grade.gaps, chart.noise and parameter == len(chart.names) - 1
-    if chart.noise and gaps[0, -1] < -0.1 and (is_noise or (statistic > 0 and gaps[1, parameter] < 0)):
-        sizes = f"{count(len(chart.names) - 1, 'coefficient')} and {count(model.design.counts.sum(), 'row')}"
+    gaps = method.grade.gaps
+    noise = next(
+        (at for at in parameters.positions("hyperparameter") if parameters.names[at] == "sigma"), None
+    )
+    is_noise = parameter == noise
+    if (
+        noise is not None
+        and gaps[0, noise] < -0.1
+        and (is_noise or (statistic > 0 and gaps[1, parameter] < 0))
+    ):
+        sizes = f"{count(len(coefficients), 'coefficient')} and {count(model.design.counts.sum(), 'row')}"
         return (
             "Laplace centres on the joint mode, where the coefficients fit best and so the noise looks "
-            f"small: with {sizes}, it puts sigma at {number(method.summary.mean[-1])}, against "
-            f"{number(comparison.reference.summary.mean[-1])}."
+            f"small: with {sizes}, it puts sigma at {number(method.summary.mean[noise])}, against "
+            f"{number(comparison.reference.summary.mean[noise])}."
         )
     if statistic > 0 or is_noise:
         return ""
     shape = explain.shape(comparison.reference, parameter)
     seen = abs(shape.skewness) > 3 * shape.doubt and shape.skewness * gaps[0, parameter] < 0
     measured = (
-        f" (the skewness of {shorten(chart.names[parameter])} is {fixed(shape.skewness, 2)})" if seen else ""
+        f" (the skewness of {shorten(parameters.names[parameter])} is {fixed(shape.skewness, 2)})"
+        if seen
+        else ""
     )
     return f"Laplace centres on the mode, and this posterior is not symmetric about its mode{measured}."
 

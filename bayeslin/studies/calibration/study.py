@@ -80,7 +80,7 @@ def calibrate(
         settings.ess,
         described,
         formula is None,
-        (*model.target.chart.names, LOG_LIKELIHOOD),
+        (*model.target.parameters.names, LOG_LIKELIHOOD),
         repeats,
         DRAWS,
         {name: each for name, each in ranks.items() if name not in declined},
@@ -137,7 +137,7 @@ def _quantities(model: DataModel, points: Array) -> Array:
     total = sum(
         model.log_likelihood(points, rows[some]).sum(axis=1) for some in blocks(len(rows), len(points))
     )
-    return np.column_stack([model.target.chart.constrain(points), total])
+    return np.column_stack([model.target.parameters.constrain(points), total])
 
 
 def _gathered(results: list[_Result]) -> Ranks:

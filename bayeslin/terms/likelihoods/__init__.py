@@ -1,4 +1,4 @@
-"""Likelihoods and non-Gaussian priors. A new scalar likelihood is one file and one line here."""
+"""Likelihoods of one linear predictor. A new one is one file and one line here."""
 
 from bayeslin.terms.likelihoods.cloglog import ComplementaryLogLog
 from bayeslin.terms.likelihoods.likelihood import Likelihood
@@ -6,9 +6,7 @@ from bayeslin.terms.likelihoods.logistic import Logistic
 from bayeslin.terms.likelihoods.poisson import Poisson
 from bayeslin.terms.likelihoods.probit import Probit
 
-LIKELIHOODS: dict[str, type[Likelihood]] = {
-    "logistic": Logistic,
-    "probit": Probit,
-    "cloglog": ComplementaryLogLog,
-    "poisson": Poisson,
+LIKELIHOODS: dict[str, Likelihood] = {
+    likelihood.name: likelihood for likelihood in (Logistic(), Probit(), ComplementaryLogLog(), Poisson())
 }
+"""All but the Gaussian, whose models have a conjugate form of their own."""

@@ -5,28 +5,27 @@ from typing import Any
 import numpy as np
 
 from bayeslin.numerics.arrays import Array
-from bayeslin.terms.likelihoods.likelihood import Likelihood, stock_binary
+from bayeslin.terms.likelihoods.likelihood import Binary
 
 # exp(η) beyond these is too near 0 or infinity to matter, and would underflow or overflow.
 _LOWEST, _HIGHEST = -40.0, 300.0
 
 
-class ComplementaryLogLog(Likelihood):
+class ComplementaryLogLog(Binary):
+    name = "cloglog"
     formula = "P(event) = 1 − exp(−exp(η))"
 
-    @staticmethod
-    def mean(eta: Array) -> Array:
+    def mean(self, eta: Array) -> Array:
         return -np.expm1(-np.exp(np.minimum(eta, _HIGHEST)))
 
-    @staticmethod
-    def stock(eta: Any, trials: Array | None) -> Any:
+    def pymc_log_odds(self, eta: Any) -> Any:
         import pymc as pm
 
         # The odds are exp(rate) − 1. Clipping keeps the branch not taken finite, for the gradient.
         rate = pm.math.exp(pm.math.minimum(eta, _HIGHEST))
         moderate = pm.math.clip(rate, np.exp(_LOWEST), 50.0)
         log_event = pm.math.switch(eta < _LOWEST, eta, pm.math.log1mexp(-moderate))
-        return stock_binary(log_event + rate, trials)
+        return log_event + rate
 
     def landmark(self) -> tuple[float, float]:
         return 0.0, 0.5
@@ -39,5 +38,5 @@ class ComplementaryLogLog(Likelihood):
         """With λ = exp(η): −λ twice for y = 0; r = λ / (exp(λ) − 1) and r (1 − λ − r) for y = 1."""
         rate = np.exp(np.clip(a, _LOWEST, _HIGHEST))
         ratio = rate * np.exp(-rate) / -np.expm1(-rate)
-        bend = np.where(rate < 1e-6, -rate / 2, ratio * (1 - rate - ratio))
-        return self.log(a), np.where(self.y == 1, ratio, -rate), np.where(self.y == 1, bend, -rate)
+        second = np.where(rate < 1e-6, -rate / 2, ratio * (1 - rate - ratio))
+        return self.log(a), np.where(self.y == 1, ratio, -rate), np.where(self.y == 1, second, -rate)

@@ -6,26 +6,26 @@ import numpy as np
 from scipy.special import expit
 
 from bayeslin.numerics.arrays import Array
-from bayeslin.terms.likelihoods.likelihood import Likelihood, stock_binary
+from bayeslin.terms.likelihoods.likelihood import Binary
 
 
-class Logistic(Likelihood):
+class Logistic(Binary):
+    name = "logistic"
     formula = "P(event) = 1 / (1 + exp(−η))"
+    compiled = True
 
-    @staticmethod
-    def mean(eta: Array) -> Array:
+    def mean(self, eta: Array) -> Array:
         return expit(eta)
 
-    @staticmethod
-    def stock(eta: Any, trials: Array | None) -> Any:
-        return stock_binary(eta, trials)
+    def pymc_log_odds(self, eta: Any) -> Any:
+        return eta
 
     def log(self, a: Array) -> Array:
         """log σ(±η) = min(±η, 0) − log(1 + exp(−|η|)), which cannot overflow."""
         return np.minimum((2 * self.y - 1) * a, 0) - np.log1p(np.exp(-np.abs(a)))
 
     def first_derivative(self, a: Array) -> Array:
-        return self.slope - np.tanh(a / 2) / 2
+        return self.bound_slope - np.tanh(a / 2) / 2
 
     def derivatives(self, a: Array) -> tuple[Array, Array, Array]:
         """The derivatives are t − y and −y(1 − y), in the lecture's letters."""
@@ -35,7 +35,7 @@ class Logistic(Likelihood):
         return np.minimum(margin, 0) - np.log1p(small), sign * missed, -small * large**2
 
     @property
-    def slope(self) -> Array:  # type: ignore[override]
+    def bound_slope(self) -> Array:  # type: ignore[override]
         return self.y - 0.5
 
     def bound_precision(self, xi: Array) -> Array:

@@ -3,34 +3,27 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaincc, gammaln
 
 from bayeslin.numerics.arrays import Array
-from bayeslin.terms.likelihoods.likelihood import Likelihood
+from bayeslin.terms.likelihoods.likelihood import Count
 
 
-class Poisson(Likelihood):
-    kind = "count"
+class Poisson(Count):
+    name = "poisson"
     formula = "count ~ Poisson(exp(η))"
 
-    @staticmethod
-    def mean(eta: Array) -> Array:
-        return np.exp(np.minimum(eta, 300.0))
-
-    @staticmethod
-    def stock(eta: Any, trials: Array | None) -> Any:
+    def to_pymc(self, eta: Any, trials: Array | None, **own: Any) -> Any:
         import pymc as pm
 
         # PyMC gives −inf and no gradient for a rate that has underflowed to zero.
         return pm.Poisson.dist(pm.math.exp(pm.math.maximum(eta, -700.0)))
 
-    @classmethod
-    def simulate(cls, rng: np.random.Generator, eta: Array, trials: Array | None) -> Array:
-        return np.asarray(rng.poisson(np.minimum(cls.mean(eta), 1e15)), float)
+    def draw(self, rng: np.random.Generator, eta: Array, trials: Array | None) -> Array:
+        return np.asarray(rng.poisson(np.minimum(self.mean(eta), 1e15)), float)
 
-    @classmethod
-    def mean_moments(cls, mean: Array, variance: Array) -> tuple[Array, Array]:
-        return cls.mean(mean + variance / 2), cls.mean(2 * mean + 2 * variance)
+    def cdf(self, count: Array, eta: Array) -> Array:
+        return gammaincc(count + 1, self.mean(eta))
 
     def landmark(self) -> tuple[Array, Array]:
         return np.log(self.y + 0.5), np.minimum(0.5, (self.y + 1) ** -0.5)

@@ -6,22 +6,21 @@ import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtr
 
 from bayeslin.numerics.arrays import Array
-from bayeslin.terms.likelihoods.likelihood import Likelihood, stock_binary
+from bayeslin.terms.likelihoods.likelihood import Binary
 
 
-class Probit(Likelihood):
+class Probit(Binary):
+    name = "probit"
     formula = "P(event) = Φ(η), the normal distribution function"
 
-    @staticmethod
-    def mean(eta: Array) -> Array:
+    def mean(self, eta: Array) -> Array:
         return ndtr(eta)
 
-    @staticmethod
-    def stock(eta: Any, trials: Array | None) -> Any:
+    def pymc_log_odds(self, eta: Any) -> Any:
         import pymc as pm
 
         normal = pm.Normal.dist()
-        return stock_binary(pm.logcdf(normal, eta) - pm.logcdf(normal, -eta), trials)
+        return pm.logcdf(normal, eta) - pm.logcdf(normal, -eta)
 
     def log(self, a: Array) -> Array:
         return log_ndtr((2 * self.y - 1) * a)

@@ -12,7 +12,7 @@ from bayeslin.numerics.arrays import Array
 @dataclass(frozen=True, eq=False)
 class Laplace(Term):
     smooth = False
-    slope = 0.0
+    bound_slope = 0.0
 
     def log(self, a: Array) -> Array:
         return -np.abs(a) - np.log(2)

@@ -11,7 +11,8 @@ from bayeslin.posteriors.gaussian import LOG_TWO_PI
 
 @dataclass(frozen=True, eq=False)
 class Normal(Term):
-    slope = 0.0
+    gaussian = True
+    bound_slope = 0.0
 
     def log(self, a: Array) -> Array:
         return -(a**2 + LOG_TWO_PI) / 2

@@ -13,7 +13,12 @@ from bayeslin.numerics.arrays import Array
 class StudentT(Term):
     df: Array
 
-    slope = 0.0
+    log_concave = False
+    bound_slope = 0.0
+
+    @property
+    def tail(self) -> Array:
+        return self.df
 
     def landmark(self) -> tuple[float, Array]:
         return 0.0, np.minimum(np.sqrt(self.df) / 2, 1.0)

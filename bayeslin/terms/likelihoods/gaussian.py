@@ -1,0 +1,50 @@
+"""The Gaussian likelihood: y = η + noise with sd sigma."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayeslin.core.posterior import Projection
+from bayeslin.core.summary import LEVELS
+from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.mixtures import normal_quantile
+from bayeslin.terms.likelihoods.likelihood import Likelihood
+from bayeslin.terms.priors.normal import Normal
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianNoise(Likelihood):
+    sigma: Any = np.nan
+    """NaN until it is given, or if a new row's noise cannot be told."""
+
+    name = "gaussian"
+    kind = "numeric"
+    default_priors = {"sigma": "exponential(sd(y))"}
+
+    def log(self, a: Array) -> Array:
+        return Normal().log((self.y - a) / self.sigma) - np.log(self.sigma)
+
+    def derivatives(self, a: Array) -> tuple[Array, Array, Array]:
+        return self.log(a), (self.y - a) / self.sigma**2, -np.ones_like(a) / self.sigma**2
+
+    def mean(self, eta: Array) -> Array:
+        return eta
+
+    def draw(self, rng: np.random.Generator, eta: Array, trials: Array | None) -> Array:
+        return eta + self.sigma * rng.standard_normal(eta.shape)
+
+    def to_pymc(self, eta: Any, trials: Array | None, **own: Any) -> Any:
+        import pymc as pm
+
+        return pm.Normal.dist(eta, own["sigma"])
+
+    def moments(self, eta: Projection) -> tuple[Array, Array]:
+        mean, variance = eta.moments()
+        return mean, np.sqrt(variance)
+
+    def interval(self, eta: Projection) -> Array:
+        noise = self.given(eta.hyper).sigma
+        if np.isnan(noise).any():
+            return np.full((2, eta.mean.shape[1]), np.nan)
+        return np.array([normal_quantile(eta.weights, eta.mean, eta.variance + noise**2, p) for p in LEVELS])
