@@ -53,10 +53,10 @@ def test_the_fast_density_has_the_right_value_and_gradient_in_far_tails():
     assert gradient[0] == pytest.approx(slopes[0, 0] @ np.exp(-np.logaddexp(0, shifted)) - 3.2, rel=1e-11)
 
 
-def test_a_difference_from_the_stock_writing_stops_the_run(monkeypatch):
-    stock = compiling.stock_log_density
-    monkeypatch.setattr(compiling, "stock_log_density", lambda *given: stock(*given) + 0.01)
-    with pytest.raises(ComputationError, match="differs from the stock PyMC writing"):
+def test_a_difference_from_the_pymc_writing_stops_the_run(monkeypatch):
+    stock = compiling.pymc_log_density
+    monkeypatch.setattr(compiling, "pymc_log_density", lambda *given: stock(*given) + 0.01)
+    with pytest.raises(ComputationError, match="differs from the PyMC writing"):
         nuts.nuts(case("logistic"), Settings(1, 400))
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import bayeslin
 from bayeslin.core.quiet import quiet_libraries
-from bayeslin.methods.nuts.compiling import stock_log_density
+from bayeslin.methods.nuts.compiling import pymc_log_density
 from bayeslin.models import FAMILIES, softmax
 from bayeslin.models.priors import coefficients
 from bayeslin.models.priors.coefficients import CoefficientPriors
@@ -35,7 +35,7 @@ def test_both_writings_give_the_same_log_joint(name):
         0, 0.1, (4, model.target.dimension)
     )
     with quiet_libraries():
-        theirs = stock_log_density(model.to_pymc(), points)
+        theirs = pymc_log_density(model.to_pymc(), points)
     np.testing.assert_allclose(model.target.log_density(points), theirs, rtol=2e-7)
 
 
@@ -113,11 +113,11 @@ def test_an_error_in_the_numpy_prior_shows_against_pymc(error, monkeypatch):
     model = model_of(CASES[name][0], frame(), **CASES[name][1])
     points = near_posterior(model.target, 4)
     with quiet_libraries():
-        theirs = stock_log_density(model.to_pymc(), points)
+        theirs = pymc_log_density(model.to_pymc(), points)
     assert np.abs(model.target.log_density(points) - theirs).max() > 1e-3
 
 
 def test_an_error_in_the_numpy_prior_stops_a_run(monkeypatch):
     plant_squared_scales(monkeypatch)
-    with pytest.raises(bayeslin.ComputationError, match="differs from the stock PyMC writing"):
+    with pytest.raises(bayeslin.ComputationError, match="differs from the PyMC writing"):
         bayeslin.compare("b ~ x", frame(), methods="laplace", ess=400, seed=1)

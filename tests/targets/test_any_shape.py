@@ -99,13 +99,13 @@ def test_two_parameters_of_a_likelihood_are_each_read_as_themselves(method, monk
 
 @pytest.mark.parametrize("family", ["overdispersed", "two-dispersions"])
 def test_a_likelihoods_own_parameters_are_written_twice_and_differentiated(family, monkeypatch):
-    from bayeslin.methods.nuts.compiling import stock_log_density
+    from bayeslin.methods.nuts.compiling import pymc_log_density
 
     own_likelihoods.register(monkeypatch)
     model = model_of("y ~ 1", COUNTS, family=family, prior="dispersion=half_cauchy(2)")
     target = model.target
     point = np.array([3.8, -1.0, -1.5])[: target.dimension]
-    assert target.log_density(point[None]) == pytest.approx(stock_log_density(model.to_pymc(), point[None]))
+    assert target.log_density(point[None]) == pytest.approx(pymc_log_density(model.to_pymc(), point[None]))
     steps = np.full(len(point), 1e-3)
     expansion = target.expand(point)
     np.testing.assert_allclose(expansion.gradient, differences.gradient(target.log_density, point, steps))

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from bayeslin.core.errors import NotApplicable
-from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.fit import MOST_PARAMETERS, Fit, Settings
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.target import Target
 from bayeslin.core.weights import Smoothed, khat_limit, smooth
@@ -24,7 +24,6 @@ from bayeslin.methods.modes.coverage import Survey, survey
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.draws import Draws
 
-MOST_PARAMETERS = 1000
 LEAST_ESS = 2000
 """Here the 2.5% point of a normal has an error of 0.06 sd: a quarter of what `good` allows."""
 _PILOT = 2000

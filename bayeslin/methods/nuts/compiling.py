@@ -23,15 +23,15 @@ _LAST: dict[object, Any] = {}
 class Compiled:
     at: Callable[[Array, Array], Any]
     """(m, S) → nutpie's compiled model, whose one variable is z. Chains start uniformly in ±1."""
-    stock: Callable[[Array], Array] | None = None
-    """If a faster form is sampled: the stock writing's log density at (m, d) points, to check it by."""
+    original: Callable[[Array], Array] | None = None
+    """If a faster form is sampled: the PyMC writing's log density at (m, d) points, to check it by."""
 
 
 def compile_model(model: Model) -> Compiled:
     latent = as_latent(model.target)
     if latent is not None and _suits_kernel(latent):
-        return Compiled(partial(_logistic, latent), lambda points: stock_log_density(model.to_pymc(), points))
-    return _stock(model.to_pymc(), ours=model.data_model is not None)
+        return Compiled(partial(_logistic, latent), lambda points: pymc_log_density(model.to_pymc(), points))
+    return _from_graph(model.to_pymc(), ours=model.data_model is not None)
 
 
 def _suits_kernel(target: LatentTarget) -> bool:
@@ -42,7 +42,7 @@ def _suits_kernel(target: LatentTarget) -> bool:
     return bool(data.term.compiled and plain)
 
 
-def stock_log_density(writing: Writing, points: Array) -> Array:
+def pymc_log_density(writing: Writing, points: Array) -> Array:
     """PyMC's log joint at a few points θ, interpreted rather than compiled."""
     import pytensor
     from pymc.pytensorf import rewrite_pregrad
@@ -64,7 +64,7 @@ def _log_jacobian(writing: Writing) -> float:
     return float(np.linalg.slogdet(writing.matrix)[1])
 
 
-def _stock(writing: Writing, ours: bool) -> Compiled:
+def _from_graph(writing: Writing, ours: bool) -> Compiled:
     """Compiling takes seconds, so a model that differs from the last only in its data reuses that."""
     import nutpie
     import pymc as pm

@@ -1,7 +1,7 @@
 """A faster form of the logistic model's PyMC density, which the compiler can vectorise.
 
-The stock form calls exp and log once a row. Here exp is a polynomial, and the logs of a block of
-rows are one log of a product. Every run checks the result against the stock writing.
+PyMC's form calls exp and log once a row. Here exp is a polynomial, and the logs of a block of
+rows are one log of a product. Every run checks the result against the PyMC writing.
 """
 
 import math

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.core.errors import ComputationError, NotApplicable
-from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.fit import MOST_PARAMETERS, Fit, Settings
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.core.target import Target
 from bayeslin.methods.best import as_gaussian, best_posterior
@@ -26,8 +26,10 @@ from bayeslin.posteriors.draws import Draws
 from bayeslin.posteriors.gaussian import Gaussian
 
 CHAINS = 4
-MOST_PARAMETERS = 1000
 LEAST_ESS = 400
+MOST_RHAT = 1.01
+LEAST_BFMI = 0.3
+"""With no divergences, these three are what it takes to be trusted."""
 _ATTEMPTS = ((0.8, 150), (0.95, 600), (0.99, 1500), (0.999, 2000))
 """The acceptance rate to aim for, and the warm-up."""
 _DISPERSION = 2.5
@@ -129,9 +131,11 @@ def _run(
     while True:
         found, have = _diagnose(chains, target), chains.points.shape[1]
         shortfall = max(
-            wanted / found["ess_min"], LEAST_ESS / found["ess_tail_min"], 1.5 * (found["rhat_max"] >= 1.01)
+            wanted / found["ess_min"],
+            LEAST_ESS / found["ess_tail_min"],
+            1.5 * (found["rhat_max"] >= MOST_RHAT),
         )
-        hopeless = found["divergences"] or not found["rhat_max"] < 1.1 or not found["bfmi_min"] > 0.3
+        hopeless = found["divergences"] or not found["rhat_max"] < 1.1 or not found["bfmi_min"] > LEAST_BFMI
         if shortfall <= 1 or hopeless or have >= most:
             return chains, found
         more = min(max(have * (1.1 * shortfall - 1), 250), most - have)
@@ -195,9 +199,9 @@ def _doubts(found: dict[str, Any]) -> tuple[str, ...]:
     ess = min(found["ess_min"], found["ess_tail_min"])
     faults = {
         f"{found['divergences']:,} of its transitions diverged": found["divergences"] > 0,
-        f"R-hat is {found['rhat_max']:.3f}, not below 1.01": not found["rhat_max"] < 1.01,
+        f"R-hat is {found['rhat_max']:.3f}, not below {MOST_RHAT}": not found["rhat_max"] < MOST_RHAT,
         f"the ESS is {ess:,.0f}, below {LEAST_ESS}": ess < LEAST_ESS,
-        f"E-BFMI is {found['bfmi_min']:.2f}, not above 0.3": not found["bfmi_min"] > 0.3,
+        f"E-BFMI is {found['bfmi_min']:.2f}, not above {LEAST_BFMI}": not found["bfmi_min"] > LEAST_BFMI,
     }
     return tuple(fault for fault, present in faults.items() if present)
 
@@ -214,10 +218,10 @@ def _reshaped(chains: _Chains, otherwise: Gaussian) -> Gaussian:
 
 
 def _check_writings(compiled: Compiled, target: Target, chains: _Chains) -> None:
-    """What was sampled, the stock PyMC writing and the NumPy writing must be one density."""
+    """What was sampled, the PyMC writing and the NumPy writing must be one density."""
     sampled = chains.stats["lp"].ravel()
     chosen = np.argsort(sampled)[np.linspace(0, len(sampled) - 1, 8).astype(int)]
-    for name, density in (("NumPy", target.log_density), ("stock PyMC", compiled.stock)):
+    for name, density in (("NumPy", target.log_density), ("PyMC", compiled.original)):
         gap = 0 if density is None else np.abs(density(chains.flat[chosen]) - sampled[chosen]).max()
         if not gap < 1e-4 + 1e-7 * np.abs(sampled[chosen]).max():
             raise ComputationError(
