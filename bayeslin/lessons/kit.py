@@ -18,7 +18,7 @@ import pandas as pd
 
 from bayeslin.lessons.outputs import Exercise, Frame, Picture, Prose, emit
 from bayeslin.lessons.plots import Plot
-from bayeslin.report.kit.blocks import Badge, Key, Table
+from bayeslin.report.kit.blocks import Badge, Key, Tabular
 from bayeslin.report.kit.drawing import drawing, panel
 from bayeslin.report.kit.styles import VERDICT_COLOURS
 from bayeslin.report.kit.words import number
@@ -46,7 +46,7 @@ def table(frame: pd.DataFrame, caption: str, style: str = "") -> None:
         return (format(value, style) if style and pd.notna(value) else number(value)).replace("-", "−")
 
     header = [str(name).replace("_", " ") for name in (frame.index.name or "", *frame.columns)]
-    emit(Table(header, [[str(name), *map(cell, row)] for name, row in frame.iterrows()], _joined(caption)))
+    emit(Tabular(header, [[str(name), *map(cell, row)] for name, row in frame.iterrows()], _joined(caption)))
 
 
 def figure(draw: Callable[[], Panels], title: str, caption: str) -> None:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from bayeslin.report.kit.blocks import Key, Panel, Table
+from bayeslin.report.kit.blocks import Key, Panel, Tabular
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Picture:
     start: int = 0
 
 
-Output = Prose | Exercise | Picture | Table
+Output = Prose | Exercise | Picture | Tabular
 _COLLECTED: ContextVar[list[Output] | None] = ContextVar("collected", default=None)
 
 

@@ -4,7 +4,7 @@ Every page is made with one small kit, so that all share a style:
 
     words     `number` (2e-6 never prints as 0.00), `duration`, `count`, `listing`, `clean`, `shorten`
     styles    `style_of(method)`: a fixed colour, dash and marker, told apart without colour too
-    blocks    what a section holds: Text, Facts, Findings, Table (of text, Cell, Badge, Link), Figure
+    blocks    what a section holds: Text, Facts, Findings, Tabular (of text, Cell, Badge, Link), Figure
     drawing   `drawing()`, `canvas()` and `panel()`: from matplotlib to an embedded image
     page      `page(title, sections)` for the usual layout, `render(template)` for another
 

@@ -7,7 +7,7 @@ from bayeslin.core.predictions import Rule
 from bayeslin.inputs.design.design import Design
 from bayeslin.methods.table import METHODS
 from bayeslin.report.advice import data_facts, fit_name
-from bayeslin.report.kit.blocks import Block, Facts, Section, Table, Text
+from bayeslin.report.kit.blocks import Facts, Part, Section, Tabular, Text
 from bayeslin.report.kit.page import page
 from bayeslin.report.kit.words import number, shorten
 from bayeslin.report.sections.estimates import fit_facts, parameter_rows
@@ -23,7 +23,7 @@ def fit_page(result: dict[str, Any], rule: Rule, design: Design | None) -> str:
         from bayeslin.report.figures.fit import fit_figures
 
         pictures = fit_figures(result, rule, design)
-    opening: list[Block] = [Text(note["message"], "warning") for note in result["warnings"]]
+    opening: list[Part] = [Text(note["message"], "warning") for note in result["warnings"]]
     if method in METHODS and method not in ("exact", "nuts", "importance"):
         opening.append(
             Text("This approximation has not been graded. bayeslin check or compare does that.", "note")
@@ -49,12 +49,12 @@ def fit_page(result: dict[str, Any], rule: Rule, design: Design | None) -> str:
     return page(title, sections, known.title if known else method, " · ".join(data_facts(model)))
 
 
-def _long_table(header: list[str], rows: list[list[str]], noun: str) -> list[Block]:
+def _long_table(header: list[str], rows: list[list[str]], noun: str) -> list[Part]:
     caption = f"Of the {len(rows):,} {noun}, result.json alone has all." * (len(rows) > _MOST_FOLDED)
-    return [*Table(header, rows[:_MOST_FOLDED], caption).cut(_MOST_ROWS, noun)]
+    return [*Tabular(header, rows[:_MOST_FOLDED], caption).cut(_MOST_ROWS, noun)]
 
 
-def _details(result: dict[str, Any]) -> list[Block]:
+def _details(result: dict[str, Any]) -> list[Part]:
     """What max-margin and lda find besides weights."""
     if "support_rows" in result:
         support = zip(result["support_rows"], result["support_signs"], result["dual"], strict=True)
@@ -74,4 +74,4 @@ def _details(result: dict[str, Any]) -> list[Block]:
     if len(inputs) > _MOST_ROWS:
         return [*blocks, Text("The shared covariance is in result.json.", "note")]
     shared = [[name, *map(number, row)] for name, row in zip(inputs, result["covariance"], strict=True)]
-    return [*blocks, Text("Shared covariance", "heading"), Table(["input", *map(shorten, inputs)], shared)]
+    return [*blocks, Text("Shared covariance", "heading"), Tabular(["input", *map(shorten, inputs)], shared)]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bayeslin.report.advice import scale_facts
-from bayeslin.report.kit.blocks import Block, Inline, Text
+from bayeslin.report.kit.blocks import Inline, Part, Text
 from bayeslin.report.kit.words import count, listing, sentence, shorten
 
 
@@ -20,9 +20,9 @@ def model_facts(model: dict[str, Any]) -> dict[str, Inline]:
     }
 
 
-def declined_notes(declined: dict[str, str]) -> list[Block]:
+def declined_notes(declined: dict[str, str]) -> list[Part]:
     return [Text(sentence(f"Not applicable: {name}, as {why}"), "note") for name, why in declined.items()]
 
 
-def reproduce(command: str) -> list[Block]:
+def reproduce(command: str) -> list[Part]:
     return [Text("To reproduce it", "heading"), Text(command, "code")] if command else []

@@ -10,7 +10,7 @@ import pytest
 from bayeslin.methods.table import METHODS
 from bayeslin.report.figures.arviz_panels import overlay_marginals, overlay_ranks
 from bayeslin.report.figures.pair import region
-from bayeslin.report.kit.blocks import Badge, Link, Section, Table
+from bayeslin.report.kit.blocks import Badge, Link, Section, Tabular
 from bayeslin.report.kit.drawing import canvas, drawing, log_axis, panel
 from bayeslin.report.kit.page import page, render
 from bayeslin.report.kit.styles import SHAPES, style_of
@@ -52,7 +52,7 @@ def test_no_two_methods_look_alike_in_grey():
 
 def test_blocks_are_escaped_and_long_tables_lose_no_row():
     rows = [[f"<row {at}>", Link(Badge("poor", True), 'a"b.html')] for at in range(30)]
-    html = page("<t>", [Section("s", Table(["a", "b"], rows).cut(10, "rows"))])
+    html = page("<t>", [Section("s", Tabular(["a", "b"], rows).cut(10, "rows"))])
     assert all(f"&lt;row {at}&gt;" in html for at in range(30))
     assert "20 more rows" in html and "borderline" in html and 'a"b' not in html and "<t>" not in html
 

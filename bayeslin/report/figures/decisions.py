@@ -14,7 +14,7 @@ from bayeslin.models.model import DataModel
 from bayeslin.report.figures import data_panels
 from bayeslin.report.figures.data_panels import chance
 from bayeslin.report.focus import Focus
-from bayeslin.report.kit.blocks import Block, Figure, Key
+from bayeslin.report.kit.blocks import Figure, Key, Part
 from bayeslin.report.kit.drawing import LARGE, canvas, fitting, panel
 from bayeslin.report.kit.styles import INK, MUTED, REFERENCE, SHADE, VERDICT_COLOURS, Style
 from bayeslin.report.kit.words import shorten
@@ -132,7 +132,7 @@ def shift_figure(focus: Focus, shifts: Mapping[str, Shift]) -> list[Figure]:
     ]
 
 
-def adequacy_figure(focus: Focus, model: DataModel) -> list[Block]:
+def adequacy_figure(focus: Focus, model: DataModel) -> list[Part]:
     """Under the best posterior that there is, as this is a check of the model."""
     comparison, design = focus.comparison, model.design
     best = comparison.reference if comparison.trusted else comparison.methods.get("exact")

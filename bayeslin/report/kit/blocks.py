@@ -49,7 +49,7 @@ Inline = str | Badge | Cell | Link | Key
 
 
 @dataclass(frozen=True)
-class Table:
+class Tabular:
     """The first cell of a row names it. On a phone the other columns scroll past that one."""
 
     header: Sequence[Inline]
@@ -60,7 +60,7 @@ class Table:
     folded: str = ""
     """If given, the table is folded away under this label, and is printed only if opened."""
 
-    def cut(self, most: int, noun: str) -> list["Table"]:
+    def cut(self, most: int, noun: str) -> list["Tabular"]:
         """About `most` rows, and then the rest folded away."""
         if len(self.rows) <= most + 3:
             return [self] if self.rows else []
@@ -107,10 +107,10 @@ class Figure:
     legend: Sequence[Key] = ()
 
 
-Block = str | Text | Table | Facts | Findings | Figure
+Part = str | Text | Tabular | Facts | Findings | Figure
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    blocks: Sequence[Block]
+    blocks: Sequence[Part]

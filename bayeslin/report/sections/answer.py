@@ -4,7 +4,7 @@ from bayeslin.grading import explain
 from bayeslin.grading.comparison import Comparison, Graded
 from bayeslin.report.advice import advice, converged, declined_groups, gap_text, reference_name, worst_gaps
 from bayeslin.report.focus import Focus
-from bayeslin.report.kit.blocks import Badge, Block, Finding, Findings, Section, Text
+from bayeslin.report.kit.blocks import Badge, Finding, Findings, Part, Section, Text
 from bayeslin.report.kit.words import error, exists, fixed, listing, sentence, shorten
 from bayeslin.report.sections.causes import cause_of, scarcity
 
@@ -13,7 +13,7 @@ _MISSED_CORRELATION = 0.25
 
 def answer_section(focus: Focus) -> Section:
     comparison = focus.comparison
-    blocks: list[Block] = [Text(advice(comparison), "lead")]
+    blocks: list[Part] = [Text(advice(comparison), "lead")]
     blocks += [Text(note.message, "warning") for note in comparison.notes]
     if not comparison.methods:
         reasons = [Finding(names, None, sentence(why)) for names, why in declined_groups(comparison).items()]

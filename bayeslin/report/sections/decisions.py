@@ -8,7 +8,7 @@ from bayeslin.grading.decisions import Consequences, LeaveOneOut, Shift
 from bayeslin.models.model import DataModel
 from bayeslin.report.figures.decisions import adequacy_figure, over_data_figure, shift_figure
 from bayeslin.report.focus import Focus
-from bayeslin.report.kit.blocks import Block, Cell, Inline, Section, Table, Text
+from bayeslin.report.kit.blocks import Cell, Inline, Part, Section, Tabular, Text
 from bayeslin.report.kit.words import MISSING, count, error, exists, fixed, listing, number, shorten
 
 _MOST_ROWS = 10
@@ -24,7 +24,7 @@ def decision_section(focus: Focus) -> Section:
         note = "Predictions, LOO and a predictive check need the design, so a PyMC model has none here."
         return Section(title, [*_signs(focus), Text(note, "note")])
     found = decisions.consequences(comparison, model)
-    blocks: list[Block] = [Text("Predictions", "heading"), _on_predictions(focus, found)]
+    blocks: list[Part] = [Text("Predictions", "heading"), _on_predictions(focus, found)]
     blocks += [_prediction_table(focus, model, found)] if found.loo else []
     blocks += [*over_data_figure(focus, model)] or shift_figure(focus, found.shifts)
     return Section(title, [*blocks, *_signs(focus), *adequacy_figure(focus, model)])
@@ -55,7 +55,7 @@ def _on_predictions(focus: Focus, found: Consequences) -> str:
     )
 
 
-def _prediction_table(focus: Focus, model: DataModel, found: Consequences) -> Table:
+def _prediction_table(focus: Focus, model: DataModel, found: Consequences) -> Tabular:
     comparison, classes = focus.comparison, bool(model.design.classes)
     reference = found.loo[comparison.reference.name] if comparison.trusted else None
     header: list[Inline] = ["method", Cell("LOO", "elpd ± se"), Cell("unreliable rows", "high k-hat")]
@@ -75,7 +75,7 @@ def _prediction_table(focus: Focus, model: DataModel, found: Consequences) -> Ta
     for name in sorted(found.loo, key=lambda name: name == comparison.reference.name):
         moves = [] if reference is None else _shift_cells(found.shifts.get(name))
         rows.append([shorten(name), *moves, *_loo_cells(found.loo[name], reference)])
-    return Table(header, rows, _prediction_caption(focus, model, found))
+    return Tabular(header, rows, _prediction_caption(focus, model, found))
 
 
 def _shift_cells(shift: Shift | None) -> list[Inline]:
@@ -120,7 +120,7 @@ def _prediction_caption(focus: Focus, model: DataModel, found: Consequences) -> 
     return " ".join(parts)
 
 
-def _signs(focus: Focus) -> list[Block]:
+def _signs(focus: Focus) -> list[Part]:
     comparison, signed = focus.comparison, decisions.signed_parameters(focus.comparison)
     entries: list[Entry] = [*[comparison.reference] * comparison.trusted, *comparison.methods.values()]
     if not len(signed) or not entries:
@@ -143,14 +143,14 @@ def _signs(focus: Focus) -> list[Block]:
     ]
     header = ["parameter", *(shorten(entry.name, 20) for entry in entries)]
     caption = "P(parameter > 0) under each method, from its draws, with the largest disagreements first."
-    blocks: list[Block] = [Text("Signs", "heading")]
+    blocks: list[Part] = [Text("Signs", "heading")]
     if comparison.trusted:
         caption += (
             " A cell is tinted where that method's 95% interval and the reference's disagree on excluding "
             "zero, by more than Monte Carlo error."
         )
         blocks.append(_on_signs(focus, entries, changed[:, signed]))
-    return [*blocks, *Table(header, rows, caption).cut(_MOST_ROWS, "parameters")]
+    return [*blocks, *Tabular(header, rows, caption).cut(_MOST_ROWS, "parameters")]
 
 
 def _on_signs(focus: Focus, entries: list[Entry], changed: np.ndarray) -> str:

@@ -10,7 +10,7 @@ from bayeslin.methods.nuts import sampler as nuts
 from bayeslin.posteriors.draws import Draws
 from bayeslin.report.figures.arviz_panels import overlay_ranks
 from bayeslin.report.focus import Focus
-from bayeslin.report.kit.blocks import Block, Cell, Facts, Figure, Inline, Key, Section, Table, Text
+from bayeslin.report.kit.blocks import Cell, Facts, Figure, Inline, Key, Part, Section, Tabular, Text
 from bayeslin.report.kit.drawing import LARGE, canvas, fitting, panel
 from bayeslin.report.kit.styles import INK, MUTED, SERIES, Style
 from bayeslin.report.kit.words import count, fixed, listing, shorten
@@ -30,9 +30,9 @@ def diagnostics_section(focus: Focus) -> Section:
         [name, Cell(value, tone="" if met else "poor"), needed, "yes" if met else Cell("no", tone="strong")]
         for name, value, needed, met in (_nuts_rules(fit) if chains else _importance_rules(fit))
     ]
-    blocks: list[Block] = [
+    blocks: list[Part] = [
         f"{_on_nuts(fit) if chains else _on_importance(fit)} {trust}",
-        Table(["diagnostic", "value", "needed", "met"], rows),
+        Tabular(["diagnostic", "value", "needed", "met"], rows),
         _rank_figure(focus) if chains else _weight_figure(fit),
         Text("To reproduce it", "heading"),
         *([Text(comparison.command, "code")] if comparison.command else []),

@@ -11,7 +11,7 @@ from bayeslin.report.figures.cost import cost_figure
 from bayeslin.report.figures.interval_panel import interval_panel
 from bayeslin.report.figures.pair import pair_figure
 from bayeslin.report.focus import Focus
-from bayeslin.report.kit.blocks import Block, Cell, Figure, Inline, Key, Section, Table, Text
+from bayeslin.report.kit.blocks import Cell, Figure, Inline, Key, Part, Section, Tabular, Text
 from bayeslin.report.kit.drawing import canvas, fitting, panel
 from bayeslin.report.kit.styles import REFERENCE, Style
 from bayeslin.report.kit.words import count, fixed, number, shorten
@@ -23,7 +23,7 @@ _MOST_ROWS, _MOST_COEFFICIENTS = 12, 24
 
 
 def posterior_section(focus: Focus) -> Section:
-    blocks: list[Block] = [_marginals(focus)] if focus.parameters and focus.entries else []
+    blocks: list[Part] = [_marginals(focus)] if focus.parameters and focus.entries else []
     if focus.comparison.trusted:
         blocks += [*_parameter_tables(focus), *_sparse(focus), *pair_figure(focus), *cost_figure(focus)]
     elif not focus.comparison.methods:
@@ -68,7 +68,7 @@ def _marginals(focus: Focus) -> Figure:
     return Figure(title, caption, panels, list(map(focus.key, entries)))
 
 
-def _parameter_tables(focus: Focus) -> list[Table]:
+def _parameter_tables(focus: Focus) -> list[Tabular]:
     comparison, summary = focus.comparison, focus.comparison.reference.summary
     header = ["parameter", "mean", "sd", "2.5%", "97.5%", *(shorten(m.name, 20) for m in focus.methods)]
     rows: list[list[Inline]] = [
@@ -90,7 +90,7 @@ def _parameter_tables(focus: Focus) -> list[Table]:
             " A dash marks a moment that does not exist, as the tails are too heavy. Errors are then in sds "
             "of a normal with the same 95% interval."
         )
-    return Table(header, rows, caption).cut(_MOST_ROWS, "parameters")
+    return Tabular(header, rows, caption).cut(_MOST_ROWS, "parameters")
 
 
 def _severity(method: Graded, at: int) -> Cell:
@@ -99,7 +99,7 @@ def _severity(method: Graded, at: int) -> Cell:
     return Cell(f"{text}×", tone=tone(method, size > 1, bool(poor)))
 
 
-def _sparse(focus: Focus) -> list[Block]:
+def _sparse(focus: Focus) -> list[Part]:
     comparison, mode = focus.comparison, explain.find_sparse_mode(focus.comparison)
     if not isinstance(mode, explain.SparseMode):
         return [Text(f"The sparse MAP is not marked: {mode}.", "note")] if mode else []

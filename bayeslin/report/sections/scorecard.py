@@ -10,7 +10,7 @@ from bayeslin.inputs.design.design import Design
 from bayeslin.models.model import DataModel
 from bayeslin.report.advice import converged, declined_groups, model_name, model_of
 from bayeslin.report.focus import Focus
-from bayeslin.report.kit.blocks import Badge, Block, Cell, Facts, Inline, Section, Table, Text
+from bayeslin.report.kit.blocks import Badge, Cell, Facts, Inline, Part, Section, Tabular, Text
 from bayeslin.report.kit.words import MISSING, count, duration, error, fixed, listing, sentence, shorten
 
 _MOST_PRIORS = 12
@@ -34,7 +34,7 @@ def scorecard_section(focus: Focus) -> Section:
     else:
         rows, errors = [[*row[:2], *row[5:]] for row in rows], []
     header: list[Inline] = ["method", "verdict", *errors, "log evidence", "time"]
-    blocks: list[Block] = [Table(header, rows, _caption(focus), 2), _other_measures(focus)]
+    blocks: list[Part] = [Tabular(header, rows, _caption(focus), 2), _other_measures(focus)]
     blocks += [
         Text(f"Declined {names}: {why.rstrip('.')}.", "note")
         for names, why in declined_groups(comparison).items()
@@ -42,7 +42,7 @@ def scorecard_section(focus: Focus) -> Section:
     return Section("Scorecard", blocks)
 
 
-def _reference_facts(focus: Focus) -> list[Block]:
+def _reference_facts(focus: Focus) -> list[Part]:
     fit = focus.comparison.reference.fit
     if fit is None or fit.log_evidence is None or not focus.comparison.trusted:
         return []
@@ -111,7 +111,7 @@ def _caption(focus: Focus) -> str:
     return " ".join([*parts, "Times are rough: they may include loading or compiling code."])
 
 
-def _other_measures(focus: Focus) -> Table:
+def _other_measures(focus: Focus) -> Tabular:
     names = {
         "marginal_accuracy": "marginal accuracy",
         "correlation_error": "correlation error",
@@ -132,7 +132,7 @@ def _other_measures(focus: Focus) -> Table:
         "k-hat below 0.7 means that importance sampling could correct the approximation, not that it is "
         "good as it stands."
     )
-    return Table(
+    return Tabular(
         ["method", *names.values(), "iterations"],
         rows,
         caption,
@@ -177,10 +177,10 @@ def design_facts(design: Design) -> dict[str, str]:
     return facts
 
 
-def prior_tables(priors: Mapping[str, str]) -> list[Block]:
+def prior_tables(priors: Mapping[str, str]) -> list[Part]:
     """Parameters with the same prior share a row, and a long table is folded."""
     sharing: dict[str, list[str]] = {}
     for name, text in priors.items():
         sharing.setdefault(text, []).append(name)
     rows = [[listing(names, 12), text] for text, names in sharing.items()]
-    return [*Table(["parameter", "prior"], rows, text_columns=2).cut(_MOST_PRIORS, "priors")]
+    return [*Tabular(["parameter", "prior"], rows, text_columns=2).cut(_MOST_PRIORS, "priors")]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayeslin.report.kit.blocks import Block, Cell, Facts, Figure, Inline, Key, Panel, Section, Table, Text
+from bayeslin.report.kit.blocks import Cell, Facts, Figure, Inline, Key, Panel, Part, Section, Tabular, Text
 from bayeslin.report.kit.drawing import canvas, drawing, panel
 from bayeslin.report.kit.page import page
 from bayeslin.report.kit.styles import INK, MUTED, SERIES, SHADE, Style, style_of
@@ -22,7 +22,7 @@ _VERDICTS = {
 def calibration_page(found: Calibration, command: str = "") -> str:
     with drawing():
         ranks, coverage = _rank_figure(found), _coverage_figure(found)
-    answer: list[Block] = [
+    answer: list[Part] = [
         Text(found.answer, "lead"),
         "Each data set was simulated from parameters drawn from the prior. Under the true posterior those "
         "parameters are just one more draw, so their rank among a method's draws is uniform. A pass is not "
@@ -49,7 +49,7 @@ def calibration_page(found: Calibration, command: str = "") -> str:
     return page("Is each method calibrated?", sections, "study calibration", subtitle)
 
 
-def _scorecard(found: Calibration) -> Table:
+def _scorecard(found: Calibration) -> Tabular:
     rows: list[list[Inline]] = [
         [
             name,
@@ -66,7 +66,7 @@ def _scorecard(found: Calibration) -> Table:
         "columns say how often each held the truth, averaged over the parameters; chance moves one "
         f"parameter's figure for the 95% interval by about {np.sqrt(0.95 * 0.05 / found.replicates):.1%}."
     )
-    return Table([*header, "Fitted", "Not converged", "Declined"], rows, caption, text_columns=3)
+    return Tabular([*header, "Fitted", "Not converged", "Declined"], rows, caption, text_columns=3)
 
 
 def _rank_figure(found: Calibration) -> Figure:

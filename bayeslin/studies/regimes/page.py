@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from bayeslin.report.kit.blocks import Block, Facts, Figure, Inline, Key, Section, Table, Text
+from bayeslin.report.kit.blocks import Facts, Figure, Inline, Key, Part, Section, Tabular, Text
 from bayeslin.report.kit.drawing import drawing, panel
 from bayeslin.report.kit.page import page
 from bayeslin.report.kit.styles import Style, style_of
@@ -16,7 +16,7 @@ from bayeslin.studies.sections import declined_notes, model_facts, reproduce
 def regime_page(found: Regimes, command: str = "") -> str:
     with drawing():
         maps, errors = _maps(found), _errors(found)
-    answer: list[Block] = [
+    answer: list[Part] = [
         Text(found.answer, "lead"),
         "These are medians over simulated data, and one data set can be kinder or harsher. "
         "For the verdict on your own, run bayeslin check.",
@@ -35,7 +35,7 @@ def regime_page(found: Regimes, command: str = "") -> str:
     return page("How much data until it is good?", sections, "study regimes", subtitle)
 
 
-def _needs(found: Regimes) -> Table:
+def _needs(found: Regimes) -> Tabular:
     rows = [
         [
             found.name(line),
@@ -47,7 +47,7 @@ def _needs(found: Regimes) -> Table:
         "The rows from which a method is good at every size tried, interpolated between the sizes. "
         "≤ means that it was good at the fewest tried, and > that it was not good at the most."
     )
-    return Table(["Rows needed", *found.cells], rows, caption)
+    return Tabular(["Rows needed", *found.cells], rows, caption)
 
 
 def _maps(found: Regimes) -> Figure:
@@ -69,7 +69,7 @@ def _maps(found: Regimes) -> Figure:
     return Figure("Each method's verdict", caption, panels, legend)
 
 
-def _exceptions(found: Regimes) -> list[Block]:
+def _exceptions(found: Regimes) -> list[Part]:
     counts: Counter[tuple[str, str]] = Counter()
     for name, lines in found.cells.items():
         for each in (each for line in found.distinct for cell in lines[line] for each in cell):
@@ -81,7 +81,7 @@ def _exceptions(found: Regimes) -> list[Block]:
     if not counts:
         return [Text(f"Every method converged and was graded on all {total:,} data sets.", "note")]
     rows = [[name, sentence(what), f"{number:,}"] for (name, what), number in counts.items()]
-    return [Table(["Method", "What happened", f"Of {total:,} data sets"], rows, text_columns=2)]
+    return [Tabular(["Method", "What happened", f"Of {total:,} data sets"], rows, text_columns=2)]
 
 
 def _errors(found: Regimes) -> Figure:
