@@ -1,7 +1,6 @@
 """Run the methods and the reference on a model, and grade the one by the other."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,8 +10,9 @@ from bayeslin.core.summary import Summary
 from bayeslin.grading import measures
 from bayeslin.grading.comparison import Comparison, Entry, Graded
 from bayeslin.grading.few_draws import allow_for_repeats, has_few_draws
-from bayeslin.grading.grades import GOOD, grade
-from bayeslin.grading.missing_mass import missing_mass, remedy
+from bayeslin.grading.grades import grade
+from bayeslin.grading.missing_mass import remedy
+from bayeslin.grading.trust import fit_reference, summarise
 from bayeslin.methods.table import METHODS
 from bayeslin.models.model import DataModel, Model
 from bayeslin.numerics.arrays import Array
@@ -33,16 +33,10 @@ def run_comparison(
     for name, draws in outside.items():
         summary = allow_for_repeats(Summary.of_chains(draws), draws.reshape(-1, draws.shape[2]))
         entries.append(Entry(name, name, summary.within(model.target.tails), draws, None))
-    fit = METHODS[reference_name].fit(model, settings)
-    if missed := missing_mass(fit, {entry.name: entry.fit for entry in entries if entry.fit}):
-        fit = replace(
-            fit, doubts=(*fit.doubts, *missed), converged=False, log_evidence=None, log_evidence_se=None
-        )
-    reference = _entry(reference_name, fit, model, settings)
-    floor = grade(Summary.exact(*reference.summary.values), reference.summary, True).noise_floor
-    doubts = fit.doubts
-    if reference_name != "nuts" and not doubts and (floor > GOOD).any():
-        doubts = ("its own Monte Carlo error is larger than a good approximation's may be",)
+    others = {entry.name: entry.fit for entry in entries if entry.fit}
+    found = fit_reference(METHODS[reference_name], model, settings, others)
+    fit, floor, doubts = found.fit, found.noise_floor, found.doubts
+    reference = _entry(reference_name, fit, found.summary, model, settings)
     settings.progress("Grading")
     methods = _grade_all(entries, reference, not doubts, model, settings)
     notes = [*model.notes, *(note for e in (*entries, reference) if e.fit for note in e.fit.notes)]
@@ -66,13 +60,6 @@ def run_comparison(
     )
 
 
-def summarise(fit: Fit, model: Model, settings: Settings) -> Summary:
-    """Draws have a mean and an sd even where the posterior that they are from has none."""
-    target = model.target
-    summary = fit.posterior.summarise(target.parameters, settings.rng("summary"))
-    return summary.within(target.tails) if fit.has_true_tails else summary
-
-
 def _approximate(
     model: Model, names: Sequence[str], settings: Settings
 ) -> tuple[list[Entry], dict[str, str]]:
@@ -80,15 +67,15 @@ def _approximate(
     for name in names:
         settings.progress(f"Fitting {name}")
         try:
-            entries.append(_entry(name, METHODS[name].fit(model, settings), model, settings))
+            fit = METHODS[name].fit(model, settings)
+            entries.append(_entry(name, fit, summarise(fit, model, settings), model, settings))
         except (NotApplicable, ComputationError) as reason:
             declined[name] = str(reason)
     return entries, declined
 
 
-def _entry(name: str, fit: Fit, model: Model, settings: Settings) -> Entry:
+def _entry(name: str, fit: Fit, summary: Summary, model: Model, settings: Settings) -> Entry:
     posterior = fit.posterior
-    summary = summarise(fit, model, settings)
     if (points := posterior.as_chains()) is not None:
         flat = model.target.parameters.constrain(np.concatenate(points))
         chains = len(points)

@@ -3,7 +3,9 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
+from typing import Literal
 
 import numpy as np
 
@@ -20,7 +22,6 @@ from bayeslin.methods.nuts.sampler import nuts
 from bayeslin.methods.skew import skew
 from bayeslin.methods.stochastic import advi, pathfinder
 from bayeslin.methods.vb import vb
-from bayeslin.models.foreign import ForeignModel
 from bayeslin.models.model import Model
 
 Runner = Callable[[Model, Settings], Fit]
@@ -37,10 +38,34 @@ class Method:
     """Such methods are slow, and run only on request."""
     libraries: tuple[str, ...] = ()
     """Loaded before the clock starts, so that no method is charged for being the first to need one."""
+    packages: tuple[str, ...] = ()
+    """Those whose versions a result records if this method ran."""
+    exact: bool = False
+    """Whether it is the posterior itself, with no Monte Carlo error, and so needs no reference."""
+    command: str = ""
+    """The command that has it as its reference, if one does."""
+    chains: bool = False
+    """Whether it runs Markov chains."""
+    baseline: bool = False
+    """Whether it is what most people would have used, so that advice and figures always include it."""
+    rests_on: Literal["mode", "independence", "bound"] | None = None
+    """The simplification that may explain its errors."""
+    optimum: str = ""
+    """The method that finds exactly what this one's stochastic optimiser seeks."""
+
+    @property
+    def approximate(self) -> bool:
+        """Whether it has an error that more computing would not remove."""
+        return not (self.exact or self.command)
+
+    @property
+    def phrase(self) -> str:
+        """Its title within a sentence."""
+        return self.title if self.title.isupper() else self.title.lower()
 
     def fit(self, model: Model, settings: Settings) -> Fit:
         """Run as named, or raise NotApplicable or ComputationError with the reason."""
-        if isinstance(model, ForeignModel) and not self.any_model:
+        if model.data_model is None and not self.any_model:
             raise NotApplicable("it works from a model's structure, which is known only for a formula")
         with quiet_libraries():
             for library in self.libraries:
@@ -83,14 +108,21 @@ def _skewed(method: Callable[[Target], Fit]) -> Runner:
     return lambda model, settings: skew(model.target, method(model.target), settings.rng("skew"))
 
 
+_in_pymc = partial(Method, any_model=True, needs_pymc=True, libraries=("pymc",))
 METHODS = {
     method.name: method
     for method in (
-        Method("exact", "Exact", _analytic(exact)),
-        Method("laplace", "Laplace", _analytic(laplace), any_model=True),
-        Method("vb", "Variational Bayes", _analytic(vb)),
+        Method("exact", "Exact", _analytic(exact), exact=True),
+        Method("laplace", "Laplace", _analytic(laplace), any_model=True, baseline=True, rests_on="mode"),
+        Method("vb", "Variational Bayes", _analytic(vb), rests_on="bound"),
         Method("ep", "Expectation propagation", _analytic(ep)),
-        Method("mean-field", "Mean-field Gaussian", _analytic(mean_field), libraries=("scipy.stats",)),
+        Method(
+            "mean-field",
+            "Mean-field Gaussian",
+            _analytic(mean_field),
+            libraries=("scipy.stats",),
+            rests_on="independence",
+        ),
         Method("gaussian-vb", "Full Gaussian VB", _analytic(gaussian_vb), libraries=("scipy.stats",)),
         Method("skew-laplace", "Skew-corrected Laplace", _skewed(laplace), any_model=True),
         Method("skew-ep", "Skew-corrected EP", _skewed(ep)),
@@ -100,9 +132,20 @@ METHODS = {
             lambda m, s: importance(m.target, s),
             any_model=True,
             libraries=("arviz_stats",),
+            command="check",
         ),
-        Method("pathfinder", "Pathfinder", pathfinder, any_model=True, needs_pymc=True, libraries=("pymc",)),
-        Method("advi", "ADVI", advi, any_model=True, needs_pymc=True, libraries=("pymc",)),
-        Method("nuts", "NUTS", nuts, any_model=True, needs_pymc=True, libraries=("pymc", "nutpie")),
+        _in_pymc("pathfinder", "Pathfinder", pathfinder, packages=("pymc-extras",)),
+        _in_pymc("advi", "ADVI", advi, rests_on="independence", optimum="mean-field"),
+        _in_pymc(
+            "nuts",
+            "NUTS",
+            nuts,
+            libraries=("pymc", "nutpie"),
+            packages=("pymc", "nutpie"),
+            command="compare",
+            chains=True,
+        ),
     )
 }
+REFERENCES = {method.command: method for method in METHODS.values() if method.command}
+"""By command: `compare` and `check`."""

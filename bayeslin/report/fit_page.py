@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from bayeslin.classical import ESTIMATORS
 from bayeslin.core.predictions import Rule
+from bayeslin.grading.fit_analysis import method_title, ungraded
 from bayeslin.inputs.design.design import Design
-from bayeslin.methods.table import METHODS
 from bayeslin.report.advice import data_facts, fit_name
 from bayeslin.report.kit.blocks import Facts, Part, Section, Tabular, Text
 from bayeslin.report.kit.page import page
@@ -24,7 +23,7 @@ def fit_page(result: dict[str, Any], rule: Rule, design: Design | None) -> str:
 
         pictures = fit_figures(result, rule, design)
     opening: list[Part] = [Text(note["message"], "warning") for note in result["warnings"]]
-    if method in METHODS and method not in ("exact", "nuts", "importance"):
+    if ungraded(method):
         opening.append(
             Text("This approximation has not been graded. bayeslin check or compare does that.", "note")
         )
@@ -44,9 +43,8 @@ def fit_page(result: dict[str, Any], rule: Rule, design: Design | None) -> str:
             [Facts(facts | {"Seed": str(result["seed"])}), *prior_tables(model.get("priors", {}))],
         ),
     ]
-    known = METHODS.get(method) or ESTIMATORS.get(method)
     title = f"{fit_name(result)}: {shorten(model['formula'], 200)}"
-    return page(title, sections, known.title if known else method, " · ".join(data_facts(model)))
+    return page(title, sections, method_title(method), " · ".join(data_facts(model)))
 
 
 def _long_table(header: list[str], rows: list[list[str]], noun: str) -> list[Part]:
