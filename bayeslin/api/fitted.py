@@ -11,8 +11,8 @@ import pandas as pd
 from bayeslin.classical.rules import GaussianClassesRule
 from bayeslin.core.errors import InputError, choose
 from bayeslin.core.predictions import Rule
+from bayeslin.inputs.design import Design
 from bayeslin.inputs.design.class_values import values_of_names
-from bayeslin.inputs.design.design import Design
 from bayeslin.inputs.design.encoder import Encoder
 from bayeslin.inputs.spelling import fold, listing
 from bayeslin.inputs.tables.reader import read_table

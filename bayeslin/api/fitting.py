@@ -21,7 +21,7 @@ from bayeslin.models.request import Request, settings_of, suitable_threads
 from bayeslin.storage.fits import read_fit
 
 if TYPE_CHECKING:
-    from bayeslin.inputs.design.design import Design
+    from bayeslin.inputs.design import Design
     from bayeslin.inputs.tables.table import Table
 
 _CLASSICAL_OPTIONS = [

@@ -8,7 +8,7 @@ from bayeslin.classical.least_squares import generalised_least_squares, least_sq
 from bayeslin.classical.margin.estimator import max_margin
 from bayeslin.classical.records import Estimate, Estimator, Options
 from bayeslin.classical.ridge import ridge
-from bayeslin.inputs.design.design import ResponseKind
+from bayeslin.inputs.design import ResponseKind
 from bayeslin.terms.likelihoods import LIKELIHOODS
 
 __all__ = ["ESTIMATORS", "Estimate", "Estimator", "Options"]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.core.errors import InputError
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.numerics.degeneracy import dependent_columns
 
 _LARGEST = 1e150

@@ -6,7 +6,7 @@ from bayeslin.classical.checks import refuse_offset, require_full_rank
 from bayeslin.classical.classes import names_by_class, require_every_class
 from bayeslin.classical.records import Estimate, Options
 from bayeslin.classical.rules import DiscriminantRule
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.triangles import solve_least_squares
 

@@ -13,7 +13,7 @@ from bayeslin.classical.classes import class_counts
 from bayeslin.classical.records import Estimate, Options
 from bayeslin.classical.rules import LinkRule
 from bayeslin.core.errors import ComputationError, InputError
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.cones import Undecided
 from bayeslin.numerics.degeneracy import recession_columns

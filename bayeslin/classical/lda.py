@@ -7,7 +7,7 @@ from bayeslin.classical.checks import listing, refuse_offset
 from bayeslin.classical.records import Estimate, Options
 from bayeslin.classical.rules import GaussianClassesRule
 from bayeslin.core.errors import InputError
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.degeneracy import dependent_columns
 from bayeslin.numerics.triangles import inverse_triangle, merge_triangles, triangle

@@ -7,7 +7,7 @@ from bayeslin.classical.checks import finite_or_none, number, refuse_trials, req
 from bayeslin.classical.records import Estimate, Options
 from bayeslin.classical.rules import RegressionRule
 from bayeslin.core.errors import InputError, Note
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.triangles import solve_least_squares
 

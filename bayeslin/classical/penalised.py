@@ -8,7 +8,7 @@ import numpy as np
 from bayeslin.classical.checks import number, refuse_trials, require_full_rank
 from bayeslin.classical.records import Options
 from bayeslin.core.errors import InputError, Note
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.degeneracy import dependent_columns
 from bayeslin.numerics.rank import ROUNDING, column_lengths

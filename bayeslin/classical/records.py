@@ -9,7 +9,7 @@ import numpy as np
 from bayeslin.classical.checks import require_moderate
 from bayeslin.core.errors import ComputationError, Note
 from bayeslin.core.predictions import Rule
-from bayeslin.inputs.design.design import Design, ResponseKind
+from bayeslin.inputs.design import Design, ResponseKind
 from bayeslin.numerics.arrays import Array
 
 KernelFunction = Callable[[Array, Array], Array]

@@ -14,7 +14,7 @@ from bayeslin.classical.least_squares import regression_estimate, regression_tar
 from bayeslin.classical.penalised import Problem
 from bayeslin.classical.records import Estimate, Options
 from bayeslin.classical.rules import RegressionRule
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.rank import ROUNDING
 from bayeslin.numerics.triangles import graded_svd, triangle

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayeslin.core.posterior import Posterior
 from bayeslin.grading.measures import spread_rows
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.models.model import DataModel
 from bayeslin.numerics.arrays import Array
 

@@ -10,7 +10,7 @@ from bayeslin.core.errors import Note
 from bayeslin.core.fit import Fit
 from bayeslin.core.summary import Summary
 from bayeslin.grading.grades import ERRORS, Grade
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.models.model import DataModel, Model
 from bayeslin.numerics.arrays import Array
 

@@ -9,7 +9,7 @@ from bayeslin.core.errors import InputError
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.predictions import Rule
 from bayeslin.core.summary import LEVELS
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.inputs.tables.reader import read_table
 from bayeslin.models.forecasts import LinearForecast
 from bayeslin.numerics.arrays import Array

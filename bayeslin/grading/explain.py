@@ -8,7 +8,7 @@ from bayeslin.classical.lasso.sparse_mode import sparse_mode
 from bayeslin.core.errors import ComputationError, NotApplicable
 from bayeslin.grading.comparison import Comparison, Entry, Graded
 from bayeslin.grading.grades import Grade
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.models.glm import GeneralisedLinear
 from bayeslin.numerics.arrays import Array
 

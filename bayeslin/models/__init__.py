@@ -6,7 +6,7 @@ from typing import Any
 
 from bayeslin.core.errors import InputError
 from bayeslin.core.fit import check_gradable
-from bayeslin.inputs.design.design import Design, ResponseKind
+from bayeslin.inputs.design import Design, ResponseKind
 from bayeslin.models.generative import GenerativeClassifier
 from bayeslin.models.glm import GeneralisedLinear
 from bayeslin.models.linear import KnownNoise, linear_regression

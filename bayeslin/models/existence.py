@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeslin.core.errors import ComputationError, InputError, Note
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.models.priors.coefficients import CoefficientPriors
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.cones import Undecided

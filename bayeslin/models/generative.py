@@ -18,7 +18,7 @@ from bayeslin.core.parameters import Curved, Parameters
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.predictions import Predictions
 from bayeslin.core.target import Target
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.models.forecasts import classified
 from bayeslin.models.model import DataModel, Writing, container, observe
 from bayeslin.models.priors import pymc_writing

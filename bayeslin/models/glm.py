@@ -10,7 +10,7 @@ from scipy.special import gammaln
 from bayeslin.core.errors import InputError, Note
 from bayeslin.core.parameters import Linear, Parameters
 from bayeslin.core.posterior import Posterior
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.models.existence import Existence, examine
 from bayeslin.models.forecasts import LinearForecast
 from bayeslin.models.model import DataModel, Writing, observe

@@ -12,7 +12,7 @@ import numpy as np
 
 from bayeslin.core.errors import InputError
 from bayeslin.core.posterior import Posterior
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.models.existence import through
 from bayeslin.models.forecasts import LinearForecast
 from bayeslin.models.glm import GeneralisedLinear

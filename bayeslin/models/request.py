@@ -13,8 +13,8 @@ import numpy as np
 
 from bayeslin.core.errors import InputError, choose
 from bayeslin.core.fit import DEFAULT_ESS, Settings, silent
+from bayeslin.inputs.design import Design, ResponseKind
 from bayeslin.inputs.design.build import build_design
-from bayeslin.inputs.design.design import Design, ResponseKind
 from bayeslin.inputs.tables.reader import read_matrix, read_table
 from bayeslin.inputs.tables.table import Table
 from bayeslin.models import DEFAULT_FAMILY, FAMILIES, check_size

@@ -4,7 +4,7 @@ from typing import Any
 
 from bayeslin.core.predictions import Rule
 from bayeslin.grading.fit_analysis import method_title, ungraded
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.report.advice import data_facts, fit_name
 from bayeslin.report.kit.blocks import Facts, Part, Section, Tabular, Text
 from bayeslin.report.kit.page import page

@@ -16,6 +16,7 @@ from bayeslin import __version__
 from bayeslin.core.errors import InputError
 from bayeslin.core.predictions import Rule
 from bayeslin.inputs.design.encoder import Encoder
+from bayeslin.inputs.design.encoder_format import read_encoder, write_encoder
 from bayeslin.storage.files import write_files
 from bayeslin.storage.version1 import RECORDS
 
@@ -26,7 +27,7 @@ _ARRAYS = {"f": "<f8", "i": "<i8", "u": "<i8", "b": "|b1"}
 
 
 def write_fit(path: str | os.PathLike[str], result: dict[str, Any], encoder: Encoder, rule: Rule) -> Path:
-    content = {"result": result, "encoder": encoder.to_dict(), "rule": _encode(rule)}
+    content = {"result": result, "encoder": write_encoder(encoder), "rule": _encode(rule)}
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
     write_files(
         {Path(path): json.dumps(header | {"sha256": _checksum(content)} | content, allow_nan=False) + "\n"}
@@ -55,7 +56,7 @@ def read_fit(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Encoder, Rul
     content = {key: document.get(key) for key in ("result", "encoder", "rule")}
     if version != FORMAT_VERSION or document.get("sha256") != _checksum(content):
         raise InputError(f"{path} is damaged: its content no longer matches its checksum. {remedy}")
-    encoder = Encoder.from_dict(document["encoder"])
+    encoder = read_encoder(document["encoder"])
     try:
         result, rule = document["result"], _decode(document["rule"])
         with np.errstate(all="ignore"):

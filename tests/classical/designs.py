@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayeslin.classical import ESTIMATORS, Options
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 
 
 def design(inputs, response, kind="numeric", intercept=True, weights=None, trials=None, offset=None):

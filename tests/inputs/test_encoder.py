@@ -5,7 +5,7 @@ import pytest
 
 from bayeslin.core.errors import InputError
 from bayeslin.inputs.design.build import build_design
-from bayeslin.inputs.design.encoder import Encoder
+from bayeslin.inputs.design.encoder_format import read_encoder, write_encoder
 from bayeslin.inputs.tables.reader import read_table
 
 DATA = read_table({"x": [1, 2, 3, 6], "g": ["07", "b", "b", "c"], "t": [1, 2, 4, 8], "y": [1, 2, 4, 3]})
@@ -24,24 +24,24 @@ SAVED = {
 
 def test_the_saved_layout():
     encoder = build_design(SAVED["formula"], DATA, offset="log2(t)").encoder
-    assert encoder.to_dict() == SAVED
+    assert write_encoder(encoder) == SAVED
     assert (encoder.inputs, encoder.stateful) == (("x", "g", "t"), True)
     assert not build_design("y ~ log(x) + g", DATA).encoder.stateful
 
 
 def test_new_rows_keep_their_places():
     new = read_table({"G": ["C", "b", None, "07"], "x": [10, None, 1, 0], "t": [2, 2, 2, 8]})
-    matrix, offset, usable = Encoder.from_dict(SAVED).encode(new)
+    matrix, offset, usable = read_encoder(SAVED).encode(new)
     assert (matrix.tolist(), offset.tolist()) == ([[1, 7, 0, 1], [1, -3, 0, 0]], [1, 3])
     assert usable.tolist() == [True, False, False, True]
-    assert Encoder.from_dict(SAVED).encode(read_table({"g": ["b"], "x": ["NA"], "t": [1]})).matrix.shape == (
+    assert read_encoder(SAVED).encode(read_table({"g": ["b"], "x": ["NA"], "t": [1]})).matrix.shape == (
         0,
         4,
     )
 
 
 def test_a_level_that_looks_like_a_number_is_still_a_level():
-    assert Encoder.from_dict(SAVED).encode(read_table({"g": [7], "x": [3], "t": [1]})).matrix.tolist() == [
+    assert read_encoder(SAVED).encode(read_table({"g": [7], "x": [3], "t": [1]})).matrix.tolist() == [
         [1, 0, 0, 0]
     ]
 
@@ -56,7 +56,7 @@ def test_a_level_that_looks_like_a_number_is_still_a_level():
 )
 def test_bad_new_rows(change, message):
     with pytest.raises(InputError, match=message):
-        Encoder.from_dict(SAVED).encode(read_table({"g": ["b", "c"], "x": [1, 2], "t": [1, 1]} | change))
+        read_encoder(SAVED).encode(read_table({"g": ["b", "c"], "x": [1, 2], "t": [1, 1]} | change))
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_bad_new_rows(change, message):
 )
 def test_a_loaded_encoder_gives_the_same_numbers_for_any_subset(right):
     design = build_design(f"y ~ {right}", DATA, standardize=":" not in right and "*" not in right)
-    loaded = Encoder.from_dict(json.loads(json.dumps(design.encoder.to_dict(), allow_nan=False)))
+    loaded = read_encoder(json.loads(json.dumps(write_encoder(design.encoder), allow_nan=False)))
     assert np.array_equal(loaded.encode(DATA).matrix, design.matrix)
     np.testing.assert_allclose(
         loaded.encode(read_table(DATA.frame[3:])).matrix, design.matrix[3:], atol=1e-13
@@ -102,4 +102,4 @@ def test_a_loaded_encoder_gives_the_same_numbers_for_any_subset(right):
 )
 def test_damage_is_refused(change):
     with pytest.raises(InputError, match="damaged"):
-        Encoder.from_dict(SAVED | change)
+        read_encoder(SAVED | change)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from bayeslin.core.errors import InputError
 from bayeslin.inputs.design.build import build_design
-from bayeslin.inputs.design.encoder import Encoder
+from bayeslin.inputs.design.encoder_format import read_encoder, write_encoder
 from bayeslin.inputs.formula.evaluation import Scope
 from bayeslin.inputs.tables.reader import read_matrix, read_table
 
@@ -38,7 +38,7 @@ def check_or_refuse(formula, table, **options):
         return
     assert np.isfinite(design.matrix).all()
     assert np.isfinite(design.response).all()
-    loaded = Encoder.from_dict(design.encoder.to_dict())
+    loaded = read_encoder(write_encoder(design.encoder))
     matrix = loaded.rescale(loaded.unscaled(Scope(table, design.rows, loaded.transforms)))
     assert np.array_equal(matrix, design.matrix)
 
@@ -289,13 +289,15 @@ def test_a_caret_binds_as_a_power_does(text):
     assert found[:1] == found[1:]
 
 
-SAVED = build_design(
-    "y ~ poly(x, 2) + g:scale(x) + bs(x, 4) + cr(x, 3) + sigmoid(x, 2) + kernel(x, df=2, whiten=True)"
-    " + ns(x, 3) + factor(g, labels='L'):I(x > 2):I(x < 2)",
-    TABLE,
-    offset="x",
-    full_rank=True,
-).encoder.to_dict()
+SAVED = write_encoder(
+    build_design(
+        "y ~ poly(x, 2) + g:scale(x) + bs(x, 4) + cr(x, 3) + sigmoid(x, 2) + kernel(x, df=2, whiten=True)"
+        " + ns(x, 3) + factor(g, labels='L'):I(x > 2):I(x < 2)",
+        TABLE,
+        offset="x",
+        full_rank=True,
+    ).encoder
+)
 
 
 def places(data):
@@ -315,6 +317,6 @@ def test_any_damage_to_a_saved_encoder_is_harmless_or_refused(place, value):
         part = part[key]
     part[place[-1]] = value
     with suppress(InputError):
-        matrix = Encoder.from_dict(data).encode(TABLE).matrix
+        matrix = read_encoder(data).encode(TABLE).matrix
         assert matrix.shape == (6, len(SAVED["columns"]))
         assert np.isfinite(matrix).all()

@@ -13,7 +13,7 @@ from bayeslin.classical.penalised import Problem, Request
 from bayeslin.classical.records import Estimate, Options
 from bayeslin.classical.rules import RegressionRule
 from bayeslin.core.errors import ComputationError, Note
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.degeneracy import dependent_columns
 from bayeslin.numerics.triangles import merge_triangles, triangle

@@ -15,7 +15,7 @@ from bayeslin.classical.margin.kernels import KernelMarginRule, PolynomialMargin
 from bayeslin.classical.margin.program import Inseparable, Solution, certify_scores
 from bayeslin.classical.records import Estimate, Options
 from bayeslin.core.errors import ComputationError, InputError, Note
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.columns import column_moments
 

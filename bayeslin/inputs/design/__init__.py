@@ -1,1 +1,59 @@
-"""From a formula's terms and a table to the design that models see."""
+"""The data as models see it. `build.py` makes it from a formula and a table."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from bayeslin.core.errors import Note
+from bayeslin.numerics.arrays import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bayeslin.inputs.design.encoder import Encoder
+
+ResponseKind = Literal["numeric", "count", "binary", "classes"]
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The n usable rows of a table under a formula. Every number is finite."""
+
+    formula: str
+    matrix: Array
+    """Φ, (n, columns), float64; already standardised if that was asked for."""
+    names: tuple[str, ...]
+    intercept: int | None
+    """The column of ones, if there is one."""
+    kind: ResponseKind
+    response: Array
+    """(n,) float64: the value, the count, the number of events (0 or 1 without trials), or the
+    index into `classes`."""
+    response_name: str
+    classes: tuple[str, ...] | None
+    """For a binary response, (the other class, the event)."""
+    trials: Array | None
+    weights: Array | None
+    """Frequency weights, all positive."""
+    offset: Array | None
+    rows: Array
+    """(n,) positions of the rows among the table's data rows, from 0."""
+    rows_dropped: int
+    inputs: "pd.DataFrame"
+    """The n rows of the columns that the formula's right side reads, as numbers or text."""
+    encoder: "Encoder"
+    """Turns new raw rows into the same columns."""
+    notes: tuple[Note, ...]
+    proportions: bool = False
+    """Whether the table gives the events as shares of the trials. `response` counts them either way."""
+
+    @property
+    def event(self) -> str | None:
+        return self.classes[1] if self.kind == "binary" and self.classes else None
+
+    @property
+    def counts(self) -> Array:
+        """How many observations each row stands for: its weight times its trials."""
+        counts = np.ones(len(self.response)) if self.weights is None else self.weights
+        return counts if self.trials is None else counts * self.trials

@@ -9,9 +9,9 @@ import pandas as pd
 
 from bayeslin.core.errors import InputError, Note
 from bayeslin.inputs import limits
+from bayeslin.inputs.design import Design, ResponseKind
 from bayeslin.inputs.design.binomial import check_counts
 from bayeslin.inputs.design.blocks import code_terms
-from bayeslin.inputs.design.design import Design, ResponseKind
 from bayeslin.inputs.design.empty_cells import omission_notes, redundant_columns, zero_columns
 from bayeslin.inputs.design.encoder import Encoder
 from bayeslin.inputs.design.factors import Factor, check_levels, learn_factor

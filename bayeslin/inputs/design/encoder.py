@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -144,18 +144,6 @@ class Encoder:
             matrix -= self.scaling[0]
             matrix /= self.scaling[1]
         return matrix
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain JSON data, in the layout that `encoder_format` describes."""
-        from bayeslin.inputs.design.encoder_format import write_encoder
-
-        return write_encoder(self)
-
-    @staticmethod
-    def from_dict(data: Any) -> "Encoder":
-        from bayeslin.inputs.design.encoder_format import read_encoder
-
-        return read_encoder(data)
 
 
 def _block_values(block: Block, scope: Scope) -> Array:

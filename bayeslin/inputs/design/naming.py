@@ -6,8 +6,8 @@ from collections.abc import Callable
 from itertools import permutations
 
 from bayeslin.core.errors import InputError
+from bayeslin.inputs.design import Design
 from bayeslin.inputs.design.blocks import block_names
-from bayeslin.inputs.design.design import Design
 
 _MOST_REORDERED = 4
 """An interaction of up to so many factors can be named with them in any order."""

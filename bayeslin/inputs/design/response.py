@@ -8,6 +8,7 @@ import numpy as np
 
 from bayeslin.core.errors import InputError, Note
 from bayeslin.inputs import limits
+from bayeslin.inputs.design import ResponseKind
 from bayeslin.inputs.design.binomial import (
     are_proportions,
     check_counts,
@@ -16,7 +17,6 @@ from bayeslin.inputs.design.binomial import (
 )
 from bayeslin.inputs.design.categories import as_label, categorised, match_levels, r_calls, r_categories
 from bayeslin.inputs.design.class_values import ClassValue, values_of_column, values_of_names
-from bayeslin.inputs.design.design import ResponseKind
 from bayeslin.inputs.formula.arguments import CATEGORICAL, factor_options, function_name
 from bayeslin.inputs.formula.bases import BASES
 from bayeslin.inputs.formula.evaluation import Scope

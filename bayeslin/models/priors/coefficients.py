@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bayeslin.core.errors import InputError
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.models.priors.request import PriorRequest
 from bayeslin.models.priors.text import PriorSpec
 from bayeslin.numerics.arrays import Array

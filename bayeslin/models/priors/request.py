@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.core.errors import InputError
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.inputs.design.naming import named_columns
 from bayeslin.models.priors.text import PriorSpec, parse_prior
 from bayeslin.numerics.arrays import Array

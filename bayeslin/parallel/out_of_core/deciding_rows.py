@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.core.errors import ComputationError
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.models.existence import separation_needed
 from bayeslin.models.priors.coefficients import CoefficientPriors
 from bayeslin.numerics.arrays import Array

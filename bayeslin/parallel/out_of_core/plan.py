@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from bayeslin.core.errors import InputError, NotApplicable, Note
+from bayeslin.inputs.design import Design
 from bayeslin.inputs.design.build import _centring_notes
-from bayeslin.inputs.design.design import Design
 from bayeslin.inputs.design.empty_cells import omission_notes, zero_columns
 from bayeslin.inputs.tables.reader import read_table
 from bayeslin.models import DEFAULT_FAMILY

@@ -16,7 +16,7 @@ import numpy as np
 from bayeslin.core.errors import ComputationError
 from bayeslin.core.parameters import Parameters
 from bayeslin.core.target import Target
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.models.glm import GeneralisedLinear, likelihood_factors
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import RowCurvature

@@ -18,9 +18,9 @@ import pyarrow as pa
 
 from bayeslin.core.errors import InputError, NotApplicable, Note
 from bayeslin.inputs import limits
+from bayeslin.inputs.design import Design
 from bayeslin.inputs.design.build import multiplicities
 from bayeslin.inputs.design.categories import categorised
-from bayeslin.inputs.design.design import Design
 from bayeslin.inputs.design.response import read_response
 from bayeslin.inputs.design.screening import fractional
 from bayeslin.inputs.formula.arguments import CATEGORICAL, function_name, split_arguments

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bayeslin.grading.curves import Curves, Grid, plotted_response
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
 from bayeslin.report.figures import data_panels
 from bayeslin.report.kit.blocks import Figure, Key

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from bayeslin.grading.adequacy import Calibration
 from bayeslin.grading.curves import Curves, Grid, plotted_response
 from bayeslin.grading.measures import spread_rows
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
 from bayeslin.report.kit.blocks import Key
 from bayeslin.report.kit.drawing import LARGE, canvas

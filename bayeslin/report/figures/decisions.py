@@ -9,7 +9,7 @@ from bayeslin.grading.comparison import Entry
 from bayeslin.grading.curves import Curves, Grid, curves, input_grid, thinned
 from bayeslin.grading.decisions import Shift, posterior_of, stream
 from bayeslin.grading.measures import spread_rows
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.models.model import DataModel
 from bayeslin.report.figures import data_panels
 from bayeslin.report.figures.data_panels import chance

@@ -9,7 +9,7 @@ from bayeslin.core.predictions import Predictions, Rule
 from bayeslin.grading import adequacy
 from bayeslin.grading.curves import curves, input_grid, plotted_response, thinned
 from bayeslin.grading.measures import spread_rows
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.draws import Draws
 from bayeslin.posteriors.gaussian import Gaussian

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.numerics.columns import column_moments
 from bayeslin.report.kit.blocks import Figure, Key, Panel
 from bayeslin.report.kit.drawing import LARGE, canvas, log_axis, panel

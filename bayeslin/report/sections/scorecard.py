@@ -6,7 +6,7 @@ from bayeslin.core.fit import Fit
 from bayeslin.grading.comparison import Graded
 from bayeslin.grading.explain import class_sizes
 from bayeslin.grading.grades import GOOD, POOR
-from bayeslin.inputs.design.design import Design
+from bayeslin.inputs.design import Design
 from bayeslin.models.model import DataModel
 from bayeslin.report.advice import converged, declined_groups, model_name, model_of
 from bayeslin.report.focus import Focus
