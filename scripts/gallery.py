@@ -16,7 +16,8 @@ from typing import Any
 from playwright.sync_api import sync_playwright
 
 from bayeslin.cli import main as bayeslin
-from bayeslin.lessons import LESSONS, run_lesson
+from bayeslin.lessons import LESSONS
+from bayeslin.lessons.running import run_lesson
 from bayeslin.methods.table import METHODS
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bayeslin.cli.output import new_folder, print_json, progress
 from bayeslin.core.errors import InputError
-from bayeslin.lessons import LESSONS, find_lesson, run_lesson
+from bayeslin.lessons import LESSONS, find_lesson
 from bayeslin.storage.files import Content, check_folder, write_files
 
 
@@ -29,12 +29,22 @@ def run(arguments: argparse.Namespace) -> int:
     notebook = page.with_suffix(".ipynb") if page and arguments.notebook else None
     with progress() as show:
         show(f"Running lesson {lesson.number}, {lesson.title}")
+        from bayeslin.lessons.running import run_lesson
+
         done = run_lesson(lesson.name, arguments.seed)
         contents: dict[Path, Content] = {page: done.page()} if page else {}
         write_files(contents | ({notebook: done.notebook()} if notebook else {}))
     if arguments.json:
         paths = {"page": page and str(page), "notebook": notebook and str(notebook)}
-        print_json({"schema": 1, "name": lesson.name, "title": lesson.title, "seed": done.seed, **paths})
+        print_json(
+            {
+                "schema": 1,
+                "name": lesson.name,
+                "title": lesson.title,
+                "seed": done.variables.get("SEED"),
+                **paths,
+            }
+        )
     else:
         print(f"Lesson: {page}" + (f"\nNotebook: {notebook}" if notebook else ""))
     return 0

@@ -1,19 +1,9 @@
-"""The lessons. Each is one script in sources/, which is run once to give its page and its notebook.
-
-    run = run_lesson("laplace")         # or its number; `seed=` replaces the script's own
-    run.page(), run.notebook()          # both are text
-
-Importing this loads nothing heavy, so listing the lessons is instant.
-"""
+"""The table of lessons. It loads nothing heavy, so listing them is instant; running.py runs one."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bayeslin.core.errors import InputError, choose
-
-if TYPE_CHECKING:
-    from bayeslin.lessons.running import Run
 
 
 @dataclass(frozen=True)
@@ -83,9 +73,3 @@ def find_lesson(name: str | int) -> Lesson:
             f"There is no lesson {name}. Give 1 to {len(LESSONS)}; `bayeslin lesson` lists them."
         )
     return numbered[number]
-
-
-def run_lesson(name: str | int, seed: int | None = None) -> "Run":
-    from bayeslin.lessons.running import run
-
-    return run(find_lesson(name), seed)

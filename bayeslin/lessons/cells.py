@@ -8,16 +8,15 @@
 
 import ast
 import inspect
-import re
 from dataclasses import dataclass
 
+import jupytext
+
 KINDS = ("code", "drawing", "text", "exercise")
-_MARK = re.compile(r"^# %% ?(.*)\n", re.MULTILINE)
-_SEED = re.compile(r"^SEED = (\d+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Cell:
+class ScriptCell:
     kind: str
     source: str
     line: int
@@ -37,19 +36,16 @@ class Cell:
         return "\n".join(self.source.split("\n")[: ast.parse(self.source).body[-1].lineno - 1]).strip()
 
 
-def seeded(script: str, seed: int | None) -> tuple[str, int | None]:
-    """The script with this seed written in, and the seed that it then has: None if nothing is random."""
-    script = script if seed is None else _SEED.sub(f"SEED = {seed}", script)
-    found = _SEED.search(script)
-    return script, int(found[1]) if found else None
-
-
-def split(script: str) -> list[Cell]:
+def split(script: str) -> list[ScriptCell]:
     """Whatever stands above the first mark, such as the docstring, is left out."""
-    marks, cells = list(_MARK.finditer(script)), []
-    for mark, end in zip(marks, [*(mark.start() for mark in marks[1:]), len(script)], strict=True):
-        kind, source = mark[1] or "code", script[mark.end() : end]
+    position = script.index("# %%")
+    cells = []
+    for cell in jupytext.reads(script[position:], "py:percent").cells:
+        kind = cell.metadata.get("title", "code")
         if kind not in KINDS:
-            raise ValueError(f"{mark[0].strip()!r} is not a kind of cell. Use one of: {', '.join(KINDS)}.")
-        cells.append(Cell(kind, source.strip(), script.count("\n", 0, end - len(source.lstrip()))))
+            raise ValueError(f"'# %% {kind}' is not a kind of cell. Use one of: {', '.join(KINDS)}.")
+        source = cell.source.strip()
+        position = script.index(source, position)
+        cells.append(ScriptCell(kind, source, script.count("\n", 0, position)))
+        position += len(source)
     return cells

@@ -16,7 +16,7 @@ from typing import Any
 
 import pandas as pd
 
-from bayeslin.lessons.outputs import Exercise, Frame, Picture, Prose, emit
+from bayeslin.lessons.outputs import Exercise, Frame, Numbers, Picture, Prose, emit
 from bayeslin.lessons.plots import Plot
 from bayeslin.report.kit.blocks import Badge, Key, Tabular
 from bayeslin.report.kit.drawing import drawing, panel
@@ -46,7 +46,8 @@ def table(frame: pd.DataFrame, caption: str, style: str = "") -> None:
         return (format(value, style) if style and pd.notna(value) else number(value)).replace("-", "−")
 
     header = [str(name).replace("_", " ") for name in (frame.index.name or "", *frame.columns)]
-    emit(Tabular(header, [[str(name), *map(cell, row)] for name, row in frame.iterrows()], _joined(caption)))
+    rows = [[str(name), *map(cell, row)] for name, row in frame.iterrows()]
+    emit(Numbers(Tabular(header, rows, _joined(caption))))
 
 
 def figure(draw: Callable[[], Panels], title: str, caption: str) -> None:

@@ -1,22 +1,70 @@
 """What a lesson shows, and where it goes: to the page being built, or else to the notebook's screen."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import base64
+import re
+import sys
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from markupsafe import Markup
 
 from bayeslin.report.kit.blocks import Key, Panel, Tabular
+from bayeslin.report.kit.page import render
+
+TEMPLATES = Path(__file__).with_name("templates")
+Typeset = Callable[[str], Markup]
+
+
+class Output(Protocol):
+    def html(self, typeset: Typeset, working: str) -> str:
+        """For the page. `typeset` sets Markdown, and `working` is the HTML of an exercise's code."""
+
+    def forms(self) -> dict[str, str]:
+        """For a notebook, by MIME type."""
 
 
 @dataclass(frozen=True)
 class Prose:
     markdown: str
 
+    def html(self, typeset: Typeset, working: str) -> str:
+        return typeset(self.markdown)
+
+    def forms(self) -> dict[str, str]:
+        return {"text/markdown": self.markdown, "text/plain": self.markdown}
+
 
 @dataclass(frozen=True)
 class Exercise:
     question: str
     answer: str
+
+    def html(self, typeset: Typeset, working: str) -> str:
+        folded = f"<details><summary>Answer</summary>{typeset(self.answer)}{working}</details>"
+        return f'<div class="exercise">{typeset(self.question)}{folded}</div>'
+
+    def forms(self) -> dict[str, str]:
+        folded = f"<details><summary>Answer</summary>\n\n{self.answer}\n\n</details>"
+        return {
+            "text/markdown": f"**Exercise.** {self.question}\n\n{folded}",
+            "text/plain": f"Exercise. {self.question}\n\nAnswer. {self.answer}",
+        }
+
+
+@dataclass(frozen=True)
+class Numbers:
+    table: Tabular
+
+    def html(self, typeset: Typeset, working: str) -> str:
+        return render("output.html", TEMPLATES, table=self.table)
+
+    def forms(self) -> dict[str, str]:
+        rows = (self.table.header, *self.table.rows)
+        plain = "\n".join("\t".join(str(getattr(cell, "verdict", cell)) for cell in row) for row in rows)
+        return {"text/html": render("output.html", TEMPLATES, table=self.table), "text/plain": plain}
 
 
 @dataclass(frozen=True)
@@ -38,25 +86,34 @@ class Picture:
     """The slider's label. A still has none, and one frame."""
     start: int = 0
 
+    def html(self, typeset: Typeset, working: str) -> str:
+        return render("output.html", TEMPLATES, table=None, figure=self, in_notebook=False)
 
-Output = Prose | Exercise | Picture | Tabular
-_COLLECTED: ContextVar[list[Output] | None] = ContextVar("collected", default=None)
+    def forms(self) -> dict[str, str]:
+        html = render("output.html", TEMPLATES, table=None, figure=self, in_notebook=True)
+        return {
+            "text/html": re.sub("<svg (.*?</svg>)", _as_image, html),
+            "text/plain": f"Figure: {self.title}",
+        }
 
 
-@contextmanager
-def collecting() -> Iterator[list[Output]]:
-    outputs: list[Output] = []
-    token = _COLLECTED.set(outputs)
-    try:
-        yield outputs
-    finally:
-        _COLLECTED.reset(token)
+def _as_image(key: re.Match[str]) -> str:
+    """Jupyter strips inline SVG, and so a legend's keys, from a notebook that it does not yet trust."""
+    svg = f'<svg xmlns="http://www.w3.org/2000/svg" {key[1]}'
+    return f'<img alt="" src="data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}">'
+
+
+def _display(output: Output) -> None:
+    """In a notebook; and as plain text when a lesson is run as a script."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell is None:
+        print(output.forms()["text/plain"], end="\n\n")
+    else:
+        shell.display_pub.publish(output.forms())
+
+
+DESTINATION: ContextVar[Callable[[Output], None]] = ContextVar("destination", default=_display)
 
 
 def emit(output: Output) -> None:
-    if (outputs := _COLLECTED.get()) is not None:
-        outputs.append(output)
-        return
-    from bayeslin.lessons.notebook import display
-
-    display(output)
+    DESTINATION.get()(output)

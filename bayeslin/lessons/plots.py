@@ -133,11 +133,11 @@ class Plot:
 
 
 def _smoothed(draws: Array, low: float, high: float) -> tuple[Array, Array]:
-    """A kernel density estimate. The draws are first pulled in by as much as the kernel will spread them."""
+    """A kernel density estimate. The draws are first shrunk by as much as the kernel will spread them."""
     width = 1.5 * np.subtract(*np.percentile(draws, [75, 25])) / 1.35 * len(draws) ** -0.2
-    pulled = draws.mean() + (draws - draws.mean()) * np.sqrt(1 - width**2 / draws.var())
+    shrunk = draws.mean() + (draws - draws.mean()) * np.sqrt(1 - width**2 / draws.var())
     # The bins reach past both ends, so that the smoothing sees what lies beyond them.
-    counts, edges = np.histogram(pulled, 450, (2 * low - high, 2 * high - low))
+    counts, edges = np.histogram(shrunk, 450, (2 * low - high, 2 * high - low))
     step = edges[1] - edges[0]
     density = gaussian_filter1d(counts / (len(draws) * step), max(width / step, 0.5))
     return (edges[:-1] + step / 2)[149:301], density[149:301]

@@ -10,6 +10,7 @@ from bayeslin.lessons import LESSONS
 from bayeslin.lessons.cells import split
 from bayeslin.lessons.notebook import lesson_notebook
 from tests.browser import open_page
+from tests.lessons.claims import check
 
 ROOT = Path(__file__).parents[2]
 
@@ -45,3 +46,14 @@ def test_notebook_runs_and_its_claims_hold_at_another_seed(name, tmp_path, monke
             page.evaluate("document.querySelectorAll('style, svg').forEach(each => each.remove())")
             assert page.locator(".frame:visible").count() == len(sliders)
             assert page.locator(".key img").count() == page.locator(".key").count()
+
+
+def test_a_notebook_of_the_first_release_still_runs(capsys):
+    """It uses every name in the kit. Its outputs were left out to keep it small; never rewrite it."""
+    variables = {}
+    for cell in nbformat.read(Path(__file__).with_name("saved-v1") / "gaussians.ipynb", 4).cells:
+        if cell.cell_type == "code":
+            exec(cell.source, variables)
+    check("gaussians", variables)
+    shown = capsys.readouterr().out
+    assert shown.count("Exercise. ") == 3 and shown.count("Figure: ") >= 2 and "\t" in shown

@@ -6,7 +6,8 @@ import warnings
 import nbformat
 import pytest
 
-from bayeslin.lessons import LESSONS, run_lesson
+from bayeslin.lessons import LESSONS
+from bayeslin.lessons.running import run_lesson
 from tests.browser import PHONE, open_page, overflow
 from tests.lessons.claims import check
 
@@ -37,7 +38,7 @@ def test_lesson(name, capsys):
 def assert_complete(page, run):
     headings = page.locator("h2").all_inner_texts()
     assert headings[0] == "The question" and headings[-2:] == ["What to take away", "Exercises"]
-    assert page.locator(".formulas svg").count() >= 2 and page.locator("figure input").count() >= 1
+    assert page.locator(".math.block svg").count() >= 2 and page.locator("figure input").count() >= 1
     assert page.evaluate(
         "[...document.querySelectorAll('use')].every(u => document.querySelector(u.href.baseVal))"
     )
