@@ -101,9 +101,7 @@ class Fitted:
                 "Only a generative classifier models its inputs. "
                 "Fit with --method lda or --family generative."
             )
-        labels, rows = (rule.generate if isinstance(rule, GenerativeForecast) else rule.draw)(
-            self._rng(seed), size
-        )
+        labels, rows = rule.generate(self._rng(seed), size)
         kept = np.flatnonzero(np.arange(len(encoder.names)) != encoder.intercept)
         if encoder.scaling is not None:
             rows = encoder.scaling[0][kept] + encoder.scaling[1][kept] * rows

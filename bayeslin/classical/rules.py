@@ -95,7 +95,7 @@ class GaussianClassesRule:
         scores += np.log(self.priors) - np.sum(whitened**2, axis=0) / 2
         return Predictions(label=scores.argmax(axis=1), probabilities=softmax(scores, axis=1))
 
-    def draw(self, rng: np.random.Generator, size: int) -> tuple[Array, Array]:
+    def generate(self, rng: np.random.Generator, size: int) -> tuple[Array, Array]:
         """New examples: (size,) class indices and their (size, inputs) rows."""
         labels = rng.choice(len(self.priors), size, p=self.priors)
         noise = rng.standard_normal((size, len(self.inputs)))

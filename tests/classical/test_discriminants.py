@@ -41,7 +41,7 @@ def test_lda_agrees_with_scikit_learn(count, kind):
 def test_refits_to_ldas_own_draws_scatter_as_its_standard_errors_say(count, kind):
     result = fit("lda", design(*class_data(600, classes=count, spread=2), kind))
     rng = np.random.default_rng(1)
-    refits = [fit("lda", design(*result.rule.draw(rng, 600)[::-1], kind)).estimate for _ in range(600)]
+    refits = [fit("lda", design(*result.rule.generate(rng, 600)[::-1], kind)).estimate for _ in range(600)]
     assert_allclose(np.std(refits, axis=0), result.se, rtol=0.12)
     assert (np.abs(np.mean(refits, axis=0) - result.estimate) < 0.3 * result.se).all()
 
