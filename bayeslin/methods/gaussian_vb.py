@@ -23,7 +23,7 @@ from bayeslin.numerics.roots import DenseRoot
 from bayeslin.posteriors.gaussian import Gaussian
 from bayeslin.targets.latent import LatentTarget, as_latent
 
-MOST_PARAMETERS = 300
+_LARGEST_COVARIANCE = 300
 _Expectation = Callable[[Gaussian, Array], tuple[float, Array, Array]]
 """(q, its scale S) → E ln p, and its gradients in the mean and in S."""
 
@@ -46,9 +46,9 @@ def mean_field(target: Target) -> Fit:
 
 
 def _start(target: Target) -> Gaussian:
-    if target.dimension > MOST_PARAMETERS:
+    if target.dimension > _LARGEST_COVARIANCE:
         raise NotApplicable(
-            f"it optimises a dense covariance, which is limited to {MOST_PARAMETERS} parameters"
+            f"it optimises a dense covariance, which is limited to {_LARGEST_COVARIANCE} parameters"
         )
     return as_gaussian(best_posterior(target, (laplace, vb)), target)
 

@@ -12,23 +12,23 @@ import numpy as np
 from scipy.special import expit
 
 from bayeslin.core.errors import NotApplicable
-from bayeslin.core.fit import Fit
+from bayeslin.core.fit import MOST_PARAMETERS, Fit
 from bayeslin.core.target import Target
+from bayeslin.methods.best import as_gaussian
 from bayeslin.posteriors.draws import Draws
-from bayeslin.posteriors.gaussian import Gaussian, balanced_normals
+from bayeslin.posteriors.gaussian import balanced_normals
 
 _PAIRS = 10_000
-MOST_PARAMETERS = 1000
 
 
 def skew(target: Target, base: Fit, rng: np.random.Generator) -> Fit:
-    q = base.posterior
-    if not isinstance(q, Gaussian):
+    if base.has_true_tails:
         raise NotApplicable("with unknown noise EP gives a mixture over sigma, not a Gaussian to correct")
     if target.dimension > MOST_PARAMETERS:
         raise NotApplicable(
             f"it keeps {2 * _PAIRS:,} draws, and so is limited to {MOST_PARAMETERS:,} parameters"
         )
+    q = as_gaussian(base.posterior, target)
     steps = q.root.apply(balanced_normals(rng, _PAIRS, target.dimension))
     points = q.mean + np.vstack([steps, -steps])
     here, mirrored = np.maximum(target.log_density(points), -1e300).reshape(2, -1)

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.curvature import DenseCurvature
+from bayeslin.numerics.newton import Expansion, maximise
 from bayeslin.numerics.rank import column_basis
 
 SLACK = 1e-8
@@ -112,48 +114,41 @@ def _balance(frame: Array) -> tuple[bool, Array | None]:
     (False, None) if it cannot tell. The slopes y are positive, and Q is orthonormal, so margins
     m ≥ 0 of length 1 would give min y ≤ yᵀm ≤ ‖Qᵀy‖: a smaller gradient proves that none exist.
     """
+
+    def expand(point: Array) -> Expansion:
+        margins = frame @ point
+        roots = np.hypot(1, margins)
+
+        def curvature() -> DenseCurvature:
+            weighted = frame * roots[:, None] ** -1.5
+            return DenseCurvature(weighted.T @ weighted + 1e-15 * np.eye(len(point)))
+
+        return Expansion(np.sum(margins - roots), (1 - margins / roots) @ frame, curvature)
+
     point = np.zeros(frame.shape[1])
     for _ in range(60):
         margins = frame @ point
         if margins.min() > SLACK * np.abs(margins).mean():
             return False, point
-        roots = np.hypot(1, margins)
-        slopes = 1 - margins / roots
-        descent = frame.T @ slopes
-        if slopes.min() > np.linalg.norm(descent) + 1e-9:
+        slopes = 1 - margins / np.hypot(1, margins)
+        if slopes.min() > np.linalg.norm(slopes @ frame) + 1e-9:
             return True, None
         if slopes.min() < 1e-12:
             break
-        weighted = frame * roots[:, None] ** -1.5
-        step = np.linalg.solve(weighted.T @ weighted + 1e-15 * np.eye(len(point)), descent)
-        change, loss = frame @ step, np.sum(roots - margins)
-        for length in 0.5 ** np.arange(40):
-            moved = margins + length * change
-            if np.sum(np.hypot(1, moved) - moved) <= loss * (1 + 1e-13):
-                break
-        point = point + length * step
+        point = maximise(expand, point, iterations=1).point
     return False, None
 
 
 def _smallest_direction(rows: Array, level: Array, costless: Array) -> Array | None:
     """Minimise ‖w‖₁ over the cone, with the mean margin fixed at 1: a linear program."""
-    from scipy.optimize import linprog
-
     signed = np.hstack([rows, -rows])
     equalities = np.vstack([signed[level], signed[~level].mean(axis=0)])
-    result: Any = linprog(
-        np.tile(np.where(costless, 1e-6, 1.0), 2),
-        A_ub=-signed[~level],
-        b_ub=np.zeros(np.sum(~level)),
-        A_eq=equalities,
-        b_eq=np.arange(len(equalities)) == len(equalities) - 1,
-        options={"presolve": False, "primal_feasibility_tolerance": SLACK / 10},
-    )
-    if result.status == _INFEASIBLE:
+    wanted = np.arange(len(equalities)) == len(equalities) - 1
+    costs = np.tile(np.where(costless, 1e-6, 1.0), 2)
+    found = _linear_program(costs, signed[~level], presolve=False, A_eq=equalities, b_eq=wanted)
+    if found is None:
         return None
-    if result.status != _SOLVED:
-        raise Undecided(result.message)
-    direction = np.subtract(*result.x.reshape(2, -1))
+    direction = np.subtract(*found.reshape(2, -1))
     direction[np.abs(direction) < 1e-12 * np.abs(direction).max()] = 0
     margins = rows @ direction
     if np.where(level, -np.abs(margins), margins).min() < -SLACK:
@@ -167,21 +162,22 @@ def _widest_direction(frame: Array) -> Array | None:
     This program always has a solution, so the solver need not prove that there is none, which is where
     it tends to give up. The columns are orthonormal, so the maximum is either 0 or at least 1.
     """
+    found = _linear_program(-frame.sum(axis=0), frame, presolve=True, bounds=(-len(frame), len(frame)))
+    if found is not None:
+        margins = frame @ found
+        if margins.mean() < 0.5:
+            return None
+        if margins.min() >= -SLACK * margins.mean():
+            return found
+    raise Undecided("the program gave no answer inside the cone")
+
+
+def _linear_program(costs: Array, rows: Array, presolve: bool, **constraints: Any) -> Array | None:
+    """Minimise costsᵀw with rows @ w ≥ 0. None if no w is feasible."""
     from scipy.optimize import linprog
 
-    count = len(frame)
-    result: Any = linprog(
-        -frame.sum(axis=0),
-        A_ub=-frame,
-        b_ub=np.zeros(count),
-        bounds=(-count, count),
-        options={"primal_feasibility_tolerance": SLACK / 10},
-    )
-    if result.status != _SOLVED:
+    options: Any = {"presolve": presolve, "primal_feasibility_tolerance": SLACK / 10}
+    result = linprog(costs, A_ub=-rows, b_ub=np.zeros(len(rows)), options=options, **constraints)
+    if result.status not in (_SOLVED, _INFEASIBLE):
         raise Undecided(result.message)
-    margins = frame @ result.x
-    if margins.mean() < 0.5:
-        return None
-    if margins.min() < -SLACK * margins.mean():
-        raise Undecided("the program's answer is outside the cone")
-    return result.x
+    return result.x if result.status == _SOLVED else None

@@ -4,6 +4,8 @@ Three routes give the same answer: Cholesky, which is quick; QR of the weighted 
 XᵀX would lose too many digits; and a low-rank update, when X has far fewer rows than columns.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -11,6 +13,7 @@ import numpy as np
 
 from bayeslin.numerics.arrays import Array, blocks, sum_blocks
 from bayeslin.numerics.roots import CovarianceRoot, DenseRoot, LowRankRoot
+from bayeslin.numerics.triangles import stacked_triangle
 
 WIDE_FROM = 256
 """Fewer columns than this are quick by any route."""
@@ -41,7 +44,7 @@ class DenseCurvature:
     matrix: Array
 
     def inverse_root(self) -> CovarianceRoot:
-        return _invert(_cholesky(self.matrix)[0])
+        return DenseRoot(np.linalg.inv(cholesky(self.matrix)))
 
     def convexified(self) -> "DenseCurvature":
         """Negative eigenvalues change sign."""
@@ -102,11 +105,12 @@ class RowCurvature:
         apart = self.diagonal <= 0
         if size >= WIDE_FROM and count + apart.sum() < size / 2:
             return self._by_low_rank(np.flatnonzero(apart))
-        try:
-            upper, pivot = _cholesky(self.matrix)
-        except NotPositiveDefinite:
-            pivot = 0.0
-        return _invert(upper) if pivot >= _SMALLEST_CHOLESKY_PIVOT else self._by_qr()
+        matrix = self.matrix
+        with suppress(NotPositiveDefinite):
+            upper = cholesky(matrix)
+            if (np.diag(upper) >= _SMALLEST_CHOLESKY_PIVOT * np.sqrt(np.diag(matrix))).all():
+                return DenseRoot(np.linalg.inv(upper))
+        return self._by_qr()
 
     def convexified(self) -> "RowCurvature":
         return replace(self, diagonal=np.abs(self.diagonal), weights=np.maximum(self.weights, 0))
@@ -114,20 +118,21 @@ class RowCurvature:
     def _by_qr(self) -> CovarianceRoot:
         if not (np.isfinite(self.diagonal).all() and np.isfinite(self.weights).all()):
             raise NotPositiveDefinite
-        upper = np.diag(np.sqrt(np.maximum(self.diagonal, 0)))
-        negative = [np.diag(np.sqrt(np.abs(self.diagonal)))[self.diagonal < 0]]
-        for block in blocks(len(self.weights), len(upper), max(1 << 18, 4 * len(upper) ** 2)):
-            weights = self.weights[block]
-            rows = self.rows[block] * np.sqrt(np.abs(weights))[:, None]
-            upper = triangle(np.vstack([rows[weights > 0], upper]))
-            negative.append(rows[weights < 0])
+        upper = stacked_triangle(self._weighted_rows(1), len(self.diagonal))
         if not (np.abs(np.diag(upper)) > _SMALLEST_QR_PIVOT * np.linalg.norm(upper, axis=0)).all():
             raise NotPositiveDefinite
-        root = _invert(upper).matrix
-        removed = np.vstack(negative) @ root
-        if len(removed):
-            root = root @ _invert(_cholesky(np.eye(len(root)) - removed.T @ removed)[0]).matrix
+        root = np.linalg.inv(upper)
+        if (self.weights < 0).any() or (self.diagonal < 0).any():
+            removed = stacked_triangle(self._weighted_rows(-1), len(root)) @ root
+            root = root @ np.linalg.inv(cholesky(np.eye(len(root)) - removed.T @ removed))
         return DenseRoot(root)
+
+    def _weighted_rows(self, sign: int) -> Iterator[Array]:
+        """Pieces A whose Σ AᵀA is the part of the matrix that has weights of this sign."""
+        for block in blocks(len(self.weights), len(self.diagonal)):
+            weights = sign * self.weights[block]
+            yield self.rows[block][weights > 0] * np.sqrt(weights[weights > 0])[:, None]
+        yield np.diag(np.sqrt(np.maximum(sign * self.diagonal, 0)))
 
     def _by_low_rank(self, apart: Array) -> LowRankRoot:
         """With D^-½ Xᵀ = QR, the matrix is D^½ (I + Q R W Rᵀ Qᵀ) D^½."""
@@ -165,21 +170,9 @@ class _Stacked:
         return np.vstack([np.pad(part, ((0, 0), (0, self.shape[1] - part.shape[1]))) for part in parts])
 
 
-def triangle(rows: Array) -> Array:
-    """The R of QR: the upper triangle with RᵀR = rowsᵀrows."""
-    return np.asarray(np.linalg.qr(rows, mode="r"))
-
-
-def _cholesky(matrix: Array) -> tuple[Array, float]:
-    """U with UᵀU = matrix, and the smallest pivot once the diagonal is scaled to one."""
-    if not np.isfinite(matrix).all():
-        raise NotPositiveDefinite
-    try:
-        upper = np.linalg.cholesky(matrix).T
-    except np.linalg.LinAlgError:
-        raise NotPositiveDefinite from None
-    return upper, float(np.min(np.diag(upper) / np.sqrt(np.diag(matrix))))
-
-
-def _invert(upper: Array) -> DenseRoot:
-    return DenseRoot(np.linalg.inv(upper))
+def cholesky(matrix: Array) -> Array:
+    """The upper triangle U with UᵀU = matrix. Raises NotPositiveDefinite if there is none."""
+    if np.isfinite(matrix).all():
+        with suppress(np.linalg.LinAlgError):
+            return np.linalg.cholesky(matrix).T
+    raise NotPositiveDefinite

@@ -2,12 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import Curvature, NotPositiveDefinite
 from bayeslin.numerics.roots import CovarianceRoot, multiply
+
+State = TypeVar("State")
+_ROUNDING_DECREMENT = 1e-8
+_LEAST_MOVE = 1e-6
+_MOST_MOVE = 1e9
+_SHORTEST_LENGTH = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +38,21 @@ class Maximum:
 
 
 def maximise(
-    expand: Callable[[Array], Expansion], start: Array, tolerance: float = 1e-12, iterations: int = 200
+    expand: Callable[[Array], Expansion],
+    start: Array,
+    tolerance: float = 1e-12,
+    iterations: int = 200,
+    move: Callable[[Array, Array], float] | None = None,
 ) -> Maximum:
-    """Climb until the Newton decrement gᵀH⁻¹g, which has no units, is below `tolerance`."""
+    """Climb until the Newton decrement gᵀH⁻¹g, which has no units, is below `tolerance`.
+
+    `move(point, step)` is a second measure of a step, as a relative change, which must be small too.
+    """
+
+    def trial(origin: Array, step: Array, length: float) -> tuple[float, tuple[float, Expansion]]:
+        there = expand(origin + length * step)
+        return there.value if np.isfinite(there.gradient).all() else -np.inf, (length, there)
+
     point, here, previous = start, expand(start), np.inf
     for iteration in range(1, iterations + 1):
         try:
@@ -41,14 +61,24 @@ def maximise(
             return Maximum(point, here.value, None, False, iteration)
         step = multiply(scale, here.gradient)
         decrement = float(here.gradient @ step)
+        size = move(point, step) if move else 0.0
+        small = size <= _LEAST_MOVE if move else decrement < max(tolerance, _ROUNDING_DECREMENT)
         # A small decrement that stops falling is the rounding error of the gradient.
-        if decrement < tolerance or previous <= decrement < 1e-8:
+        if small and (decrement < tolerance or previous <= decrement):
             value = here.value + decrement / 2
             return Maximum(point + step, value, scale if definite else None, True, iteration)
-        moved = _line_search(expand, point, step, here.value, decrement)
+        if size > _MOST_MOVE:
+            step = step * (_MOST_MOVE / size)
+        moved = line_search(partial(trial, point, step), here.value, float(here.gradient @ step))
         if moved is None:
             break
-        (point, here), previous = moved, decrement
+        length, there = moved
+        # A step that passed only by shrinking to nothing would be tried again, and pass the same way.
+        if not small and length < _SHORTEST_LENGTH and there.value <= here.value:
+            break
+        point = point + length * step
+        here = there
+        previous = decrement
     return Maximum(point, here.value, scale if definite else None, False, iteration)
 
 
@@ -83,15 +113,15 @@ def _scale(curvature: Curvature) -> tuple[CovarianceRoot, bool]:
         return curvature.convexified().inverse_root(), False
 
 
-def _line_search(
-    expand: Callable[[Array], Expansion], point: Array, step: Array, value: float, decrement: float
-) -> tuple[Array, Expansion] | None:
-    """Halve the step until the function rises as promised, to within its rounding (Armijo)."""
-    rounding = 1e-12 * abs(value) + (1e-6 if decrement < 1e-6 else 0.0)
+def line_search(trial: Callable[[float], tuple[float, State]], value: float, slope: float) -> State | None:
+    """Halve a step's length until the function rises as `slope` promises, to within rounding (Armijo).
+
+    `trial(length)` gives the function's value there, and the state to return if that length will do.
+    """
+    rounding = 1e-12 * abs(value) + (1e-6 if slope < 1e-6 else 0.0)
     for length in 0.5 ** np.arange(60):
         with np.errstate(all="ignore"):
-            there = expand(point + length * step)
-        rises = value + 1e-4 * length * decrement - rounding <= there.value < np.inf
-        if rises and np.isfinite(there.gradient).all():
-            return point + length * step, there
+            reached, state = trial(length)
+        if value + 1e-4 * length * slope - rounding <= reached < np.inf:
+            return state
     return None

@@ -10,7 +10,7 @@ from bayeslin.numerics.rank import column_lengths
 
 
 def stacked_triangle(pieces: Iterable[Array], width: int) -> Array:
-    """R with RᵀR = Σ AᵀA over the pieces A, in bounded memory. It has at most `width` rows."""
+    """R with RᵀR = Σ AᵀA over the pieces A, in bounded memory. Fewer rows than `width` stay as they are."""
     waiting: list[Array] = [np.zeros((0, width))]
     # Factorising too few new rows at a time would repeat the work on the old ones.
     cells = max(1 << 16, 4 * width**2)
@@ -26,11 +26,12 @@ def stacked_triangle(pieces: Iterable[Array], width: int) -> Array:
 def triangle(counts: Array, *parts: Array) -> Array:
     """R with RᵀR = Aᵀ diag(counts) A, where A is `parts` side by side. It has min(A.shape) rows."""
     width = sum(1 if part.ndim == 1 else part.shape[1] for part in parts)
-    factor: Array = np.zeros((0, width))
-    for rows in blocks(len(counts), width, cells=max(1 << 17, 4 * width**2)):
-        block = np.column_stack([part[rows] for part in parts]) * np.sqrt(counts[rows])[:, None]
-        factor = merge_triangles([factor, block])
-    return factor
+    pieces = (
+        np.column_stack([part[rows] for part in parts]) * np.sqrt(counts[rows])[:, None]
+        for rows in blocks(len(counts), width)
+    )
+    factor = stacked_triangle(pieces, width)
+    return factor if len(factor) == width else merge_triangles([factor])
 
 
 def merge_triangles(parts: list[Array]) -> Array:

@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from bayeslin.core.errors import InputError
 from bayeslin.numerics.arrays import Array
-from bayeslin.numerics.curvature import Curvature, NotPositiveDefinite, RowCurvature, triangle
+from bayeslin.numerics.curvature import Curvature, NotPositiveDefinite, RowCurvature, cholesky
 from bayeslin.numerics.roots import DenseRoot, multiply
+from bayeslin.numerics.triangles import merge_triangles
 from bayeslin.posteriors.gaussian import Gaussian
 
 
@@ -42,7 +43,7 @@ class LinearGaussian:
     def marginal(self) -> Gaussian:
         """p(y) = N(Aμ + b, L⁻¹ + AΛ⁻¹Aᵀ)."""
         parts = np.hstack([self._A @ _covariance_root(self._prior_root), _covariance_root(self._noise_root)])
-        return Gaussian(self._A @ self._mean + self._b, DenseRoot(triangle(parts.T).T))
+        return Gaussian(self._A @ self._mean + self._b, DenseRoot(merge_triangles([parts.T]).T))
 
     def conditional(self, y: ArrayLike) -> Gaussian:
         """p(x | y) = N(Σ(AᵀL(y − b) + Λμ), Σ), where Σ⁻¹ = Λ + AᵀLA."""
@@ -115,10 +116,7 @@ def cholesky_of(matrix: Array, size: int) -> Array:
     units = np.sqrt(np.diag(matrix))
     if np.abs((matrix - matrix.T) / np.outer(units, units)).max() > 1e-6:
         raise NotPositiveDefinite
-    try:
-        return np.linalg.cholesky((matrix + matrix.T) / 2)
-    except np.linalg.LinAlgError:
-        raise NotPositiveDefinite from None
+    return cholesky((matrix + matrix.T) / 2).T
 
 
 def _covariance_root(root: Array) -> Array:

@@ -7,12 +7,14 @@ that this leaves exactly, and repeat. With Gaussian noise the first step is the 
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from bayeslin.classical.lasso.homotopy import lasso_knots
 from bayeslin.core.errors import ComputationError, NotApplicable
 from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.newton import line_search
 from bayeslin.numerics.triangles import stacked_triangle
 from bayeslin.targets.factors import Factors
 from bayeslin.targets.latent import LatentTarget
@@ -31,17 +33,20 @@ def sparse_mode(target: LatentTarget) -> Array:
     centre, scale = np.zeros((2, target.dimension))
     for prior in kinked:
         centre[prior.axes], scale[prior.axes] = prior.location, prior.scale
+
+    def trial(origin: Array, step: Array, length: float) -> tuple[float, tuple[Array, float]]:
+        point = origin + length * step
+        reached = target.log_density(point[None])[0]
+        return reached, (point, reached)
+
     u, value = centre, target.log_density(centre[None])[0]
     for _ in range(_ITERATIONS):
         rows, wanted = _least_squares(smooth, u)
         best = centre + _lasso(rows, wanted + rows @ (u - centre), scale)
-        if np.square(rows @ (best - u)).sum() < 1e-12:
+        decrement = np.square(rows @ (best - u)).sum()
+        if decrement < 1e-12:
             return best
-        for length in 0.5 ** np.arange(50):
-            trial = u + length * (best - u)
-            if (reached := target.log_density(trial[None])[0]) >= value - 1e-12 * abs(value):
-                u, value = trial, reached
-                break
+        u, value = line_search(partial(trial, u, best - u), value, decrement) or (u, value)
     raise ComputationError("the search for the sparse mode did not settle")
 
 
