@@ -123,4 +123,4 @@ def test_markdown_leaves_formulas_alone_and_glyphs_are_stored_once():
     html = typesetter.html("*Both* $a_1 * a_1 * a$, <b>\n\n$$a < 1 \\qquad a$$")
     assert html.count("<em>") == 1 and "&lt;b&gt;" in html
     assert re.findall('aria-label="(.*?)"', html) == ["a_1 * a_1 * a", "a &lt; 1", "a"]
-    assert typesetter.glyphs().count("<symbol") == len({"a", "1", "*", "<"})
+    assert typesetter.glyphs().count("<symbol") == len({"a", "1", "subscript 1", "*", "<"})
