@@ -5,12 +5,13 @@ their ratio, which is then small and smooth, is interpolated. Rounds of evenly s
 until the surface has predicted a round before seeing it.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp, ndtr, softmax
+from scipy.special import logsumexp, softmax
 
 from bayeslin.core.errors import ComputationError
 from bayeslin.core.fit import Fit
@@ -19,45 +20,48 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import RowCurvature
 from bayeslin.numerics.newton import Expansion, maximise
 from bayeslin.numerics.quadrature import scrambled_normals
+from bayeslin.numerics.roots import DenseRoot
+from bayeslin.posteriors.copula import QUANTILES, Copula
 from bayeslin.posteriors.draws import Draws
 from bayeslin.posteriors.gaussian import Gaussian
 from bayeslin.posteriors.mixture import Mixture, Nearest, Scattered
 
-_TOLERANCE = 0.05
+_CLOSE = 0.05
 """The root mean square error in the log density, over the posterior, at which the surface is accepted."""
+_ROUGH = 0.35
+_STEADY = 0.02
+"""A rough surface is accepted once a round of runs moves no mean or sd by more than this many sds."""
 _MOST_RUNS = 2048
 """In one round."""
 _SAMPLE = 1 << 14
-_SCORES = np.linspace(-12, 12, 961)
-_KNOTS = np.linspace(-3, 3, 7)
+_SOFT_FLOOR = 3.0
+_CORRELATED = 0.15
+_NO_SOLUTION = "it found no solution over most of the posterior. Use importance or nuts."
 
 
 def over_surface(runs: Runs) -> Fit:
     peaks = [top for guess in runs.target.guesses if (top := runs.peak(guess))]
     if not peaks:
-        raise ComputationError("it found no solution near the posterior's peak. Use importance or nuts.")
+        raise ComputationError(_NO_SOLUTION)
     peak, shape = max(peaks, key=lambda found: found[0].log_evidence)
-    surface = _Surface(_Proposal.of_gaussian(shape), peak.hyper[None], np.array([peak.log_evidence]))
-    # Each line moves one hyperparameter, and the others as they would follow it. These find the long tails.
-    for direction in shape.cov / np.sqrt(np.diag(shape.cov))[:, None]:
-        for side in (-1, 1):
-            surface = surface.plus(list(runs.walk(peak, side * direction, growth=1.3)))
-    count = 1 << int(np.ceil(np.log2(8 * len(peak.hyper))))
-    while True:
-        surface = surface.adapted()
-        points = surface.proposal.spread(count, seed=len(surface.points))[0]
+    size = len(peak.hyper)
+    surface = _from_lines(runs, peak, shape)
+    count = 1 << int(np.ceil(np.log2(8 * size)))
+    for round_ in itertools.count():
+        points = surface.proposal.place(_spread(size, count, seed=round_ + 1))
         latest = [found for hyper in points if (found := runs.at(hyper, peak))]
         if len(latest) < count / 2:
-            raise ComputationError("it found no solution over most of the posterior. Use importance or nuts.")
+            raise ComputationError(_NO_SOLUTION)
         error = surface.error(latest)
-        # A first round has only the lines behind it, so it is held to a stricter test.
-        settled = error < _TOLERANCE if surface.rounds else error < _TOLERANCE / 2
-        surface = surface.plus(latest, rounds=1)
-        if settled or count >= min(128 << len(peak.hyper), _MOST_RUNS):
+        before = surface.sample[0]
+        surface = surface.plus(latest).adapted()
+        steady = round_ > 1 and error < _ROUGH and _movement(before, surface.sample[0]) < _STEADY
+        settled = error < _CLOSE or steady
+        if settled or count >= min(128 << size, _MOST_RUNS):
             break
-        if surface.rounds > 1:
+        if round_:
             count *= 2
-    sample, log_evidence = surface.adapted().sample
+    sample, log_evidence = surface.sample
     conditional = Nearest(np.array([run.hyper for run in latest]), tuple(run.solution.q for run in latest))
     marginal = Scattered(conditional.points, _node_weights(conditional, sample), sample)
     # A second peak that the surface has not covered holds mass that is missing from the answer.
@@ -66,93 +70,96 @@ def over_surface(runs: Runs) -> Fit:
     return Fit(Mixture(marginal, conditional), log_evidence, converged=converged)
 
 
-@dataclass(frozen=True, eq=False)
-class _Proposal:
-    """A Gaussian copula: each hyperparameter is an increasing function of its own normal score."""
+def _from_lines(runs: Runs, peak: Run, shape: Gaussian) -> "_Surface":
+    """Move each hyperparameter in turn, and the others as they would follow it. This finds long tails."""
+    sd = np.sqrt(np.diag(shape.cov))
+    correlations = shape.cov / np.outer(sd, sd)
+    found = [peak]
+    quantiles = []
+    for axis, alone in enumerate(np.diag(sd)):
+        lines = []
+        for side in (-1, 1):
+            line = [peak, *runs.walk(peak, side * correlations[axis] * sd, growth=1.2)]
+            if len(line) < 2:
+                raise ComputationError(_NO_SOLUTION)
+            lines.append(line)
+            # Once an sd is nearly zero the others stop following it, so its ridge bends towards its axis.
+            if np.abs(np.delete(correlations[axis], axis)).max() > _CORRELATED:
+                lines.append([*line[:2], *runs.walk(line[1], side * alone, growth=1.4)])
+        found += [run for line in lines for run in line]
+        quantiles.append(_quantiles_along(lines, axis))
+    scores = Gaussian(0 * sd, DenseRoot(np.linalg.cholesky(correlations)))
+    proposal = Copula.through(np.transpose(quantiles), scores)
+    return _Surface(proposal, np.empty((0, len(sd))), np.empty(0)).plus(list(dict.fromkeys(found)))
 
-    values: Array
-    """(hyperparameters, scores): each one's value at `_SCORES`."""
-    scores: Gaussian
 
-    @classmethod
-    def of_gaussian(cls, shape: Gaussian) -> "_Proposal":
-        sd = np.sqrt(np.diag(shape.cov))
-        z = scrambled_normals(len(sd), 1024, seed=0)
-        return cls(shape.mean[:, None] + np.outer(sd, _SCORES), Gaussian.matching(shape.root.apply(z) / sd))
+def _quantiles_along(lines: list[list[Run]], axis: int) -> Array:
+    """Of a density that is as high as the highest of the lines."""
+    from scipy.interpolate import Akima1DInterpolator
 
-    @classmethod
-    def matching(cls, sample: Draws) -> "_Proposal":
-        """Each function's log slope is a spline through the slopes between the sample's quantiles."""
-        from scipy.interpolate import CubicSpline
+    ends = [run.hyper[axis] for line in lines for run in line]
+    grid = np.linspace(min(ends), max(ends), 2000)
+    heights = np.full(len(grid), -np.inf)
+    # A line to the left and one to the right make a whole one.
+    half = len(lines) // 2
+    for left, right in zip(lines[:half], lines[half:], strict=True):
+        nodes, values = np.transpose(sorted((run.hyper[axis], run.log_evidence) for run in left + right[1:]))
+        heights = np.fmax(heights, Akima1DInterpolator(nodes, values, method="makima")(grid))
+    return np.interp(QUANTILES, np.cumsum(softmax(heights)), grid)
 
-        knots = np.quantile(
-            sample.points, ndtr(_KNOTS), axis=0, weights=sample.weights, method="inverted_cdf"
-        )
-        slopes = np.maximum(np.diff(knots, axis=0), 1e-3 * np.ptp(knots, axis=0) + 1e-12)
-        middles = (_KNOTS[1:] + _KNOTS[:-1]) / 2
-        spline = CubicSpline(middles, np.log(slopes), bc_type="clamped")
-        values = np.cumsum(np.exp(spline(np.clip(_SCORES, middles[0], middles[-1]))), axis=0)
-        values *= _SCORES[1] - _SCORES[0]
-        values = (values - values[len(values) // 2] + knots[len(knots) // 2]).T
-        return cls(values, Gaussian.matching(_scores(values, sample.points), sample.weights))
 
-    def whiten(self, points: Array) -> tuple[Array, Array]:
-        """Independent standard normal coordinates, and the log density."""
-        scores = _scores(self.values, points)
-        slopes = np.gradient(self.values, _SCORES, axis=1)
-        log_slopes = [np.interp(z, _SCORES, np.log(each)) for z, each in zip(scores.T, slopes, strict=True)]
-        z = self.scores.root.whiten(scores - self.scores.mean)
-        return z, self.scores.log_density(scores) - np.sum(log_slopes, axis=0)
+def _widening(size: int) -> float:
+    """Points are spread this much wider than the proposal, to cover its tails."""
+    return 1 + 0.5 / size**0.5
 
-    @property
-    def widening(self) -> float:
-        """Points are spread this much wider than the proposal, to cover its tails."""
-        return 1 + 0.5 / len(self.values) ** 0.5
 
-    def spread(self, count: int, seed: int) -> tuple[Array, Array]:
-        """Evenly spread points, and their whitened coordinates."""
-        z = self.widening * scrambled_normals(len(self.values), count, seed)
-        scores = self.scores.mean + self.scores.root.apply(z)
-        columns = [np.interp(score, _SCORES, each) for score, each in zip(scores.T, self.values, strict=True)]
-        return np.column_stack(columns), z
+def _spread(size: int, count: int, seed: int) -> Array:
+    return _widening(size) * scrambled_normals(size, count, seed)
 
-    def log_weights(self, z: Array) -> Array:
-        """The log of the proposal's density over that of the spread points."""
-        return z.shape[1] * np.log(self.widening) - (1 - self.widening**-2) * np.square(z).sum(axis=1) / 2
+
+def _log_weights(z: Array) -> Array:
+    """The log of the proposal's density over that of the spread points."""
+    widening = _widening(z.shape[1])
+    return z.shape[1] * np.log(widening) - (1 - widening**-2) * np.square(z).sum(axis=1) / 2
+
+
+def _movement(before: Draws, after: Draws) -> float:
+    old, new = (Gaussian.matching(each.points, each.weights) for each in (before, after))
+    old_sd, new_sd = (np.sqrt(np.diag(each.cov)) for each in (old, new))
+    return float(np.abs(np.array([new.mean - old.mean, new_sd - old_sd]) / new_sd).max())
 
 
 @dataclass(frozen=True, eq=False)
 class _Surface:
-    proposal: _Proposal
+    proposal: Copula
     points: Array
     heights: Array
-    rounds: int = 0
 
-    def plus(self, runs: list[Run], rounds: int = 0) -> "_Surface":
+    def plus(self, runs: list[Run]) -> "_Surface":
         points = np.vstack([self.points, *(run.hyper for run in runs)])
-        heights = np.append(self.heights, [run.log_evidence for run in runs])
-        return _Surface(self.proposal, points, heights, self.rounds + rounds)
+        return _Surface(self.proposal, points, np.append(self.heights, [run.log_evidence for run in runs]))
 
     def adapted(self) -> "_Surface":
-        """With the proposal bent to what the surface says. This costs no runs."""
-        surface = self
-        for _ in range(3):
-            surface = _Surface(_Proposal.matching(surface.sample[0]), self.points, self.heights, self.rounds)
-        return surface
+        """With the proposal bent towards what the surface says, which costs no runs."""
+        sample = self.sample[0]
+        # A few heavy points are more likely a bulge in the surface than a feature of the posterior.
+        weights = np.minimum(sample.weights, 50 / _SAMPLE)
+        weights /= weights.sum()
+        return _Surface(Copula.matching(sample.points, weights), self.points, self.heights)
 
     @cached_property
     def sample(self) -> tuple[Draws, float]:
         """Weighted points from the posterior of h, and the log evidence."""
-        points, z = self.proposal.spread(_SAMPLE, seed=0)
-        logs = self._log_ratio(z) + self.proposal.log_weights(z)
-        return Draws(points, softmax(logs)), float(logsumexp(logs) - np.log(_SAMPLE))
+        z = _spread(self.points.shape[1], _SAMPLE, seed=0)
+        logs = self._log_ratio(z) + _log_weights(z)
+        return Draws(self.proposal.place(z), softmax(logs)), float(logsumexp(logs) - np.log(_SAMPLE))
 
     def error(self, runs: list[Run]) -> float:
         """Of its predictions at new runs, weighted by the larger of the true and the predicted density."""
         z, log_proposal = self.proposal.whiten(np.array([run.hyper for run in runs]))
         true = np.array([run.log_evidence for run in runs]) - log_proposal
         predicted = self._log_ratio(z)
-        weights = softmax(np.maximum(true, predicted) + self.proposal.log_weights(z))
+        weights = softmax(np.maximum(true, predicted) + _log_weights(z))
         return float(np.sqrt(weights @ np.minimum((true - predicted) ** 2, 1)))
 
     @cached_property
@@ -166,14 +173,21 @@ class _Surface:
         fall = np.minimum(top - self.heights, np.square(z).sum(axis=1) / 2)
         kept = fall < 1.5 * NEGLIGIBLE + z.shape[1]
         ratios = (self.heights - log_proposal)[kept]
-        ratios = np.maximum(ratios, np.median(ratios) - NEGLIGIBLE)
+        # Steep walls would make the surface ring, so values far below the usual are squeezed.
+        floor = np.median(ratios) - 1
+        squeezed = np.maximum(ratios, floor) - _SOFT_FLOOR * np.log1p(
+            np.maximum(floor - ratios, 0) / _SOFT_FLOOR
+        )
         slack = 1e-5 * np.exp(np.maximum(fall[kept] - z.shape[1] / 2, 0))
-        fitted = RBFInterpolator(z[kept], ratios, kernel="cubic", degree=1, smoothing=slack)
-        return lambda at: np.clip(fitted(at), ratios.min(), ratios.max())
+        fitted = RBFInterpolator(z[kept], squeezed, kernel="cubic", degree=1, smoothing=slack)
 
+        def log_ratio(at: Array) -> Array:
+            found = np.clip(fitted(at), squeezed.min(), squeezed.max())
+            return np.maximum(found, floor) - _SOFT_FLOOR * np.expm1(
+                np.maximum(floor - found, 0) / _SOFT_FLOOR
+            )
 
-def _scores(values: Array, points: Array) -> Array:
-    return np.column_stack([np.interp(h, each, _SCORES) for h, each in zip(points.T, values, strict=True)])
+        return log_ratio
 
 
 def _node_weights(conditional: Nearest, sample: Draws) -> Array:
