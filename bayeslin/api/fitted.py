@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeslin.classical import ESTIMATORS
 from bayeslin.classical.rules import GaussianClassesRule
 from bayeslin.core.errors import InputError, choose
 from bayeslin.core.predictions import Rule
@@ -33,9 +34,8 @@ class Fitted:
 
     def summary(self) -> pd.DataFrame:
         """One row for each parameter."""
-        return pd.DataFrame.from_dict(self._result["parameters"], orient="index", dtype=float).rename_axis(
-            "parameter"
-        )
+        frame = pd.DataFrame.from_dict(self._result["parameters"], orient="index", dtype=float)
+        return frame.rename_axis("parameter")
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -59,20 +59,17 @@ class Fitted:
         rows = (matrix, offset) if len(matrix) else (np.zeros((1, matrix.shape[1])), np.zeros(1))
         with np.errstate(all="ignore"):
             found = self._rule.predict(*rows)
-        classes, columns = self._result["model"]["classes"], {}
+        classes = self._result["model"]["classes"]
+        columns = {}
         if found.label is not None:
             columns["class"] = np.array(classes, object)[found.label]
         if found.probabilities is not None:
-            columns |= {
-                f"P({name})": column for name, column in zip(classes, found.probabilities.T, strict=True)
-            }
+            columns |= {f"P({name})": found.probabilities[:, k] for k, name in enumerate(classes)}
         frame = pd.DataFrame(columns | found.values).iloc[: len(matrix)].replace([np.inf, -np.inf], np.nan)
         frame = frame.set_axis(np.flatnonzero(usable)).reindex(range(len(usable)))
-        return (
-            frame.set_axis(data.index)
-            if isinstance(data, pd.DataFrame) and len(data) == len(frame)
-            else frame
-        )
+        if isinstance(data, pd.DataFrame) and len(data) == len(frame):
+            frame.index = data.index
+        return frame
 
     def classify(self, data: Any, **reading: Any) -> pd.Series:
         """Each row's class, in the response's own type; None where an input is missing."""
@@ -86,16 +83,15 @@ class Fitted:
 
     def draws(self, size: int = 4000, seed: int | None = None) -> pd.DataFrame:
         """Draws from a Bayesian fit's posterior, one column for each parameter."""
-        if not hasattr(self._rule, "posterior"):
-            raise InputError(
-                f"{self._result['method']} gives a point estimate, with no posterior. Use a Bayesian method."
-            )
+        if (method := self._result["method"]) in ESTIMATORS:
+            raise InputError(f"{method} gives a point estimate, with no posterior. Use a Bayesian method.")
         values = self._rule.draw(self._rng(seed), whole(size, "size", 1, _MOST_DRAWS))  # type: ignore[attr-defined]
         return pd.DataFrame(values, columns=list(self._result["parameters"]))
 
     def generate(self, size: int, seed: int | None = None) -> pd.DataFrame:
         """New examples from a generative classifier: the class, and the design's columns, unscaled."""
-        rule, encoder, size = self._rule, self._encoder, whole(size, "size", 1, _MOST_DRAWS)
+        rule, encoder = self._rule, self._encoder
+        size = whole(size, "size", 1, _MOST_DRAWS)
         if not isinstance(rule, GaussianClassesRule | GenerativeForecast):
             raise InputError(
                 "Only a generative classifier models its inputs. "
@@ -106,9 +102,8 @@ class Fitted:
         if encoder.scaling is not None:
             rows = encoder.scaling[0][kept] + encoder.scaling[1][kept] * rows
         frame = pd.DataFrame(rows, columns=[encoder.names[column] for column in kept])
-        frame.insert(
-            0, "class", np.array(self._result["model"]["classes"], object)[labels], allow_duplicates=True
-        )
+        classes = np.array(self._result["model"]["classes"], object)
+        frame.insert(0, "class", classes[labels], allow_duplicates=True)
         return frame
 
     def save(self, path: str | os.PathLike[str]) -> Path:

@@ -4,25 +4,23 @@ import os
 from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bayeslin.api.fitted import Fitted
 from bayeslin.classical import ESTIMATORS, Estimator, Options
 from bayeslin.core.errors import InputError, NotApplicable, choose
-from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.fit import Settings
 from bayeslin.grading.comparison import SCHEMA, describe_data, describe_fit, describe_notes, plain
-from bayeslin.grading.run import summarise
-from bayeslin.methods.table import METHODS, Method
+from bayeslin.grading.trust import summarise
+from bayeslin.inputs.design import Design
+from bayeslin.inputs.tables.table import Table
+from bayeslin.methods.table import METHODS
 from bayeslin.models import DEFAULT_FAMILY, FAMILIES
 from bayeslin.models.model import DataModel
 from bayeslin.models.request import Request, settings_of, suitable_threads
 from bayeslin.storage.fits import read_fit
-
-if TYPE_CHECKING:
-    from bayeslin.inputs.design import Design
-    from bayeslin.inputs.tables.table import Table
 
 _CLASSICAL_OPTIONS = [
     f.name for f in fields(Options) if f.name not in ("family", "seed", "noise_sd", "noise_cov")
@@ -51,25 +49,26 @@ def fit(
     With `jobs` (so many local processes) or `scheduler` (a Dask cluster's address), exact and laplace
     sum over the partitions of a Parquet file or folder, which need not fit in memory.
     """
-    known: dict[str, Method | Estimator] = {**METHODS, **ESTIMATORS}
-    chosen = choose(known, method, "method")
+    choose({**METHODS, **ESTIMATORS}, method, "method")
+    estimator = ESTIMATORS.get(method)
     own = {name: options.pop(name) for name in _CLASSICAL_OPTIONS if name in options}
-    request, settings = Request.of(options), settings_of(seed, ess, progress)
+    request = Request.of(options)
+    settings = settings_of(seed, ess, progress)
+    _refuse_others(method, own)
     if jobs is not None or scheduler is not None:
-        _refuse_others(method, own, chosen.options if isinstance(chosen, Estimator) else ())
-        return _over_partitions(formula, data, method, request, settings, jobs, scheduler)
-    if isinstance(chosen, Estimator):
-        given = own | {
-            "prior": request.prior or None,
-            "noise_sd": request.noise_sd,
-            "noise_cov": request.noise_cov,
-        }
-        _refuse_others(method, given, chosen.options)
-        return _classical(chosen, formula, request, request.table(data), own, settings)
-    _refuse_others(method, own, ())
+        from bayeslin.parallel.out_of_core.plan import Plan
+        from bayeslin.parallel.placement import open_workers
+
+        plan = Plan.of(formula, data, method, request)
+        with open_workers(jobs, scheduler, settings.progress) as workers, suitable_threads():
+            model, totals = plan.model(method, workers, settings.progress)
+            # The model's design only stands in for the data, so no figure may be drawn from it.
+            return _bayesian(method, model, settings, None, totals)
+    if estimator is not None:
+        return _classical(estimator, formula, data, request, own, settings.seed)
     model = request.model(formula, data)
     with suitable_threads(len(model.design.names)):
-        return bayesian_fit(method, _run(chosen, model, settings), model, settings)
+        return _bayesian(method, model, settings, model.design, {})
 
 
 def load(path: str | os.PathLike[str]) -> Fitted:
@@ -77,52 +76,29 @@ def load(path: str | os.PathLike[str]) -> Fitted:
     return Fitted(*read_fit(path))
 
 
-def bayesian_fit(method: str, found: Fit, model: DataModel, settings: Settings) -> Fitted:
+def _bayesian(
+    method: str, model: DataModel, settings: Settings, design: Design | None, totals: dict[str, Any]
+) -> Fitted:
+    try:
+        found = METHODS[method].fit(model, settings)
+    except NotApplicable as reason:
+        raise NotApplicable(
+            f"{method} does not apply to this {model.family} model: {reason}. `check` shows which methods do."
+        ) from None
     result = {
         "schema": SCHEMA,
         "seed": settings.seed,
-        "model": describe_data(model.family, model.design) | {"priors": model.prior_text},
+        "model": describe_data(model.family, model.design) | {"priors": model.prior_text} | totals,
         "method": method,
         "parameters": summarise(found, model, settings).to_dict(model.target.parameters.names),
         **describe_fit(found),
         "warnings": describe_notes(model.notes + found.notes),
     }
-    return Fitted(plain(result), model.design.encoder, model.rule(found.posterior), model.design)
+    return Fitted(plain(result), model.design.encoder, model.rule(found.posterior), design)
 
 
-def _run(method: Method, model: DataModel, settings: Settings) -> Fit:
-    try:
-        return method.fit(model, settings)
-    except NotApplicable as reason:
-        raise NotApplicable(
-            f"{method.name} does not apply to this {model.family} model: {reason}. "
-            "`check` shows which methods do."
-        ) from None
-
-
-def _over_partitions(
-    formula: str,
-    data: Any,
-    method: str,
-    request: Request,
-    settings: Settings,
-    jobs: int | None,
-    scheduler: str | None,
-) -> Fitted:
-    from bayeslin.parallel.out_of_core.plan import Plan
-    from bayeslin.parallel.workers import open_workers
-
-    plan = Plan.of(formula, data, method, request)
-    with open_workers(jobs, scheduler, settings.progress) as workers, suitable_threads():
-        model, totals = plan.model(method, workers, settings.progress)
-        fitted = bayesian_fit(method, _run(METHODS[method], model, settings), model, settings)
-    result = fitted.to_dict()
-    result["model"] |= totals
-    # The model's design only stands in for the data, so no figure may be drawn from it.
-    return Fitted(result, fitted._encoder, fitted._rule)
-
-
-def _refuse_others(method: str, given: dict[str, Any], allowed: tuple[str, ...]) -> None:
+def _refuse_others(method: str, given: dict[str, Any]) -> None:
+    allowed = ESTIMATORS[method].options if method in ESTIMATORS else ()
     for name, value in given.items():
         if name not in allowed and value is not None and value is not False:
             users = [e.name for e in ESTIMATORS.values() if name in e.options] or ["the Bayesian methods"]
@@ -133,13 +109,11 @@ def _refuse_others(method: str, given: dict[str, Any], allowed: tuple[str, ...])
 
 
 def _classical(
-    estimator: Estimator,
-    formula: str,
-    request: Request,
-    table: "Table",
-    own: dict[str, Any],
-    settings: Settings,
+    estimator: Estimator, formula: str, data: Any, request: Request, own: dict[str, Any], seed: int
 ) -> Fitted:
+    bayesian = {"prior": request.prior or None, "noise_sd": request.noise_sd, "noise_cov": request.noise_cov}
+    _refuse_others(estimator.name, bayesian)
+    table = request.table(data)
     design = _design_for(estimator, formula, request, table)
     suited = [name for name in estimator.families if FAMILIES[name].kind == design.kind]
     family = request.family or next(iter(suited), DEFAULT_FAMILY[design.kind])
@@ -147,11 +121,11 @@ def _classical(
     known: dict[str, Any] = (
         {"noise_cov": noise @ noise.T} if isinstance(noise, np.ndarray) else {"noise_sd": noise}
     )
-    estimate = estimator.fit(design, Options(family=family, seed=settings.seed, **known, **own))
+    estimate = estimator.fit(design, Options(family=family, seed=seed, **known, **own))
     numbers = zip(estimate.names, estimate.estimate, estimate.se, strict=True)
     result = {
         "schema": SCHEMA,
-        "seed": settings.seed,
+        "seed": seed,
         "model": describe_data(family, design),
         "method": estimator.name,
         "parameters": {name: {"estimate": value, "se": se} for name, value, se in numbers},
@@ -162,7 +136,7 @@ def _classical(
     return Fitted(plain(result), design.encoder, estimate.rule, design)
 
 
-def _design_for(estimator: Estimator, formula: str, request: Request, table: "Table") -> "Design":
+def _design_for(estimator: Estimator, formula: str, request: Request, table: Table) -> Design:
     """With no family given, the method says what kind of response it needs."""
     build = partial(request.design, formula, table, full_rank=estimator.full_rank)
     if request.family is not None:

@@ -104,30 +104,17 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
             home = import_module(f"bayeslin.cli.{module}")
             command.set_defaults(run=home.run, command=name)
             home.configure(command)
-            command.add_argument(
-                "--json", action="store_true", help="print one JSON document and nothing else"
-            )
+            add = command.add_argument
+            add("--json", action="store_true", help="print one JSON document and nothing else")
     return parser
 
 
 def _report(error: Exception) -> int:
+    from bayeslin.api.failures import explain
     from bayeslin.cli.output import warn
-    from bayeslin.core.caches import cache_error
-    from bayeslin.core.errors import BayeslinError, InputError
-    from bayeslin.storage.files import system_failure
 
     if os.environ.get("BAYESLIN_DEBUG"):
         raise error
-    error = cache_error(error) or error
-    if isinstance(error, BayeslinError):
-        warn(f"Error: {error}")
-    elif isinstance(error, MemoryError):
-        warn("Error: the machine ran out of memory. Use fewer rows or columns, or a smaller --ess.")
-    elif isinstance(error, OSError):
-        warn(f"Error: {system_failure(error)}")
-    else:
-        warn(
-            f"Error: bayeslin failed unexpectedly ({type(error).__name__}: {error}). "
-            "Please report it, with what BAYESLIN_DEBUG=1 prints."
-        )
-    return 2 if isinstance(error, InputError) else 3
+    message, status = explain(error, "Please report it, with what BAYESLIN_DEBUG=1 prints.")
+    warn(f"Error: {message}")
+    return status

@@ -1,27 +1,25 @@
 """`demo`, `compare` and `check`."""
 
 import argparse
-import shlex
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bayeslin
+from bayeslin.api.commands import read_requirements, unmet, with_required, with_source
 from bayeslin.api.comparing import method_names
-from bayeslin.api.requirements import read_requirements
 from bayeslin.api.result import Result
 from bayeslin.cli import options
 from bayeslin.cli.model_file import load_model
 from bayeslin.cli.output import new_folder, print_json, print_warnings, progress, warn
 from bayeslin.core.errors import InputError, choose
-from bayeslin.grading.grades import MEETS
 from bayeslin.inputs.datasets import DATASETS
-from bayeslin.methods.table import METHODS
+from bayeslin.methods.table import METHODS, REFERENCES
 from bayeslin.storage.files import check_folder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    command, add = parser.get_default("command"), parser.add_argument
+    command = parser.get_default("command")
+    add = parser.add_argument
     if command == "demo":
         add("name", nargs="?", default="pima", metavar="NAME", help=f"{', '.join(DATASETS)} (default pima)")
         add("--list", action="store_true", help="describe the data sets, with their credits")
@@ -34,14 +32,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
             help="grade the one PyMC model that this file defines, instead of a formula. "
             "The file is run as code: use only one that you trust",
         )
-    usual = method_names(None, "importance" if command == "check" else "nuts")
-    others = [name for name in METHODS if name not in usual and name != "nuts" and command != "check"]
-    add(
-        "--methods",
-        metavar="A,B",
-        help=f"by default all that apply of {', '.join(usual)}"
-        + f"; on request {', '.join(others)}" * bool(others),
-    )
+    reference = REFERENCES[_function(command)]
+    usual = method_names(None, reference.name)
+    about = f"by default all that apply of {', '.join(usual)}"
+    if reference.needs_pymc:
+        others = [name for name in METHODS if name not in (*usual, reference.name)]
+        about += f"; on request {', '.join(others)}"
+    add("--methods", metavar="A,B", help=about)
     add(
         "--require",
         metavar="METHOD=GRADE",
@@ -60,16 +57,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.command == "demo" and arguments.list:
         return _list_datasets(arguments.json)
-    reference = "importance" if arguments.command == "check" else "nuts"
-    required = read_requirements(arguments.require, reference)
-    asked = options.model_options(arguments) | options.given(arguments, "ess", "seed", "methods")
-    if missing := [name for name in required if name not in method_names(arguments.methods, reference)]:
-        asked["methods"] = [*method_names(arguments.methods, reference), *missing]
+    function = _function(arguments.command)
+    required = read_requirements(arguments.require, function)
+    asked = with_required(options.keywords(arguments, "methods"), required, function)
     folder = arguments.out
-    if folder is None and reference == "nuts" and not arguments.json:
-        folder = new_folder(
-            Path(next(iter(options.given(arguments, "name", "pymc", "data").values()), "")).stem
-        )
+    if folder is None and function == "compare" and not arguments.json:
+        sources = options.given(arguments, "name", "pymc", "data").values()
+        folder = new_folder(Path(next(iter(sources), "")).stem)
     if folder is not None:
         check_folder(folder)
     with progress() as show:
@@ -87,52 +81,41 @@ def run(arguments: argparse.Namespace) -> int:
         print_comparison(result._comparison)
         if folder is not None:
             print(f"Report: {report}")
-    return _enforce(required, document)
+    missed = unmet(required, document)
+    for name, level in missed.items():
+        graded = document["methods"].get(name)
+        found = f"is {graded['verdict']}" if graded else f"declined ({document['declined'][name]})"
+        warn(f"Requirement not met: {name} {found}, and {level} was required.")
+    return 1 if missed else 0
+
+
+def _function(command: str) -> str:
+    return "compare" if command == "demo" else command
 
 
 def _compare(arguments: argparse.Namespace, asked: dict[str, Any]) -> Result:
-    credit = ""
-    if arguments.command == "demo":
+    command = arguments.command
+    dataset = None
+    if command == "demo":
         dataset = choose(DATASETS, arguments.name, "data set")
         result = bayeslin.compare(dataset.formula, dataset.path, **dataset.options | asked)
-        credit = f"{dataset.title}. {dataset.credit}. Licence: {dataset.licence}."
-    elif getattr(arguments, "pymc", None):
+    elif arguments.pymc:
         if arguments.formula:
             raise InputError("--pymc brings its own model and data. Leave the formula and the data out.")
-        result = getattr(bayeslin, arguments.command)(load_model(Path(arguments.pymc)), **asked)
+        result = getattr(bayeslin, command)(load_model(Path(arguments.pymc)), **asked)
     elif arguments.data is None:
-        raise InputError(
-            f"Give a formula and a data file, as in: bayeslin {arguments.command} 'y ~ x' data.csv"
-        )
+        raise InputError(f"Give a formula and a data file, as in: bayeslin {command} 'y ~ x' data.csv")
     else:
-        result = getattr(bayeslin, arguments.command)(arguments.formula, arguments.data, **asked)
-    seed = [] if arguments.seed is not None else ["--seed", str(result._comparison.seed)]
-    return Result(
-        replace(result._comparison, command=shlex.join(["bayeslin", *arguments.words, *seed]), credit=credit)
-    )
-
-
-def _enforce(required: dict[str, str], document: dict[str, Any]) -> int:
-    status = 0
-    for name, level in required.items():
-        verdict = document["methods"].get(name, {}).get("verdict")
-        if verdict not in MEETS[level]:
-            found = f"is {verdict}" if verdict else f"declined ({document['declined'][name]})"
-            warn(f"Requirement not met: {name} {found}, and {level} was required.")
-            status = 1
-    return status
+        result = getattr(bayeslin, command)(arguments.formula, arguments.data, **asked)
+    return with_source(result, options.command_line(arguments, result._comparison.seed), dataset)
 
 
 def _list_datasets(as_json: bool) -> int:
     keys = ("name", "title", "formula", "about", "credit", "licence")
+    listed = [{key: getattr(dataset, key) for key in keys} for dataset in DATASETS.values()]
     if as_json:
-        print_json(
-            {"datasets": [{key: getattr(dataset, key) for key in keys} for dataset in DATASETS.values()]}
-        )
-        return 0
-    for dataset in DATASETS.values():
-        print(
-            f"{dataset.name}: {dataset.title}\n  {dataset.formula}\n  {dataset.about}\n  {dataset.credit}. "
-            f"Licence: {dataset.licence}."
-        )
+        print_json({"datasets": listed})
+    else:
+        for each in listed:
+            print("{name}: {title}\n  {formula}\n  {about}\n  {credit}. Licence: {licence}.".format(**each))
     return 0

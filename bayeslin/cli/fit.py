@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bayeslin
 from bayeslin.classical import ESTIMATORS
-from bayeslin.cli import options, placement
+from bayeslin.cli import options
 from bayeslin.cli.output import print_json, print_warnings, progress
 from bayeslin.core.errors import InputError
 from bayeslin.methods.table import METHODS
@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--degree", metavar="D", type=int, help="of the poly kernel (1 + x.x')^D")
     add("--gamma", metavar="G", type=float, help="of the rbf kernel exp(-G |x - x'|^2)")
     add("--cost", metavar="C", type=float, help="for a soft margin; without it the margin is hard")
-    placement.add_options(parser, "summing exact or laplace over the partitions of Parquet data")
+    options.add_placement_options(parser, "summing exact or laplace over the partitions of Parquet data")
     options.add_reading_options(parser)
 
 
@@ -52,20 +52,15 @@ def run(arguments: argparse.Namespace) -> int:
         if saved.exists() and data.exists() and saved.samefile(data):
             raise InputError("--save names the data file, which would be lost. Give the fit another name.")
     folder = None if arguments.out is None else check_folder(arguments.out)
-    asked = options.model_options(arguments) | options.given(arguments, "method", "ess", "seed", *_OWN)
-    asked |= options.given(arguments, *placement.OPTIONS)
+    asked = options.keywords(arguments, "method", "jobs", "scheduler", *_OWN)
     with progress() as show:
         fitted = bayeslin.fit(arguments.formula, arguments.data, progress=show, **asked)
         document = fitted.to_dict()
         if arguments.save is not None:
             fitted.save(arguments.save)
         if folder is not None:
-            write_files(
-                {
-                    folder / "report.html": fitted._page(),
-                    folder / "result.json": json.dumps(document, indent=1) + "\n",
-                }
-            )
+            result = json.dumps(document, indent=1) + "\n"
+            write_files({folder / "report.html": fitted._page(), folder / "result.json": result})
     print_warnings(document)
     if arguments.json:
         print_json(document)

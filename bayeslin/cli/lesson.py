@@ -35,16 +35,8 @@ def run(arguments: argparse.Namespace) -> int:
         contents: dict[Path, Content] = {page: done.page()} if page else {}
         write_files(contents | ({notebook: done.notebook()} if notebook else {}))
     if arguments.json:
-        paths = {"page": page and str(page), "notebook": notebook and str(notebook)}
-        print_json(
-            {
-                "schema": 1,
-                "name": lesson.name,
-                "title": lesson.title,
-                "seed": done.variables.get("SEED"),
-                **paths,
-            }
-        )
+        document = {"schema": 1, "name": lesson.name, "title": lesson.title, "seed": done.seed}
+        print_json(document | {"page": page and str(page), "notebook": notebook and str(notebook)})
     else:
         print(f"Lesson: {page}" + (f"\nNotebook: {notebook}" if notebook else ""))
     return 0

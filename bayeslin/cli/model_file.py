@@ -37,13 +37,10 @@ def load_model(path: Path) -> Any:
     for name, value in names.items():
         if isinstance(value, pm.Model) and value.parent is None and not any(value is each for each in inner):
             models[id(value)] = name, value
-    if len(models) != 1:
-        found = (
-            f"{len(models)} models ({', '.join(name for name, _ in models.values())})"
-            if models
-            else "no PyMC model"
-        )
-        raise InputError(
-            f"{path} defines {found}. Leave exactly one at its top level, as in `with pm.Model() as model:`."
-        )
-    return next(iter(models.values()))[1]
+    if len(models) == 1:
+        return next(iter(models.values()))[1]
+    listed = ", ".join(name for name, _ in models.values())
+    found = f"{len(models)} models ({listed})" if models else "no PyMC model"
+    raise InputError(
+        f"{path} defines {found}. Leave exactly one at its top level, as in `with pm.Model() as model:`."
+    )

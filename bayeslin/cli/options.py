@@ -1,12 +1,13 @@
 """Options that several commands share."""
 
 import argparse
+import shlex
 from dataclasses import fields
 from typing import Any
 
 from bayeslin.core.fit import DEFAULT_ESS
 from bayeslin.models import FAMILIES
-from bayeslin.models.request import READING, Request
+from bayeslin.models.request import Request
 
 FORMULA_HELP = "such as 'y ~ x1 + log(x2)'; 'y ~ .' uses every other column"
 DATA_HELP = (
@@ -68,16 +69,24 @@ def add_sampling_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", metavar="N", type=int, help="the same seed gives the same numbers")
 
 
+def add_placement_options(parser: argparse.ArgumentParser, title: str = "where to run") -> None:
+    add = parser.add_argument_group(title).add_argument
+    add("--jobs", metavar="N", type=int, help="on N local processes, which needs Dask; 1 is this process")
+    add("--scheduler", metavar="ADDRESS", help="on a running Dask cluster, such as tcp://127.0.0.1:8786")
+
+
 def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     """Those of these options that the user gave."""
     values = {name: getattr(arguments, name, None) for name in names}
     return {name: value for name, value in values.items() if value is not None and value is not False}
 
 
-def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The model's and the reader's options, as the Python API takes them."""
-    return given(arguments, *(field.name for field in fields(Request)))
+def keywords(arguments: argparse.Namespace, *more: str) -> dict[str, Any]:
+    """The model's, the reader's and the sampler's options, and `more`, as the Python API takes them."""
+    return given(arguments, *(field.name for field in fields(Request)), "ess", "seed", *more)
 
 
-def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    return given(arguments, *READING)
+def command_line(arguments: argparse.Namespace, seed: int) -> str:
+    """The command that was run, with the seed that repeats it."""
+    chosen = ["--seed", str(seed)] if arguments.seed is None else []
+    return shlex.join(["bayeslin", *arguments.words, *chosen])

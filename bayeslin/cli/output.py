@@ -2,13 +2,17 @@
 
 import json
 import re
+import secrets
 import shutil
 import sys
+import textwrap
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+from bayeslin.report.kit.words import clean
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _QUIET_SECONDS = 5.0
@@ -19,9 +23,22 @@ def warn(text: str) -> None:
     print(_CONTROL.sub(lambda found: repr(found[0])[1:-1], text), file=sys.stderr)
 
 
-def print_warnings(result: dict[str, Any]) -> None:
+def print_warnings(result: dict[str, Any], where: str = "") -> None:
     for note in result.get("warnings", ()):
-        warn(f"Warning ({note['code']}): {note['message']}")
+        warn(f"Warning{where} ({note['code']}): {note['message']}")
+
+
+def print_table(rows: Sequence[Sequence[str]], justify: Literal["left", "right"], sentence: str) -> None:
+    """The first row is the header. Users' text is printed, never obeyed, and no row is wrapped."""
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    table = Table.grid(Column(), *(Column(justify=justify) for _ in rows[0][1:]), padding=(0, 2))
+    for row in rows:
+        table.add_row(*map(clean, row))
+    for line in Console(width=10_000, markup=False, emoji=False).render_lines(table, pad=False):
+        print("".join(segment.text for segment in line).rstrip())
+    print(f"\n{textwrap.fill(clean(sentence), 80, break_on_hyphens=False)}")
 
 
 def print_json(document: Any) -> None:
@@ -34,7 +51,8 @@ def progress() -> Iterator[Callable[[str], None]]:
 
     Meanwhile whatever else prints, such as a user's model file, is kept off standard output.
     """
-    live, last = sys.stderr.isatty(), time.monotonic()
+    live = sys.stderr.isatty()
+    last = time.monotonic()
 
     def show(message: str) -> None:
         nonlocal last
@@ -55,7 +73,5 @@ def progress() -> Iterator[Callable[[str], None]]:
 
 def new_folder(label: str) -> Path:
     """A name under bayeslin-reports/ that no other run has, or will take in the same second."""
-    import secrets
-
     stem = re.sub(r"[^\w-]+", "-", label).strip("-")[:40] or "report"
     return Path("bayeslin-reports") / f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"

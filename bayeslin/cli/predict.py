@@ -14,6 +14,7 @@ from bayeslin.cli.output import print_json, print_warnings
 from bayeslin.core.errors import InputError, Note
 from bayeslin.grading.comparison import SCHEMA, describe_notes, plain
 from bayeslin.inputs.tables.reader import read_table
+from bayeslin.models.request import READING
 from bayeslin.storage.files import check_file, write_files
 
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
@@ -46,33 +47,31 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--out names {out}, an input, which would be lost. Give another name.")
     fitted = bayeslin.load(arguments.file)
     if arguments.generate is None:
-        table = read_table(arguments.data, **options.reading_options(arguments))
+        table = read_table(arguments.data, **options.given(arguments, *READING))
         frame, notes = fitted.predict(table), table.notes
     else:
         frame, notes = fitted.generate(arguments.generate, arguments.seed), ()
-    empty, result = frame.isna().all(axis=1).to_numpy(), fitted.to_dict()
-    message = (
-        f"{empty.sum():,} of {len(frame):,} rows lack a value that the model needs, so their predictions are "
-        "empty."
-    )
-    warnings = describe_notes(notes + (Note("rows-not-predicted", message),) * bool(empty.any()))
+    result = fitted.to_dict()
+    empty = frame.isna().all(axis=1).to_numpy()
+    if empty.any():
+        lacking = f"{empty.sum():,} of {len(frame):,} rows lack a value that the model needs"
+        notes += (Note("rows-not-predicted", f"{lacking}, so their predictions are empty."),)
+    warnings = describe_notes(notes)
     warnings += [note for note in result["warnings"] if note["code"] == "not-converged"]
     print_warnings({"warnings": warnings})
     if out is not None:
         write_files({out: _csv(frame)})
     if arguments.json:
         classes = result["model"]["classes"] if arguments.generate is None else None
-        rows = [
-            None if blank else _row(row, classes or ())
-            for row, blank in zip(frame.to_dict("records"), empty, strict=True)
-        ]
+        records = zip(frame.to_dict("records"), empty, strict=True)
+        rows = [None if blank else _row(row, classes or []) for row, blank in records]
         print_json({"schema": SCHEMA, "event": result["model"]["event"], "rows": rows, "warnings": warnings})
     elif out is None:
         sys.stdout.write(_csv(frame))
     return 0
 
 
-def _row(row: dict[Any, Any], classes: list[str] | tuple[()]) -> dict[str, Any]:
+def _row(row: dict[Any, Any], classes: list[str]) -> dict[str, Any]:
     probabilities = {name: row.pop(f"P({name})") for name in classes if f"P({name})" in row}
     return plain(row | ({"probabilities": probabilities} if probabilities else {}))
 

@@ -6,10 +6,9 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from bayeslin.cli import options, placement
+from bayeslin.cli import options
 from bayeslin.cli.model_file import load_model
-from bayeslin.cli.output import print_json, progress, warn
-from bayeslin.cli.plain_table import print_sentence, print_table
+from bayeslin.cli.output import print_json, print_table, print_warnings, progress, warn
 from bayeslin.report.kit.words import shorten
 
 
@@ -23,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "file's own under bayeslin-reports/",
     )
     add("--seed", metavar="N", type=int, help="instead of the file's, or of the one that --out has recorded")
-    placement.add_options(parser)
+    options.add_placement_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -32,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
     folder = arguments.out
     if folder is None and not arguments.json:
         folder = _usual_folder(Path(arguments.file))
-    asked = options.given(arguments, "seed", *placement.OPTIONS)
+    asked = options.given(arguments, "seed", "jobs", "scheduler")
     try:
         with progress() as show:
             document = run_suite(arguments.file, folder, progress=show, load_model=load_model, **asked)
@@ -43,8 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         return 130
     entries = document["entries"]
     for entry in entries:
-        for note in entry.get("warnings", ()):
-            warn(f"Warning in {entry['name']} ({note['code']}): {note['message']}")
+        print_warnings(entry, f" in {entry['name']}")
         if entry["status"] == "failed":
             warn(f"Error in {entry['name']}: {entry['error']}")
         elif entry["unmet"]:
@@ -75,6 +73,7 @@ def _print(document: dict[str, Any]) -> None:
         ]
         for entry in entries
     ]
-    print_table([["entry", "use", *methods], *rows], "<")
-    reused = sum(entry["reused"] for entry in entries)
-    print_sentence(f"{tally(entries)}{f', {reused:,} reused' * bool(reused)}. Seed {document['seed']}.")
+    summary = tally(entries)
+    if reused := sum(entry["reused"] for entry in entries):
+        summary += f", {reused:,} reused"
+    print_table([["entry", "use", *methods], *rows], "left", f"{summary}. Seed {document['seed']}.")

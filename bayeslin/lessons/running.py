@@ -20,11 +20,16 @@ class LessonRun:
     lesson: Lesson
     cells: list[tuple[ScriptCell, list[Output]]]
     variables: dict[str, Any]
-    """As the script left them. A lesson in which nothing is random has no SEED."""
+    """As the script left them."""
+
+    @property
+    def seed(self) -> int | None:
+        """None for a lesson in which nothing is random."""
+        return self.variables.get("SEED")
 
     def page(self) -> str:
         """One HTML file that needs nothing else."""
-        return lesson_page(self.lesson, self.variables.get("SEED"), self.cells)
+        return lesson_page(self.lesson, self.seed, self.cells)
 
     def notebook(self) -> str:
         """A Jupyter notebook, with this run's outputs in it."""

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -22,11 +23,12 @@ from distributed.client import FutureCancelledError
 from bayeslin import __version__
 from bayeslin.core.errors import BayeslinError, ComputationError, InputError
 from bayeslin.core.quiet import quiet_libraries
-from bayeslin.parallel.workers import Item, Lost, Value, Workers, run_alone
+from bayeslin.parallel.workers import Item, Lost, Value, Workers
 
 CONNECT_SECONDS = 15.0
 NO_WORKER_SECONDS = 300.0
 """Long enough for a cluster that adds workers on demand."""
+_ONE_AT_A_TIME = threading.Lock()
 _LOOPBACK = "127.0.0.1"
 _SAME_INSTALLATION = "Install the same Python, bayeslin and Dask on the scheduler and on every worker."
 
@@ -40,12 +42,16 @@ class Cluster(Workers):
 
     def each(self, task: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[tuple[int, Any]]:
         """Only a few tasks for each worker are out at once, so that items need not all be in memory."""
-        waiting, running = enumerate(items), dict[Any, int]()
-        count, counted, staffed = 0, -math.inf, time.monotonic()
+        waiting = enumerate(items)
+        running: dict[Any, int] = {}
+        counted_at, had_workers_at = -math.inf, time.monotonic()
         while True:
-            if (now := time.monotonic()) - counted > 1:
-                count, counted = self._working(), now
-                staffed = now if count else self._keep_waiting(staffed)
+            if (now := time.monotonic()) - counted_at > 1:
+                counted_at = now
+                if count := self._working():
+                    had_workers_at = now
+                else:
+                    self._keep_waiting(had_workers_at)
             for position, item in islice(waiting, max(3 * max(count, 2) - len(running), 0)):
                 # As bytes, or Dask would search the item for tasks and rebuild its records.
                 sealed = cloudpickle.dumps(item)
@@ -66,7 +72,7 @@ class Cluster(Workers):
                 return sum(worker["status"] == "running" for worker in identity["workers"].values())
         raise _gone()
 
-    def _keep_waiting(self, since: float) -> float:
+    def _keep_waiting(self, since: float) -> None:
         self.check()
         self.progress("Waiting for a Dask worker that is running and has memory to spare")
         if time.monotonic() - since > NO_WORKER_SECONDS:
@@ -74,7 +80,17 @@ class Cluster(Workers):
                 f"No Dask worker has been able to work for {NO_WORKER_SECONDS:.0f} seconds. Start one with "
                 "`dask worker ADDRESS` or, if they have paused, raise their --memory-limit."
             )
-        return since
+
+
+def run_alone(version: str, task: Callable[[Item], Value], sealed: bytes) -> Value:
+    """On a worker. Its threads take turns: PyMC, the warning filters and BLAS belong to the process."""
+    if version != __version__:
+        raise InputError(
+            f"A worker has bayeslin {__version__}, and this is {version}, so their numbers could differ. "
+            "Install the same version everywhere."
+        )
+    with _ONE_AT_A_TIME:
+        return task(cloudpickle.loads(sealed))
 
 
 def _result(future: Any) -> Any:
@@ -90,7 +106,7 @@ def _result(future: Any) -> Any:
     except (BayeslinError, MemoryError):
         raise
     except Exception as error:
-        cause = f"{type(error).__name__}: {str(error).splitlines()[0] if str(error) else ''}"
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
         raise ComputationError(
             f"A task failed on the Dask cluster ({cause}). {_SAME_INSTALLATION}"
         ) from error
@@ -156,11 +172,8 @@ def _worker_processes(address: str, count: int, folder: Path) -> Iterator[subpro
     command += ["--no-dashboard", "--dashboard-address", f"{_LOOPBACK}:0", "--local-directory", str(folder)]
     # By default Dask has the allocator hand every small array back to the system, to be faulted in again.
     allocator = {"MALLOC_TRIM_THRESHOLD_": str(1 << 26), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)}
-    environment = (
-        allocator
-        | dict(os.environ)
-        | {"PYTHONPATH": os.pathsep.join(str(Path(p).absolute()) for p in sys.path)}
-    )
+    environment = allocator | dict(os.environ)
+    environment["PYTHONPATH"] = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
     with (folder / "log").open("wb") as log:
         # In a session of their own they do not see Ctrl-C. They stop by themselves if the scheduler does.
         process = subprocess.Popen(

@@ -1,4 +1,4 @@
-"""The models that the studies simulate: stock logistic regressions, or the user's own."""
+"""The models that the studies simulate: built-in logistic regressions, or the user's own."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -11,14 +11,14 @@ from scipy.optimize import brentq
 from scipy.special import expit, ndtri
 
 from bayeslin.core.errors import InputError
-from bayeslin.grading.comparison import describe_data, describe_notes
+from bayeslin.grading.comparison import describe_data
 from bayeslin.methods.best import as_gaussian, best_posterior
 from bayeslin.models.model import DataModel
 from bayeslin.models.request import Request, suitable_threads
 from bayeslin.numerics.arrays import Array
 
 SIGNAL = 1.5
-"""The sd of the true linear predictor in the stock scenarios: an AUC of about 0.82."""
+"""The sd of the true linear predictor in the built-in scenarios: an AUC of about 0.82."""
 USUAL: dict[str, Any] = {"columns": 4, "event_rate": 0.5, "prior_sd": 2.5}
 _VARIED: dict[str, Any] = {
     "columns": (1, 4, 16),
@@ -39,7 +39,7 @@ class Label:
     @property
     def text(self) -> str:
         return {
-            "columns": f"{self.value:g} column{'s' * (self.value != 1)}",
+            "columns": f"{self.value:g} column" + ("" if self.value == 1 else "s"),
             "event_rate": f"{self.value:.0%} events",
             "prior_sd": f"prior sd {self.value:g}",
             "prior_factor": "your prior" if self.usual else f"width × {self.value:g}",
@@ -53,7 +53,7 @@ class Scenario:
     """(randomness, rows) → a model of newly simulated data."""
 
 
-def stock_scenarios() -> list[Scenario]:
+def built_in_scenarios() -> list[Scenario]:
     usual = partial(logistic_model, **USUAL)
     return [
         Scenario(
@@ -73,11 +73,12 @@ def logistic_model(
     intercept = brentq(lambda at: expit(at + normals).mean() - event_rate, -30, 30)
     chances, inputs = np.split(rng.uniform(1e-12, 1, (rows, columns + 1)), [1], axis=1)
     frame = pd.DataFrame(ndtri(inputs), columns=[f"x{j + 1}" for j in range(columns)])
-    frame["y"] = 1 * (chances[:, 0] < expit(intercept + frame.sum(axis=1) * SIGNAL / columns**0.5))
+    frame["y"] = (chances[:, 0] < expit(intercept + frame.sum(axis=1) * SIGNAL / columns**0.5)).astype(int)
     return Request(family="logistic", prior=f"normal(0, {prior_sd})").model("y ~ .", frame)
 
 
-def own_model(formula: Any, data: Any, request: Request, options: Mapping[str, Any]) -> DataModel | None:
+def own_model(formula: Any, data: Any, options: Mapping[str, Any]) -> DataModel | None:
+    request = Request.of(options)
     if formula is not None:
         return request.model(formula, data)
     if data is not None or options:
@@ -89,8 +90,13 @@ def own_model(formula: Any, data: Any, request: Request, options: Mapping[str, A
 
 
 def describe_model(model: DataModel) -> dict[str, Any]:
-    described = describe_data(model.family, model.design)
-    return described | {"priors": model.prior_text, "warnings": describe_notes(model.notes)}
+    return describe_data(model.family, model.design) | {"priors": model.prior_text}
+
+
+def require_some(names: list[str], declined: dict[str, str]) -> None:
+    if len(declined) == len(names):
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in declined.items())
+        raise InputError(f"No method that was asked for applies ({reasons}). Leave --methods out to try all.")
 
 
 def own_scenarios(model: DataModel) -> list[Scenario]:

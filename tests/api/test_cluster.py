@@ -14,14 +14,15 @@ import pytest
 
 import bayeslin
 from bayeslin import ComputationError, InputError
-from bayeslin.parallel import workers
-from bayeslin.studies.calibration.study import calibrate
-from bayeslin.studies.regimes.study import regime_map
+from bayeslin.parallel.placement import open_workers
+from bayeslin.parallel.workers import Lost
+from bayeslin.studies.calibration.study import run_study as calibrate
+from bayeslin.studies.regimes.study import run_study as regime_map
 from bayeslin.studies.suite.run import run_suite
 from tests.dask_cluster import running_cluster
 from tests.parquet import assert_same, example, write_parts
 
-pytest.importorskip("distributed")
+run_alone = pytest.importorskip("bayeslin.parallel.cluster").run_alone
 
 
 @pytest.fixture(scope="module")
@@ -87,9 +88,9 @@ def test_a_worker_killed_in_the_middle_of_a_task_changes_nothing(cluster, parts)
 
 def test_a_task_that_kills_every_worker_is_lost_and_the_rest_go_on(tmp_path, monkeypatch):
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
-    with running_cluster(tmp_path, workers=1) as running, workers.open_workers(None, running.address) as pool:
+    with running_cluster(tmp_path, workers=1) as running, open_workers(None, running.address) as pool:
         ((_, lost),) = pool.each(os._exit, [1])
-        assert isinstance(lost, workers.Lost)
+        assert isinstance(lost, Lost)
         running.add_workers(1)
         assert list(pool.map(abs, range(-9, 0))) == list(range(9, 0, -1))
         running.processes[0].kill()
@@ -107,7 +108,7 @@ def test_workers_that_have_paused_for_memory_are_not_waited_for_for_ever(tmp_pat
             assert running.processes[1].poll() is None
             time.sleep(0.1)
         with (
-            workers.open_workers(None, running.address) as pool,
+            open_workers(None, running.address) as pool,
             pytest.raises(ComputationError, match="paused"),
         ):
             list(pool.map(abs, [1]))
@@ -143,4 +144,4 @@ def test_without_dask_only_one_job_is_possible(parts, monkeypatch):
 
 def test_a_worker_of_another_version_is_refused():
     with pytest.raises(InputError, match="same version"):
-        workers.run_alone("0.0.0", abs, b"")
+        run_alone("0.0.0", abs, b"")

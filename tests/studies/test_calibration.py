@@ -10,7 +10,7 @@ from bayeslin.core.fit import Fit
 from bayeslin.methods.table import METHODS, Method
 from bayeslin.posteriors.draws import Draws
 from bayeslin.studies.calibration.record import FALSE_ALARM, Ranks
-from bayeslin.studies.calibration.study import calibrate
+from bayeslin.studies.calibration.study import run_study as calibrate
 
 LINE = pd.DataFrame({"x": np.linspace(-1, 2, 15), "y": np.sin(np.arange(15))})
 EXACT = METHODS["exact"]

@@ -5,10 +5,11 @@ import pytest
 
 import bayeslin
 from bayeslin import InputError
-from bayeslin.methods.table import METHODS
+from bayeslin.methods.table import REFERENCES
 from bayeslin.models.request import Request
+from bayeslin.studies.regimes.figure import draw_map
 from bayeslin.studies.regimes.record import Outcome, Regimes, verdict_of
-from bayeslin.studies.regimes.study import draw_map, regime_map
+from bayeslin.studies.regimes.study import run_study as regime_map
 from bayeslin.studies.scenarios import Label, logistic_model, own_scenarios
 
 CHALLENGER = ("fail ~ temperature", bayeslin.dataset("challenger"))
@@ -20,7 +21,9 @@ def line(*errors):
         return Outcome("unknown") if error is None else Outcome("good" if error <= 1 else "fair", error)
 
     cells = {"laplace": [[(outcome(error),) for error in errors]]}
-    return Regimes(1, 100, {"rows_used": 5}, (10, 100, 1000), (Label("prior_factor", 1, True),), cells, {})
+    return Regimes(
+        1, 100, {"rows_used": 5}, (10, 100, 1000), (Label("prior_factor", 1, True),), cells, {}, []
+    )
 
 
 def test_laplace_needs_more_rows_when_events_are_rare():
@@ -30,7 +33,7 @@ def test_laplace_needs_more_rows_when_events_are_rare():
     assert verdicts["columns", 4] == verdicts["event_rate", 0.5] == ["poor", "good"]
     assert verdicts["event_rate", 0.05] == ["poor", "fair"]
     assert "over 2,000 with 5% events" in found.answer
-    signs = [text.get_text() for text in draw_map(found).axes[0].texts]
+    signs = [text.get_text() for text in draw_map(found, "laplace").texts]
     assert signs == [{"good": "✓", "fair": "≈", "poor": "✕"}[v] for each in verdicts.values() for v in each]
 
 
@@ -50,19 +53,19 @@ def test_own_scenarios_keep_the_rows_the_fit_and_the_priors_units():
     assert usual.design.response.mean() == pytest.approx(7 / 45, abs=0.02)
 
 
-def test_stock_data_have_the_event_rate_asked_for():
+def test_built_in_data_have_the_event_rate_asked_for():
     model = logistic_model(np.random.default_rng(1), 50_000, columns=4, event_rate=0.05, prior_sd=1)
     assert model.design.response.mean() == pytest.approx(0.05, abs=0.004)
 
 
 def test_an_untrusted_reference_gives_unknown(monkeypatch):
-    real = METHODS["importance"]
+    real = REFERENCES["check"]
     doubtful = replace(real, run=lambda *given: replace(real.run(*given), doubts=("planted",)))
-    monkeypatch.setitem(METHODS, "importance", doubtful)
+    monkeypatch.setitem(REFERENCES, "check", doubtful)
     found = regime_map(*CHALLENGER, rows=[500], **QUICK)
     assert {verdict_of(each[0]) for each in found.cells["laplace"]} == {"unknown"}
     assert "no answer" in found.answer
-    assert {text.get_text() for text in draw_map(found).axes[0].texts} == {"?"}
+    assert {text.get_text() for text in draw_map(found, "laplace").texts} == {"?"}
 
 
 def test_a_posterior_that_does_not_exist_gives_unknown():

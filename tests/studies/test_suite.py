@@ -1,8 +1,11 @@
 import json
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import fields
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +14,8 @@ import bayeslin
 from bayeslin import InputError
 from bayeslin.api.result import Result
 from bayeslin.cli import main
-from bayeslin.studies.suite.file import read_suite
+from bayeslin.models.request import Request
+from bayeslin.studies.suite.file import _OF_ENTRY, read_suite
 from bayeslin.studies.suite.run import run_suite
 from tests.browser import DESKTOP, PHONE, open_page, overflow
 from tests.parquet import assert_same
@@ -189,3 +193,17 @@ def test_a_requirement_sets_the_exit_status(suite, capsys):
         file = suite(f'{QUICK}data = "challenger"\nseed = 1\nrequire = "{required}"')
         assert main(["suite", str(file), "--json"]) == status
     assert "Requirement not met in challenger: laplace=good" in capsys.readouterr().err
+
+
+def test_a_suite_of_the_first_release_resumes_whole(tmp_path, monkeypatch):
+    """Its reports were left out to keep it small; never rewrite it."""
+    shutil.copytree(Path(__file__).with_name("saved-v1"), tmp_path, dirs_exist_ok=True)
+    saved = json.loads((tmp_path / "out/result.json").read_text())
+    monkeypatch.setattr(bayeslin, "__version__", saved["bayeslin"])
+    resumed = run_suite(tmp_path / "suite.toml", tmp_path / "out")
+    assert resumed["seed"] == 7
+    assert resumed["entries"] == [entry | {"reused": True} for entry in saved["entries"]]
+
+
+def test_every_option_of_a_model_is_a_key():
+    assert {field.name for field in fields(Request)} <= _OF_ENTRY.keys()

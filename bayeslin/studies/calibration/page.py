@@ -1,14 +1,15 @@
 """The calibration study's page."""
 
 import numpy as np
+from scipy.stats import binom
 
-from bayeslin.report.kit.blocks import Cell, Facts, Figure, Inline, Key, Panel, Part, Section, Tabular, Text
+from bayeslin.report.kit.blocks import Cell, Figure, Inline, Key, Panel, Section, Tabular
 from bayeslin.report.kit.drawing import canvas, drawing, panel
 from bayeslin.report.kit.page import page
 from bayeslin.report.kit.styles import INK, MUTED, SERIES, SHADE, Style, style_of
 from bayeslin.report.kit.words import count, listing, shorten
-from bayeslin.studies.calibration.record import FALSE_ALARM, GRID, LEVELS, Calibration, Ranks, band
-from bayeslin.studies.sections import declined_notes, model_facts, reproduce
+from bayeslin.studies.calibration.record import DRAWS, FALSE_ALARM, GRID, LEVELS, Calibration, Ranks, band
+from bayeslin.studies.sections import answer_section, model_facts, simulation_section
 
 _LIKELIHOOD, _OTHERS = Style(INK), Style("#9aa3ae")
 _BAND = Key("where uniform ranks stay", Style(SHADE), area=True)
@@ -19,30 +20,24 @@ _VERDICTS = {
 }
 
 
-def calibration_page(found: Calibration, command: str = "") -> str:
+def study_page(found: Calibration, command: str) -> str:
     with drawing():
         ranks, coverage = _rank_figure(found), _coverage_figure(found)
-    answer: list[Part] = [
-        Text(found.answer, "lead"),
+    explanation = (
         "Each data set was simulated from parameters drawn from the prior. Under the true posterior those "
         "parameters are just one more draw, so their rank among a method's draws is uniform. A pass is not "
-        "proof: it is an average over the prior, and small errors need more data sets to show.",
-        *(Text(note["message"], "warning") for note in found.warnings),
-        _scorecard(found),
-        *declined_notes(found.declined),
-    ]
+        "proof: it is an average over the prior, and small errors need more data sets to show."
+    )
+    inputs = "independent standard normal, the same in every data set" if found.built_in else "the data's own"
     facts = model_facts(found.model) | {
-        "Inputs": "independent standard normal, the same in every data set"
-        if found.stock
-        else "the data's own",
-        "Ranks": f"among {found.draws} draws; the samplers ran to an ESS of at least {found.ess:,}",
-        "Seed": str(found.seed),
+        "Inputs": inputs,
+        "Ranks": f"among {DRAWS} draws; the samplers ran to an ESS of at least {found.ess:,}",
     }
     sections = [
-        Section("The answer", answer),
+        answer_section(found.answer, explanation, found.warnings, _scorecard(found), found.declined),
         *([Section("Ranks", [ranks])] if ranks.panels else []),
         Section("Intervals", [coverage]),
-        Section("The simulation", [Facts(facts), *reproduce(command)]),
+        simulation_section(facts, found.seed, command),
     ]
     model = found.model
     subtitle = f"{model['family']} · {shorten(model['formula'], 80)} · {count(model['rows_used'], 'row')}"
@@ -55,8 +50,8 @@ def _scorecard(found: Calibration) -> Tabular:
             name,
             _VERDICTS[ranks.verdict],
             listing([shorten(each, 24) for each in found.outside(name)], 4) or "–",
-            *(f"{ranks.coverage(level)[:-1].mean():.0%}" for level in LEVELS),
-            *(f"{number:,}" for number in (len(ranks.values), ranks.unconverged, ranks.declined)),
+            *map(ranks.held, LEVELS),
+            *ranks.counts,
         ]
         for name, ranks in found.methods.items()
     ]
@@ -76,7 +71,8 @@ def _rank_figure(found: Calibration) -> Figure:
     furthest = np.max([np.zeros(size), *(ranks.excess[:-1] for ranks in judged.values())], axis=0)
     styles = dict(zip(sorted(np.argsort(-furthest)[:4]), SERIES, strict=False)) | {size: _LIKELIHOOD}
     legend = [Key(shorten(found.quantities[j]), Style(s.colour, s.dash)) for j, s in styles.items()]
-    legend += [Key("other parameters", _OTHERS)] * (size > 4)
+    if size > 4:
+        legend.append(Key("other parameters", _OTHERS))
     reach = max((_reach(ranks) for ranks in judged.values()), default=1)
     caption = (
         "The share of ranks below each point, less what uniform ranks would give. A line that leaves ArviZ's "
@@ -120,8 +116,6 @@ def _coverage_figure(found: Calibration) -> Figure:
 
 
 def _coverage_panel(found: Calibration, level: float) -> Panel:
-    from scipy.stats import binom
-
     height = 0.6 + 0.24 * len(found.methods)
     axes = canvas("held the truth (%)", "", (3.3, height))
     axes.set_position((0.3, 0.46 / height, 0.66, 1 - 0.54 / height))

@@ -18,6 +18,8 @@ FALSE_ALARM = 0.01
 """The most that a correct method's chance of failing may be, over all its quantities."""
 GRID = np.arange(1, 40) / 40
 LEAST_RANKS = 20
+DRAWS = 199
+"""Taken at random from a sampler's thousands, so that they are as good as independent."""
 
 
 @cache
@@ -74,25 +76,40 @@ class Ranks:
         """(quantities,): how often the central interval held the truth."""
         return (np.abs(self.values - 0.5) < level / 2).mean(axis=0)
 
+    def held(self, level: float) -> str:
+        """The coverage, averaged over the parameters."""
+        return f"{self.coverage(level)[:-1].mean():.0%}"
+
+    @property
+    def counts(self) -> list[str]:
+        return [f"{number:,}" for number in (len(self.values), self.unconverged, self.declined)]
+
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
     seed: int
     ess: int
     model: dict[str, Any]
-    stock: bool
+    model_warnings: list[dict[str, str]]
+    built_in: bool
     """Whether the model is the study's own."""
     quantities: tuple[str, ...]
     replicates: int
-    draws: int
     methods: dict[str, Ranks]
     declined: dict[str, str]
 
     def outside(self, method: str) -> list[str]:
         ranks = self.methods[method]
-        return (
-            [] if ranks.verdict != "fails" else [self.quantities[j] for j in np.flatnonzero(ranks.excess > 1)]
-        )
+        if ranks.verdict != "fails":
+            return []
+        return [self.quantities[j] for j in np.flatnonzero(ranks.excess > 1)]
+
+    def overview(self) -> list[list[str]]:
+        """The terminal's table."""
+        rows = [["method", "ranks", "95% interval held", "fitted", "not converged", "declined"]]
+        for name, ranks in self.methods.items():
+            rows.append([name, ranks.verdict, ranks.held(0.95), *ranks.counts])
+        return rows
 
     @property
     def answer(self) -> str:
@@ -108,19 +125,18 @@ class Calibration:
 
     @property
     def warnings(self) -> list[dict[str, str]]:
-        notes = list(self.model["warnings"])
+        notes = list(self.model_warnings)
+        of = f"of {self.replicates:,} data sets"
         for name, ranks in self.methods.items():
-            of = f"of {self.replicates:,} data sets"
             if ranks.declined:
                 message = f"{name} declined {ranks.declined:,} {of}, which are left out of its ranks"
-                notes.append(
-                    {"code": "replicates-declined", "message": f"{message}: {next(iter(ranks.reasons))}"}
-                )
+                reason = next(iter(ranks.reasons))
+                notes.append({"code": "replicates-declined", "message": f"{message}: {reason}"})
             if ranks.unconverged:
-                message = (
-                    f"{name} did not converge on {ranks.unconverged:,} {of}. They are ranked with the rest."
+                message = f"{name} did not converge on {ranks.unconverged:,} {of}."
+                notes.append(
+                    {"code": "not-converged", "message": f"{message} They are ranked with the rest."}
                 )
-                notes.append({"code": "not-converged", "message": message})
         return notes
 
     def to_dict(self) -> dict[str, Any]:
@@ -131,9 +147,9 @@ class Calibration:
                 "study": "calibration",
                 "bayeslin": __version__,
                 "seed": self.seed,
-                "model": {key: value for key, value in self.model.items() if key != "warnings"},
+                "model": self.model,
                 "replicates": self.replicates,
-                "draws": self.draws,
+                "draws": DRAWS,
                 "ess": self.ess,
                 "false_alarm": FALSE_ALARM,
                 "answer": self.answer,

@@ -7,7 +7,8 @@ alone would pass a method that ignores the data and returns the prior; the log l
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -15,22 +16,21 @@ import numpy as np
 from bayeslin.api.comparing import method_names
 from bayeslin.core.errors import BayeslinError, InputError
 from bayeslin.core.fit import Settings
-from bayeslin.methods.table import METHODS
+from bayeslin.grading.comparison import describe_notes
+from bayeslin.methods.table import METHODS, REFERENCES
 from bayeslin.models.model import DataModel
-from bayeslin.models.request import Request, settings_of, suitable_threads, whole
+from bayeslin.models.request import settings_of, suitable_threads, whole
 from bayeslin.numerics.arrays import Array, blocks
-from bayeslin.parallel.workers import check_placement, open_workers
-from bayeslin.studies.calibration.record import LOG_LIKELIHOOD, Calibration, Ranks
-from bayeslin.studies.scenarios import describe_model, logistic_model, own_model, with_design
+from bayeslin.parallel.placement import check_placement, open_workers
+from bayeslin.studies.calibration.record import DRAWS, LOG_LIKELIHOOD, Calibration, Ranks
+from bayeslin.studies.scenarios import describe_model, logistic_model, own_model, require_some, with_design
 
 REPLICATES = 200
-DRAWS = 199
-"""Taken at random from a sampler's thousands, so that they are as good as independent."""
 ESS = 400
-STOCK_ROWS, STOCK_COLUMNS = 20, 2
+ROWS, COLUMNS = 20, 2
 
 
-def calibrate(
+def run_study(
     formula: str | None = None,
     data: Any = None,
     *,
@@ -52,8 +52,8 @@ def calibrate(
     settings = settings_of(seed, ESS if ess is None else ess, progress)
     names = _names(methods)
     repeats = REPLICATES if replicates is None else whole(replicates, "--replicates", 20, 100_000)
-    model = own_model(formula, data, Request.of(options), options) or logistic_model(
-        settings.rng("inputs"), STOCK_ROWS, columns=STOCK_COLUMNS, event_rate=0.5, prior_sd=2.5
+    model = own_model(formula, data, options) or logistic_model(
+        settings.rng("inputs"), ROWS, columns=COLUMNS, event_rate=0.5, prior_sd=2.5
     )
     if model.design.weights is not None:
         raise InputError(
@@ -62,59 +62,52 @@ def calibrate(
         )
     model.draw_prior(settings.rng("trial"))  # Refuses an improper prior.
     # Without what it has cached from the real responses, which no worker needs.
-    bare, seeds = with_design(model, model.design), settings.rng("replicates").integers(2**62, size=repeats)
-    trials = (_Trial(bare, names, Settings(int(each), settings.ess)) for each in seeds)
+    bare = with_design(model, model.design)
+    seeds = settings.rng("replicates").integers(2**62, size=repeats)
+    tasks = (partial(_replicate, bare, names, Settings(int(each), settings.ess)) for each in seeds)
     found = []
     with open_workers(jobs, scheduler, settings.progress) as workers:
-        for result in workers.map(_replicate, trials):
+        for result in workers.map(call, tasks):
             found.append(result)
             settings.progress(f"Fitted {len(found):,} of {repeats:,} data sets")
     ranks = {name: _gathered([each[name] for each in found]) for name in names}
     declined = {name: next(iter(each.reasons)) for name, each in ranks.items() if not len(each.values)}
-    if len(declined) == len(names):
-        reasons = "; ".join(f"{name}: {reason}" for name, reason in declined.items())
-        raise InputError(f"No method that was asked for applies ({reasons}). Leave --methods out to try all.")
-    described: dict[str, Any] = describe_model(model) | ({"warnings": []} if formula is None else {})
+    require_some(names, declined)
     return Calibration(
         settings.seed,
         settings.ess,
-        described,
+        describe_model(model),
+        [] if formula is None else describe_notes(model.notes),
         formula is None,
         (*model.target.parameters.names, LOG_LIKELIHOOD),
         repeats,
-        DRAWS,
         {name: each for name, each in ranks.items() if name not in declined},
         declined,
     )
 
 
 def _names(methods: str | Sequence[str] | None) -> list[str]:
-    """No method is the reference here, so NUTS is one among the others."""
-    if methods is None:
-        return [*method_names(None, "nuts"), "nuts"]
+    """No method is the reference here, so that of `compare` is one among the others."""
+    sampler = REFERENCES["compare"].name
+    names = method_names(methods, sampler)
     asked = [name.strip() for name in methods.split(",")] if isinstance(methods, str) else methods
-    if not (names := method_names(methods, "nuts") + ["nuts"] * ("nuts" in asked)):
+    if asked is None or sampler in asked:
+        names.append(sampler)
+    if not names:
         raise InputError("--methods names no method. Name some, or leave it out.")
     return names
-
-
-@dataclass(frozen=True, eq=False)
-class _Trial:
-    model: DataModel
-    names: list[str]
-    settings: Settings
 
 
 _Result = tuple[Array, bool] | str
 """The truth's ranks and whether the method converged; or why there are none."""
 
 
-def _replicate(trial: _Trial) -> dict[str, _Result]:
-    rng = trial.settings.rng("truth")
+def _replicate(model: DataModel, names: list[str], settings: Settings) -> dict[str, _Result]:
+    rng = settings.rng("truth")
     with suitable_threads(), np.errstate(all="ignore"):
-        truth = trial.model.draw_prior(rng)
-        model = with_design(trial.model, trial.model.simulate(rng, truth))
-        return {name: _rank(name, model, truth, trial.settings) for name in trial.names}
+        truth = model.draw_prior(rng)
+        simulated = with_design(model, model.simulate(rng, truth))
+        return {name: _rank(name, simulated, truth, settings) for name in names}
 
 
 def _rank(name: str, model: DataModel, truth: Array, settings: Settings) -> _Result:

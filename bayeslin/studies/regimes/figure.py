@@ -1,15 +1,11 @@
-"""The regime map, and the errors behind it, as matplotlib figures."""
-
-from typing import TYPE_CHECKING
+"""The regime map, and the errors behind it, as matplotlib axes. Call these inside `drawing()`."""
 
 import numpy as np
+from matplotlib.axes import Axes
 
-from bayeslin.core.errors import choose
+from bayeslin.report.kit.drawing import LARGE, canvas, log_axis
 from bayeslin.report.kit.styles import INK, MUTED, VERDICT_COLOURS, VERDICT_TINTS, style_of
 from bayeslin.studies.regimes.record import Regimes, error_of, verdict_of
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 SIGNS = {"good": "✓", "fair": "≈", "poor": "✕", "unknown": "?", "declined": "–"}
 FILLS = VERDICT_TINTS | {"good": "#bfe3e1", "fair": "#f3c766", "poor": VERDICT_COLOURS["poor"]}
@@ -18,54 +14,48 @@ _CELL, _GAP = 0.25, 0.35
 """A cell's height in inches, and the gap between groups in cells."""
 
 
-def draw_map(found: Regimes, method: str = "laplace") -> "Figure":
+def draw_map(found: Regimes, method: str) -> Axes:
     """One method's verdicts: a line for each scenario, and a column for each number of rows."""
-    from bayeslin.report.kit.drawing import canvas, drawing
-
-    cells = choose(found.cells, method, "method in this map")
+    cells = found.cells[method]
     groups = list(dict.fromkeys(label.varies for label in found.scenarios))
     places = [at + _GAP * groups.index(label.varies) for at, label in enumerate(found.scenarios)]
     height = 0.54 + _CELL * (places[-1] + 1)
-    with drawing():
-        axes = canvas("rows", "", (3.5, height))
-        axes.set_position((0.265, 0.46 / height, 0.725, 1 - 0.54 / height))
-        for y, line in zip(places, cells, strict=True):
-            verdicts = [verdict_of(cell) for cell in line]
-            fills = [FILLS.get(verdict, "white") for verdict in verdicts]
-            axes.bar(range(len(line)), 0.92, 0.94, y - 0.46, color=fills, linewidth=0)
-            for x, (verdict, cell) in enumerate(zip(verdicts, line, strict=True)):
-                agreed = all(each.verdict == verdict for each in cell)
-                sign = SIGNS[verdict] if agreed else f"({SIGNS[verdict]})"
-                ink = "white" if verdict == "poor" else MUTED if verdict == "declined" else INK
-                axes.text(x, y, sign, color=ink, ha="center", va="center_baseline")
-        crowded = len(found.rows) > 8
-        axes.set_xticks(range(len(found.rows)), map(_short, found.rows), fontsize=6.5 if crowded else 8.5)
-        axes.set_yticks(places, [label.text for label in found.scenarios])
-        for tick, label in zip(axes.get_yticklabels(), found.scenarios, strict=True):
-            tick.set(color=INK if label.usual else MUTED, fontweight="bold" if label.usual else "normal")
-            tick.set_fontsize(8.5)
-        axes.set(xlim=(-0.5, len(found.rows) - 0.5), ylim=(places[-1] + 0.5, -0.5))
-        axes.tick_params(length=0)
-        axes.spines[:].set_visible(False)
-    return axes.figure  # type: ignore[return-value]
+    axes = canvas("rows", "", (3.5, height))
+    axes.set_position((0.265, 0.46 / height, 0.725, 1 - 0.54 / height))
+    for y, line in zip(places, cells, strict=True):
+        verdicts = [verdict_of(cell) for cell in line]
+        fills = [FILLS.get(verdict, "white") for verdict in verdicts]
+        axes.bar(range(len(line)), 0.92, 0.94, y - 0.46, color=fills, linewidth=0)
+        for x, (verdict, cell) in enumerate(zip(verdicts, line, strict=True)):
+            agreed = all(each.verdict == verdict for each in cell)
+            sign = SIGNS[verdict] if agreed else f"({SIGNS[verdict]})"
+            ink = "white" if verdict == "poor" else MUTED if verdict == "declined" else INK
+            axes.text(x, y, sign, color=ink, ha="center", va="center_baseline")
+    crowded = len(found.rows) > 8
+    axes.set_xticks(range(len(found.rows)), map(_short, found.rows), fontsize=6.5 if crowded else 8.5)
+    axes.set_yticks(places, [label.text for label in found.scenarios])
+    for tick, label in zip(axes.get_yticklabels(), found.scenarios, strict=True):
+        tick.set(color=INK if label.usual else MUTED, fontweight="bold" if label.usual else "normal")
+        tick.set_fontsize(8.5)
+    axes.set(xlim=(-0.5, len(found.rows) - 0.5), ylim=(places[-1] + 0.5, -0.5))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    return axes
 
 
-def draw_errors(found: Regimes, scenario: int) -> "Figure":
+def draw_errors(found: Regimes, scenario: int) -> Axes:
     """Every method's median error against the rows, in one scenario."""
-    from bayeslin.report.kit.drawing import LARGE, canvas, drawing, log_axis
-
-    with drawing():
-        axes = canvas("rows", "error ÷ limit of good", LARGE)
-        errors = {name: [error_of(cell) for cell in lines[scenario]] for name, lines in found.cells.items()}
-        for name, line in errors.items():
-            axes.plot(found.rows, line, marker=style_of(name).marker, **style_of(name).line)
-        for which in "xy":
-            log_axis(axes, which)
-        values = np.array([0.5, 2, *np.ravel(list(errors.values()))])
-        low = max(np.nanmin(values) / 1.3, 1e-3)
-        axes.axhspan(low, 1, color=VERDICT_TINTS["good"], linewidth=0, zorder=0)
-        axes.set(xlim=(found.rows[0] / 1.3, found.rows[-1] * 1.3), ylim=(low, np.nanmax(values) * 1.3))
-    return axes.figure  # type: ignore[return-value]
+    axes = canvas("rows", "error ÷ limit of good", LARGE)
+    errors = {name: [error_of(cell) for cell in lines[scenario]] for name, lines in found.cells.items()}
+    for name, line in errors.items():
+        axes.plot(found.rows, line, marker=style_of(name).marker, **style_of(name).line)
+    for which in "xy":
+        log_axis(axes, which)
+    values = np.array([0.5, 2, *np.ravel(list(errors.values()))])
+    low = max(np.nanmin(values) / 1.3, 1e-3)
+    axes.axhspan(low, 1, color=VERDICT_TINTS["good"], linewidth=0, zorder=0)
+    axes.set(xlim=(found.rows[0] / 1.3, found.rows[-1] * 1.3), ylim=(low, np.nanmax(values) * 1.3))
+    return axes
 
 
 def _short(rows: int) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from bayeslin.report.kit.blocks import Facts, Figure, Inline, Key, Part, Section, Tabular, Text
+from bayeslin.report.kit.blocks import Figure, Inline, Key, Part, Section, Tabular, Text
 from bayeslin.report.kit.drawing import drawing, panel
 from bayeslin.report.kit.page import page
 from bayeslin.report.kit.styles import Style, style_of
@@ -10,25 +10,21 @@ from bayeslin.report.kit.words import count, sentence, shorten
 from bayeslin.studies.regimes.figure import FILLS, SIGNS, draw_errors, draw_map
 from bayeslin.studies.regimes.record import Regimes
 from bayeslin.studies.scenarios import SIGNAL, USUAL
-from bayeslin.studies.sections import declined_notes, model_facts, reproduce
+from bayeslin.studies.sections import answer_section, model_facts, simulation_section
 
 
-def regime_page(found: Regimes, command: str = "") -> str:
+def study_page(found: Regimes, command: str) -> str:
     with drawing():
         maps, errors = _maps(found), _errors(found)
-    answer: list[Part] = [
-        Text(found.answer, "lead"),
+    explanation = (
         "These are medians over simulated data, and one data set can be kinder or harsher. "
-        "For the verdict on your own, run bayeslin check.",
-        *(Text(note["message"], "warning") for note in (found.model["warnings"] if found.model else ())),
-        _needs(found),
-        *declined_notes(found.declined),
-    ]
+        "For the verdict on your own, run bayeslin check."
+    )
     sections = [
-        Section("The answer", answer),
+        answer_section(found.answer, explanation, found.warnings, _needs(found), found.declined),
         Section("The map", [maps, *_exceptions(found)]),
         Section("How the error falls", [errors]),
-        Section("The simulation", [Facts(_facts(found)), *reproduce(command)]),
+        simulation_section(_facts(found), found.seed, command),
     ]
     model = found.model
     subtitle = f"{model['family']} · {shorten(model['formula'], 80)}" if model else "logistic regression"
@@ -36,13 +32,7 @@ def regime_page(found: Regimes, command: str = "") -> str:
 
 
 def _needs(found: Regimes) -> Tabular:
-    rows = [
-        [
-            found.name(line),
-            *(found.need(method, line) for method in found.cells),
-        ]
-        for line in found.distinct
-    ]
+    rows = [[found.name(line), *found.needs(line)] for line in found.distinct]
     caption = (
         "The rows from which a method is good at every size tried, interpolated between the sizes. "
         "≤ means that it was good at the fewest tried, and > that it was not good at the most."
@@ -108,4 +98,4 @@ def _facts(found: Regimes) -> dict[str, Inline]:
             "Usually": f"{USUAL['columns']} columns, {USUAL['event_rate']:.0%} events, and the prior "
             f"normal(0, {USUAL['prior_sd']:g}) on every coefficient",
         }
-    return facts | {"Reference": f"importance sampling to an ESS of {found.ess:,}", "Seed": str(found.seed)}
+    return facts | {"Reference": f"importance sampling to an ESS of {found.ess:,}"}

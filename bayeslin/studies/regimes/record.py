@@ -46,12 +46,13 @@ class Regimes:
     seed: int
     ess: int
     model: dict[str, Any] | None
-    """The user's model; None for the stock scenarios."""
+    """The user's model; None for the built-in scenarios."""
     rows: tuple[int, ...]
     scenarios: tuple[Label, ...]
     cells: dict[str, list[list[tuple[Outcome, ...]]]]
     """[method][scenario][rows][replicate]."""
     declined: dict[str, str]
+    warnings: list[dict[str, str]]
 
     @property
     def usual(self) -> int:
@@ -70,11 +71,6 @@ class Regimes:
     @property
     def replicates(self) -> int:
         return len(next(iter(self.cells.values()))[0][0])
-
-    @property
-    def subject(self) -> str:
-        """The method that the answer is about."""
-        return "laplace" if "laplace" in self.cells else next(iter(self.cells))
 
     def good_from(self, method: str, scenario: int) -> int | None:
         """The rows from which every cell is good; None if the last is not.
@@ -101,9 +97,19 @@ class Regimes:
             return f"> {self.rows[-1]:,}" if last in _ORDER else last
         return f"≤ {rows:,}" if rows == self.rows[0] else f"{rows:,}"
 
+    def needs(self, scenario: int) -> list[str]:
+        return [self.need(method, scenario) for method in self.cells]
+
+    def overview(self) -> list[list[str]]:
+        """The terminal's table."""
+        rows = [[self.scenarios[line].text, *self.needs(line)] for line in self.distinct]
+        return [["rows until good", *self.cells], *rows]
+
     @property
     def answer(self) -> str:
-        method, line = self.subject, self.usual
+        """About the baseline method if it was graded, or else the first."""
+        method = max(self.cells, key=lambda name: METHODS[name].baseline)
+        line = self.usual
         rows, title = self.good_from(method, line), METHODS[method].title
         where = (
             f"With {USUAL['columns']} columns and balanced classes"
@@ -140,7 +146,7 @@ class Regimes:
                 "bayeslin": __version__,
                 "seed": self.seed,
                 "reference": {"name": "importance", "ess": self.ess},
-                "model": self.model and {k: v for k, v in self.model.items() if k != "warnings"},
+                "model": self.model,
                 "replicates": self.replicates,
                 "rows": self.rows,
                 "answer": self.answer,
@@ -149,7 +155,7 @@ class Regimes:
                     for method in self.cells
                 },
                 "declined": self.declined,
-                "warnings": self.model["warnings"] if self.model else [],
+                "warnings": self.warnings,
             }
         )
 

@@ -1,18 +1,17 @@
-"""A suite's TOML file, checked and expanded to one `Entry` for each comparison."""
+"""A suite's TOML file, checked and expanded to one `SuiteEntry` for each comparison."""
 
 import csv
 import io
 import re
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from bayeslin.core.errors import InputError, choose
 from bayeslin.inputs.datasets import DATASETS, Dataset
-from bayeslin.models.request import Request
 
 FORMAT_VERSION = 1
 MOST_ENTRIES = 10_000
@@ -27,7 +26,11 @@ _KINDS: dict[str, tuple[type, ...]] = {
     "a list": (list,),
     "a list or a table": (list, dict),
 }
-_SHARED = {field.name: "text" for field in fields(Request)} | {
+_OPTIONS = (
+    "family event prior standardize noise_sd noise_cov trials weights offset "
+    "sep decimal encoding sheet skip names header_rows"
+)
+_SHARED = dict.fromkeys(_OPTIONS.split(), "text") | {
     **dict.fromkeys(("data", "formula", "prior", "methods", "require", "names"), "text or a list of texts"),
     **dict.fromkeys(("ess", "seed", "skip", "header_rows"), "a whole number"),
     **dict.fromkeys(("standardize", "draws"), "true or false"),
@@ -50,9 +53,10 @@ _NAME = re.compile(r"\w[\w-]{0,79}")
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
-    """One comparison. Paths are as the file spells them, relative to its folder."""
+class SuiteEntry:
+    """One comparison. Paths are as the file spells them, relative to its `folder`."""
 
+    folder: Path
     name: str
     """Its folder among the results."""
     title: str
@@ -67,6 +71,14 @@ class Entry:
     require: list[str]
     draws: bool
 
+    @property
+    def data_path(self) -> Path:
+        """A file named - is not standard input."""
+        if self.dataset:
+            return self.dataset.path
+        path = self.folder / Path(str(self.data)).expanduser()
+        return path.absolute() if str(path) == "-" else path
+
 
 @dataclass(frozen=True, eq=False)
 class Suite:
@@ -75,13 +87,13 @@ class Suite:
     intro: str
     links: list[dict[str, str]]
     seed: int | None
-    entries: list[Entry]
+    entries: list[SuiteEntry]
 
 
 def read_suite(path: Path) -> Suite:
     top = _checked(_load(path), _OF_SUITE, str(path))
     defaults = {key: value for key, value in top.items() if key in _SHARED and key != "seed"}
-    entries: dict[str, Entry] = {}
+    entries: dict[str, SuiteEntry] = {}
     for number, table in enumerate(top.get("entry") or [{}], 1):
         where = f"entry {number} of {path}" if top.get("entry") else str(path)
         own = _checked(table, _OF_ENTRY, where)
@@ -158,7 +170,7 @@ def _check_entry(table: dict[str, Any], where: str) -> None:
         raise InputError(f"In {where}, {empty[0]} is empty. Fill it, or take it out.")
 
 
-def _expand(table: dict[str, Any], folder: Path, where: str) -> Iterator[Entry]:
+def _expand(table: dict[str, Any], folder: Path, where: str) -> Iterator[SuiteEntry]:
     """data × formula × priors."""
     _check_entry(table, where)
     axes = [_listed(table.get("data")), _listed(table.get("formula")), _priors(table, where)]
@@ -179,9 +191,12 @@ def _expand(table: dict[str, Any], folder: Path, where: str) -> Iterator[Entry]:
         if options.get("prior") in ("default", []):
             del options["prior"]
         title = table.get("title") or (dataset.title if dataset else source)
-        yield Entry(
+        if "title" in table and len(axes[0]) > 1:
+            title += f": {parts[0]}"
+        yield SuiteEntry(
+            folder=folder,
             name=_folder_name(table.get("name"), parts, [len(axis) > 1 for axis in axes]),
-            title=title + f": {parts[0]}" * ("title" in table and len(axes[0]) > 1),
+            title=title,
             command=table.get("command", "compare"),
             data=data,
             dataset=dataset,
@@ -225,7 +240,7 @@ def _slug(text: str) -> str:
     return re.sub(r"\W+", "-", text.lower(), flags=re.ASCII).strip("-")[:40].strip("-")
 
 
-def _distinct(entry: Entry, earlier: dict[str, Entry], chosen: bool, where: str) -> Entry:
+def _distinct(entry: SuiteEntry, earlier: dict[str, SuiteEntry], chosen: bool, where: str) -> SuiteEntry:
     if chosen and entry.name.casefold() in earlier:
         raise InputError(f"In {where}, the name {entry.name!r} is taken by an earlier entry. Choose another.")
     name, number = entry.name, 1

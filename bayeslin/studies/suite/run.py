@@ -4,19 +4,20 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator
+from operator import call
 from pathlib import Path
 from typing import Any
 
 from bayeslin import __version__
-from bayeslin.core.fit import Settings
+from bayeslin.api.commands import read_requirements, unmet
 from bayeslin.grading.comparison import SCHEMA
-from bayeslin.grading.grades import MEETS
 from bayeslin.models.request import settings_of
-from bayeslin.parallel.workers import Lost, check_placement, open_workers
+from bayeslin.parallel.placement import check_placement, open_workers
+from bayeslin.parallel.workers import Lost
 from bayeslin.storage.files import check_folder, write_files
 from bayeslin.studies.suite import state
-from bayeslin.studies.suite.file import Entry, Suite, read_suite
-from bayeslin.studies.suite.job import Done, Loader, prepare, requirements, run_job
+from bayeslin.studies.suite.file import SuiteEntry, read_suite
+from bayeslin.studies.suite.job import EntryResult, Loader, prepare
 from bayeslin.studies.suite.page import index_page
 
 _INDEX_SECONDS = 2.0
@@ -37,16 +38,28 @@ def run_suite(
     The seed is the first of: an entry's own, this one, the file's, the one recorded in `out`, a new one.
     """
     check_placement(jobs, scheduler)
-    suite, folder = read_suite(Path(file)), None if out is None else check_folder(out)
+    suite = read_suite(Path(file))
+    folder = None if out is None else check_folder(out)
     seeds = (seed, suite.seed, state.recorded_seed(folder) if folder else None)
     settings = settings_of(next((each for each in seeds if each is not None), None), None, progress)
-    fingerprints = state.Fingerprints(suite.path.parent, settings.seed)
-    marks = {entry: fingerprints.of(entry) if folder else None for entry in suite.entries}
-    rows = {entry: _resumed(entry, folder, marks[entry]) for entry in suite.entries}
+    fingerprints = state.fingerprints(suite.entries, settings.seed) if folder else {}
+    rows = {entry: _resumed(entry, folder, fingerprints.get(entry)) for entry in suite.entries}
     todo = [entry for entry, row in rows.items() if row["status"] == "waiting"]
 
+    def results() -> Iterator[tuple[SuiteEntry, EntryResult]]:
+        """A PyMC model's file is code beside the suite, so it runs here whatever the cluster."""
+        if portable := [entry for entry in todo if entry.pymc is None]:
+            with open_workers(jobs, scheduler, settings.progress) as workers:
+                settings.progress(f"Running {len(todo):,} of {len(suite.entries):,} comparisons")
+                for at, done in workers.each(call, (prepare(entry, settings.seed) for entry in portable)):
+                    yield portable[at], EntryResult.failed(done) if isinstance(done, Lost) else done
+        for entry in todo:
+            if entry.pymc is not None:
+                yield entry, prepare(entry, settings.seed, load_model)()
+
     def publish() -> dict[str, Any]:
-        document = _document(suite, settings.seed, list(rows.values()))
+        document = {"schema": SCHEMA, "bayeslin": __version__, "title": suite.title, "seed": settings.seed}
+        document["entries"] = list(rows.values())
         if folder is not None:
             text = json.dumps(document, indent=1, allow_nan=False) + "\n"
             write_files({folder / "index.html": index_page(suite, document), folder / "result.json": text})
@@ -56,12 +69,12 @@ def run_suite(
         state.record_seed(folder, settings.seed)
     publish()
     published = time.monotonic()
-    for number, (entry, done) in enumerate(_run(todo, suite, settings, jobs, scheduler, load_model), 1):
+    for number, (entry, done) in enumerate(results(), 1):
         if done.error:
             rows[entry] |= {"status": "failed", "error": done.error, "exit_status": done.status}
         else:
             if folder is not None:
-                state.store(folder / entry.name, marks[entry], done.files)
+                state.store(folder / entry.name, fingerprints.get(entry), done.files)
             rows[entry] |= _graded(entry, json.loads(done.files["result.json"]), folder is not None)
         if time.monotonic() - published > _INDEX_SECONDS:
             publish()
@@ -70,27 +83,7 @@ def run_suite(
     return publish()
 
 
-def _run(
-    todo: list[Entry],
-    suite: Suite,
-    settings: Settings,
-    jobs: int | None,
-    scheduler: str | None,
-    load_model: Loader | None,
-) -> Iterator[tuple[Entry, Done]]:
-    """A PyMC model's file is code beside the suite, so it runs here whatever the cluster."""
-    portable, folder = [entry for entry in todo if entry.pymc is None], suite.path.parent
-    if portable:
-        with open_workers(jobs, scheduler, settings.progress) as workers:
-            settings.progress(f"Running {len(todo):,} of {len(suite.entries):,} comparisons")
-            for at, done in workers.each(run_job, (prepare(e, folder, settings.seed) for e in portable)):
-                yield portable[at], Done.failed(done) if isinstance(done, Lost) else done
-    for entry in todo:
-        if entry.pymc is not None:
-            yield entry, run_job(prepare(entry, folder, settings.seed, load_model))
-
-
-def _resumed(entry: Entry, folder: Path | None, fingerprint: str | None) -> dict[str, Any]:
+def _resumed(entry: SuiteEntry, folder: Path | None, fingerprint: str | None) -> dict[str, Any]:
     row = {
         "name": entry.name,
         "title": entry.title,
@@ -107,26 +100,18 @@ def _resumed(entry: Entry, folder: Path | None, fingerprint: str | None) -> dict
     return row | _graded(entry, result, True) | {"reused": True}
 
 
-def _graded(entry: Entry, result: dict[str, Any], written: bool) -> dict[str, Any]:
+def _graded(entry: SuiteEntry, result: dict[str, Any], written: bool) -> dict[str, Any]:
     keys = ("verdict", "borderline", "mean_error", "sd_error", "interval_error")
     methods = {name: {key: found[key] for key in keys} for name, found in result["methods"].items()}
-    unmet = [
-        f"{name}={level}"
-        for name, level in requirements(entry)
-        if methods.get(name, {}).get("verdict") not in MEETS[level]
-    ]
+    missed = unmet(read_requirements(entry.require, entry.command), result)
     return {
         "status": "done",
-        "exit_status": int(bool(unmet)),
+        "exit_status": 1 if missed else 0,
         "report": f"{entry.name}/report.html" if written else None,
         "seed": result["seed"],
         "model": {key: value for key, value in result["model"].items() if key != "priors"},
         "reference": {key: result["reference"][key] for key in ("name", "trusted")},
         "methods": methods,
         **{key: result[key] for key in ("declined", "recommended", "warnings")},
-        "unmet": unmet,
+        "unmet": [f"{name}={level}" for name, level in missed.items()],
     }
-
-
-def _document(suite: Suite, seed: int, rows: list[dict[str, Any]]) -> dict[str, Any]:
-    return {"schema": SCHEMA, "bayeslin": __version__, "title": suite.title, "seed": seed, "entries": rows}

@@ -7,15 +7,15 @@ entry is finished only if both still match, so a run may be killed at any moment
 import hashlib
 import json
 from contextlib import suppress
-from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import bayeslin
 from bayeslin.core.errors import InputError
 from bayeslin.storage.files import write_files
-from bayeslin.studies.suite.file import Entry
-from bayeslin.studies.suite.job import data_path, options_of
+from bayeslin.studies.suite.file import SuiteEntry
+from bayeslin.studies.suite.job import options_of
 
 FORMAT_VERSION = 1
 STATE = "state.json"
@@ -32,27 +32,21 @@ def record_seed(out: Path, seed: int) -> None:
     write_files({out / STATE: _text(_SUITE, {"seed": seed})})
 
 
-@dataclass(frozen=True, eq=False)
-class Fingerprints:
-    folder: Path
-    """The suite file's."""
-    seed: int
-    _digests: dict[Path, Any] = field(default_factory=dict)
-
-    def of(self, entry: Entry) -> str | None:
-        """None if the entry must always run: a model file can read anything, and a fault must be told."""
-        if entry.pymc is not None:
-            return None
-        try:
-            options, paths = options_of(entry, self.seed), [data_path(entry, self.folder)]
-            paths += [self.folder / options["noise_cov"]] if "noise_cov" in options else []
-            for path in paths:
-                self._digests[path] = self._digests.get(path) or _digest_all(path)
-        except (OSError, ValueError, RuntimeError):
-            return None
-        decisive = [bayeslin.__version__, entry.command, entry.data, entry.formula, options, entry.draws]
-        text = json.dumps([*decisive, [self._digests[path] for path in paths]], sort_keys=True)
-        return hashlib.sha256(text.encode()).hexdigest()
+def fingerprints(entries: list[SuiteEntry], seed: int) -> dict[SuiteEntry, str]:
+    """An entry that has none always runs: a model file can read anything, and a fault must be told."""
+    digest = cache(_digest_all)
+    found = {}
+    for entry in (entry for entry in entries if entry.pymc is None):
+        with suppress(OSError, ValueError, RuntimeError):
+            options = options_of(entry, seed)
+            digests = [digest(entry.data_path)]
+            if "noise_cov" in options:
+                digests.append(digest(entry.folder / options["noise_cov"]))
+            # This list is part of format version 1.
+            decisive = [bayeslin.__version__, entry.command, entry.data, entry.formula, options, entry.draws]
+            text = json.dumps([*decisive, digests], sort_keys=True)
+            found[entry] = hashlib.sha256(text.encode()).hexdigest()
+    return found
 
 
 def finished(folder: Path, fingerprint: str | None) -> bool:
