@@ -9,7 +9,7 @@ import pytest
 import bayeslin
 from bayeslin import InputError
 from bayeslin.core.target import Target
-from bayeslin.parallel.out_of_core import partitions, survey
+from bayeslin.parallel.out_of_core import partitions, scan
 from tests.parquet import assert_same, example, write_parts
 
 
@@ -18,7 +18,7 @@ def small_pieces(monkeypatch):
     """So that a few thousand rows make several partitions and batches, and the sample misses most."""
     monkeypatch.setattr(partitions, "PARTITION_CELLS", 12_000)
     monkeypatch.setattr(partitions, "BATCH_CELLS", 4_000)
-    monkeypatch.setattr(survey, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(scan, "SAMPLE_ROWS", 300)
     # The routes start apart. Run to rounding, so that where Newton stops is not what is compared.
     monkeypatch.setattr(Target, "tolerance", 1e-20)
 

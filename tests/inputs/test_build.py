@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 
 from bayeslin.core.errors import InputError
-from bayeslin.inputs.design.build import NoRows, build_design
+from bayeslin.inputs.design.build import build_design
+from bayeslin.inputs.design.response import read_response
+from bayeslin.inputs.formula.evaluation import Scope
+from bayeslin.inputs.formula.expressions import Expression
 from bayeslin.inputs.tables.reader import read_table
 
 
@@ -29,7 +32,6 @@ def design_of(formula, columns, **options):
         (pd.Categorical(["low", "high"], ["low", "high"], ordered=True), {}, ("low", "high"), [0, 1]),
         (pd.Categorical(["yes", "no"], ["yes", "no", "unused"]), {}, ("no", "yes"), [1, 0]),
         ([0, 0], {"kind": "binary"}, ("0", "1"), [0, 0]),
-        (["b", "b"], {"kind": "binary", "classes": ("b", "a")}, ("b", "a"), [0, 0]),
     ],
 )
 def test_binary_codings(values, options, classes, coded):
@@ -74,7 +76,6 @@ def test_kinds_of_response(formula, values, kind, expected):
         ([1, 2, 3, 0], {"trials": "n", "kind": "count"}, "--trials"),
         ([1, 2, 3, 0], {"weights": "w"}, "negative, -1, at row 2"),
         ([1, 2, 3, 0], {"offset": "log(w)"}, "row 2 of the data, where w is -1"),
-        (list("abca"), {"classes": ("a", "b")}, "'c' at row 3"),
     ],
 )
 def test_bad_responses_and_options(values, options, message):
@@ -110,7 +111,7 @@ def test_rows_are_dropped_together_and_reported():
 def test_dropped_rows_teach_nothing():
     design = design_of("y ~ center(x) + g", {"y": [1, 2, 4, None], "x": [1, 2, 3, 99], "g": list("abac")})
     assert design.matrix.tolist() == [[1, -1, 0], [1, 0, 1], [1, 1, 0]]
-    with pytest.raises(NoRows, match="2 in 'x'"):
+    with pytest.raises(InputError, match="2 in 'x'"):
         design_of("y ~ x", {"y": [1, 2], "x": [None, None]})
 
 
@@ -198,29 +199,6 @@ def test_names_cannot_clash():
         design_of("y ~ . - Intercept", columns)
 
 
-def test_partitions_agree_with_the_whole():
-    frame = pd.DataFrame(
-        {
-            "x": [1, 2, 3, 5, 8, 9],
-            "g": ["1", "1", "b", "c", "b", "c"],
-            "k": [2, 2, 1, 1, 3, 3],
-            "y": list("nnynyy"),
-        }
-    )
-    whole = design_of("y ~ x + C(g) + C(k)", frame)
-    part = design_of(
-        whole.formula, frame[:2], levels={"g": ["1", "b", "c"], "k": [1, 2, 3]}, classes=whole.classes
-    )
-    assert (part.names, part.matrix.tolist(), part.response.tolist()) == (
-        whole.names,
-        whole.matrix[:2].tolist(),
-        [0, 0],
-    )
-    whole = design_of("y ~ poly(x, 2) + C(g)", frame, standardize=True)
-    part = design_of(whole.formula, frame[:2], encoder=whole.encoder, classes=whole.classes)
-    assert part.matrix.tolist() == whole.matrix[:2].tolist()
-
-
 @pytest.mark.parametrize(("dtype", "gap"), [(float, False), (float, True), ("float32", False)])
 def test_a_numeric_frame_is_copied_once(dtype, gap):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40_000, 51)).astype(dtype)).add_prefix("x")
@@ -231,3 +209,13 @@ def test_a_numeric_frame_is_copied_once(dtype, gap):
     tracemalloc.stop()
     assert peak < 1.3 * design.matrix.nbytes
     assert np.array_equal(design.matrix[:, 1:], frame.to_numpy()[gap:, 1:])
+
+
+def test_a_batch_takes_the_classes_of_the_whole():
+    def code(values):
+        scope = Scope(read_table({"y": values}), np.arange(len(values)), {})
+        return read_response(Expression.of_column("y"), scope, "binary", None, None, ("b", "a")).values
+
+    assert code(["a", "a"]).tolist() == [1, 1]
+    with pytest.raises(InputError, match="'c' at row 3"):
+        code(["a", "b", "c"])

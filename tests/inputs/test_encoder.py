@@ -25,8 +25,8 @@ SAVED = {
 def test_the_saved_layout():
     encoder = build_design(SAVED["formula"], DATA, offset="log2(t)").encoder
     assert write_encoder(encoder) == SAVED
-    assert (encoder.inputs, encoder.stateful) == (("x", "g", "t"), True)
-    assert not build_design("y ~ log(x) + g", DATA).encoder.stateful
+    assert encoder.inputs == ("x", "g", "t")
+    assert not build_design("y ~ log(x) + g", DATA).encoder.transforms
 
 
 def test_new_rows_keep_their_places():
@@ -103,3 +103,24 @@ def test_a_loaded_encoder_gives_the_same_numbers_for_any_subset(right):
 def test_damage_is_refused(change):
     with pytest.raises(InputError, match="damaged"):
         read_encoder(SAVED | change)
+
+
+LOGIC = read_table({"y": [1, 2, 4, 3], "g": [0, 1, 0, 1], "h": [0, 1, 1, 0], "flag": [0, 1, 0, 1]})
+
+
+@pytest.mark.parametrize("inside", ["g == h & flag", "flag | g != h", "(g) == (h) & (flag)"])
+def test_logic_beside_a_comparison_needs_brackets(inside):
+    with pytest.raises(InputError, match="comparison in brackets"):
+        build_design(f"y ~ I({inside})", LOGIC)
+    with pytest.raises(InputError, match="comparison in brackets"):
+        build_design("y ~ g", LOGIC, weights=f"I({inside})")
+
+
+@pytest.mark.parametrize(
+    ("inside", "expected"),
+    [("(g == h) & flag", [0, 1, 0, 0]), ("g == (h & flag)", [1, 1, 1, 0]), ("(h & flag) == g", [1, 1, 1, 0])],
+)
+def test_brackets_settle_logic_and_a_saved_formula_needs_none(inside, expected):
+    saved = write_encoder(build_design(f"y ~ 0 + I({inside})", LOGIC).encoder)
+    saved["formula"] = "y ~ 0 + I(g == h & flag)"
+    assert read_encoder(saved).encode(LOGIC).matrix[:, 0].tolist() == expected

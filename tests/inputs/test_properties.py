@@ -86,7 +86,7 @@ def test_any_file_is_read_or_refused(tmp_path_factory, content, options):
         table = read_table(path, **options)
     except InputError:
         return
-    assert len(table.lines) == len(table)
+    assert len(table.origin.lines) == len(table)
     check_or_refuse("y ~ .", table)
 
 

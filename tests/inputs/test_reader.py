@@ -11,6 +11,7 @@ import pytest
 from bayeslin.core.errors import InputError
 from bayeslin.inputs.design.build import build_design
 from bayeslin.inputs.tables import reader
+from bayeslin.inputs.tables.decoding import decode
 from bayeslin.inputs.tables.reader import read_matrix, read_table
 
 CLEAN = "x,g,y\n1.5,é,2100.25\n-2,b,3.9\n3,é,6.2\n4,b,7.8\n"
@@ -55,10 +56,7 @@ SAVINGS = {
     "full-width digits": CLEAN.replace("1.5", "１．５"),
     "percent": "x,g,y\n150%,é,2100.25\n-200%,b,3.9\n300%,é,6.2\n400 %,b,7.8\n",
     "decomposed accents": CLEAN.replace("é", "e\u0301", 1),
-    **{
-        name: CLEAN.encode(name)
-        for name in ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-    },
+    **{name: CLEAN.encode(name) for name in ["utf-8-sig", "utf-16", "utf-32", "cp1252"]},
     **{repr(end): CLEAN.replace("\n", end) for end in ["\r\n", "\r", "\r\r\n", "\n\n", ",\n", ",,\n"]},
     "gzip": gzip.compress(CLEAN.encode()),
     "no final line end": CLEAN.strip(),
@@ -170,7 +168,9 @@ def test_spellings_of_missing(save, gap):
 @pytest.mark.parametrize("levels", [["None", "mild", "severe"], ["+", "-"], ["K", "Na"]])
 def test_words_that_only_resemble_missing_are_levels(levels):
     design = build_design("y ~ g", read_table({"g": levels * 3, "y": range(3 * len(levels))}))
-    assert design.encoder.levels == {"g": levels}
+    assert [(f.expression.name, list(f.levels)) for f in design.encoder.factors if f.levels] == [
+        ("g", levels)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -278,7 +278,7 @@ def test_the_quick_parser_agrees_with_the_careful_one(save, monkeypatch):
     careful = read_table(path)
     assert quick.frame.dtypes.iloc[0] != careful.frame.dtypes.iloc[0]
     assert quick.frame.to_numpy().tolist() == careful.frame.to_numpy().tolist()
-    assert quick.lines.tolist() == careful.lines.tolist()
+    assert quick.origin.lines.tolist() == careful.origin.lines.tolist()
     assert quick.blank.tolist() == careful.blank.tolist()
     assert build_design("y ~ .", quick).matrix.tolist() == build_design("y ~ .", careful).matrix.tolist()
 
@@ -320,3 +320,28 @@ def test_matrix(save, content):
 def test_bad_matrix(save, content, message):
     with pytest.raises(InputError, match=message):
         read_matrix(save(content))
+
+
+@pytest.mark.parametrize("rows", [0, 30_000])
+@pytest.mark.parametrize("word", ["é", "±", "ÉÈ", "12 €"])
+@pytest.mark.parametrize(
+    ("mark", "encoding"),
+    [("", "utf-8"), ("", "cp1252")]
+    + [("\ufeff", name) for name in ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]],
+)
+def test_short_and_long_text_is_decoded(rows, word, mark, encoding):
+    text = "BMI,g\n" + "1.25,abc\n" * rows + f"1,{word}\n"
+    assert decode((mark + text).encode(encoding), None, "data") == (text, encoding == "cp1252")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_with_no_mark_must_be_named(save, encoding):
+    with pytest.raises(InputError, match="--encoding must name, such as utf-16-le"):
+        read_table(save(CLEAN.encode(encoding)))
+    assert_clean(read_table(save(CLEAN.encode(encoding)), encoding=encoding))
+
+
+def test_a_false_mark_is_refused_and_an_undefined_byte_is_not(save):
+    with pytest.raises(InputError, match="marked as utf-8"):
+        read_table(save(b"\xef\xbb\xbf" + CLEAN.encode("cp1252")))
+    assert read_table(save(b"x,g\n1,a\x81\n2,b\n")).column("x").numbers().tolist() == [1, 2]

@@ -8,11 +8,11 @@ from bayeslin.core.errors import InputError
 from bayeslin.inputs import limits
 from bayeslin.inputs.design.factors import Factor
 
-Block = tuple[tuple[Factor, bool], ...]
-"""Factors, each with whether it is reduced. Its columns are all products of one column of each."""
+Subterm = tuple[tuple[Factor, bool], ...]
+"""Part of a term: factors, each with whether it is reduced. Its columns are products of theirs."""
 
 
-def code_terms(terms: Iterable[tuple[Factor, ...]]) -> list[Block]:
+def code_terms(terms: Iterable[tuple[Factor, ...]]) -> list[Subterm]:
     """The coding of patsy and formulaic.
 
     A full set of dummies spans 1 + (its reduced set). Multiply a term out in that way, strike the
@@ -36,12 +36,12 @@ def code_terms(terms: Iterable[tuple[Factor, ...]]) -> list[Block]:
     return blocks
 
 
-def count_columns(blocks: Iterable[Block]) -> int:
+def count_columns(blocks: Iterable[Subterm]) -> int:
     return sum(math.prod(factor.width - reduced for factor, reduced in block) for block in blocks)
 
 
-def _join(pieces: list[Block]) -> list[Block]:
-    joined: list[Block] = []
+def _join(pieces: list[Subterm]) -> list[Subterm]:
+    joined: list[Subterm] = []
     for piece in sorted(pieces, key=len):
         for smaller in joined:
             extra = set(piece) - set(smaller)
@@ -54,7 +54,7 @@ def _join(pieces: list[Block]) -> list[Block]:
     return joined
 
 
-def block_names(block: Block) -> list[str]:
+def block_names(block: Subterm) -> list[str]:
     """The first factor varies fastest."""
     names = [factor.names(reduced) for factor, reduced in reversed(block)]
     return [":".join(reversed(parts)) for parts in itertools.product(*names)] if block else ["Intercept"]

@@ -10,7 +10,7 @@ import numpy as np
 from bayeslin.core.errors import InputError
 from bayeslin.inputs.formula.arguments import CATEGORICAL, R_FACTORS, factor_options, function_name
 from bayeslin.inputs.formula.evaluation import Scope
-from bayeslin.inputs.formula.expressions import Expression, Variable, source
+from bayeslin.inputs.formula.expressions import Expression, source
 from bayeslin.inputs.spelling import fold, listing, number_label, quote
 from bayeslin.inputs.tables import cells
 from bayeslin.inputs.tables.column import Labels
@@ -94,12 +94,11 @@ def _order_depends_on_locale(levels: list[str]) -> bool:
 
 
 def _relevel(call: ast.Call, found: Categories, values: Labels, scope: Scope) -> Categories:
-    (ref,), inner = factor_options(call)["ref"], call.args[0]
+    (ref,) = factor_options(call)["ref"]
+    column = Expression(call.args[0]).column
     if isinstance(ref, str | bool):
         index = int(match_levels([as_label(ref)], found.levels)[0])
-    elif function_name(inner) in R_FACTORS or (
-        isinstance(inner, Variable) and scope.table.column(inner.id).is_text
-    ):
+    elif function_name(call.args[0]) in R_FACTORS or (column and scope.table.column(column).is_text):
         index = int(ref) - 1 if ref == int(ref) else -1
     else:
         raise InputError(

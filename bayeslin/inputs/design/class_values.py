@@ -26,7 +26,7 @@ def values_of_names(names: Sequence[str]) -> tuple[ClassValue, ...]:
 def values_of_column(column: str, names: Sequence[str], codes: Array, scope: Scope) -> tuple[ClassValue, ...]:
     """A typed column says what each class is: it is the cell of the first row that has it."""
     table, spelt = scope.table, values_of_names(names)
-    if table.lines is not None:
+    if table.origin.lines is not None:
         return spelt
     series = table.frame.iloc[:, table.header.index(column)]
     values: list[ClassValue] = []

@@ -8,14 +8,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayeslin.core.errors import Note
 from bayeslin.inputs.design.blocks import block_names
 from bayeslin.inputs.design.encoder import Encoder, Omitted
-from bayeslin.inputs.spelling import listing
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.degeneracy import dependent_columns
 from bayeslin.numerics.rank import column_lengths
-from bayeslin.numerics.triangles import triangle
+from bayeslin.numerics.triangles import stacked_triangle
 
 _IN_SPAN = 1e-10
 """A unit column this near to the span of earlier ones adds nothing to them."""
@@ -49,9 +47,7 @@ def _spanned(matrix: Array) -> Iterator[tuple[int, dict[int, float]]]:
     from scipy.linalg import solve_triangular
 
     lengths = column_lengths(matrix)
-    unit = matrix / lengths
-    if len(unit) > len(lengths):
-        unit = triangle(np.ones(len(unit)), unit)
+    unit = stacked_triangle([matrix / lengths], len(lengths))
     axes, upper = np.zeros((2, len(unit), len(unit)))
     kept: list[int] = []
     for column, vector in enumerate(unit.T):
@@ -67,12 +63,3 @@ def _spanned(matrix: Array) -> Iterator[tuple[int, dict[int, float]]]:
         shares = solve_triangular(upper[:rank, :rank], along) if rank else along
         pairs = zip(kept, shares, strict=True)
         yield column, {j: float(s * lengths[column] / lengths[j]) for j, s in pairs if abs(s) > _IN_SPAN}
-
-
-def omission_notes(encoder: Encoder) -> Iterator[Note]:
-    if encoder.omitted:
-        yield Note(
-            "empty-cell",
-            f"Left out {listing(encoder.omitted)}: a combination of levels in the interaction has no rows, "
-            "or too few to estimate it. The fit cannot predict for such a combination.",
-        )

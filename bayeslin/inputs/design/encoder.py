@@ -1,20 +1,21 @@
 """Raw rows to design columns, in the same way for the training rows and for new ones."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from bayeslin.core.errors import InputError
+from bayeslin.core.errors import InputError, Note
 from bayeslin.inputs import limits
-from bayeslin.inputs.design.blocks import Block, block_names
+from bayeslin.inputs.design.blocks import Subterm, block_names
 from bayeslin.inputs.design.class_values import ClassValue
 from bayeslin.inputs.design.factors import Factor
 from bayeslin.inputs.formula.evaluation import Scope
-from bayeslin.inputs.formula.expressions import Expression
-from bayeslin.inputs.formula.transform import Transform
-from bayeslin.inputs.spelling import quote
+from bayeslin.inputs.formula.expressions import Expression, columns_of
+from bayeslin.inputs.formula.transform import StatefulTransform
+from bayeslin.inputs.spelling import listing, quote
 from bayeslin.inputs.tables.table import Table
 from bayeslin.numerics.arrays import Array
 
@@ -37,8 +38,8 @@ class Encoder:
     """Everything that a formula learnt from the training rows."""
 
     formula: str
-    blocks: tuple[Block, ...]
-    transforms: dict[str, Transform]
+    blocks: tuple[Subterm, ...]
+    transforms: dict[str, StatefulTransform]
     offset: Expression | None = None
     scaling: tuple[Array, Array] | None = None
     """What is taken from each column, and what it is then divided by."""
@@ -75,17 +76,22 @@ class Encoder:
     def inputs(self) -> tuple[str, ...]:
         """The raw columns that `encode` reads, the offset's last."""
         expressions = [factor.expression for factor in self.factors] + ([self.offset] if self.offset else [])
-        return tuple(dict.fromkeys(name for expression in expressions for name in expression.inputs))
+        return tuple(columns_of(expressions))
 
-    @property
-    def levels(self) -> dict[str, list[str]]:
-        """The levels of each categorical factor, as `build_design` takes them."""
-        return {f.expression.name: list(f.levels) for f in self.factors if f.levels is not None}
-
-    @property
-    def stateful(self) -> bool:
-        """Whether the formula learnt anything from the rows besides levels."""
-        return bool(self.transforms)
+    def notes(self) -> Iterator[Note]:
+        """The warnings about columns that were left out or centred."""
+        if self.omitted:
+            yield Note(
+                "empty-cell",
+                f"Left out {listing(self.omitted)}: a combination of levels in the interaction has no rows, "
+                "or too few to estimate it. The fit cannot predict for such a combination.",
+            )
+        if self.scaling is not None and self.intercept is None:
+            yield Note(
+                "centred-without-intercept",
+                "--standardize centres the columns and the formula has no intercept, so the linear predictor "
+                "is 0 at the columns' means. That is a different model from the one on the raw columns.",
+            )
 
     def with_scaling(self, mean: Array, sd: Array) -> "Encoder":
         """Standardising by these moments of the unscaled columns. The intercept is left alone."""
@@ -146,7 +152,7 @@ class Encoder:
         return matrix
 
 
-def _block_values(block: Block, scope: Scope) -> Array:
+def _block_values(block: Subterm, scope: Scope) -> Array:
     if not block:
         return np.ones((1, 1))
     values, *others = (factor.values(scope, reduced) for factor, reduced in block)

@@ -5,7 +5,7 @@ columns     the names of the design's columns
 factors     each {"column": name} or {"expression": text}, with "levels" if categorical, and
             "level_of": {value: level} if its values are renamed
 blocks      each a list of {"factor": index, "reduced": bool}; the empty list is the intercept
-transforms  what each call such as "scale(x)" learnt: the fields of its class in bases.py
+transforms  what each call such as "scale(x)" learnt: the keys that `_STATE` lists
 offset      null, or as a factor
 scaling     null, or {"mean": [...], "sd": [...]}
 
@@ -17,8 +17,8 @@ class_values  the response's classes as booleans, numbers or text
 
 import ast
 import math
-from dataclasses import asdict, replace
-from typing import Any, get_args, get_type_hints
+from dataclasses import astuple, replace
+from typing import Any, get_args
 
 import numpy as np
 
@@ -32,7 +32,27 @@ from bayeslin.inputs.formula.arguments import CATEGORICAL, function_name, split_
 from bayeslin.inputs.formula.bases import BASES, TRANSFORMS
 from bayeslin.inputs.formula.expressions import Expression, parse_expression, source
 from bayeslin.inputs.formula.parser import check_formula
-from bayeslin.inputs.formula.transform import Transform
+from bayeslin.inputs.formula.transform import StatefulTransform
+
+_STATE: dict[str, dict[str, Any]] = {
+    "center": {"mean": float},
+    "scale": {"mean": float, "sd": float},
+    "poly": {"degree": int, "shifts": list[float], "norms": list[float]},
+    "gaussian": {"centers": list[float], "width": float},
+    "sigmoid": {"centers": list[float], "width": float},
+    "bs": {"knots": list[float], "degree": int, "include_intercept": bool, "extrapolation": str},
+    "ns": {"knots": list[float], "intercept": bool},
+    "cr": {"knots": list[float], "means": list[float]},
+    "cc": {"knots": list[float], "means": list[float]},
+    "kernel": {
+        "centers": list[list[float]],
+        "kind": str,
+        "gamma": float,
+        "degree": int,
+        "whitening": list[list[float]],
+    },
+}
+"""For each function of a formula, the saved keys and their types, in the order that its class takes them."""
 
 
 def write_encoder(encoder: Encoder) -> dict[str, Any]:
@@ -46,7 +66,9 @@ def write_encoder(encoder: Encoder) -> dict[str, Any]:
             [{"factor": index[factor], "reduced": reduced} for factor, reduced in block]
             for block in encoder.blocks
         ],
-        "transforms": {text: asdict(transform) for text, transform in encoder.transforms.items()},
+        "transforms": {
+            text: _write_transform(text, transform) for text, transform in encoder.transforms.items()
+        },
         "offset": _write_expression(encoder.offset) if encoder.offset else None,
         "scaling": {"mean": scaling[0].tolist(), "sd": scaling[1].tolist()} if scaling else None,
     }
@@ -62,16 +84,16 @@ def read_encoder(data: Any) -> Encoder:
     try:
         with np.errstate(all="ignore"):
             return _read(data)
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
-        cause = str(error) if isinstance(error, InputError) else "A field is missing or has the wrong form."
-        raise InputError(
-            f"The saved fit is damaged in its formula or columns. {cause} Fit and save it again."
-        ) from None
+    except InputError as error:
+        cause = str(error)
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
+        cause = "A field is missing or has the wrong form."
+    raise InputError(f"The saved fit is damaged in its formula or columns. {cause} Fit and save it again.")
 
 
 def _read(data: Any) -> Encoder:
     check_formula(data["formula"])
-    transforms: dict[str, Transform] = {}
+    transforms: dict[str, StatefulTransform] = {}
 
     def expression(entry: Any) -> Expression:
         if "column" in entry:
@@ -113,6 +135,11 @@ def _write_expression(expression: Expression) -> dict[str, Any]:
     return {"column": expression.column} if expression.column else {"expression": expression.name}
 
 
+def _write_transform(text: str, transform: StatefulTransform) -> dict[str, Any]:
+    keys = _STATE[function_name(parse_expression(text).tree)]
+    return dict(zip(keys, astuple(transform), strict=True))
+
+
 def _write_factor(factor: Factor) -> dict[str, Any]:
     entry = _write_expression(factor.expression)
     if factor.levels:
@@ -122,7 +149,7 @@ def _write_factor(factor: Factor) -> dict[str, Any]:
     return entry
 
 
-def _read_factor(expression: Expression, entry: Any, transforms: dict[str, Transform]) -> Factor:
+def _read_factor(expression: Expression, entry: Any, transforms: dict[str, StatefulTransform]) -> Factor:
     function, levels, level_of = function_name(expression.tree), entry.get("levels"), entry.get("level_of")
     if levels is None:
         _require(function not in CATEGORICAL)
@@ -148,16 +175,16 @@ def _read_class_values(data: Any) -> tuple[ClassValue, ...] | None:
     return tuple(data)
 
 
-def _read_transform(call: ast.Call, state: Any) -> Transform:
-    kind = TRANSFORMS[function_name(call)]
-    hints = get_type_hints(kind)
-    transform: Transform = kind(**{name: _typed(value, hints[name]) for name, value in state.items()})
+def _read_transform(call: ast.Call, state: Any) -> StatefulTransform:
+    kind, keys = TRANSFORMS[function_name(call)], _STATE[function_name(call)]
+    _require(set(state) == set(keys))
+    transform: StatefulTransform = kind(*(_typed(state[key], form) for key, form in keys.items()))
     _require(len(transform.labels) <= limits.BASIS_SIZE + limits.DEGREE + 2)
     # A trial on one point finds state whose parts do not fit together.
-    point = getattr(transform, "knots", [0.0])[0]
+    point = state.get("knots", [0.0])[0]
     trial = transform(np.full((1, len(split_arguments(call)[0])) if kind.several_inputs else 1, point))
     _require(trial.shape == ((1, len(transform.labels)) if function_name(call) in BASES else (1,)))
-    _require(all(getattr(transform, name, 1) > 0 for name in ("sd", "width", "gamma")))
+    _require(all(state.get(name, 1) > 0 for name in ("sd", "width", "gamma")))
     return transform
 
 

@@ -4,7 +4,6 @@ import ast
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from bayeslin.inputs.formula.arguments import category_options, function_name
 from bayeslin.inputs.formula.bases import BASES
 from bayeslin.inputs.formula.evaluation import Scope
 from bayeslin.inputs.formula.expressions import Expression
-from bayeslin.inputs.formula.transform import Transform
+from bayeslin.inputs.formula.transform import StatefulTransform
 from bayeslin.inputs.spelling import listing, quote
 from bayeslin.numerics.arrays import Array
 
@@ -26,7 +25,7 @@ class Factor:
 
     expression: Expression
     levels: tuple[str, ...] | None = None
-    basis: Transform | None = None
+    basis: StatefulTransform | None = None
     level_of: dict[str, str] | None = None
     """The level of each of the column's values, where R's labels= has renamed them."""
 
@@ -58,8 +57,10 @@ class Factor:
 
     def names(self, reduced: bool) -> list[str]:
         name = self.expression.name
+        if self.basis:
+            return [f"{name}[{label}]" for label in self.basis.labels[1 if reduced else 0 :]]
         if self.levels is None:
-            return [f"{name}[{label}]" for label in self.basis.labels[reduced:]] if self.basis else [name]
+            return [name]
         if not reduced:
             return [f"{name}[{level}]" for level in self.levels]
         contrast, base = self._contrast
@@ -70,12 +71,12 @@ class Factor:
         """(n, columns), in the order of `names`."""
         if self.levels is None:
             values = scope.numbers(self.expression)
-            return values[:, reduced:] if self.basis else values[:, None]
+            return values[:, 1 if reduced else 0 :] if self.basis else values[:, None]
         coding = np.eye(len(self.levels), dtype=np.int8)
         if reduced:
             contrast, base = self._contrast
             coding = np.delete(coding, base, axis=1)
-            coding[base] = -(contrast == "sum")
+            coding[base] = -1 if contrast == "sum" else 0
         return coding[self._codes(scope, self.levels)]
 
     def _codes(self, scope: Scope, levels: Sequence[str]) -> Array:
@@ -94,7 +95,7 @@ class Factor:
         return codes[labels.codes]
 
 
-def learn_factor(expression: Expression, scope: Scope, forced: dict[str, Sequence[Any]]) -> Factor:
+def learn_factor(expression: Expression, scope: Scope) -> Factor:
     """Decide what kind of factor an expression is, and learn its levels or its basis."""
     tree, function = expression.tree, function_name(expression.tree)
     if isinstance(tree, ast.Call) and function in BASES:
@@ -105,8 +106,6 @@ def learn_factor(expression: Expression, scope: Scope, forced: dict[str, Sequenc
         renamed = any(value != level for value, level in found.level_of.items())
         return Factor(expression, tuple(found.used), level_of=found.level_of if renamed else None)
     given = category_options(tree)[2] if isinstance(tree, ast.Call) and function == "C" else None
-    if given is None and (function == "C" or expression.column):
-        given = forced.get(expression.name, forced.get(Expression(node).name))
     if given is not None:
         levels = list(dict.fromkeys(map(as_label, given)))
     elif function == "C" or (expression.column and scope.table.column(expression.column).is_text):

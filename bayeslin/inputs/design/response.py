@@ -1,6 +1,5 @@
 """The left side of a formula as numbers, counts, events or classes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -45,10 +44,10 @@ def read_response(
     kind: ResponseKind | None,
     event: Any,
     trials: Array | None,
-    classes: Sequence[Any] | None,
+    classes: tuple[str, ...] | None = None,
     proportions: bool | None = None,
 ) -> Response:
-    """Code the response. Its kind, and whether it holds proportions, are inferred if not given."""
+    """Code the response. The batches of a partitioned fit are told its kind, classes and `proportions`."""
     name = expression.name
     if function_name(expression.tree) in BASES:
         raise InputError(
@@ -56,8 +55,8 @@ def read_response(
         )
     if trials is not None:
         return _successes(expression, scope, kind, event, trials, proportions)
-    if kind is None and (event is not None or classes is not None):
-        kind = "binary" if classes is None or len(classes) == 2 else "classes"
+    if kind is None and event is not None:
+        kind = "binary"
     if event is not None and kind != "binary":
         raise InputError("--event applies only to a binary response. Drop it, or choose --family logistic.")
     text = _is_text(expression, scope)
@@ -69,9 +68,9 @@ def read_response(
                 "numbers. Choose a classification family or method, or another response."
             )
         values = np.array(scope.numbers(expression))
-        return Response(
-            kind, check_counts(values, scope, f"The response {quote(name)}") if kind == "count" else values
-        )
+        if kind == "count":
+            check_counts(values, scope, f"The response {quote(name)}")
+        return Response(kind, values)
     if not text:
         values = np.array(scope.numbers(expression))  # A stray word is refused here.
         if kind is None and (len(values) == 1 or ((values != values.min()) & (values != values.max())).any()):
@@ -80,7 +79,7 @@ def read_response(
             _refuse_proportions(values, kind, name, scope)
     labels, arranged = _labels(expression, scope, reorder=classes is None)
     if classes is not None:
-        response = _forced(labels, tuple(map(as_label, classes)), kind or "classes", name, scope)
+        response = _forced(labels, classes, kind or "classes", name, scope)
     elif kind == "binary" or (kind is None and len(labels.levels) == 2):
         if event is None and arranged and len(labels.levels) == 2:
             event = labels.levels[1]
@@ -221,8 +220,6 @@ def _classes(labels: Labels, name: str, scope: Scope) -> Response:
 def _forced(
     labels: Labels, classes: tuple[str, ...], kind: ResponseKind, name: str, scope: Scope
 ) -> Response:
-    if kind == "binary" and len(classes) != 2:
-        raise InputError(f"A binary response has two classes, not {len(classes)}. Use --family softmax.")
     codes = match_levels(labels.levels, classes)
     if (codes < 0).any():
         level = int(codes.argmin())

@@ -13,10 +13,9 @@ from bayeslin.inputs.design.blocks import code_terms, count_columns
 from bayeslin.inputs.design.factors import Factor
 from bayeslin.inputs.formula.arguments import function_name
 from bayeslin.inputs.formula.evaluation import Scope
-from bayeslin.inputs.formula.expressions import Expression
+from bayeslin.inputs.formula.expressions import Expression, is_logical, source
 from bayeslin.inputs.spelling import fold, in_formula, listing, number_label, quote
 from bayeslin.inputs.tables import cells
-from bayeslin.inputs.tables.column import TextColumn
 from bayeslin.numerics.arrays import Array
 
 _WHOLE_TO_WITHIN = 1e-9
@@ -33,13 +32,11 @@ def refuse_unmeant(factors: Sequence[Factor], swept: frozenset[str], scope: Scop
     found = {}
     for factor in factors:
         name = factor.expression.column
-        if (
-            name
-            and factor.levels is not None
-            and (reason := _text_fault(name, factor.levels, scope, name in swept))
-        ):
+        if not name:
+            continue
+        if factor.levels is not None and (reason := _text_fault(name, factor.levels, scope, name in swept)):
             found[name] = reason
-        elif name and factor.levels is None and name in swept and _is_row_number(name, scope):
+        elif factor.levels is None and name in swept and _is_row_number(name, scope):
             found[name] = "looks like an identifier"
     if not found:
         return
@@ -133,10 +130,9 @@ def true_false_notes(terms: Sequence[tuple[Factor, ...]], columns: int, scope: S
         return
     if (wider := count_columns(blocks)) > columns:
         whole = {factor for block in blocks for factor, reduced in block if not reduced}
-        flags = [f.expression for f in as_levels if as_levels[f] in whole] or [
-            f.expression for f in as_levels
-        ]
-        first = in_formula(flags[0].column) if flags[0].column else flags[0].name
+        unreduced = [factor for factor in as_levels if as_levels[factor] in whole]
+        flags = [factor.expression for factor in unreduced or as_levels]
+        first = source(flags[0].tree)
         yield Note(
             "true-false-as-number",
             f"True and false in {listing(flag.name for flag in flags)} count as 1 and 0, so this model has "
@@ -150,11 +146,9 @@ def _is_true_false(factor: Factor, scope: Scope) -> bool:
     if factor.levels is not None:
         return False
     if expression.column:
-        column = scope.table.column(expression.column)
-        return isinstance(column, TextColumn) and all(text.lower() in cells.TRUTH for text in column.texts)
+        return scope.table.column(expression.column).is_true_false
     tree = expression.arguments[0].tree if function_name(expression.tree) == "I" else expression.tree
-    logical = isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.BitAnd | ast.BitOr)
-    return logical or isinstance(tree, ast.Compare)
+    return is_logical(tree) or isinstance(tree, ast.Compare)
 
 
 def check_names(names: Sequence[str], factors: Sequence[Factor]) -> None:

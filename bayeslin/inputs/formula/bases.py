@@ -13,12 +13,12 @@ from bayeslin.core.errors import InputError
 from bayeslin.inputs import limits
 from bayeslin.inputs.formula.kernel_basis import KernelBasis
 from bayeslin.inputs.formula.splines import BSpline, CyclicSpline, NaturalBSpline, NaturalSpline
-from bayeslin.inputs.formula.transform import Transform, number, numbers, spread, whole
+from bayeslin.inputs.formula.transform import StatefulTransform, number, numbers, spread, whole
 from bayeslin.numerics.arrays import Array
 
 
 @dataclass(frozen=True)
-class Center(Transform):
+class Center(StatefulTransform):
     """x − mean."""
 
     mean: float
@@ -32,7 +32,7 @@ class Center(Transform):
 
 
 @dataclass(frozen=True)
-class Scale(Transform):
+class Scale(StatefulTransform):
     """(x − mean) / sd, with divisor n − ddof."""
 
     mean: float
@@ -56,7 +56,7 @@ class Scale(Transform):
 
 
 @dataclass(frozen=True)
-class Polynomial(Transform):
+class Polynomial(StatefulTransform):
     """Polynomials of degree 1, 2, … that are orthonormal over the training rows, or raw powers.
 
     By the three-term recurrence b[k+1] p[k+1] = (x − a[k]) p[k] − b[k] p[k−1], with p[0] = 1 / b[0].
@@ -102,7 +102,7 @@ class Polynomial(Transform):
 
 
 @dataclass(frozen=True)
-class _Local(Transform):
+class _Local(StatefulTransform):
     """Copies of one shape at centres μ, evenly spaced over the data unless given, with a width s."""
 
     centers: list[float]

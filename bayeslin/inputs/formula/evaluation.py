@@ -11,7 +11,7 @@ from bayeslin.core.errors import InputError
 from bayeslin.inputs.formula.arguments import R_TRUTH, function_name, split_arguments
 from bayeslin.inputs.formula.bases import TRANSFORMS
 from bayeslin.inputs.formula.expressions import FUNCTIONS, OPERATORS, Expression, Variable, source
-from bayeslin.inputs.formula.transform import Transform
+from bayeslin.inputs.formula.transform import StatefulTransform
 from bayeslin.inputs.spelling import fold, listing, number_label, quote
 from bayeslin.inputs.tables.column import Labels, Rows
 from bayeslin.inputs.tables.table import Table
@@ -24,7 +24,7 @@ class Scope:
 
     table: Table
     rows: Array
-    transforms: dict[str, Transform]
+    transforms: dict[str, StatefulTransform]
     counts: Array | None = None
     """The rows' weights while training. Without them nothing is learnt."""
 
@@ -38,14 +38,14 @@ class Scope:
         return np.asarray(self._finite(expression.tree), dtype=float)
 
     def labels(self, node: ast.expr) -> Labels:
-        if isinstance(node, Variable):
-            return self.table.column(node.id).labels(self.selection)
+        if name := Expression(node).column:
+            return self.table.column(name).labels(self.selection)
         return Labels.of_numbers(self._finite(node))
 
     def place(self, row: int) -> str:
-        return self.table.place(int(self.rows[row]))
+        return self.table.origin.place(int(self.rows[row]))
 
-    def transform(self, call: ast.Call) -> Transform:
+    def transform(self, call: ast.Call) -> StatefulTransform:
         key = source(call)
         if key not in self.transforms and self.counts is not None:
             kind, options = TRANSFORMS[function_name(call)], split_arguments(call)[1]
@@ -68,7 +68,7 @@ class Scope:
         return np.column_stack(columns) if TRANSFORMS[function_name(call)].several_inputs else columns[0]
 
     def _finite(self, node: ast.expr) -> Array:
-        if isinstance(node, Variable):
+        if Expression(node).column:
             return self._value(node)
         with np.errstate(all="ignore"):
             values = self._value(node)
@@ -78,10 +78,11 @@ class Scope:
             row = self.rows[first[0]]
             columns = [self.table.column(name) for name in Expression(node).inputs[:4]]
             given = [f"{c.name} is {number_label(c.numbers()[row])}" for c in columns if not c.is_text]
+            where = f", where {' and '.join(given)}" if given else ""
             raise InputError(
                 f"{source(node)} is {'undefined' if np.isnan(values[first]) else 'infinite'} at "
-                f"{self.place(first[0])}{', where ' * bool(given)}{' and '.join(given)}. "
-                "Remove such rows, or use a transform that is defined for them."
+                f"{self.place(first[0])}{where}. Remove such rows, or use a transform that is defined "
+                "for them."
             )
         return values
 

@@ -8,7 +8,7 @@ import ast
 import copy
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -109,6 +109,10 @@ class Expression:
         return parse_expression(self.name, find)
 
 
+def columns_of(expressions: Iterable[Expression]) -> list[str]:
+    return list(dict.fromkeys(name for expression in expressions for name in expression.inputs))
+
+
 class _Writer(ast.NodeTransformer):
     def visit_Variable(self, node: Variable) -> ast.Name:
         return ast.Name(in_formula(node.id))
@@ -116,9 +120,7 @@ class _Writer(ast.NodeTransformer):
     def visit_Compare(self, node: ast.Compare) -> ast.Compare:
         """Here a bare TRUE is R's constant, so a column of that name needs its back-ticks."""
         left, right = (
-            ast.Name(f"`{side.id}`")
-            if isinstance(side, Variable) and side.id in R_TRUTH
-            else self.visit(side)
+            ast.Name(f"`{name}`") if (name := Expression(side).column) in R_TRUTH else self.visit(side)
             for side in (node.left, *node.comparators)
         )
         return ast.Compare(left, node.ops, [right])
@@ -164,6 +166,29 @@ def parse_expression(text: str, find: Callable[[str], str] = str) -> Expression:
     return expression
 
 
+def check_logic(expression: Expression) -> None:
+    """R reads x > 1 & flag as (x > 1) & flag, and Python as x > (1 & flag), so brackets must say which.
+
+    This is for an expression as it was typed. A saved one has lost the brackets that Python does not need.
+    """
+    for node in ast.walk(expression.tree):
+        if not isinstance(node, ast.Compare):
+            continue
+        # A comparison's span includes its sides' brackets, and a side's own span does not.
+        left, right = node.left, node.comparators[0]
+        bare_left = (left.lineno, left.col_offset) == (node.lineno, node.col_offset)
+        bare_right = (right.end_lineno, right.end_col_offset) == (node.end_lineno, node.end_col_offset)
+        if (bare_left and is_logical(left)) or (bare_right and is_logical(right)):
+            raise InputError(
+                f"In {quote(expression.name)}, & or | would be applied before the comparison. "
+                "Put the comparison in brackets, as in I((x > 1) & flag)."
+            )
+
+
+def is_logical(node: ast.expr) -> bool:
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd | ast.BitOr)
+
+
 def _from_r(code: str) -> str:
     """Respell what Python's parser would refuse or misread. ** binds just as R's ^ does."""
     code = re.sub(r"\bas\.factor(?=\s*\()", _AS_FACTOR, code)
@@ -188,13 +213,16 @@ class _Checker:
     find: Callable[[str], str]
 
     def check(self, node: ast.expr, depth: int) -> ast.expr:
+        return ast.copy_location(self.rebuild(node, depth), node)
+
+    def rebuild(self, node: ast.expr, depth: int) -> ast.expr:
         if depth > limits.OPERATIONS:
             raise self.refuse(f"it chains more than the limit of {limits.OPERATIONS} operations. Shorten it")
         match node:
             case ast.Name() | ast.Attribute() if dotted(node) in ("np.pi", "np.e"):
                 return node
             case ast.Name() | ast.Attribute() if dotted(node):
-                return Variable(self.find(dotted(node)), col_offset=node.col_offset)
+                return Variable(self.find(dotted(node)))
             case ast.Constant(value=int() | float() as number) if abs(number) < 1e300:
                 return node
             case ast.BinOp(left, op, right) if type(op) in OPERATORS:
@@ -202,9 +230,8 @@ class _Checker:
             case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
                 return ast.UnaryOp(op, self.check(operand, depth + 1))
             case ast.Compare(left, [ast.Eq() | ast.NotEq()], [ast.Constant(value=str())]) if dotted(left):
-                return ast.Compare(
-                    Variable(self.find(dotted(left)), col_offset=left.col_offset), node.ops, node.comparators
-                )
+                column = ast.copy_location(Variable(self.find(dotted(left))), left)
+                return ast.Compare(column, node.ops, node.comparators)
             case ast.Compare(left, [op], [right]) if type(op) in OPERATORS:
                 left, right = (
                     side if dotted(side) in R_TRUTH else self.check(side, depth + 1) for side in (left, right)
@@ -223,7 +250,8 @@ class _Checker:
         if name in FUNCTIONS or name in _WHOLE_TERMS:
             count = _WHOLE_TERMS.get(name) or getattr(FUNCTIONS[name], "nin", 1)
             if call.keywords or len(call.args) != count:
-                raise self.refuse(f"{name} takes {count} argument{'s' * (count > 1)} and no options")
+                takes = "1 argument" if count == 1 else f"{count} arguments"
+                raise self.refuse(f"{name} takes {takes} and no options")
             if depth and name in _WHOLE_TERMS:
                 raise self.refuse(f"{name} cannot be inside another expression")
         elif name in (*CATEGORICAL, *TRANSFORMS):

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from bayeslin.inputs import limits
-from bayeslin.inputs.formula.transform import Transform, choice, number, spread, whole
+from bayeslin.inputs.formula.transform import StatefulTransform, choice, number, spread, whole
 from bayeslin.numerics.arrays import Array
 
 
 @dataclass(frozen=True)
-class KernelBasis(Transform):
+class KernelBasis(StatefulTransform):
     """φⱼ(x) = k(x, cⱼ), for centres cⱼ among the training rows; x is (n, d).
 
     k is exp(−γ‖x − c‖²), (1 + xᵀc)^degree or xᵀc. Whitened, φ(x) = K^(−1/2) k(x) with K the kernel

@@ -8,9 +8,9 @@ import ast
 import math
 import numbers
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 from formulaic.errors import FormulaicError
@@ -21,47 +21,65 @@ from bayeslin.core.errors import InputError
 from bayeslin.inputs import limits
 from bayeslin.inputs.formula.arguments import function_name
 from bayeslin.inputs.formula.bases import BASES
-from bayeslin.inputs.formula.expressions import Expression, parse_expression
+from bayeslin.inputs.formula.expressions import Expression, check_logic, columns_of, parse_expression, source
 from bayeslin.inputs.spelling import fold, in_formula, quote
 from bayeslin.inputs.tables import cells
 from bayeslin.inputs.tables.table import Table
 
-Term = tuple[Expression, ...]
-"""A product of factors; the empty one is the intercept."""
+Product = tuple[Expression, ...]
+"""A term of a formula, as its factors. The empty one is the intercept."""
 
 _QUOTED = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'""")
 _EXAMPLE = "Write it like y ~ x + log(z), or y ~ . for every column."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Formula:
+    """A formula and its options, expanded over a table's header."""
+
+    text: str
     response: Expression
-    terms: list[Term]
+    terms: list[Product]
     swept: frozenset[str]
     """The columns that only the dot brought in."""
-    offsets: tuple[Expression, ...] = ()
+    options: dict[str, Expression]
+    """Those of trials, weights and offset that were given, as options or in the formula."""
     failures: Expression | None = None
     """The f of cbind(s, f), whose s is the response."""
 
+    @cached_property
+    def factors(self) -> list[Expression]:
+        return list(dict.fromkeys(factor for term in self.terms for factor in term))
 
-def parse_model(text: str, table: Table, given: Mapping[str, Any]) -> tuple[Formula, dict[str, Expression]]:
-    """The formula, and those of trials, weights and offset that it or the `given` options call for."""
-    options = {key: _parse_option(value, table, key) for key, value in given.items() if value is not None}
-    formula = parse_formula(text, table, [name for option in options.values() for name in option.inputs])
-    if formula.failures is not None:
-        if "trials" in options:
-            raise InputError("cbind(successes, failures) gives the trials already. Leave --trials out.")
-        options["trials"] = formula.response.plus(formula.failures)
-    if offsets := [*formula.offsets, *([options["offset"]] if "offset" in options else [])]:
-        options["offset"] = reduce(Expression.plus, offsets)
-    return formula, options
+    @cached_property
+    def columns(self) -> list[str]:
+        """Those in which a row needs a value."""
+        return columns_of([self.response, *self.factors, *self.options.values()])
+
+    def without_empty(self, is_empty: Callable[[str], bool]) -> tuple["Formula", list[str]]:
+        """Leave out, and name, columns of the dot's that have no value: they would drop every row."""
+        used = dict.fromkeys(factor.column for factor in self.factors)
+        empty = [name for name in used if name and name in self.swept and is_empty(name)]
+        if len(empty) == len(used):
+            return self, []
+        terms = [term for term in self.terms if not any(factor.column in empty for factor in term)]
+        return replace(self, terms=terms), empty
 
 
-def check_formula(text: str) -> tuple[Expression, list[Expression | str]]:
-    """Check a formula without any data. Returns the response, and the right side's factors and operators."""
+def check_formula(text: str) -> tuple[Expression, list[str], dict[str, Expression]]:
+    """Check a formula without any data. Returns its response, its right side's skeleton, and the factors."""
     _check_size(text)
+    pieces: list[str] = []
+    factors: dict[str, Expression] = {}
     try:
-        pieces = [piece for kind, token in _tokens(text) for piece in _pieces(kind, token)]
+        for kind, token in _tokens(text):
+            if kind in ("name", "python"):
+                pieces.append(f"f{len(factors)}")
+                factors[pieces[-1]] = (
+                    Expression.of_column(token) if kind == "name" else parse_expression(token)
+                )
+            else:
+                pieces += _operators(kind, token)
     except FormulaicError:
         raise InputError(
             f"The formula {quote(text)} has a bracket, quote or back-tick out of place. Close each one, "
@@ -72,34 +90,39 @@ def check_formula(text: str) -> tuple[Expression, list[Expression | str]]:
     left, right = pieces[: pieces.index("~")], pieces[pieces.index("~") + 1 :]
     while len(left) > 2 and (left[0], left[-1]) == ("(", ")"):
         left = left[1:-1]
-    if len(left) > 1 or isinstance(left[0], str):
+    if len(left) > 1 or left[0] not in factors:
         raise InputError(
             f"The left side of {quote(text)} must be one response. Put arithmetic inside I(), as in "
             "I(a / b), and back-ticks around a name with a space or a hyphen: `body mass`."
         )
-    _check_operators(right)
-    _check_places(left[0], right)
-    return left[0], right
+    response = factors.pop(left[0])
+    _check_operators(right, factors)
+    if function_name(response.tree) == "offset":
+        raise InputError("An offset belongs on the right of the ~, as in y ~ x + offset(log(n)).")
+    if any(function_name(factor.tree) == "cbind" for factor in factors.values()):
+        raise InputError("cbind belongs on the left of the ~, as in cbind(successes, failures) ~ x.")
+    return response, right, factors
 
 
-def parse_formula(text: str, table: Table, reserved: Iterable[str] = ()) -> Formula:
-    """Expand a formula over a table's columns. The dot leaves out the `reserved` ones."""
+def parse_formula(text: str, table: Table, given: Mapping[str, Any]) -> Formula:
+    """Expand a formula over a table's columns. The dot leaves out those that the `given` options use."""
+    options = {key: _parse_option(value, table, key) for key, value in given.items() if value is not None}
     _check_size(text)
     _check_quoting(text, table)
-    response, pieces = check_formula(text)
-    for piece in (response, *pieces):
-        if isinstance(piece, Expression):
-            _check_logic(piece)
+    response, pieces, written = check_formula(text)
+    for expression in (response, *written.values()):
+        check_logic(expression)
     response = response.renamed(table.find)
     factors: dict[str, tuple[str, Expression]] = {}
 
     def symbol(expression: Expression) -> str:
+        """One for each factor, however often and in whatever spelling it is written."""
         key = f"`{expression.column}" if expression.column else expression.name
         return factors.setdefault(key, (f"f{len(factors)}", expression))[0]
 
-    skeleton = [piece if isinstance(piece, str) else symbol(piece.renamed(table.find)) for piece in pieces]
+    skeleton = [symbol(written[piece].renamed(table.find)) if piece in written else piece for piece in pieces]
     named = {expression.column for _, expression in factors.values()}
-    used = {*response.inputs, *reserved}
+    used = set(columns_of([response, *options.values()]))
     others = [name for name in table.columns if name not in used] if "." in pieces else []
     dot = [symbol(Expression.of_column(name)) for name in others]
     by_symbol = dict(factors.values())
@@ -107,20 +130,27 @@ def parse_formula(text: str, table: Table, reserved: Iterable[str] = ()) -> Form
     terms, offsets = _split_offsets(terms, by_symbol.values())
     if not terms:
         raise InputError(f"The formula {quote(text)} leaves no term to fit. {_EXAMPLE}")
-    formula = Formula(response, sorted(terms, key=len), frozenset(others) - named, offsets)  # type: ignore[arg-type]
+    failures = None
     if function_name(response.tree) == "cbind":
-        successes, failures = response.arguments
-        return replace(formula, response=successes, failures=failures)
-    if any(factor.name == response.name for term in terms for factor in term):
+        if "trials" in options:
+            raise InputError("cbind(successes, failures) gives the trials already. Leave --trials out.")
+        response, failures = response.arguments
+        options["trials"] = response.plus(failures)
+    elif any(factor.name == response.name for term in terms for factor in term):
         raise InputError(
             f"The response {quote(response.name)} is also on the right of the ~. Remove it there."
         )
-    return formula
+    if "offset" in options:
+        offsets.append(options["offset"])
+    if offsets:
+        options["offset"] = reduce(Expression.plus, offsets)
+    swept = frozenset(name for name in others if name not in named)
+    return Formula(text, response, sorted(terms, key=len), swept, options, failures)
 
 
 def _split_offsets(
-    terms: list[Term], written: Iterable[Expression]
-) -> tuple[list[Term], tuple[Expression, ...]]:
+    terms: list[Product], written: Iterable[Expression]
+) -> tuple[list[Product], list[Expression]]:
     offsets = [factor for factor in written if function_name(factor.tree) == "offset"]
     for offset in offsets:
         if [term for term in terms if offset in term] != [(offset,)]:
@@ -129,7 +159,7 @@ def _split_offsets(
                 "Put any sign or product inside it, as in + offset(-x)."
             )
     rest = [term for term in terms if not any(factor in offsets for factor in term)]
-    return rest, tuple(offset.arguments[0] for offset in offsets)
+    return rest, [offset.arguments[0] for offset in offsets]
 
 
 def _parse_option(given: Any, table: Table, key: str) -> Expression:
@@ -144,6 +174,7 @@ def _parse_option(given: Any, table: Table, key: str) -> Expression:
         return Expression.of_column(table.find(given))
     _check_size(given)
     expression = parse_expression(given, table.find)
+    check_logic(expression)
     if function_name(expression.tree) in BASES:
         raise InputError(
             f"--{key} needs one number for each row, not the basis {expression.name}. Name a column."
@@ -157,27 +188,6 @@ def _as_number(given: Any, table: Table) -> Any:
         number = cells.to_number(given.strip(), ".")
         return None if math.isnan(number) else number
     return given if isinstance(given, numbers.Real) and not isinstance(given, bool) else None
-
-
-def _check_logic(expression: Expression) -> None:
-    """R reads x > 1 & flag as (x > 1) & flag, and Python as x > (1 & flag), which nobody means."""
-    for node in ast.walk(expression.tree):
-        for side in (node.left, *node.comparators) if isinstance(node, ast.Compare) else ():
-            if not (isinstance(side, ast.BinOp) and isinstance(side.op, ast.BitAnd | ast.BitOr)):
-                continue
-            ordered = not isinstance(node.ops[0], ast.Eq | ast.NotEq)  # type: ignore[attr-defined]
-            if ordered or not all(Expression(part).inputs for part in (side.left, side.right)):
-                raise InputError(
-                    f"In {quote(expression.name)}, & or | would be applied before the comparison. "
-                    "Put the comparison in brackets, as in I((x > 1) & flag)."
-                )
-
-
-def _check_places(response: Expression, right: list[Expression | str]) -> None:
-    if function_name(response.tree) == "offset":
-        raise InputError("An offset belongs on the right of the ~, as in y ~ x + offset(log(n)).")
-    if any(isinstance(piece, Expression) and function_name(piece.tree) == "cbind" for piece in right):
-        raise InputError("cbind belongs on the left of the ~, as in cbind(successes, failures) ~ x.")
 
 
 def _check_size(text: str) -> None:
@@ -233,11 +243,7 @@ def _tokens(text: str) -> Iterator[tuple[str, str]]:
         yield kind, token.token if kind == "name" else _QUOTED.sub(put_back, token.token)
 
 
-def _pieces(kind: str, text: str) -> Sequence[Expression | str]:
-    if kind == "name":
-        return [Expression.of_column(text)]
-    if kind == "python":
-        return [parse_expression(text)]
+def _operators(kind: str, text: str) -> list[str]:
     if kind == "value":
         if not re.fullmatch(r"\.|[0-9]{1,3}", text):
             name = text.strip("'\"")
@@ -256,34 +262,32 @@ def _pieces(kind: str, text: str) -> Sequence[Expression | str]:
     return operators
 
 
-def _check_operators(pieces: list[Expression | str]) -> None:
-    for index, piece in enumerate(pieces):
-        before, after = (
-            pieces[index - 1] if index else "",
-            pieces[index + 1] if index + 1 < len(pieces) else "",
-        )
+def _check_operators(pieces: list[str], factors: dict[str, Expression]) -> None:
+    padded = ["", *pieces, ""]
+    for index, (before, piece, after) in enumerate(zip(padded, pieces, padded[2:], strict=False)):
         if piece in ("^", "**"):
-            power = after if isinstance(after, str) and after.isdigit() else "2"
+            power = after if after.isdigit() else "2"
             if before == ")" and index > 2 and pieces[index - 3] == "(":
                 before = pieces[index - 2]
-            if isinstance(before, Expression):
-                base = in_formula(before.column) if before.column else before.name
+            if before in factors:
+                base = source(factors[before].tree)
                 raise InputError(
                     f"In a formula {base}{piece}{power} crosses {base} with itself, which changes nothing. "
                     f"For a power, write I({base}**{power})."
                 )
             if after != power or int(power) < 1:
                 raise InputError(f"{piece} must be followed by a whole number, as in (a + b + c){piece}2.")
-        elif isinstance(piece, str) and piece.isdigit() and before not in ("^", "**"):
+        elif piece.isdigit() and before not in ("^", "**"):
             if piece not in ("0", "1") or {before, after} & {"*", "/", ":"}:
                 raise InputError(
                     f"The number {piece} cannot be used so in a formula. Put arithmetic inside I(), as in "
                     f"I({piece} * x); if it is a column's name, write `{piece}`."
                 )
-        elif isinstance(piece, Expression) and isinstance(after, Expression):
+        elif piece in factors and after in factors:
+            first, second = factors[piece].name, factors[after].name
             raise InputError(
-                f"There is no operator between {quote(piece.name)} and {quote(after.name)} in the formula. "
-                f"Add a +, or write `{piece.name} {after.name}` if that is one column."
+                f"There is no operator between {quote(first)} and {quote(second)} in the formula. "
+                f"Add a +, or write `{first} {second}` if that is one column."
             )
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from bayeslin.core.errors import InputError
 from bayeslin.inputs import limits
-from bayeslin.inputs.formula.transform import Transform, choice, number, numbers, spread, whole
+from bayeslin.inputs.formula.transform import StatefulTransform, choice, number, numbers, spread, whole
 from bayeslin.numerics.arrays import Array
 
 
 @dataclass(frozen=True)
-class BSpline(Transform):
+class BSpline(StatefulTransform):
     """B-splines on `knots`, the two bounds included, with inner knots at quantiles of x."""
 
     knots: list[float]
@@ -42,7 +42,7 @@ class BSpline(Transform):
 
     @property
     def labels(self) -> range:
-        return range(not self.include_intercept, len(self.knots) + self.degree - 1)
+        return range(0 if self.include_intercept else 1, len(self.knots) + self.degree - 1)
 
     @property
     def spans_intercept(self) -> bool:
@@ -65,7 +65,7 @@ class BSpline(Transform):
 
 
 @dataclass(frozen=True)
-class NaturalSpline(Transform):
+class NaturalSpline(StatefulTransform):
     """Column j is the natural cubic spline that is 1 at knot j and 0 at the others.
 
     It is a straight line beyond the bounds. The columns sum to one; `constraints="center"` takes
@@ -87,7 +87,9 @@ class NaturalSpline(Transform):
         upper_bound: Any = None,
         constraints: Any = None,
     ) -> "NaturalSpline":
-        centred = constraints is not None and bool(choice(constraints, "constraints", ("center",)))
+        centred = constraints is not None
+        if centred:
+            choice(constraints, "constraints", ("center",))
         if df is None and knots is None:
             raise InputError("give the number of columns, as in df=5, or a list of knots")
         inner = None if df is None else whole(df, "df", 2, limits.BASIS_SIZE) - 2 + centred + cls.cyclic
@@ -114,9 +116,7 @@ class NaturalSpline(Transform):
             heights = np.linalg.qr(np.array(self.means)[:, None], mode="complete")[0][:, 1:]
         if self.cyclic:
             return CubicSpline(self.knots, np.vstack([heights, heights[0]]), bc_type="periodic")(x)
-        spline = CubicSpline(self.knots, heights, bc_type="natural")
-        inside = np.clip(x, self.knots[0], self.knots[-1])
-        return spline(inside) + (x - inside)[:, None] * spline(inside, 1)
+        return _straight_beyond(CubicSpline(self.knots, heights, bc_type="natural"), self.knots, x)
 
 
 class CyclicSpline(NaturalSpline):
@@ -126,7 +126,7 @@ class CyclicSpline(NaturalSpline):
 
 
 @dataclass(frozen=True)
-class NaturalBSpline(Transform):
+class NaturalBSpline(StatefulTransform):
     """R's ns: the combinations of cubic B-splines that have no curvature at the bounds.
 
     They are straight lines beyond the bounds, which are the first and last of `knots`.
@@ -175,8 +175,13 @@ class NaturalBSpline(Transform):
         chosen = np.eye(len(self.knots) + 2)[:, 0 if self.intercept else 1 :]
         curvatures = interpolate.BSpline(knots, chosen, 3)(bounds, 2)
         spline = interpolate.BSpline(knots, chosen @ _complement(curvatures.T), 3)
-        inside = np.clip(x, bounds[0], bounds[1])
-        return spline(inside) + (x - inside)[:, None] * spline(inside, 1)
+        return _straight_beyond(spline, self.knots, x)
+
+
+def _straight_beyond(spline: Any, knots: list[float], x: Array) -> Array:
+    """The spline between the outer knots, and its tangents beyond them."""
+    inside = np.clip(x, knots[0], knots[-1])
+    return spline(inside) + (x - inside)[:, None] * spline(inside, 1)
 
 
 def _complement(columns: Array) -> Array:

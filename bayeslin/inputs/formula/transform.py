@@ -11,7 +11,7 @@ from bayeslin.numerics.arrays import Array
 
 
 @dataclass(frozen=True)
-class Transform:
+class StatefulTransform:
     """A function of one or several columns. A subclass adds its state and a `learn` class method."""
 
     several_inputs: ClassVar[bool] = False
@@ -45,7 +45,7 @@ def whole(value: Any, name: str, low: int, high: int) -> int:
 
 def number(value: Any, name: str, positive: bool = False) -> float:
     if not isinstance(value, int | float) or (positive and value <= 0):
-        raise InputError(f"{name} must be a {'positive ' * positive}number")
+        raise InputError(f"{name} must be a {'positive number' if positive else 'number'}")
     return float(value)
 
 

@@ -34,9 +34,9 @@ _OTHER_ERROR = re.compile(r"Err:[57]\d\d|#{4,}")
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     # Groups are of three digits, or of two before the last as in India.
-    groups = "|".join(
-        rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+" for mark in (thousands, " ", "'")
-    ) + r"|[1-9]\d?(?:,\d\d)+,\d{3}" * (thousands == ",")
+    groups = "|".join(rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+" for mark in (thousands, " ", "'"))
+    if thousands == ",":
+        groups += r"|[1-9]\d?(?:,\d\d)+,\d{3}"
     return re.compile(rf"[-+]?(?:(?:\d+|{groups})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?", re.A)
 
 
@@ -52,7 +52,8 @@ def as_text(value: object, decimal: str = ".") -> str:
     """Any cell of a frame or a workbook as tidy text."""
     if isinstance(value, float | np.floating | Decimal):
         text = number_label(float(value)).replace(".", decimal)
-        return text + "0" * bool(re.fullmatch(r"-?\d+[.,]\d{3}", text))  # Never to be read as thousands.
+        # A fourth decimal keeps 1.234 from being read as thousands.
+        return f"{text}0" if re.fullmatch(r"-?\d+[.,]\d{3}", text) else text
     text = tidy(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
     return text if text.isascii() else unicodedata.normalize("NFC", text.replace("\xa0", " "))
 
@@ -69,9 +70,9 @@ def to_number(cell: str, decimal: str) -> float:
         return np.inf
     divisor = 100 if cell.endswith("%") else 1
     cell = cell[:-1].rstrip() if divisor == 100 else _CURRENCY.sub(r"\1", cell, count=1)
-    return (
-        float(cell.translate(_TO_PYTHON[decimal])) / divisor if _NUMBER[decimal].fullmatch(cell) else np.nan
-    )
+    if not _NUMBER[decimal].fullmatch(cell):
+        return np.nan
+    return float(cell.translate(_TO_PYTHON[decimal])) / divisor
 
 
 def to_numbers(cells: Iterable[str], decimal: str) -> Array:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,10 +12,8 @@ import pyarrow.compute as pc
 from bayeslin.core.errors import InputError, Note
 from bayeslin.inputs.spelling import fold, in_formula, number_label, quote
 from bayeslin.inputs.tables import cells
+from bayeslin.inputs.tables.origin import Origin
 from bayeslin.numerics.arrays import Array
-
-if TYPE_CHECKING:
-    from bayeslin.inputs.tables.table import Table
 
 Rows = slice | Array
 _PLAIN_GAPS = ["", "NA", "N/A", "n/a", "NULL", "null", "?"]
@@ -46,11 +43,12 @@ class NumberColumn:
     """A column that holds nothing but numbers and gaps."""
 
     name: str
-    table: "Table"
+    origin: Origin
     values: Array
     """In the frame's own type, so that no converted copy is kept."""
     notes: tuple[Note, ...] = ()
     is_text = False
+    is_true_false = False
     all_numbers = True
     ordered = False
 
@@ -77,7 +75,7 @@ class TextColumn:
     """Any other column: row i holds `texts[codes[i]]`, or a gap where the code is −1."""
 
     name: str
-    table: "Table"
+    origin: Origin
     codes: Array
     texts: list[str]
     declared: bool = False
@@ -89,12 +87,16 @@ class TextColumn:
     def gaps(self) -> Array | None:
         return self.codes < 0 if (self.codes < 0).any() else None
 
+    @property
+    def is_true_false(self) -> bool:
+        return all(text.lower() in cells.TRUTH for text in self.texts)
+
     @cached_property
     def _values(self) -> Array:
         """Each text as a number, or NaN."""
-        if all(text.lower() in cells.TRUTH for text in self.texts):
+        if self.is_true_false:
             return np.array([cells.TRUTH[text.lower()] for text in self.texts])
-        decimal = self.table.decimal or cells.decimal_shown(self.texts) or self._settle_decimal()
+        decimal = self.origin.decimal or cells.decimal_shown(self.texts) or self._settle_decimal()
         return cells.to_numbers(self.texts, decimal)
 
     def _settle_decimal(self) -> str:
@@ -103,7 +105,7 @@ class TextColumn:
         doubtful = next((text for text in marked if cells.is_number(text)), None)
         if doubtful is None:
             return "."
-        shown, sep = self.table.decimals_shown, self.table.sep
+        shown, sep = self.origin.decimals_shown, self.origin.sep
         # A mark that the separator makes unlikely as a thousands mark is not overruled by other columns.
         unlikely = "," in doubtful if sep == ";" else "." in doubtful and sep in (",", None)
         if len(shown) == 1 and ((mark := next(iter(shown))) in doubtful or not unlikely):
@@ -170,7 +172,7 @@ class TextColumn:
         )
 
     def _cell(self, code: int) -> str:
-        return f"{self.table.place(int(np.argmax(self.codes == code)))}, column {quote(self.name)},"
+        return f"{self.origin.place(int(np.argmax(self.codes == code)))}, column {quote(self.name)},"
 
     def _stray(self, words: Array) -> InputError:
         stray = np.append(words, False)[self.codes]
@@ -182,12 +184,12 @@ class TextColumn:
             remedy = "Its decimal mark is not the column's. Correct the cell, or set the mark with --decimal."
         elif fold(text) == fold(self.name):
             remedy = "It repeats the header: delete that line."
-        elif stray.argmax() == 0 and self.table.header_line:
+        elif stray.argmax() == 0 and self.origin.header_line:
             remedy += (
                 " If the header is further down, give the number of lines above it with --skip; if it has "
                 "several rows, give their number with --header-rows."
             )
-        elif stray.argmax() == 0 and self.table.lines is not None:
+        elif stray.argmax() == 0 and self.origin.lines is not None:
             remedy += " If that line is a header, which --names should replace, give --header-rows 1."
         return InputError(f"{quote(text)} in {self._cell(code)} is not a number{others}. {remedy}")
 
@@ -195,30 +197,31 @@ class TextColumn:
 Column = NumberColumn | TextColumn
 
 
-def read_column(series: pd.Series, name: str, table: "Table") -> Column:
+def read_column(series: pd.Series, name: str, origin: Origin) -> Column:
     """Interpret a frame's column. One of NumPy numbers is not copied."""
     if isinstance(series.dtype, pd.ArrowDtype) and pa.types.is_dictionary(series.dtype.pyarrow_dtype):
         series = pa.array(series).to_pandas()
     dtype = series.dtype
     if (seconds := _seconds(series)) is not None:
         note = Note("duration-in-seconds", f"The column {quote(name)} holds durations, taken in seconds.")
-        return NumberColumn(name, table, seconds, (note,))
+        return NumberColumn(name, origin, seconds, (note,))
     if dtype.kind in "iuf":
         plain = isinstance(dtype, np.dtype)
         values = series.to_numpy() if plain else series.to_numpy(dtype=float, na_value=np.nan)
-        return NumberColumn(name, table, values)
+        return NumberColumn(name, origin, values)
     if isinstance(dtype, pd.CategoricalDtype):
         codes, texts = series.cat.codes.to_numpy(), [cells.as_text(value) for value in dtype.categories]
-        return TextColumn(name, table, *_merge(codes, texts, sort=False), True, bool(dtype.ordered)).checked()
-    if (numbers := _plain_numbers(series, table)) is not None:
-        return NumberColumn(name, table, numbers)
-    if pd.api.types.is_object_dtype(
-        dtype
-    ):  # As text first: lists cannot be hashed, and True would be merged with 1.
-        series = series.map(lambda value: cells.as_text(value, table.decimal or "."), na_action="ignore")
+        return TextColumn(
+            name, origin, *_merge(codes, texts, sort=False), True, bool(dtype.ordered)
+        ).checked()
+    if (numbers := _plain_numbers(series, origin)) is not None:
+        return NumberColumn(name, origin, numbers)
+    if pd.api.types.is_object_dtype(dtype):
+        # As text first: lists cannot be hashed, and True would be merged with 1.
+        series = series.map(lambda value: cells.as_text(value, origin.decimal or "."), na_action="ignore")
     codes, distinct = pd.factorize(series)
     texts = [cells.as_text(value) for value in distinct.tolist()]
-    return TextColumn(name, table, *_merge(codes, texts, sort=True)).checked()
+    return TextColumn(name, origin, *_merge(codes, texts, sort=True)).checked()
 
 
 def decimals_as_floats(values: pa.Array) -> pa.Array:
@@ -237,7 +240,7 @@ def _seconds(series: pd.Series) -> Array | None:
     return (series / pd.Timedelta(seconds=1)).to_numpy(dtype=float, na_value=np.nan)
 
 
-def _plain_numbers(series: pd.Series, table: "Table") -> Array | None:
+def _plain_numbers(series: pd.Series, origin: Origin) -> Array | None:
     """The quick way, for text that is all numbers as programs write them."""
     try:
         texts = pa.array(series, from_pandas=True)
@@ -250,7 +253,7 @@ def _plain_numbers(series: pd.Series, table: "Table") -> Array | None:
         texts = pc.ascii_trim_whitespace(texts)
         texts = pc.if_else(pc.is_in(texts, pa.array(_PLAIN_GAPS, texts.type)), None, texts)
         marks = [mark for mark in ".," if pc.any(pc.match_substring(texts, mark)).as_py()]
-        if len(marks) > 1 or (marks and not _is_decimal(marks[0], texts, table)):
+        if len(marks) > 1 or (marks and not _is_decimal(marks[0], texts, origin)):
             return None
         texts = pc.replace_substring(texts, ",", ".") if marks == [","] else texts
         return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
@@ -258,9 +261,9 @@ def _plain_numbers(series: pd.Series, table: "Table") -> Array | None:
         return None
 
 
-def _is_decimal(mark: str, texts: pa.Array, table: "Table") -> bool:
-    if table.decimal:
-        return mark == table.decimal
+def _is_decimal(mark: str, texts: pa.Array, origin: Origin) -> bool:
+    if origin.decimal:
+        return mark == origin.decimal
     return any(cells.decimal_shown([text]) == mark for text in texts.drop_null()[:50].to_pylist())
 
 
@@ -274,6 +277,6 @@ def _merge(codes: Array, texts: list[str], sort: bool) -> tuple[Array, list[str]
 
 def _infinite(column: Column, row: int) -> InputError:
     return InputError(
-        f"The value in {column.table.place(row)}, column {quote(column.name)}, is infinite. "
+        f"The value in {column.origin.place(row)}, column {quote(column.name)}, is infinite. "
         "Correct it, or empty the cell to drop the row."
     )

@@ -1,10 +1,10 @@
 """From a path or standard input to bytes, and from bytes to text."""
 
 import bz2
-import codecs
 import gzip
 import io
 import itertools
+import logging
 import lzma
 import re
 import sys
@@ -16,13 +16,8 @@ from bayeslin.core.errors import InputError
 from bayeslin.inputs import limits
 from bayeslin.inputs.spelling import nearest, quote
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_UNMARKED = ["utf-8", "cp1252", "latin-1"]
+"""For text with no byte-order mark, in order. Latin-1 has the five bytes that cp1252 leaves undefined."""
 _OTHER_FORMATS = {
     b"%PDF": "a PDF document",
     b"SQLite format": "a database",
@@ -32,6 +27,8 @@ _COMPRESSIONS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY&SY": bz2, rb"
 _SAVE_AS = "Save the table as CSV, xlsx or Parquet."
 # Text is held as bytes, as a string and as columns at once.
 _COPIES = 4
+# The library logs a warning about an empty file, for which the reader has its own error.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def check_size(size: float, name: str) -> None:
@@ -67,21 +64,15 @@ def decode(data: bytes, encoding: str | None, name: str) -> tuple[str, bool]:
     for start, kind in _OTHER_FORMATS.items():
         if data.startswith(start):
             raise InputError(f"{name} is {kind}, which cannot be read. {_SAVE_AS}")
-    known = encoding or _evident_encoding(data)
-    try:
-        text, guessed = data.decode(known or "utf-8"), False
-    except LookupError:
-        raise InputError(
-            f"{quote(encoding)} is not a text encoding. Give --encoding one such as utf-8, utf-16 or cp1252."
-        ) from None
-    except ValueError as error:
-        if known:
-            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            raise InputError(
-                f"Line {line} of {name} is not valid {known}. Name its encoding with --encoding."
-            ) from None
-        text, guessed = data.decode("cp1252", errors="surrogateescape"), True
-        text = re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) - 0xDC00), text)
+    if encoding:
+        text, guessed = _decode_as(data, encoding, name), False
+    else:
+        from bs4 import UnicodeDammit
+
+        found = UnicodeDammit(data, user_encodings=_UNMARKED)
+        text, guessed = found.unicode_markup or "", found.original_encoding in _UNMARKED[1:]
+        if guessed and (marked := found.detector.sniffed_encoding):
+            raise InputError(f"{name} is marked as {marked}, but is not. Name its encoding with --encoding.")
     text = text.lstrip("\ufeff").rstrip("\x1a\0")
     odd = text.find("\0")
     if encoding and (half := re.search("[\ud800-\udfff]", text)):
@@ -90,23 +81,25 @@ def decode(data: bytes, encoding: str | None, name: str) -> tuple[str, bool]:
         line = text.count("\n", 0, odd) + 1
         raise InputError(
             f"Line {line} of {name} holds {quote(text[odd])}, so it is damaged, or not a text file, or in "
-            f"an encoding that --encoding must name. {_SAVE_AS}"
+            f"an encoding that --encoding must name, such as utf-16-le. {_SAVE_AS}"
         )
     if re.match(r"\s*(<\?xml|<!doctype|<html|<table|\{\s*\"|\[\s*[\[{])", text[:200], re.IGNORECASE):
         raise InputError(f"{name} holds JSON, HTML or XML, not a table of rows. {_SAVE_AS}")
     return (re.sub(r"\r\r\n|\r\n?", "\n", text) if "\r" in text else text), guessed
 
 
-def _evident_encoding(data: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    # Unmarked UTF-16 shows by a zero beside each ASCII character.
-    head = data[:2000]
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 8 and min(even, odd) <= max(even, odd) / 8:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
+def _decode_as(data: bytes, encoding: str, name: str) -> str:
+    try:
+        return data.decode(encoding)
+    except LookupError:
+        raise InputError(
+            f"{quote(encoding)} is not a text encoding. Give --encoding one such as utf-8, utf-16 or cp1252."
+        ) from None
+    except ValueError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"Line {line} of {name} is not valid {encoding}. Name its encoding with --encoding."
+        ) from None
 
 
 def _unzipped(data: bytes, name: str) -> bytes:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from bayeslin.core.errors import InputError
 from bayeslin.inputs.tables.layout import column_name
+from bayeslin.inputs.tables.origin import Origin
 from bayeslin.inputs.tables.table import Table
 
 
@@ -34,23 +35,23 @@ def from_frame(source: Any, decimal: str | None, name: str = "the data") -> Tabl
         )
     if frame.columns.nlevels > 1:
         raise InputError("The frame has several levels of column names. Give each column one name.")
-    advice = index_advice(frame.index.names)
-    return Table(frame, tuple(map(column_name, frame.columns)), name, decimal=decimal, advice=advice)
+    return typed_table(Origin(frame, name, decimal), frame.index.names)
 
 
 def from_arrow(table: pa.Table, decimal: str | None, name: str) -> Table:
     index = index_columns(table.schema)
     frame = table.drop_columns(index).to_pandas(split_blocks=True, ignore_metadata=True)
-    header = tuple(map(column_name, frame.columns))
-    return Table(frame, header, name, decimal=decimal, advice=index_advice(index))
+    return typed_table(Origin(frame, name, decimal), index)
+
+
+def typed_table(origin: Origin, index: Iterable[Any], **about: Any) -> Table:
+    """A table named by its frame's columns. `index` names the levels of the index, which is left out."""
+    hidden = [level for level in index if level is not None and column_name(level)]
+    advice = f"{hidden[0]!r} is the frame's index: use reset_index() to make it a column." if hidden else ""
+    return Table(origin, tuple(map(column_name, origin.frame.columns)), advice=advice, **about)
 
 
 def index_columns(schema: pa.Schema) -> list[str]:
     """Those in which pandas has stored a frame's index."""
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     return [name for name in index if name in schema.names]
-
-
-def index_advice(levels: Iterable[Any]) -> str:
-    hidden = [level for level in levels if level is not None and column_name(level)]
-    return f"{hidden[0]!r} is the frame's index: use reset_index() to make it a column." if hidden else ""

@@ -191,9 +191,10 @@ def _ragged(row: Record, layout: Layout, source: str) -> InputError:
     else:
         fault = f"column {named + 1} holds {quote(row.cells[named])}"
         remedy = "Put quotes around a cell that contains the separator"
+    size = "1 cell" if count == 1 else f"{count} cells"
     header = f"the header on line {layout.line}" if layout.line else "--names"
     return InputError(
-        f"The row on line {row.line} of {source} has {count} cell{'s' * (count > 1)}, but {header} has "
+        f"The row on line {row.line} of {source} has {size}, but {header} has "
         f"{named}: {fault}. {remedy}. If the separator or the header was guessed wrong, give --sep or "
         "--skip; --names with --header-rows 1 replaces the header."
     )

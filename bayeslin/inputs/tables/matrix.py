@@ -5,6 +5,7 @@ import pandas as pd
 
 from bayeslin.core.errors import InputError
 from bayeslin.inputs.tables.cells import is_number
+from bayeslin.inputs.tables.origin import Origin
 from bayeslin.inputs.tables.records import Record
 from bayeslin.inputs.tables.table import Table
 from bayeslin.numerics.arrays import Array
@@ -32,12 +33,13 @@ def square_matrix(records: list[Record], name: str, sep: str | None, decimal: st
     by_line = {record.line: record.cells for record in records}
     frame = pd.DataFrame([[by_line[line][index] for index in used] for line, _ in rows], dtype=object)
     lines = np.array([line for line, _ in rows])
-    table = Table(frame, tuple(str(index + 1) for index in used), name, lines, sep=sep, decimal=decimal)
+    origin = Origin(frame, name, decimal, sep, lines)
+    table = Table(origin, tuple(str(index + 1) for index in used))
     matrix = np.column_stack([table.column(column).numbers() for column in table.columns])
     if np.isnan(matrix).any():
         position, column = np.argwhere(np.isnan(matrix))[0]
         raise InputError(
-            f"The matrix has no value in {table.place(position)}, column {used[column] + 1}. Fill it in."
+            f"The matrix has no value in {origin.place(position)}, column {used[column] + 1}. Fill it in."
         )
     return matrix
 

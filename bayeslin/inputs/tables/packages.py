@@ -107,14 +107,6 @@ class _RFrame:
     names: list[str]
 
 
-@dataclass(frozen=True)
-class _RLabelled:
-    """A column that haven brought from Stata, SPSS or SAS."""
-
-    codes: Any
-    meanings: dict[Any, str]
-
-
 def _read_r(saved: Saved) -> Table:
     import rdata
 
@@ -128,8 +120,8 @@ def _read_r(saved: Saved) -> Table:
     columns, labels, faults = {}, {}, {}
     for key, values in chosen.columns.items():
         name = str(key)
-        if isinstance(values, _RLabelled):
-            values, labels[name] = values.codes, values.meanings
+        if isinstance(values, pd.Series):
+            labels[name] = values.attrs["meanings"]
         columns[name] = _r_vector(values)
         if columns[name] is None:
             faults[name] = (
@@ -142,13 +134,12 @@ def _read_r(saved: Saved) -> Table:
 
 def _r_frame(content: Any, saved: Saved) -> _RFrame:
     """The data frame that was saved alone, or among other objects."""
-    if isinstance(content, _RFrame):
-        return content
-    objects = content if isinstance(content, dict) else {}
+    alone = not isinstance(content, dict)
+    objects = {"": content} if alone else content
     frames = {str(name): each for name, each in objects.items() if isinstance(each, _RFrame)}
     if not frames:
         raise InputError(f"There is no data frame in {saved.name}. In R, save as.data.frame() of the table.")
-    if saved.sheet is None:
+    if alone or saved.sheet is None:
         if len(frames) > 1:
             raise InputError(
                 f"{saved.name} has several data frames: {listing(frames, 20)}. Choose one with --sheet."
@@ -185,14 +176,16 @@ def _r_factor(codes: Any, about: Mapping[str, Any]) -> pd.Categorical:
 
 
 def _r_labelled(codes: Any, about: Mapping[str, Any]) -> Any:
+    """A column that haven brought from Stata, SPSS or SAS. No other becomes a Series."""
     labels = about.get("labels")
     if labels is None or not hasattr(labels, "coords"):  # The library keeps the names of numbers only.
         return codes
     codes = _r_numbers(codes)
     low, high = about.get("na_range", (np.inf, np.inf))
     missing = np.isin(codes, about.get("na_values", [])) | ((low <= codes) & (codes <= high))
-    meanings = {code: str(label) for label, code in labels.to_series().items()}
-    return _RLabelled(np.where(missing, np.nan, codes), meanings)
+    series = pd.Series(np.where(missing, np.nan, codes))
+    series.attrs["meanings"] = {code: str(label) for label, code in labels.to_series().items()}
+    return series
 
 
 def _r_integer64(values: Any, about: Mapping[str, Any]) -> Any:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset
 import pyarrow.fs
@@ -20,9 +19,11 @@ from bayeslin.inputs import limits
 from bayeslin.inputs.spelling import in_formula, quote
 from bayeslin.inputs.tables import cells
 from bayeslin.inputs.tables.column import decimals_as_floats
-from bayeslin.inputs.tables.frames import index_advice, index_columns
+from bayeslin.inputs.tables.frames import index_columns, typed_table
 from bayeslin.inputs.tables.layout import column_name
+from bayeslin.inputs.tables.origin import Origin
 from bayeslin.inputs.tables.table import Table
+from bayeslin.numerics.arrays import Array
 
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
@@ -36,17 +37,21 @@ class File:
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
-    """The one type that each column has in every file, once `conform` has been applied."""
+class Source:
+    """What the files have in common. `conform` gives each column its one type in every file."""
 
+    name: str
+    decimal: str | None
+    rows: int
     schema: pa.Schema
     categories: frozenset[str]
     """Those that are categories, though their type does not say so."""
     faults: dict[str, str]
     remarks: dict[str, Note]
-    advice: str
+    index: list[str]
 
-    def frame(self, rows: pa.Table) -> pd.DataFrame:
+    def table(self, rows: pa.Table, positions: Array | None = None, every_column: bool = False) -> Table:
+        """All the rows, or those at `positions`. `every_column` adds those that were not read, as gaps."""
         categories = self.categories.intersection(rows.column_names)
         for name in categories:
             rows = rows.set_column(rows.column_names.index(name), name, rows[name].dictionary_encode())
@@ -54,24 +59,22 @@ class Columns:
         for name in categories:
             levels = frame[name].cat.categories
             frame[name] = frame[name].cat.reorder_categories(sorted(levels, key=_natural_order))
-        return frame
-
-    def about(self) -> dict[str, Any]:
-        """As a `Table` takes it."""
-        return {"faults": self.faults, "remarks": self.remarks, "advice": self.advice}
+        if every_column:
+            frame = frame.reindex(columns=self.schema.names)
+        origin = Origin(frame, self.name, self.decimal, positions=positions)
+        return typed_table(origin, self.index, faults=self.faults, remarks=self.remarks)
 
 
 def read_parquet(source: str | bytes, decimal: str | None, name: str) -> Table:
     """A Parquet file's content, or a local file or folder of them with any key=value subfolders."""
     with reading(name):
         files = find_files(source, name)
-        columns = shared_columns(files, name)
-        rows, width = sum(file.fragment.metadata.num_rows for file in files), len(columns.schema)
+        shared = shared_columns(files, name, decimal)
+        rows, width = shared.rows, len(shared.schema)
         what = f"Reading the {rows:,} rows and {width:,} columns of {name}"
         limits.check_memory(8 * rows * width, what, "Use fewer, or fit over its partitions with --jobs.")
-        parts = [conform(file.fragment.to_table(), columns.schema, file.keys) for file in files]
-        frame = columns.frame(pa.concat_tables(parts))
-    return Table(frame, tuple(map(column_name, frame.columns)), name, decimal=decimal, **columns.about())
+        parts = [conform(file.fragment.to_table(), shared.schema, file.keys) for file in files]
+        return shared.table(pa.concat_tables(parts))
 
 
 def find_files(source: str | bytes, name: str) -> list[File]:
@@ -89,7 +92,7 @@ def find_files(source: str | bytes, name: str) -> list[File]:
     return files
 
 
-def shared_columns(files: list[File], name: str) -> Columns:
+def shared_columns(files: list[File], name: str, decimal: str | None) -> Source:
     """From the files' footers alone. A stored column wins over a key of the same name."""
     holders: dict[str, dict[pa.DataType, list[File]]] = defaultdict(lambda: defaultdict(list))
     keys: dict[str, set[str]] = defaultdict(set)
@@ -135,7 +138,8 @@ def shared_columns(files: list[File], name: str) -> Columns:
                 categories.add(key)
     schema = pa.schema({column: kind for column, kind in types.items() if column not in index})
     plain = {field.name for field in schema if _is_text(field.type) or _is_number(field.type)}
-    return Columns(schema, frozenset(categories & plain), faults, remarks, index_advice(index))
+    rows = sum(file.fragment.metadata.num_rows for file in files)
+    return Source(name, decimal, rows, schema, frozenset(categories & plain), faults, remarks, index)
 
 
 def conform(rows: pa.Table | pa.RecordBatch, schema: pa.Schema, keys: dict[str, str | None]) -> pa.Table:

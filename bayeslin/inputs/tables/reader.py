@@ -20,6 +20,7 @@ from bayeslin.inputs.tables.frames import from_frame
 from bayeslin.inputs.tables.heading import Heading
 from bayeslin.inputs.tables.layout import Body, Layout, blank_rows, find_layout, gather_body, is_total
 from bayeslin.inputs.tables.matrix import square_matrix
+from bayeslin.inputs.tables.origin import Origin
 from bayeslin.inputs.tables.packages import Saved, find_format
 from bayeslin.inputs.tables.parquet import read_parquet
 from bayeslin.inputs.tables.records import SAMPLE, Record, check_sep, find_sep, split_records
@@ -72,17 +73,13 @@ def read_table(
         records, title, hidden = read_sheet(data, sheet, name)
         records, name = records[skip:], f"{name} (sheet {quote(title)})"
         layout = find_layout(records, name, heading, {})
-        return with_causes_of_gaps(
-            _table(layout, gather_body(records, layout, name), name, None, decimal), hidden
-        )
+        table = _table(layout, gather_body(records, layout, name), name, None, decimal)
+        return with_causes_of_gaps(table, hidden)
     text, guessed = decode(data, encoding, name)
     del data
     table = _from_text(text, name, sep, decimal, heading)
-    if guessed:
-        return replace(
-            table, advice=f"{table.advice} It was read as cp1252; --encoding sets another code page."
-        )
-    return table
+    advice = f"{table.advice} It was read as cp1252; --encoding sets another code page."
+    return replace(table, advice=advice) if guessed else table
 
 
 def read_matrix(
@@ -190,15 +187,5 @@ def _table(layout: Layout, body: Body, name: str, sep: str | None, decimal: str 
         advice = "They were taken from --names."
     elif sep and sum(map(bool, layout.names)) == 1:
         advice += " No separator was found in it; if there is one, give --sep."
-    return Table(
-        frame.iloc[:end],
-        tuple(layout.names),
-        name,
-        body.lines[:end],
-        layout.line,
-        blank[:end],
-        sep,
-        decimal,
-        advice,
-        tuple(notes),
-    )
+    origin = Origin(frame.iloc[:end], name, decimal, sep, body.lines[:end], layout.line)
+    return Table(origin, tuple(layout.names), blank[:end], advice, tuple(notes))

@@ -13,6 +13,7 @@ from bayeslin.core.errors import InputError, Note
 from bayeslin.inputs.spelling import fold, in_formula, listing, nearest, quote
 from bayeslin.inputs.tables import cells
 from bayeslin.inputs.tables.column import Column, read_column
+from bayeslin.inputs.tables.origin import Origin
 from bayeslin.numerics.arrays import Array
 
 
@@ -20,18 +21,11 @@ from bayeslin.numerics.arrays import Array
 class Table:
     """What `read_table` returns."""
 
-    frame: pd.DataFrame
-    """The cells as they came: text from a text file, typed from the other sources."""
+    origin: Origin
     header: tuple[str, ...]
     """One name for each column of the frame; empty for an unnamed one, such as an index."""
-    source: str
-    lines: Array | None = None
-    """The line of the file on which each row starts."""
-    header_line: int | None = None
     blank: Array | None = None
     """Rows of empty cells: not observations, but each keeps its place among predictions."""
-    sep: str | None = None
-    decimal: str | None = None
     advice: str = ""
     """What was guessed in reading the file, for when a column cannot be found."""
     file_notes: tuple[Note, ...] = ()
@@ -43,6 +37,10 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.origin.frame
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -75,14 +73,8 @@ class Table:
             position = self._position(name)
             if fault := self.faults.get(self.header[position]):
                 raise InputError(fault)
-            self._read[name] = read_column(self.frame.iloc[:, position], self.header[position], self)
+            self._read[name] = read_column(self.frame.iloc[:, position], self.header[position], self.origin)
         return self._read[name]
-
-    def place(self, row: int) -> str:
-        """Where a data row (from 0) is, in the user's terms."""
-        if self.lines is None:
-            return f"row {row + 1} of {self.source}"
-        return f"line {self.lines[row]} of {self.source}"
 
     def missing(self, names: Sequence[str]) -> Array:
         """The rows that lack a value in any of these columns."""
@@ -91,16 +83,6 @@ class Table:
             if (gaps := self.column(name).gaps) is not None:
                 missing |= gaps
         return missing
-
-    @cached_property
-    def decimals_shown(self) -> set[str]:
-        """The decimal marks that some column of numbers shows beyond doubt."""
-        shown = set()
-        for _, series in self.frame.head(1000).items():
-            sample = [cells.tidy(cell) for cell in series.unique() if isinstance(cell, str)]
-            if 2 * sum(map(cells.is_number, sample)) > len(sample):
-                shown.add(cells.decimal_shown(sample))
-        return {mark for mark in shown if mark}
 
     def _position(self, name: str) -> int:
         alike = self._positions.get(fold(name), [])
@@ -114,16 +96,17 @@ class Table:
             raise InputError(
                 f"{quote(name)} could mean any of {listing(names)}. Spell it as the header does."
             )
-        where = f"line {self.header_line} of {self.source}" if self.header_line else self.source
+        origin = self.origin
+        where = f"line {origin.header_line} of {origin.name}" if origin.header_line else origin.name
         raise InputError(
             f"The header {quote(name)} is repeated in {where}, in columns {found[0] + 1} and "
             f"{found[1] + 1}. Give each column its own name."
         )
 
     def _unknown(self, name: str) -> str:
-        message = f"There is no column {quote(name)} in {self.source}."
-        if self.lines is not None and self.header_line:
-            for line, row in zip(self.lines, self.frame.head(50).to_numpy(), strict=False):
+        message = f"There is no column {quote(name)} in {self.origin.name}."
+        if self.origin.lines is not None and self.origin.header_line:
+            for line, row in zip(self.origin.lines, self.frame.head(50).to_numpy(), strict=False):
                 if any(fold(str(cell)) == fold(name) for cell in row):
                     return f"{message} If the header is line {line}, which has it, give --skip {line - 1}."
         within = [column for column in self.columns if fold(name) in re.split(r"\W+", fold(column))]

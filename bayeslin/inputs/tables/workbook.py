@@ -50,6 +50,7 @@ def read_sheet(data: bytes, sheet: str | int | None, name: str) -> tuple[list[Re
 def with_causes_of_gaps(table: Table, hidden: Hidden) -> Table:
     """The table, which will name merged cells and unsaved formulas once their column is used."""
     faults, remarks = {}, {}
+    place = table.origin.place
     down = [replace(area, top=area.top + 1) for area in hidden.merged]
     across = [replace(area, left=area.left + 1) for area in hidden.merged]
     for position, column in enumerate(table.header):
@@ -57,12 +58,12 @@ def with_causes_of_gaps(table: Table, hidden: Hidden) -> Table:
         if len(rows := _covered(table, position, across)):
             remarks[column] = Note(
                 "merged-cells",
-                f"The cell in {table.place(rows[0])}, {cell} is merged with the one to its left, so it "
+                f"The cell in {place(rows[0])}, {cell} is merged with the one to its left, so it "
                 f"counts as missing{_others(rows)}. Unmerge such cells, and fill in each.",
             )
         if len(rows := _covered(table, position, hidden.unsaved)):
             message = (
-                f"The formula in {table.place(rows[0])}, {cell} has no saved value, so it counts as "
+                f"The formula in {place(rows[0])}, {cell} has no saved value, so it counts as "
                 f"missing{_others(rows)}. Open the workbook in a spreadsheet program, and save it again."
             )
             remarks[column] = Note("unsaved-formulas", message)
@@ -70,7 +71,7 @@ def with_causes_of_gaps(table: Table, hidden: Hidden) -> Table:
                 faults[column] = message
         if len(rows := _covered(table, position, down)):
             faults[column] = (
-                f"The cell in {table.place(rows[0])}, {cell} is merged with the one above, so it has no "
+                f"The cell in {place(rows[0])}, {cell} is merged with the one above, so it has no "
                 f"value of its own{_others(rows)}. Unmerge such cells, and fill in each."
             )
     return replace(table, faults=faults, remarks=remarks)
@@ -78,11 +79,11 @@ def with_causes_of_gaps(table: Table, hidden: Hidden) -> Table:
 
 def _covered(table: Table, position: int, areas: list[Area]) -> Array:
     """The data rows whose cell in this column is empty and in one of the areas."""
-    assert table.lines is not None and table.blank is not None
+    assert table.origin.lines is not None and table.blank is not None
     inside = np.zeros(len(table), dtype=bool)
     for area in areas:
         if area.left <= position + 1 <= area.right:
-            start, stop = np.searchsorted(table.lines, [area.top, area.bottom + 1])
+            start, stop = np.searchsorted(table.origin.lines, [area.top, area.bottom + 1])
             inside[start:stop] = True
     rows = np.flatnonzero(inside & ~table.blank)
     return rows[table.frame.iloc[rows, position].to_numpy() == ""]

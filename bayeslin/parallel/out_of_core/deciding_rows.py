@@ -24,6 +24,7 @@ from bayeslin.targets.coordinates import Coordinates
 
 _PER_ROW = ("matrix", "response", "trials", "weights", "offset", "rows")
 _MOST_PASSES = 100
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +38,10 @@ class _Claim:
 
     def shortfall(self, design: Design) -> Array:
         """By how much each row breaks the claim, beyond rounding."""
-        rows, signs = self.coordinates.design_rows(design.matrix), _signs(design) * (not self.level)
-        values, rounding = rows @ self.direction, 1e-13 * (np.abs(rows) @ np.abs(self.direction))
+        rows = self.coordinates.design_rows(design.matrix)
+        signs = np.zeros(len(rows)) if self.level else _signs(design)
+        values = rows @ self.direction
+        rounding = _ROUNDING * (np.abs(rows) @ np.abs(self.direction))
         return np.where(signs == 0, np.abs(values), -signs * values) - rounding - self.allowed
 
 
@@ -52,8 +55,8 @@ def deciding_rows(sample: Design, moments: Design, priors: CoefficientPriors, sw
             for claim in _claims(sample, rank, priors)
         ]
         found = None
-        for more in sweep("Looking for separation", partial(_objectors, claims)) if claims else ():
-            found = _objectors(claims, (part for part in (found, more) if part is not None))
+        for more in sweep("Looking for separation", partial(_counterexamples, claims)) if claims else ():
+            found = _counterexamples(claims, (part for part in (found, more) if part is not None))
         if found is None:
             return sample
         sample = _joined([sample, found])
@@ -64,8 +67,10 @@ def deciding_rows(sample: Design, moments: Design, priors: CoefficientPriors, sw
 
 def _signs(design: Design) -> Array:
     """The way that each row's predictor can run off at no cost."""
-    y, most = design.response, 1 if design.trials is None else design.trials
-    return (y == most) * int(design.kind == "binary") - (y == 0)
+    signs = np.where(design.response == 0, -1, 0)
+    if design.kind == "binary":
+        signs[design.response == (1 if design.trials is None else design.trials)] = 1
+    return signs
 
 
 def _claims(sample: Design, rank: int, priors: CoefficientPriors) -> Iterator[_Claim]:
@@ -99,7 +104,7 @@ def _separation(sample: Design, coordinates: Coordinates, axes: Array) -> list[_
     return []
 
 
-def _objectors(claims: list[_Claim], designs: Iterator[Design]) -> Design | None:
+def _counterexamples(claims: list[_Claim], designs: Iterator[Design]) -> Design | None:
     """For each claim, the rows that break it by the most."""
     kept = None
     for design in designs:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,29 +11,15 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from bayeslin.core.errors import InputError
+from bayeslin.inputs.design.rows import no_rows
 from bayeslin.inputs.tables.layout import column_name
-from bayeslin.inputs.tables.parquet import Columns, conform, find_files, reading, shared_columns
-from bayeslin.inputs.tables.table import Table
+from bayeslin.inputs.tables.parquet import Source, conform, find_files, reading, shared_columns
 from bayeslin.numerics.arrays import Array
 
 BATCH_CELLS = 1 << 19
 """Of the table, or of the design if that is wider: 4 MB."""
 PARTITION_CELLS = 1 << 23
 """Small row groups of a file are taken together up to this, so that a task is worth sending."""
-
-
-@dataclass(frozen=True, eq=False)
-class Rows(Table):
-    """Some rows of a data set, which know their places in it."""
-
-    positions: Array = field(default_factory=lambda: np.empty(0, int))
-
-    def place(self, row: int) -> str:
-        return super().place(int(self.positions[row]))
-
-    def forget_columns(self) -> None:
-        """They point back at the table, and batches in such cycles would pile up until collected."""
-        self._read.clear()
 
 
 @dataclass(frozen=True)
@@ -47,48 +33,27 @@ class Partition:
     """The columns that key=value folders give."""
 
 
-@dataclass(frozen=True, eq=False)
-class Source:
-    """What the partitions have in common."""
-
-    name: str
-    columns: Columns
-    rows: int
-    decimal: str | None
-
-    @property
-    def schema(self) -> pa.Schema:
-        return self.columns.schema
-
-    def table(self, batch: pa.Table, positions: Array, every_column: bool = False) -> Rows:
-        frame = self.columns.frame(batch)
-        frame = frame.reindex(columns=self.schema.names) if every_column else frame
-        header = tuple(map(column_name, frame.columns))
-        return Rows(
-            frame, header, self.name, decimal=self.decimal, positions=positions, **self.columns.about()
+def batches(
+    source: Source, partition: Partition, columns: Sequence[str], width: int = 1
+) -> Iterator[tuple[pa.Table, Array]]:
+    """Batches of these columns, each with its rows' positions. `width` is the design's."""
+    wanted = pa.schema([each for each in source.schema if column_name(each.name) in columns])
+    size, start = max(BATCH_CELLS // max(len(wanted), width), 1), partition.first_row
+    if not Path(partition.path).is_file() or Path(partition.path).stat().st_size != partition.size:
+        raise InputError(
+            f"A worker finds {partition.path} missing or changed. Every worker must see the same data "
+            "at the same path, as on a shared file system, and it must not change during the fit."
         )
-
-    def batches(
-        self, partition: Partition, columns: Sequence[str], width: int = 1
-    ) -> Iterator[tuple[pa.Table, Array]]:
-        """Batches of these columns, each with its rows' positions. `width` is the design's."""
-        wanted = pa.schema([each for each in self.schema if column_name(each.name) in columns])
-        size, start = max(BATCH_CELLS // max(len(wanted), width), 1), partition.first_row
-        if not Path(partition.path).is_file() or Path(partition.path).stat().st_size != partition.size:
-            raise InputError(
-                f"A worker finds {partition.path} missing or changed. Every worker must see the same data "
-                "at the same path, as on a shared file system, and it must not change during the fit."
-            )
-        with (
-            reading(partition.path),
-            pyarrow.parquet.ParquetFile(partition.path, buffer_size=1 << 16, pre_buffer=False) as file,
-        ):
-            stored = [name for name in wanted.names if name in file.schema_arrow.names]
-            for batch in file.iter_batches(size, partition.row_groups, stored, use_threads=False):
-                yield conform(batch, wanted, partition.keys), start + np.arange(len(batch))
-                start += len(batch)
-                # Arrow would keep some 100 MB that it has finished with, and Dask counts that.
-                pa.default_memory_pool().release_unused()
+    with (
+        reading(partition.path),
+        pyarrow.parquet.ParquetFile(partition.path, buffer_size=1 << 16, pre_buffer=False) as file,
+    ):
+        stored = [name for name in wanted.names if name in file.schema_arrow.names]
+        for batch in file.iter_batches(size, partition.row_groups, stored, use_threads=False):
+            yield conform(batch, wanted, partition.keys), start + np.arange(len(batch))
+            start += len(batch)
+            # Arrow would keep some 100 MB that it has finished with, and Dask counts that.
+            pa.default_memory_pool().release_unused()
 
 
 def open_partitions(data: Any, decimal: str | None) -> tuple[Source, list[Partition]]:
@@ -97,7 +62,7 @@ def open_partitions(data: Any, decimal: str | None) -> tuple[Source, list[Partit
     partitions, rows = [], 0
     with reading(name):
         files = find_files(str(Path(name).expanduser().absolute()), name)
-        columns = shared_columns(files, name)
+        source = shared_columns(files, name, decimal)
         for file in files:
             fragment = file.fragment
             size, sizes = Path(fragment.path).stat().st_size, [g.num_rows for g in fragment.row_groups]
@@ -105,8 +70,8 @@ def open_partitions(data: Any, decimal: str | None) -> tuple[Source, list[Partit
                 partitions.append(Partition(fragment.path, size, groups, rows, file.keys))
                 rows += sum(sizes[group] for group in groups)
     if not rows:
-        raise InputError(f"There are no data rows in {name}, only a header. Add the rows.")
-    return Source(name, columns, rows, decimal), partitions
+        raise no_rows(name)
+    return source, partitions
 
 
 def _checked_name(data: Any) -> str:
@@ -131,6 +96,8 @@ def _runs(sizes: list[int], most: int) -> Iterator[tuple[int, ...]]:
         if run and total + size > most:
             yield tuple(run)
             run, total = [], 0
-        run, total = [*run, group] if size else run, total + size
+        if size:
+            run.append(group)
+            total += size
     if run:
         yield tuple(run)

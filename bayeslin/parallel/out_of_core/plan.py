@@ -3,28 +3,31 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from bayeslin.core.errors import InputError, NotApplicable, Note
+from bayeslin.core.errors import InputError, NotApplicable
 from bayeslin.inputs.design import Design
-from bayeslin.inputs.design.build import _centring_notes
-from bayeslin.inputs.design.empty_cells import omission_notes, zero_columns
-from bayeslin.inputs.tables.reader import read_table
+from bayeslin.inputs.design.empty_cells import zero_columns
+from bayeslin.inputs.design.response import read_response
+from bayeslin.inputs.design.rows import usable_rows
+from bayeslin.inputs.formula.parser import Formula, parse_formula
+from bayeslin.inputs.tables.parquet import Source
 from bayeslin.models import DEFAULT_FAMILY
 from bayeslin.models.glm import GeneralisedLinear
 from bayeslin.models.model import DataModel
-from bayeslin.models.request import READING, Request, suitable_threads
+from bayeslin.models.request import Request, suitable_threads
 from bayeslin.numerics.columns import column_moments
 from bayeslin.parallel.out_of_core.deciding_rows import deciding_rows, take
-from bayeslin.parallel.out_of_core.partitions import Partition, open_partitions
+from bayeslin.parallel.out_of_core.partitions import Partition, batches, open_partitions
+from bayeslin.parallel.out_of_core.scan import Scan, refuse_learning, refuse_loose_numbers, scan_partition
 from bayeslin.parallel.out_of_core.sums import PartitionedLinear, stand_in
-from bayeslin.parallel.out_of_core.survey import Reading, Survey, refuse_loose_numbers, survey_partition
 from bayeslin.parallel.workers import Workers
 
 SUMMED_METHODS = ("exact", "laplace")
 MOST_COLUMNS = 2000
+_SCANS_HELD = 32
 _IN_MEMORY = "Leave out --jobs and --scheduler to fit it in memory."
 
 
@@ -32,9 +35,9 @@ _IN_MEMORY = "Leave out --jobs and --scheduler to fit it in memory."
 class Plan:
     """A request that can be served, checked before any worker is started."""
 
-    formula: str
+    formula: Formula
     request: Request
-    reading: Reading
+    source: Source
     partitions: list[Partition]
 
     @classmethod
@@ -46,32 +49,35 @@ class Plan:
         if request.noise_cov is not None:
             raise NotApplicable(f"A noise covariance ties the partitions' rows to one another. {_IN_MEMORY}")
         _check_kind(request.kind)
-        read_table({"x": []}, **{name: getattr(request, name) for name in READING})  # Checks the options.
+        request.table({"x": []})  # This checks the options of reading.
         source, partitions = open_partitions(data, request.decimal)
         given = {name: getattr(request, name) for name in ("trials", "weights", "offset")}
-        return cls(formula, request, Reading.of(source, formula, given), partitions)
+        parsed = parse_formula(formula, source.table(source.schema.empty_table()), given)
+        refuse_learning(parsed)
+        return cls(parsed, request, source, partitions)
 
     def model(
         self, method: str, workers: Workers, progress: Callable[[str], None]
     ) -> tuple[DataModel, dict[str, Any]]:
         """The model, and the JSON's totals of the data that it stands for."""
-        passes = _Passes(workers, self.partitions, progress)
-        reading, survey = self.reading, passes.survey(self.reading)
-        if (fewer := reading.without_empty(survey.tally)) is not reading:
-            reading, survey = fewer, passes.survey(fewer)
-        sample = self._sample(reading, survey)
+        passes = _Passes(workers, self.source, self.partitions, progress)
+        scan = passes.scan(self.formula)
+        formula, empty = self.formula.without_empty(lambda name: scan.tally.gaps[name] == self.source.rows)
+        if empty:
+            scan = passes.scan(formula)
+        sample = self._sample(formula, scan)
         family = self.request.family or DEFAULT_FAMILY[sample.kind]
         if method == "exact" and sample.kind != "numeric":
             raise NotApplicable(
                 f"exact does not apply to this {family} model: this likelihood has no conjugate prior. "
                 "Use --method laplace."
             )
-        moments = stand_in(sample, partial(passes.sweep, reading, sample))
+        moments = stand_in(sample, partial(passes.sweep, formula, sample))
         if self.request.standardize:
             encoder = replace(sample.encoder, omitted=zero_columns(sample.encoder, moments.matrix))
             kept = encoder.without_omitted(moments.matrix.copy())
             encoder = encoder.with_scaling(*column_moments(kept, moments.counts))
-            notes = (*sample.notes, *omission_notes(encoder), *_centring_notes(encoder))
+            notes = (*sample.notes, *encoder.notes())
             sample, moments = (
                 replace(
                     each,
@@ -83,31 +89,27 @@ class Plan:
                 for each in (sample, moments)
             )
         model = self.request.model_of(moments, len(moments.response))
-        if isinstance(model, GeneralisedLinear) and sample.kind != "numeric":
+        if sample.kind != "numeric":
+            model = cast(GeneralisedLinear, model)  # Only classes have other models, and they were refused.
             if model.own_priors:
                 raise NotApplicable(f"A {family} model is not summed over partitions. {_IN_MEMORY}")
-            sweep = partial(passes.sweep, reading, sample)
+            sweep = partial(passes.sweep, formula, sample)
             rows = deciding_rows(sample, moments, model.priors, sweep)
             model = PartitionedLinear(rows, model.likelihood, model.request, sweep)
         weight_sum = None
         if sample.weights is not None:
-            weight_sum = sum(passes.sweep(reading, sample, "Summing the weights", _weight_sum))
-        return model, {"rows_used": survey.tally.used, "weight_sum": weight_sum}
+            weight_sum = sum(passes.sweep(formula, sample, "Summing the weights", _weight_sum))
+        return model, {"rows_used": scan.tally.used, "weight_sum": weight_sum}
 
-    def _sample(self, reading: Reading, survey: Survey) -> Design:
-        """The witnesses' design, which has the columns, classes and warnings of the whole."""
-        dropped, source = survey.tally.notes(reading), reading.source
-        table = source.table(survey.witnesses, survey.positions, every_column=True)
-        refuse_loose_numbers(reading, table)
+    def _sample(self, formula: Formula, scan: Scan) -> Design:
+        """The sample's design, which has the columns, classes and warnings of the whole."""
+        dropped = scan.tally.notes(formula, self.source.name)
+        table = self.source.table(scan.sample, scan.positions, every_column=True)
+        refuse_loose_numbers(formula, table)
         unscaled = replace(self.request, standardize=False)
-        design = unscaled.design(self.formula, table, self.request.kind, admit=_admit)
-        notes: list[Note] = sorted([*dropped, *design.notes], key=lambda note: note.code != "column-ignored")
-        return replace(
-            design,
-            inputs=design.inputs.iloc[:0],
-            rows_dropped=source.rows - survey.tally.used,
-            notes=tuple(notes),
-        )
+        design = unscaled.design(formula.text, table, self.request.kind, admit=_admit)
+        notes = tuple(sorted([*dropped, *design.notes], key=lambda note: note.code != "column-ignored"))
+        return replace(design, inputs=design.inputs.iloc[:0], rows_dropped=scan.tally.dropped, notes=notes)
 
 
 def _weight_sum(designs: Iterator[Design]) -> float:
@@ -131,19 +133,22 @@ def _check_kind(kind: str | None) -> None:
 @dataclass(eq=False)
 class _Passes:
     workers: Workers
+    source: Source
     partitions: list[Partition]
     progress: Callable[[str], None]
     made: int = 0
 
-    def survey(self, reading: Reading) -> Survey:
-        found: list[Survey] = []
-        for part in self._over("Finding the levels", partial(survey_partition, reading)):
-            found = [*found, part] if len(found) < 32 else [Survey.joined(reading, [*found, part])]
-        return Survey.joined(reading, found)
+    def scan(self, formula: Formula) -> Scan:
+        found: list[Scan] = []
+        for part in self._over("Finding the levels", partial(scan_partition, formula, self.source)):
+            found.append(part)
+            if len(found) > _SCANS_HELD:
+                found = [Scan.joined(formula, self.source, found)]
+        return Scan.joined(formula, self.source, found)
 
-    def sweep(self, reading: Reading, sample: Design, name: str, function: Any) -> Iterator[Any]:
-        agreed = take(sample, np.empty(0, int))
-        return self._over(name, lambda partition: function(reading.designs(partition, agreed)))
+    def sweep(self, formula: Formula, sample: Design, name: str, function: Any) -> Iterator[Any]:
+        designs = partial(_designs, formula, self.source, take(sample, np.empty(0, int)))
+        return self._over(name, lambda partition: function(designs(partition)))
 
     def _over(self, name: str, function: Callable[[Partition], Any]) -> Iterator[Any]:
         self.made += 1
@@ -151,6 +156,27 @@ class _Passes:
         for done, result in enumerate(self.workers.map(_apply, jobs), 1):
             self.progress(f"{name}: pass {self.made}, partition {done:,} of {len(self.partitions):,}")
             yield result
+
+
+def _designs(formula: Formula, source: Source, agreed: Design, partition: Partition) -> Iterator[Design]:
+    """Each batch's usable rows, with the columns, scaling and classes of `agreed`."""
+    for batch, positions in batches(source, partition, formula.columns, len(agreed.names)):
+        scope, _ = usable_rows(formula, source.table(batch, positions))
+        if not len(scope.rows):
+            continue
+        scope = replace(scope, transforms=agreed.encoder.transforms)
+        extras: dict = {key: scope.numbers(expression) for key, expression in formula.options.items()}
+        response = read_response(
+            formula.response,
+            scope,
+            agreed.kind,
+            None,
+            extras.get("trials"),
+            agreed.classes,
+            agreed.proportions,
+        )
+        matrix = agreed.encoder.rescale(agreed.encoder.unscaled(scope))
+        yield replace(agreed, matrix=matrix, response=response.values, rows=positions[scope.rows], **extras)
 
 
 def _apply(job: tuple[Callable[[Partition], Any], Partition]) -> Any:
