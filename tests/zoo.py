@@ -4,11 +4,14 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.special import expit, logsumexp
 
 from bayeslin.core.fit import Settings
+from bayeslin.methods.table import METHODS
 from bayeslin.models.request import Request
 from bayeslin.terms.likelihoods import LIKELIHOODS
+from tests import own_likelihoods
 
 SETTINGS = Settings(seed=1)
 
@@ -33,6 +36,7 @@ def frame(rows=60, seed=0):
     )
 
 
+_RESPONSES = {"binary": "b", "count": "count", "numeric": "t"}
 _LAGS = np.abs(np.subtract.outer(np.arange(60), np.arange(60)))
 CASES = {
     "default": ("t ~ x + z", {}),
@@ -49,7 +53,7 @@ CASES = {
     "student": ("t ~ x + z", {"prior": ["student_t(3, 0, 1)", "sigma=half_normal(2)"]}),
     "cauchy": ("t ~ x", {"prior": ["cauchy(0, 2*sigma)", "sigma=half_cauchy(2)"]}),
     **{
-        family: ("b ~ x + z" if likelihood.kind == "binary" else "count ~ x + z", {"family": family})
+        family: (f"{_RESPONSES[likelihood.kind]} ~ x + z", {"family": family})
         for family, likelihood in LIKELIHOODS.items()
     },
     "binomial": (
@@ -64,6 +68,33 @@ CASES = {
     "generative-one-input": ("b ~ x", {"family": "generative", "weights": "w"}),
 }
 
+# Not among CASES, because its family is registered only while `case` builds it.
+OWN = own_likelihoods.Overdispersed()
+SCALAR = {**LIKELIHOODS, OWN.name: OWN}
+
+KINKED = {"lasso", "lasso-known-noise", "logistic-lasso"}
+GENERATIVE = {"generative", "generative-one-input"}
+CONJUGATE = {"default", "known-noise", "known-covariance", "conjugate", "flat", "mixed"} | GENERATIVE
+MULTICLASS = {"softmax"} | GENERATIVE
+UNKNOWN_NOISE = {"default", "conjugate", "flat", "mixed", "lasso", "student", "cauchy"}
+_OWN_PARAMETERS = {name for name, likelihood in SCALAR.items() if likelihood.default_priors}
+_NO_BOUND = {name for name, likelihood in SCALAR.items() if likelihood.bound_slope is None}
+DECLINES = {
+    "exact": {*CASES, OWN.name} - CONJUGATE,
+    "laplace": KINKED,
+    "skew-laplace": KINKED,
+    "vb": MULTICLASS | _NO_BOUND | _OWN_PARAMETERS,
+    "ep": MULTICLASS,
+    "skew-ep": MULTICLASS | UNKNOWN_NOISE | _OWN_PARAMETERS,
+    "mean-field": MULTICLASS,
+}
+QUICK_METHODS = [name for name, method in METHODS.items() if not method.needs_pymc]
+
+
+def taken_by(methods, names=(*CASES, OWN.name)):
+    """The pairs of case and method in which the method does not decline."""
+    return [(name, method) for method in methods for name in names if name not in DECLINES.get(method, ())]
+
 
 def model_of(formula, data, **options):
     return Request.of(options).model(formula, data)
@@ -71,8 +102,18 @@ def model_of(formula, data, **options):
 
 @cache
 def case(name):
+    if name == OWN.name:
+        counts = np.random.default_rng(1).negative_binomial(2, 2 / (2 + np.exp(frame().x / 2)))
+        with pytest.MonkeyPatch.context() as patch:
+            own_likelihoods.register(patch)
+            return model_of("y ~ x", frame().assign(y=counts), family=name)
     formula, options = CASES[name]
     return model_of(formula, frame(), **options)
+
+
+@cache
+def fit_of(name, method):
+    return METHODS[method].fit(case(name), SETTINGS)
 
 
 def near_posterior(target, size, seed=0):

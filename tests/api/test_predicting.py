@@ -1,5 +1,7 @@
 """Predictions against plain averages over the fit's own draws."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from scipy import special, stats
 
 import bayeslin
 from bayeslin.inputs.design.encoder import Encoder
-from tests.zoo import frame
+from tests.zoo import QUICK_METHODS, SCALAR, case, fit_of, frame, taken_by
 
 DATA, NEW = (
     frame(25),
@@ -59,8 +61,33 @@ def test_counts(method):
     )
 
 
-def test_softmax():
-    predicted, draws = fitted("k ~ x", "laplace")
+@pytest.mark.parametrize(
+    ("name", "method"), taken_by(QUICK_METHODS, ["default", "known-noise", "lasso", *SCALAR])
+)
+def test_intervals_and_probabilities_match_simulated_observations(name, method):
+    model, rng = case(name), np.random.default_rng(0)
+    rule, matrix = model.rule(fit_of(name, method).posterior), model.design.matrix
+    # Far from the data, the posterior's spread matters as much as the likelihood's.
+    rows = matrix.mean(axis=0) + np.array([[0.0], [2], [-3]]) * matrix.std(axis=0)
+    offset = np.array([0.5, 0.0, -0.5])
+    predicted = rule.predict(rows, offset)
+    coefficients, own = np.split(rule.draw(rng, 100_000), [rows.shape[1]], axis=1)
+    own_names = model.target.parameters.names[rows.shape[1] :]
+    likelihood = replace(rule.likelihood, **dict(zip(own_names, own.T[:, :, None], strict=True)))
+    y = likelihood.draw(rng, coefficients @ rows.T + offset, None)
+    if likelihood.kind == "binary":
+        error = np.abs(predicted.probabilities[:, 1] - y.mean(axis=0))
+        assert (error < 4 * y.std(axis=0) / np.sqrt(len(y))).all()
+        return
+    assert (np.abs(predicted.values["mean"] - y.mean(axis=0)) < 0.02 * y.std(axis=0)).all()
+    for column, level in (("q025", 0.025), ("q975", 0.975)):
+        assert (y < predicted.values[column]).mean(axis=0).max() < level + 0.002
+        assert (y <= predicted.values[column]).mean(axis=0).min() > level - 0.002
+
+
+@pytest.mark.parametrize("method", [method for _, method in taken_by(QUICK_METHODS, ["softmax"])])
+def test_softmax(method):
+    predicted, draws = fitted("k ~ x", method)
     scores = (
         draws.filter(like="Intercept").to_numpy()[:, None]
         + draws.filter(like="x[").to_numpy()[:, None] * NEW[["x"]].to_numpy()
@@ -70,7 +97,7 @@ def test_softmax():
     )
 
 
-@pytest.mark.parametrize("method", ["exact", "importance"])
+@pytest.mark.parametrize("method", [method for _, method in taken_by(QUICK_METHODS, ["generative"])])
 def test_the_generative_probability_is_a_ratio_of_averaged_densities(method):
     fit = bayeslin.fit("b ~ x", DATA, method=method, family="generative", seed=1)
     draws, x = fit.draws(200_000, seed=0), np.array([0.0, 3.0, 7.0])

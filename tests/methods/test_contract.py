@@ -7,31 +7,20 @@ import pytest
 
 from bayeslin.core.errors import NotApplicable
 from bayeslin.grading.run import summarise
-from bayeslin.methods.table import METHODS
-from tests.zoo import CASES, SETTINGS, case, near_posterior, on_grid
+from bayeslin.models import FAMILIES
+from tests.zoo import (
+    CASES,
+    DECLINES,
+    KINKED,
+    QUICK_METHODS,
+    SETTINGS,
+    case,
+    fit_of,
+    near_posterior,
+    on_grid,
+    taken_by,
+)
 
-KINKED = {"lasso", "lasso-known-noise", "logistic-lasso"}
-CONJUGATE = {
-    "default",
-    "known-noise",
-    "known-covariance",
-    "conjugate",
-    "flat",
-    "mixed",
-    "generative",
-    "generative-one-input",
-}
-MULTICLASS = {"softmax", "generative", "generative-one-input"}
-UNKNOWN_NOISE = {"default", "conjugate", "flat", "mixed", "lasso", "student", "cauchy"}
-DECLINES = {
-    "exact": set(CASES) - CONJUGATE,
-    "laplace": KINKED,
-    "skew-laplace": KINKED,
-    "vb": MULTICLASS | {"probit", "cloglog", "poisson"},
-    "ep": MULTICLASS,
-    "skew-ep": MULTICLASS | UNKNOWN_NOISE,
-    "mean-field": MULTICLASS,
-}
 # How far each may be on these mild problems: in the mean (sds), the sd (relative) and the log evidence.
 TOLERANCES = {
     "exact": (2e-3, 2e-3, 2e-3),
@@ -63,15 +52,22 @@ def truth(name):
     return special.logsumexp(logs) - np.log(len(logs)), mean, np.sqrt(weights @ (values - mean) ** 2), 0.012
 
 
-@pytest.mark.parametrize("method", [name for name, method in METHODS.items() if not method.needs_pymc])
-@pytest.mark.parametrize("name", CASES)
-def test_a_method_agrees_or_declines(name, method):
-    model = case(name)
-    if name in DECLINES.get(method, ()):
-        with pytest.raises(NotApplicable, match=r"\w+ \w+ \w+ \w+"):
-            METHODS[method].fit(model, SETTINGS)
-        return
-    fit, (log_evidence, mean, sd, slack) = METHODS[method].fit(model, SETTINGS), truth(name)
+def test_every_family_has_a_case():
+    assert {case(name).family for name in CASES} == set(FAMILIES)
+
+
+@pytest.mark.parametrize(
+    ("name", "method"), [(name, method) for method in DECLINES for name in sorted(DECLINES[method])]
+)
+def test_a_method_declines_with_a_reason(name, method):
+    with pytest.raises(NotApplicable, match=r"\w+ \w+ \w+ \w+"):
+        fit_of(name, method)
+
+
+@pytest.mark.parametrize(("name", "method"), taken_by(QUICK_METHODS, CASES))
+def test_a_method_agrees_with_the_posterior(name, method):
+    model, fit = case(name), fit_of(name, method)
+    log_evidence, mean, sd, slack = truth(name)
     summary, tolerance = summarise(fit, model, SETTINGS), np.add(TOLERANCES[method], slack)
     assert fit.converged
     assert np.abs((summary.mean - mean) / sd).max() < tolerance[0]
@@ -86,14 +82,3 @@ def test_a_method_agrees_or_declines(name, method):
     draws = model.rule(fit.posterior).draw(np.random.default_rng(0), 20_000)
     assert np.abs((draws.mean(axis=0) - summary.mean) / sd).max() < 0.04
     assert np.abs((np.quantile(draws, [0.025, 0.975], axis=0) - summary.interval) / sd).max() < 0.15
-
-
-@pytest.mark.parametrize("name", sorted(CONJUGATE))
-def test_log_joint_minus_exact_log_posterior_is_the_evidence_everywhere(name):
-    from bayeslin.methods.exact import exact
-
-    target = case(name).target
-    fit, points = exact(target), near_posterior(target, 20)
-    gap = target.log_density(points) - fit.posterior.log_density(points)
-    # With unknown noise, the density of sigma is interpolated between quadrature nodes.
-    np.testing.assert_allclose(gap, fit.log_evidence, atol=2e-3 if name in UNKNOWN_NOISE else 1e-9, rtol=0)

@@ -1,5 +1,7 @@
 """Each method against the textbook's own equations, written out plainly."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -168,8 +170,14 @@ def test_laplace_approximation_of_a_gamma_is_stirlings_formula(unit):
     ids=["no mode", "kink", "flat top", "ridge", "plateau"],
 )
 def test_laplace_approximation_refuses_where_there_is_none(log_density):
+    calls = itertools.count()
+
+    def counted(z):
+        assert next(calls) < 100_000, "the search goes on without getting anywhere"
+        return log_density(z)
+
     with pytest.raises(bayeslin.InputError, match="no Laplace approximation"):
-        bayeslin.laplace_approximation(log_density, [1.0, 0.5])
+        bayeslin.laplace_approximation(counted, [1.0, 0.5])
 
 
 def test_a_method_that_does_not_settle_says_so(monkeypatch):
