@@ -19,12 +19,14 @@ def discriminant(design: Design, options: Options) -> Estimate:
     shares = counts / np.maximum(design.counts, 1e-300)[:, None]
     weights, residuals, root = solve_least_squares(design.matrix, shares, design.counts)
     fitted = shares - residuals
-    squares = counts * (1 - fitted) ** 2 + (design.counts[:, None] - counts) * fitted**2
-    estimate, se = weights, _sandwich_se(design, root, squares)
     if counts.shape[1] == 2:
         estimate = weights[:, 1] - weights[:, 0]
         margin = fitted[:, 1:] - fitted[:, :1]
-        se = _sandwich_se(design, root, counts[:, 1:] * (1 - margin) ** 2 + counts[:, :1] * (1 + margin) ** 2)
+        squares = counts[:, 1:] * (1 - margin) ** 2 + counts[:, :1] * (1 + margin) ** 2
+    else:
+        estimate = weights
+        squares = counts * (1 - fitted) ** 2 + (design.counts[:, None] - counts) * fitted**2
+    se = _sandwich_se(design, root, squares)
     right = np.take_along_axis(counts, fitted.argmax(axis=1)[:, None], axis=1).sum()
     details = {"classes": list(design.classes or ()), "training_error": float(1 - right / counts.sum())}
     names = names_by_class(design.names, design.classes or ())

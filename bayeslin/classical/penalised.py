@@ -6,14 +6,16 @@ from typing import Any, Literal
 import numpy as np
 
 from bayeslin.classical.checks import number, refuse_trials, require_full_rank
+from bayeslin.classical.least_squares import regression_target
 from bayeslin.classical.records import Options
 from bayeslin.core.errors import InputError, Note
 from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.degeneracy import dependent_columns
 from bayeslin.numerics.rank import ROUNDING, column_lengths
+from bayeslin.numerics.triangles import triangle
 
-Request = tuple[Literal["penalty", "bound", "cv"], float]
+Shrinkage = tuple[Literal["penalty", "bound", "cv"], float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +49,14 @@ class Problem:
         return np.insert(weights, self.free, self.means[-1] - weights @ self.means[:-1], axis=-1)
 
 
-def read_request(design: Design, options: Options, method: str) -> Request:
-    """Check the options, and say how the amount of shrinkage is to be set."""
+def pose(design: Design, options: Options, method: str) -> tuple[Problem, Shrinkage]:
+    """Check the options. Returns the problem, and how the amount of shrinkage is to be set."""
+    free = None if options.penalize_intercept else design.intercept
+    shrinkage = _shrinkage(design, options, method, free)
+    return Problem.of(triangle(design.counts, design.matrix, regression_target(design)), free), shrinkage
+
+
+def _shrinkage(design: Design, options: Options, method: str, free: int | None) -> Shrinkage:
     refuse_trials(design, method)
     if (options.penalty is None) == (options.bound is None):
         raise InputError(
@@ -57,31 +65,23 @@ def read_request(design: Design, options: Options, method: str) -> Request:
         )
     if options.penalize_intercept and design.intercept is None:
         raise InputError("The formula has no intercept to penalise. Leave out --penalize-intercept.")
-    if len(design.names) == (free_column(design, options) is not None):
+    if len(design.names) == (0 if free is None else 1):
         raise InputError(f"{method} has no coefficient to penalise. Add a predictor to the formula.")
     if options.bound is not None:
         return "bound", number(options.bound, "--bound", zero=True)
     if isinstance(options.penalty, str) and options.penalty == "cv":
-        _check_countable(design.counts)
+        if (design.counts != np.round(design.counts)).any():
+            raise InputError(
+                "Cross-validation holds out whole observations, but some --weights are fractions. "
+                "Give --penalty a number."
+            )
+        if design.counts.sum() < 3:
+            raise InputError("Cross-validation needs at least 3 rows. Give --penalty a number.")
         return "cv", np.nan
     penalty = number(options.penalty, "--penalty (a number, or cv)", zero=True)
     if penalty == 0:
         require_full_rank(design, f"{method} with no penalty", "give a --penalty above 0")
     return "penalty", penalty
-
-
-def _check_countable(counts: Array) -> None:
-    if (counts != np.round(counts)).any():
-        raise InputError(
-            "Cross-validation holds out whole observations, but some --weights are fractions. "
-            "Give --penalty a number."
-        )
-    if counts.sum() < 3:
-        raise InputError("Cross-validation needs at least 3 rows. Give --penalty a number.")
-
-
-def free_column(design: Design, options: Options) -> int | None:
-    return None if options.penalize_intercept else design.intercept
 
 
 def slack_bound_note(design: Design, bound: float, reached: float) -> Note:

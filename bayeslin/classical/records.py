@@ -1,7 +1,7 @@
 """What a classical estimator is given, and what it gives back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from bayeslin.core.predictions import Rule
 from bayeslin.inputs.design import Design, ResponseKind
 from bayeslin.numerics.arrays import Array
 
+Responses = tuple[tuple[ResponseKind, ...], tuple[str, ...]]
 KernelFunction = Callable[[Array, Array], Array]
 """Takes (m, d) and (k, d) rows and returns their (m, k) kernel values."""
 
@@ -43,21 +44,21 @@ class Estimate:
     details: dict[str, Any]
     """The method's other results, ready for JSON: None stands for a number that does not exist."""
     rule: Rule
-    notes: tuple[Note, ...] = field(default=())
+    notes: tuple[Note, ...] = ()
 
 
 @dataclass(frozen=True)
 class Estimator:
     name: str
     title: str
+    run: Callable[[Design, Options], Estimate]
     kinds: tuple[ResponseKind, ...]
     """The responses that it takes. Any other is read as the first."""
     families: tuple[str, ...]
     """The families that it takes; the first that suits the response is its default."""
-    options: tuple[str, ...]
+    options: tuple[str, ...] = ()
     """The fields of `Options` that it uses. `family` and `seed` may be given to any estimator."""
-    run: Callable[[Design, Options], Estimate]
-    full_rank: bool = False
+    full_rank: bool = True
     """Whether it needs independent columns."""
 
     def fit(self, design: Design, options: Options) -> Estimate:

@@ -17,7 +17,7 @@ from bayeslin.classical.rules import RegressionRule
 from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.rank import ROUNDING
-from bayeslin.numerics.triangles import graded_svd, triangle
+from bayeslin.numerics.triangles import graded_svd
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +63,10 @@ class _Spectrum:
 
 def ridge(design: Design, options: Options) -> Estimate:
     """Minimise Σ(t − wᵀφ)² + λ Σwⱼ², or the same sum subject to Σwⱼ² ≤ η."""
-    form, value = penalised.read_request(design, options, "ridge")
-    factor = triangle(design.counts, design.matrix, regression_target(design))
-    problem = Problem.of(factor, penalised.free_column(design, options))
+    problem, (form, value) = penalised.pose(design, options, "ridge")
     spectrum = _Spectrum.of(problem)
-    penalty, extras = spectrum.penalty(value) if form == "bound" else value, {}
+    penalty = spectrum.penalty(value) if form == "bound" else value
+    extras = {}
     if form == "cv":
         penalty, extras["cv"] = _leave_one_out(design, problem, spectrum)
     weights, reached = spectrum.weights(penalty), float(spectrum.bound(penalty))
@@ -116,6 +115,5 @@ def _leave_one_out(design: Design, problem: Problem, spectrum: _Spectrum) -> tup
         errors = (residuals / (1 - leverage - scores**2 @ (gains / spectrum.values).T)) ** 2
         sums += counts[rows] @ errors, counts[rows] @ errors**2
     mean, square = sums / total
-    return penalised.best_penalty(
-        grid, mean, np.sqrt(np.maximum(square - mean**2, 0) / (total - 1)), int(total)
-    )
+    ses = np.sqrt(np.maximum(square - mean**2, 0) / (total - 1))
+    return penalised.best_penalty(grid, mean, ses, int(total))

@@ -45,9 +45,8 @@ class LinkRule:
         likelihood = LIKELIHOODS[self.family]
         mean = likelihood.mean(matrix @ self.coefficients + offset)
         if likelihood.kind == "binary":
-            return Predictions(
-                label=(mean > 0.5).astype(int), probabilities=np.column_stack([1 - mean, mean])
-            )
+            both = np.column_stack([1 - mean, mean])
+            return Predictions(label=(mean > 0.5).astype(int), probabilities=both)
 
         from scipy.stats import nbinom
 

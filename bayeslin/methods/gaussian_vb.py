@@ -6,7 +6,6 @@ family's own. A product of terms needs only one-dimensional integrals; any other
 over fixed Sobol points.
 """
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -24,8 +23,6 @@ from bayeslin.posteriors.gaussian import Gaussian
 from bayeslin.targets.latent import LatentTarget, as_latent
 
 _LARGEST_COVARIANCE = 300
-_Expectation = Callable[[Gaussian, Array], tuple[float, Array, Array]]
-"""(q, its scale S) → E ln p, and its gradients in the mean and in S."""
 
 
 def gaussian_vb(target: Target) -> Fit:
@@ -60,7 +57,6 @@ def _optimise(target: Target, start: Gaussian, root: Array, rows: Array, columns
     size = target.dimension
     diagonal = rows == columns
     latent = as_latent(target)
-    expectation: _Expectation
     if latent is not None and not latent.hyper_size:
         expectation = partial(_by_terms, latent)
         rough = False
@@ -93,6 +89,7 @@ def _optimise(target: Target, start: Gaussian, root: Array, rows: Array, columns
 
 
 def _by_points(target: Target, z: Array, q: Gaussian, scale: Array) -> tuple[float, Array, Array]:
+    """E_q ln p, and its gradients in q's mean and in its scale S."""
     points = q.mean + z @ scale.T
     gradients = target.gradient(points)
     return target.log_density(points).mean(), gradients.mean(axis=0), gradients.T @ z / len(z)

@@ -56,18 +56,15 @@ def examine(
         undecided = True
         notes.append(_MAY_BE_SEPARATED)
     if dependent:
-        notes.append(
-            Note(
-                "collinear", _collinear(dependent, matrix.shape, names) + " Only the prior tells them apart."
-            )
-        )
+        cause = _collinear(dependent, matrix.shape, names)
+        notes.append(Note("collinear", f"{cause} Only the prior tells them apart."))
     if separating:
         notes.append(_separation_note(separating, names))
     if not notes or not np.isfinite(priors.df).any():
         return Existence(tuple(notes), tails)
     rows = priors.coordinates.design_rows(matrix)
 
-    def loose(axes: Array) -> Array:
+    def unconstrained(axes: Array) -> Array:
         """Some of these axes, along which together the likelihood does not fall; or none."""
         found = next(iter(dependent_columns(rows[:, axes])), None) if dependent else None
         if not found and (separating or undecided) and signs is not None:
@@ -76,28 +73,26 @@ def examine(
         return axes[list(found or ())]
 
     flat = np.flatnonzero(priors.flat)
-    if len(flat) and len(culprits := loose(flat)):
-        groups = dependent_columns(rows[:, culprits])
-        cause = (
-            _collinear([tuple(culprits)], matrix.shape, names)
-            if groups
-            else _separated(tuple(culprits), names)
-        )
-        raise _no_posterior(cause)
+    if len(flat) and len(culprits := unconstrained(flat)):
+        if dependent_columns(rows[:, culprits]):
+            raise _no_posterior(_collinear([tuple(culprits)], matrix.shape, names))
+        raise _no_posterior(_separated(tuple(culprits), names))
     # A cone of such directions leaves mass r^(−Σ df) beyond the distance r; a line, less.
     heavy = np.flatnonzero((priors.df > 0) & (priors.df <= 2))
-    if len(heavy) and len(loose(np.union1d(flat, heavy))):
+    if len(heavy) and len(unconstrained(np.union1d(flat, heavy))):
         for axes in [*heavy[:200, None], heavy]:
-            if len(found := loose(np.union1d(flat, axes))):
-                on_a_line = bool(dependent_columns(rows[:, found]))
-                order = priors.df[found].sum() + on_a_line * (np.count_nonzero(priors.df[found]) - 1)
+            if len(found := unconstrained(np.union1d(flat, axes))):
+                order = priors.df[found].sum()
+                if dependent_columns(rows[:, found]):
+                    order += np.count_nonzero(priors.df[found]) - 1
                 tails[found] = np.minimum(tails[found], order)
     return Existence(tuple(notes), through(priors, tails))
 
 
 def examine_classes(design: Design, priors: CoefficientPriors, contrasts: Array) -> tuple[Note, ...]:
     """The same for K classes, where each row has one margin over every class but its own."""
-    notes, free = examine(design.matrix, None, priors, design.names).notes, contrasts.shape[1]
+    notes = examine(design.matrix, None, priors, design.names).notes
+    free = contrasts.shape[1]
     own = design.response.astype(int)
     margins = contrasts[own, None] - contrasts[(own[:, None] + np.arange(1, free + 1)) % (free + 1)]
 

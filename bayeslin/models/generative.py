@@ -9,6 +9,7 @@ inputs and classes together.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -25,23 +26,24 @@ from bayeslin.models.priors import pymc_writing
 from bayeslin.models.priors.coefficients import DEFAULT_WIDTH, checked_moments
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.posteriors.gaussian import LOG_TWO_PI
-from bayeslin.posteriors.normal_wishart import ClassCoordinates, NormalWishart
+from bayeslin.posteriors.normal_wishart import ClassCoordinates, NormalWishart, log_diagonal
 
 
 class GenerativeTarget(Target):
     """Prior times likelihood, from each class's count, mean and scatter."""
 
     def __init__(self, prior: NormalWishart, inputs: Array, counts: Array, names: tuple[str, ...]) -> None:
-        self.prior, self.inputs, self.counts = prior, inputs, counts
+        self.prior = prior
         coordinates = self.coordinates = prior.coordinates
         self.parameters = Parameters().plus(
             "value", names, coordinates.dimension, Curved(coordinates.constrain), "other"
         )
         self.cost = 4 * coordinates.dimension
         self.sizes, self.centres, self.scatter = coordinates.statistics(inputs, counts)
+        self.posterior, self.log_evidence = prior.updated(self.sizes, self.centres, self.scatter)
 
     def conjugate(self) -> tuple[Posterior, float]:
-        return self.prior.updated(self.sizes, self.centres, self.scatter)
+        return self.posterior, self.log_evidence
 
     def starts(self) -> list[Array]:
         total, size = self.sizes.sum(), len(self.scatter)
@@ -51,7 +53,7 @@ class GenerativeTarget(Target):
 
     def _log_density(self, points: Array) -> Array:
         log_shares, means, root = self.coordinates.unpack(points)
-        log_det = np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1)
+        log_det = log_diagonal(root).sum(axis=1)
         squares = np.square((means - self.centres) @ root).sum(axis=2) @ self.sizes
         squares += (self.scatter @ root * root).sum(axis=(1, 2))
         constant = np.log(self.coordinates.spread).sum() + len(self.scatter) * LOG_TWO_PI / 2
@@ -59,18 +61,8 @@ class GenerativeTarget(Target):
         return self.prior.log_density(points) + likelihood
 
     def _gradient(self, points: Array) -> Array:
-        prior, (log_shares, means, root) = self.prior, self.coordinates.unpack(points)
-        counts, gaps, from_prior = prior.counts + self.sizes, means - self.centres, means - prior.means
-        weighted, weighted_prior = gaps * self.sizes[:, None], from_prior * prior.strengths[:, None]
-        scatter = self.scatter + prior.scatter + gaps.mT @ weighted + from_prior.mT @ weighted_prior
-        powers = prior.df - np.arange(len(self.scatter)) + len(counts) + self.sizes.sum()
-        return self.coordinates.chain_rule(
-            root,
-            by_log_share=counts - counts.sum() * np.exp(log_shares),
-            by_mean=-(weighted + weighted_prior) @ root @ root.mT,
-            by_root=-scatter @ root,
-            by_log_diagonal=powers,
-        )
+        """Prior times likelihood is the conjugate posterior, but for a constant."""
+        return self.posterior.gradient(points)
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,9 +133,7 @@ class GenerativeClassifier(DataModel):
         inputs = [design.names[column] for column in _input_columns(design)]
         names = [f"share[{label}]" for label in classes]
         names += [f"mean[{label}, {name}]" for label in classes for name in inputs]
-        names += [
-            f"cov[{inputs[i]}, {inputs[j]}]" for i, j in zip(*np.triu_indices(len(inputs)), strict=True)
-        ]
+        names += [f"cov[{one}, {other}]" for one, other in combinations_with_replacement(inputs, 2)]
         counts = (design.response == np.arange(len(classes))[:, None]) * design.counts
         return GenerativeTarget(self.prior, self.inputs, counts, tuple(names))
 
@@ -183,9 +173,8 @@ class GenerativeClassifier(DataModel):
     @property
     def prior_text(self) -> dict[str, str]:
         coordinates = self.prior.coordinates
-        centre, variances = (
-            ", ".join(f"{v:.4g}" for v in part) for part in (coordinates.centre, coordinates.spread**2)
-        )
+        centre = ", ".join(f"{value:.4g}" for value in coordinates.centre)
+        variances = ", ".join(f"{value:.4g}" for value in coordinates.spread**2)
         return {
             "share": "dirichlet(1 for each class)",
             "mean": f"normal(({centre}), {DEFAULT_WIDTH}² × cov), for each class",
@@ -202,9 +191,8 @@ class GenerativeClassifier(DataModel):
 
     def simulate(self, rng: np.random.Generator, point: Array) -> Design:
         matrix = self.design.matrix.copy()
-        labels, matrix[:, _input_columns(self.design)] = self.prior.coordinates.generate(
-            rng, np.tile(point, (len(matrix), 1))
-        )
+        points = np.tile(point, (len(matrix), 1))
+        labels, matrix[:, _input_columns(self.design)] = self.prior.coordinates.generate(rng, points)
         return replace(self.design, matrix=matrix, response=labels.astype(float))
 
     def draw_prior(self, rng: np.random.Generator) -> Array:

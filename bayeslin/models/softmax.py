@@ -33,9 +33,8 @@ from bayeslin.targets.coordinates import Coordinates
 def contrasts(classes: int) -> Array:
     """Helmert's (K, K − 1) orthonormal contrasts."""
     steps = np.arange(1, classes)
-    return (np.triu(np.ones((classes, classes - 1))) - steps * np.eye(classes, classes - 1, -1)) / np.sqrt(
-        steps * (steps + 1)
-    )
+    unscaled = np.triu(np.ones((classes, classes - 1))) - steps * np.eye(classes, classes - 1, -1)
+    return unscaled / np.sqrt(steps * (steps + 1))
 
 
 def log_probabilities(points: Array, rows: Array) -> Array:

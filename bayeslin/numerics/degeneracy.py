@@ -41,10 +41,10 @@ def recession_columns(matrix: Array, signs: Array) -> tuple[int, ...] | None:
     rows = np.concatenate([_spread(np.flatnonzero(signs == sign), matrix) for sign in (-1, 0, 1)])
     rows = _spanning_rows(matrix, rows)
     while (direction := recession_direction(matrix[rows], signs[rows])) is not None:
-        objectors = _objecting_rows(matrix, signs, direction, rows)
-        if not objectors.size:
+        violating = _violating_rows(matrix, signs, direction, rows)
+        if not violating.size:
             return tuple(np.flatnonzero(direction).tolist())
-        rows = np.concatenate([rows, objectors])
+        rows = np.concatenate([rows, violating])
     return None
 
 
@@ -62,11 +62,11 @@ def _spanning_rows(matrix: Array, rows: Array) -> Array:
         if not basis.others.size or len(basis.columns) <= rank:
             break
         rank = len(basis.columns)
-        rows = np.union1d(rows, _loudest_rows(matrix, basis.null_vectors()))
+        rows = np.union1d(rows, _largest_rows(matrix, basis.null_vectors()))
     return rows
 
 
-def _loudest_rows(matrix: Array, vectors: Array) -> Array:
+def _largest_rows(matrix: Array, vectors: Array) -> Array:
     """For each column v of `vectors`, a few rows x with the largest |xᵀv|."""
     places, sizes = [], []
     for rows in blocks(len(matrix), len(vectors), cells=1 << 19):
@@ -76,7 +76,7 @@ def _loudest_rows(matrix: Array, vectors: Array) -> Array:
     return np.take_along_axis(np.array(places), np.argsort(sizes, axis=0)[-16:], axis=0).ravel()
 
 
-def _objecting_rows(matrix: Array, signs: Array, direction: Array, known: Array) -> Array:
+def _violating_rows(matrix: Array, signs: Array, direction: Array, known: Array) -> Array:
     """The rows that break their inequality along `direction` by the most."""
     used = np.flatnonzero(direction)
     values = matrix[:, used] @ direction[used] if len(used) <= 2 else matrix @ direction

@@ -29,15 +29,15 @@ def ascend(
         if np.abs(change).max(initial=0) < tolerance:
             return result, True, taken + 1
         twice, objective, result = step(once)
-        bend = twice - once - change
-        length = np.clip(np.linalg.norm(change) / np.maximum(np.linalg.norm(bend), 1e-300), 1, reach)
+        second = twice - once - change
+        length = np.clip(np.linalg.norm(change) / np.maximum(np.linalg.norm(second), 1e-300), 1, reach)
         try:
             with np.errstate(all="ignore"):
-                leapt, reached, _ = step(point + 2 * length * change + length**2 * bend)
+                extrapolated, reached, _ = step(point + 2 * length * change + length**2 * second)
         except ArithmeticError:
             reached = -np.inf
         if reached >= objective - 1e-12 * abs(objective):
-            point, reach = leapt, reach * 4 if length == reach else reach
+            point, reach = extrapolated, reach * 4 if length == reach else reach
         else:
             point, reach = twice, max(reach / 4, 1.0)
         taken += 3

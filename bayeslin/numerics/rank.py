@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import qr, solve_triangular
 
 from bayeslin.numerics.arrays import Array
 
@@ -45,9 +46,6 @@ def column_basis(matrix: Array) -> Basis:
         return Basis(np.arange(width), np.arange(0), np.zeros((width, 0)))
     if not unit.any():
         return Basis(np.arange(0), np.arange(width), np.zeros((0, width)))
-
-    from scipy.linalg import qr, solve_triangular
-
     triangle, order = qr(unit, mode="r", pivoting=True, check_finite=False)
     rank = int(np.sum(np.abs(triangle.diagonal()) > ROUNDING))
     inverse = solve_triangular(triangle[:rank, :rank], np.eye(rank))

@@ -12,6 +12,10 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.gaussian import LOG_TWO_PI
 
 
+def log_diagonal(roots: Array) -> Array:
+    return np.log(np.diagonal(roots, axis1=1, axis2=2))
+
+
 @dataclass(frozen=True, eq=False)
 class ClassCoordinates:
     """θ = (centred log shares but the last, the means, log Aᵢᵢ², the Aᵢⱼ below the diagonal).
@@ -30,37 +34,24 @@ class ClassCoordinates:
 
     @property
     def dimension(self) -> int:
-        return int(self.splits[-1]) + len(self._below[0])
+        return int(self.splits[-1]) + len(self.below[0])
 
     @property
-    def _below(self) -> tuple[Array, Array]:
+    def below(self) -> tuple[Array, Array]:
         return np.tril_indices(len(self.centre), -1)
 
     def unpack(self, points: Array) -> tuple[Array, Array, Array]:
         """(m, K) log shares, (m, K, p) means and (m, p, p) A."""
         logits, means, log_squares, below = np.split(points, self.splits, axis=1)
         root = np.exp(log_squares / 2)[:, :, None] * np.eye(len(self.centre))
-        root[:, *self._below] = below
+        root[:, *self.below] = below
         log_shares = log_softmax(np.column_stack([logits, -logits.sum(axis=1)]), axis=1)
         return log_shares, (means.reshape(len(points), self.classes, -1) - self.centre) / self.spread, root
 
     def pack(self, log_shares: Array, means: Array, root: Array) -> Array:
         logits = (log_shares - log_shares.mean(axis=1, keepdims=True))[:, :-1]
         means = (self.centre + self.spread * means).reshape(len(means), -1)
-        return np.hstack(
-            [logits, means, 2 * np.log(np.diagonal(root, axis1=1, axis2=2)), root[:, *self._below]]
-        )
-
-    def chain_rule(
-        self, root: Array, by_log_share: Array, by_mean: Array, by_root: Array, by_log_diagonal: Array
-    ) -> Array:
-        """From gradients in what `unpack` gives to one in θ."""
-        diagonal = (np.diagonal(by_root * root, axis1=1, axis2=2) + by_log_diagonal) / 2
-        logits, means = (
-            by_log_share[:, :-1] - by_log_share[:, -1:],
-            (by_mean / self.spread).reshape(len(root), -1),
-        )
-        return np.hstack([logits, means, diagonal, by_root[:, *self._below]])
+        return np.hstack([logits, means, 2 * log_diagonal(root), root[:, *self.below]])
 
     def constrain(self, points: Array) -> Array:
         """Shares, means and the covariance's upper triangle, in the data's units."""
@@ -87,7 +78,7 @@ class ClassCoordinates:
         """(m, n, K): log πₖ N(x | μₖ, Σ)."""
         log_shares, means, root = self.unpack(points)
         gaps = ((inputs - self.centre) / self.spread @ root)[:, :, None] - (means @ root)[:, None]
-        log_det = (np.log(np.diagonal(root, axis1=1, axis2=2) / self.spread) - LOG_TWO_PI / 2).sum(axis=1)
+        log_det = (log_diagonal(root) - np.log(self.spread) - LOG_TWO_PI / 2).sum(axis=1)
         return (log_shares + log_det[:, None])[:, None] - np.square(gaps).sum(axis=3) / 2
 
 
@@ -128,12 +119,19 @@ class NormalWishart(Posterior):
         squares = np.square((means - self.means) @ root).sum(axis=2) @ self.strengths
         squares += (self.scatter @ root * root).sum(axis=(1, 2))
         constant = np.log(classes) - classes * np.log(self.coordinates.spread).sum() - self._log_normaliser
-        return (
-            constant
-            + log_shares @ self.counts
-            + np.log(np.diagonal(root, axis1=1, axis2=2)) @ powers
-            - squares / 2
-        )
+        return constant + log_shares @ self.counts + log_diagonal(root) @ powers - squares / 2
+
+    def gradient(self, points: Array) -> Array:
+        """Of the log density, in θ."""
+        log_shares, means, root = self.coordinates.unpack(points)
+        by_share = self.counts - self.counts.sum() * np.exp(log_shares)
+        weighted = (means - self.means) * self.strengths[:, None]
+        by_mean = -(weighted @ root @ root.mT / self.coordinates.spread).reshape(len(points), -1)
+        by_root = -(self.scatter + (means - self.means).mT @ weighted) @ root
+        powers = self.df - np.arange(len(self.scatter)) + self.coordinates.classes
+        by_diagonal = (np.diagonal(by_root * root, axis1=1, axis2=2) + powers) / 2
+        by_logit = by_share[:, :-1] - by_share[:, -1:]
+        return np.hstack([by_logit, by_mean, by_diagonal, by_root[:, *self.coordinates.below]])
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         """Bartlett's decomposition."""
@@ -147,45 +145,32 @@ class NormalWishart(Posterior):
 
     def summarise(self, parameters: Parameters, rng: np.random.Generator) -> Summary:
         """Beta, Student-t and inverse gamma marginals. Only covariances' quantiles need draws."""
-        spread, total, levels = self.coordinates.spread, self.counts.sum(), np.array(LEVELS)[:, None]
-        scatter, free = self.scatter * np.outer(spread, spread), self.df - len(spread)
+        spread, total = self.coordinates.spread, self.counts.sum()
+        levels = np.array(LEVELS)[:, None]
         share = self.counts / total
-        shares = [
-            share,
-            np.sqrt(share * (1 - share) / (total + 1)),
-            *betaincinv(self.counts, total - self.counts, levels),
-        ]
+        ends = betaincinv(self.counts, total - self.counts, levels)
+        shares = [share, np.sqrt(share * (1 - share) / (total + 1)), *ends]
+        scatter = self.scatter * np.outer(spread, spread)
+        free = self.df - len(spread)
         centre = (self.coordinates.centre + spread * self.means).ravel()
         width = np.sqrt(np.diag(scatter) / self.strengths[:, None]).ravel()
-        means = [
-            centre,
-            width / np.sqrt(free - 1),
-            *centre + stdtrit(free + 1, levels) * width / np.sqrt(free + 1),
-        ]
+        ends = centre + stdtrit(free + 1, levels) * width / np.sqrt(free + 1)
+        means = [centre, width / np.sqrt(free - 1), *ends]
         i, j = np.triu_indices(len(spread))
         variance = (free + 1) * scatter[i, j] ** 2 + (free - 1) * scatter[i, i] * scatter[j, j]
         sd = np.sqrt(variance / (free * (free - 1) ** 2 * (free - 3) if free > 3 else np.nan))
         covs = [scatter[i, j] / (free - 1), sd, *scatter[i, j] / 2 / gammainccinv((free + 1) / 2, levels)]
-        summary, sampled = (
-            Summary.exact(*np.hstack([shares, means, covs])),
-            super().summarise(parameters, rng),
-        )
+        summary = Summary.exact(*np.hstack([shares, means, covs]))
+        sampled = super().summarise(parameters, rng)
         between = len(share) + len(centre) + np.flatnonzero(i != j)
-        summary.values[2:, between], summary.errors[2:, between] = (
-            sampled.values[2:, between],
-            sampled.errors[2:, between],
-        )
+        summary.values[2:, between] = sampled.values[2:, between]
+        summary.errors[2:, between] = sampled.errors[2:, between]
         return summary
 
     def log_predictive(self, inputs: Array) -> Array:
         """(n, K): log E[πₖ N(x | μₖ, Σ)] up to a constant: a share times a multivariate Student-t."""
         gaps = ((inputs - self.coordinates.centre) / self.coordinates.spread)[:, None] - self.means
-        distance, shrink = (
-            (gaps @ np.linalg.inv(self.scatter) * gaps).sum(axis=2),
-            self.strengths / (self.strengths + 1),
-        )
-        return (
-            np.log(self.counts)
-            + len(self.scatter) / 2 * np.log(shrink)
-            - (self.df + 1) / 2 * np.log1p(shrink * distance)
-        )
+        distance = (gaps @ np.linalg.inv(self.scatter) * gaps).sum(axis=2)
+        shrink = self.strengths / (self.strengths + 1)
+        heights = np.log(self.counts) + len(self.scatter) / 2 * np.log(shrink)
+        return heights - (self.df + 1) / 2 * np.log1p(shrink * distance)

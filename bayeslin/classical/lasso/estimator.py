@@ -1,15 +1,14 @@
 """The Lasso, the MAP under w ~ Laplace(0, 2σ²/λ). Every form is read off its exact path."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from bayeslin.classical import penalised
 from bayeslin.classical.checks import listing
-from bayeslin.classical.lasso.homotopy import lasso_knots
+from bayeslin.classical.lasso.homotopy import LassoPath
 from bayeslin.classical.least_squares import regression_estimate, regression_target
-from bayeslin.classical.penalised import Problem, Request
+from bayeslin.classical.penalised import Problem, Shrinkage
 from bayeslin.classical.records import Estimate, Options
 from bayeslin.classical.rules import RegressionRule
 from bayeslin.core.errors import ComputationError, Note
@@ -24,47 +23,27 @@ _KNOTS_FOLLOWED = 1000
 _KNOTS_REPORTED = 250
 
 
-@dataclass(frozen=True, eq=False)
-class _Path:
-    penalties: Array
-    weights: Array
-    """(knots, penalised columns)."""
+def _path(problem: Problem, shrinkage: Shrinkage, at_least: int = _KNOTS_FOLLOWED) -> LassoPath:
+    form, value = shrinkage
 
-    @classmethod
-    def of(cls, problem: Problem, request: Request, at_least: int = _KNOTS_FOLLOWED) -> "_Path":
-        form, value = request
-        knots = []
-        for penalty, weights in lasso_knots(problem.matrix, problem.target, problem.sizes):
-            knots.append((penalty, weights))
-            passed = np.abs(weights).sum() > value if form == "bound" else penalty <= value
-            if passed and len(knots) >= at_least:
-                break
-        if penalty > 0 and not passed:
-            raise ComputationError(
-                f"Rounding stopped the Lasso's path at a penalty of {penalty:g}: columns are nearly "
-                "collinear. Give a larger --penalty, or use --standardize."
-            )
-        return cls(*map(np.array, zip(*knots, strict=True)))
+    def enough(penalty: float, weights: Array) -> bool:
+        return np.abs(weights).sum() > value if form == "bound" else penalty <= value
 
-    @property
-    def bounds(self) -> Array:
-        return np.abs(self.weights).sum(axis=1)
-
-    def at(self, penalty: float) -> Array:
-        below = int(np.searchsorted(-self.penalties, -penalty))
-        if below == 0:
-            return self.weights[0]
-        share = (penalty - self.penalties[below]) / (self.penalties[below - 1] - self.penalties[below])
-        return (1 - share) * self.weights[below] + share * self.weights[below - 1]
+    path = LassoPath.follow(problem.matrix, problem.target, problem.sizes, enough, at_least)
+    if (last := path.penalties[-1]) > 0 and not enough(last, path.weights[-1]):
+        raise ComputationError(
+            f"Rounding stopped the Lasso's path at a penalty of {last:g}: columns are nearly "
+            "collinear. Give a larger --penalty, or use --standardize."
+        )
+    return path
 
 
 def lasso(design: Design, options: Options) -> Estimate:
     """Minimise Σ(t − wᵀφ)² + λ Σ|wⱼ|, or the same sum subject to Σ|wⱼ| ≤ η."""
-    form, value = penalised.read_request(design, options, "lasso")
-    factor = triangle(design.counts, design.matrix, regression_target(design))
-    problem = Problem.of(factor, penalised.free_column(design, options))
-    path = _Path.of(problem, ("penalty", 0.0) if form == "cv" else (form, value))
-    penalty, extras = float(np.interp(value, path.bounds, path.penalties)) if form == "bound" else value, {}
+    problem, (form, value) = penalised.pose(design, options, "lasso")
+    path = _path(problem, ("penalty", 0.0) if form == "cv" else (form, value))
+    penalty = float(np.interp(value, path.bounds, path.penalties)) if form == "bound" else value
+    extras = {}
     if form == "cv":
         penalty, extras["cv"] = _cross_validate(design, problem, path, options.seed)
     weights = path.at(penalty)
@@ -82,9 +61,8 @@ def lasso(design: Design, options: Options) -> Estimate:
         notes = [penalised.slack_bound_note(design, value, reached)]
     else:
         notes = _check_optimum(design, problem, weights, penalty)
-    return regression_estimate(
-        design, RegressionRule(problem.coefficients(weights)), details | extras, *notes
-    )
+    rule = RegressionRule(problem.coefficients(weights))
+    return regression_estimate(design, rule, details | extras, *notes)
 
 
 def _check_optimum(design: Design, problem: Problem, weights: Array, penalty: float) -> list[Note]:
@@ -92,8 +70,8 @@ def _check_optimum(design: Design, problem: Problem, weights: Array, penalty: fl
 
     It is the only optimum if the columns that reach ±λ are independent (Tibshirani, 2013).
     """
-    pull = 2 * (problem.target - problem.matrix @ weights) @ problem.matrix
-    excess = np.where(weights == 0, np.abs(pull) - penalty, np.abs(pull - penalty * np.sign(weights)))
+    slopes = 2 * (problem.target - problem.matrix @ weights) @ problem.matrix
+    excess = np.where(weights == 0, np.abs(slopes) - penalty, np.abs(slopes - penalty * np.sign(weights)))
     lengths = np.linalg.norm(problem.matrix, axis=0)
     rounding = 1e-11 * problem.sizes * (np.linalg.norm(problem.target) + lengths @ np.abs(weights))
     if (excess > 1e-6 * penalty + rounding).any():
@@ -101,7 +79,7 @@ def _check_optimum(design: Design, problem: Problem, weights: Array, penalty: fl
             "The Lasso's answer failed its optimality check: columns are nearly collinear. "
             "Give a larger --penalty, or use --standardize."
         )
-    tied = np.flatnonzero((np.abs(pull) >= penalty * (1 - 1e-9)) & (lengths > 0))
+    tied = np.flatnonzero((np.abs(slopes) >= penalty * (1 - 1e-9)) & (lengths > 0))
     groups = [tied[list(group)] for group in dependent_columns(problem.matrix[:, tied])] if tied.size else []
     rivals = [column for group in groups if weights[group].any() for column in group]
     names = [name for column, name in enumerate(design.names) if column != problem.free]
@@ -113,7 +91,7 @@ def _check_optimum(design: Design, problem: Problem, weights: Array, penalty: fl
 
 
 def _cross_validate(
-    design: Design, problem: Problem, path: _Path, seed: int | None
+    design: Design, problem: Problem, path: LassoPath, seed: int | None
 ) -> tuple[float, dict[str, Any]]:
     """K-fold cross-validation. A fold's penalty is λ times its share of the rows."""
     knots = path.penalties[path.penalties > 0] if path.penalties[0] > 0 else np.ones(1)
@@ -125,7 +103,7 @@ def _cross_validate(
     for fold, held_out in enumerate(factors):
         training = Problem.of(merge_triangles(factors[:fold] + factors[fold + 1 :]), problem.free)
         penalties = grid * (1 - sizes[fold] / total)
-        trained = _Path.of(training, ("penalty", penalties[-1]), at_least=1)
+        trained = _path(training, ("penalty", penalties[-1]), at_least=1)
         fits = training.coefficients(np.array([trained.at(penalty) for penalty in penalties]))
         errors[fold] = np.sum((fits @ held_out[:, :-1].T - held_out[:, -1]) ** 2, axis=1) / sizes[fold]
     mean = sizes @ errors / total

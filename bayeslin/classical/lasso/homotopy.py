@@ -8,13 +8,49 @@ modification. While the active columns A and their signs s stay the same,
 A knot is where an active weight reaches zero or another column's 2 xᵀ(t − Xw) reaches ±λ.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import qr_delete, solve_triangular
 
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.rank import ROUNDING
+
+
+@dataclass(frozen=True, eq=False)
+class LassoPath:
+    penalties: Array
+    weights: Array
+    """(knots, columns)."""
+
+    @classmethod
+    def follow(
+        cls,
+        matrix: Array,
+        target: Array,
+        sizes: Array,
+        enough: Callable[[float, Array], bool],
+        at_least: int = 1,
+    ) -> "LassoPath":
+        """For `at_least` knots, and on to the first (λ, w) that is `enough`, if the path gets there."""
+        knots = []
+        for knot in _knots(matrix, target, sizes):
+            knots.append(knot)
+            if len(knots) >= at_least and enough(*knot):
+                break
+        return cls(*map(np.array, zip(*knots, strict=True)))
+
+    @property
+    def bounds(self) -> Array:
+        return np.abs(self.weights).sum(axis=1)
+
+    def at(self, penalty: float) -> Array:
+        below = int(np.searchsorted(-self.penalties, -penalty))
+        if below == 0:
+            return self.weights[0]
+        share = (penalty - self.penalties[below]) / (self.penalties[below - 1] - self.penalties[below])
+        return (1 - share) * self.weights[below] + share * self.weights[below - 1]
 
 
 class _Active:
@@ -57,7 +93,7 @@ class _Active:
         return solve_triangular(self.triangle, vector, trans, check_finite=False) if vector.size else vector
 
 
-def lasso_knots(matrix: Array, target: Array, sizes: Array) -> Iterator[tuple[float, Array]]:
+def _knots(matrix: Array, target: Array, sizes: Array) -> Iterator[tuple[float, Array]]:
     """Yield (λ, w) at each knot, from the λ at which w leaves zero down to λ = 0.
 
     `sizes` are the lengths against which each column's rounding is judged. The path ends above

@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from bayeslin.classical.lasso.homotopy import lasso_knots
+from bayeslin.classical.lasso.homotopy import LassoPath
 from bayeslin.core.errors import ComputationError, NotApplicable
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.newton import line_search
@@ -71,16 +71,13 @@ def _lasso(rows: Array, wanted: Array, scale: Array) -> Array:
     lengths = np.linalg.norm(rows[:, free], axis=0)
     both = np.column_stack([rows[:, ~free] * scale[~free], wanted])
     explained = np.linalg.lstsq(rows[:, free] / lengths, both, rcond=None)[0] / lengths[:, None]
-    left, above = both - rows[:, free] @ explained, None
-    # In units of its scale each weight has the penalty λ = 2. The path is straight between knots.
-    for penalty, weights in lasso_knots(left[:, :-1], left[:, -1], np.linalg.norm(both[:, :-1], axis=0)):
-        if penalty <= 2:
-            break
-        above = penalty, weights
-    else:
+    left = both - rows[:, free] @ explained
+    # In units of its scale each weight has the penalty λ = 2.
+    sizes = np.linalg.norm(both[:, :-1], axis=0)
+    path = LassoPath.follow(left[:, :-1], left[:, -1], sizes, lambda penalty, _: penalty <= 2)
+    if path.penalties[-1] > 2:
         raise ComputationError("rounding stopped the Lasso's path, as columns are nearly collinear")
-    if above is not None:
-        weights = weights + (2 - penalty) / (above[0] - penalty) * (above[1] - weights)
+    weights = path.at(2)
     result = np.empty(len(scale))
     result[~free], result[free] = weights * scale[~free], explained @ np.append(-weights, 1)
     return result

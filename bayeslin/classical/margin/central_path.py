@@ -7,42 +7,22 @@ It takes a few dozen Newton steps whatever the columns' units or the cost. It fo
 as μ falls to 0, and then sets each multiplier exactly on the bound that it was approaching.
 """
 
-from collections.abc import Callable
-from typing import Protocol
-
 import numpy as np
 
-from bayeslin.classical.margin.program import Solution
+from bayeslin.classical.margin.newton_steps import System
+from bayeslin.classical.margin.program import Solution, flaw
 from bayeslin.numerics.arrays import Array
-
-Solver = Callable[[Array, Array, Array], tuple[Array, Array]]
-"""(point, a, demand) → the changes in the point and in a."""
-
-
-class System(Protocol):
-    """The linear algebra, over features or over a kernel. A `point` is whatever it keeps beside a."""
-
-    def origin(self) -> Array: ...
-
-    def margins(self, point: Array, dual: Array) -> Array:
-        """tₙyₙ."""
-
-    def squared_norm(self, point: Array, dual: Array) -> float: ...
-
-    def solver(self, resistance: Array, free: Array | slice) -> Solver:
-        """Restores the first two equations, with Δ(t y) + resistance Δa = demand on the `free` rows."""
-
-    def judge(self, point: Array, dual: Array, costs: Array) -> Solution: ...
 
 
 def follow_path(system: System, costs: Array, limits: Array, tolerance: float) -> Solution | None:
     """Solve with a ≤ `limits`. None if those only stand in for higher `costs`, and may bind."""
     point = system.origin()
-    multipliers, slacks = np.array([limits, limits]) / 2, np.ones((2, len(costs)))  # (a, m) and (s, ξ)
+    multipliers = np.array([limits, limits]) / 2  # (a, m)
+    slacks = np.ones((2, len(costs)))  # (s, ξ)
     candidates: list[Solution] = []
     for _ in range(150):
-        resistance = np.sum(slacks / multipliers, axis=0)
-        move, multiplier_move, slack_move = _step(system, point, multipliers, slacks, resistance)
+        barrier = np.sum(slacks / multipliers, axis=0)
+        move, multiplier_move, slack_move = _step(system, point, multipliers, slacks, barrier)
         # Of each pair whose product goes to zero, the one that shrinks faster is the one that gets there.
         vanishing = multiplier_move / multipliers < slack_move / slacks
         point, multipliers, slacks = point + move, multipliers + multiplier_move, slacks + slack_move
@@ -53,21 +33,17 @@ def follow_path(system: System, costs: Array, limits: Array, tolerance: float) -
         if gap < 1e-3 and limits is not costs and objective > limits[0] / 4:
             return None
         if not gap >= 1e-7:
-            candidates.append(_land(system, point, multipliers, vanishing, resistance, costs))
+            candidates.append(_set_on_bounds(system, point, multipliers, vanishing, barrier, costs))
             if candidates[-1].violation < tolerance or len(candidates) == 12:
                 break
     return min([*candidates, system.judge(point, multipliers[0], costs)], key=flaw)
 
 
-def flaw(solution: Solution) -> float:
-    return np.inf if np.isnan(solution.violation) else solution.violation
-
-
 def _step(
-    system: System, point: Array, multipliers: Array, slacks: Array, resistance: Array
+    system: System, point: Array, multipliers: Array, slacks: Array, barrier: Array
 ) -> tuple[Array, Array, Array]:
     """Predict a step to μ = 0, aim at a μ that suits how far that got, and correct for curvature."""
-    solve = system.solver(resistance, slice(None))
+    solve = system.solver(barrier, slice(None))
     shortfall = 1 + slacks[0] - slacks[1] - system.margins(point, multipliers[0])
 
     def towards(products: Array) -> tuple[Array, Array, Array, float]:
@@ -88,14 +64,14 @@ def _step(
     return length * move, length * multiplier_move, length * slack_move
 
 
-def _land(
-    system: System, point: Array, multipliers: Array, vanishing: Array, resistance: Array, costs: Array
+def _set_on_bounds(
+    system: System, point: Array, multipliers: Array, vanishing: Array, barrier: Array, costs: Array
 ) -> Solution:
     """Put multipliers on their bounds, and solve for the rest so that their rows have t y = 1."""
     full = vanishing[1] & ~vanishing[0] & np.isfinite(costs)
     free = ~vanishing[0] & ~full
     dual = np.where(full, costs, np.where(free, multipliers[0], 0))
-    solve = system.solver(resistance[free], free)
+    solve = system.solver(barrier[free], free)
     for _ in range(4):
         move, change = solve(point, dual, 1 - system.margins(point, dual)[free])
         point = point + move

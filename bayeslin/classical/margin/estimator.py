@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from math import comb
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from bayeslin.classical.checks import number, refuse_offset
 from bayeslin.classical.margin import kernels
 from bayeslin.classical.margin.feature_margin import solve_with_features
 from bayeslin.classical.margin.kernel_margin import FEW_ROWS, KernelProgram
-from bayeslin.classical.margin.kernels import KernelMarginRule, PolynomialMarginRule
+from bayeslin.classical.margin.kernels import KernelMarginRule, MarginRule, PolynomialMarginRule
 from bayeslin.classical.margin.program import Inseparable, Solution, certify_scores
 from bayeslin.classical.records import Estimate, Options
 from bayeslin.core.errors import ComputationError, InputError, Note
@@ -19,11 +18,13 @@ from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.columns import column_moments
 
-MarginRule = PolynomialMarginRule | KernelMarginRule
-
 _HIGHEST_DEGREE = 20
 _CERTIFIED, _USABLE = 1e-5, 1e-2
 """KKT violations past which the answer carries a warning, and is withheld."""
+_NO_BOUNDARY = (
+    "Every row gets nearly the same score: at this cost, no boundary does better than none. "
+    "Try a higher --cost, --standardize or another --kernel."
+)
 
 
 def max_margin(design: Design, options: Options) -> Estimate:
@@ -35,11 +36,13 @@ def max_margin(design: Design, options: Options) -> Estimate:
     counts, columns = classes.require_every_class(design, "max-margin"), classes.input_columns(design)
     if not columns.size:
         raise InputError("max-margin needs a predictor to draw a boundary in. Add one to the formula.")
-    options = _settled(options, design, columns)
+    options = _with_defaults(options, design, columns)
     rows, labels = np.nonzero(counts)
     inputs, signs = design.matrix[np.ix_(rows, columns)], 2.0 * labels - 1
     costs = (options.cost or np.inf) * counts[rows, labels]
-    _require_moderate(inputs, options)
+    peak = np.abs(inputs).max()
+    if peak and np.log10(peak) * (options.degree or 1) > 100:
+        raise InputError(f"Inputs as large as {peak:.3g} would overflow the kernel. Use --standardize.")
     try:
         with np.errstate(all="ignore"):  # Whatever goes wrong shows in the certificate.
             solution, rule = _solve(inputs, signs, costs, columns, options)
@@ -50,33 +53,37 @@ def max_margin(design: Design, options: Options) -> Estimate:
         raise _inseparable(inputs, signs, design.rows[rows] + 1) from None
     notes = _judge(solution, solved, options)
     if np.ptp(solution.scores) < _CERTIFIED:
-        message = (
-            "Every row gets nearly the same score: at this cost, no boundary does better than none. "
-            "Try a higher --cost, --standardize or another --kernel."
-        )
-        notes += (Note("no-boundary", message),)
+        notes += (Note("no-boundary", _NO_BOUNDARY),)
     if design.intercept is None:
         notes += (Note("intercept-added", "The formula has no intercept, but max-margin always fits its b."),)
 
-    names, estimate = ("Intercept",), np.array([solution.bias])
     support = solution.dual > 0
-    details = _details(solution, options) | {
+    flat = np.ptp(solution.scores) < 1e-13 or solution.squared_norm == 0
+    details = {
+        "kernel": "custom" if callable(options.kernel) else options.kernel,
+        "degree": options.degree,
+        "gamma": options.gamma,
+        "cost": options.cost,
+        "margin": None if flat else solution.squared_norm**-0.5,
+        "b": solution.bias,
+        "w": rule.named_weights(design.names),
+        "objective": solution.objective,
+        "duality_gap": solution.gap,
+        "kkt_violation": solution.violation,
         "support_rows": (design.rows[rows[support]] + 1).tolist(),
         "support_signs": signs[support].astype(int).tolist(),
         "dual": solution.dual[support].tolist(),
         "training_error": float(np.average((solution.scores > 0) != labels, weights=counts[rows, labels])),
     }
-    if isinstance(rule, PolynomialMarginRule):
-        details["w"] = dict(zip(_monomial_names(design, rule), rule.weights.tolist(), strict=True))
-        if options.kernel == "linear":
-            estimate = classes.with_intercept(design, rule.bias, rule.weights)
-            return Estimate(
-                classes.names_with_intercept(design), estimate, estimate * np.nan, details, rule, notes
-            )
+    names: tuple[str, ...] = ("Intercept",)
+    estimate = np.array([solution.bias])
+    if options.kernel == "linear":
+        names = classes.names_with_intercept(design)
+        estimate = classes.with_intercept(design, solution.bias, rule.expansion()[1])
     return Estimate(names, estimate, estimate * np.nan, details, rule, notes)
 
 
-def _settled(options: Options, design: Design, columns: Array) -> Options:
+def _with_defaults(options: Options, design: Design, columns: Array) -> Options:
     """The options checked, with their defaults filled in."""
     kernel = "linear" if options.kernel is None else options.kernel
     if not callable(kernel) and not (isinstance(kernel, str) and kernel in kernels.KERNELS):
@@ -101,12 +108,6 @@ def _settled(options: Options, design: Design, columns: Array) -> Options:
     return replace(options, kernel=kernel, degree=degree, gamma=gamma, cost=cost)
 
 
-def _require_moderate(inputs: Array, options: Options) -> None:
-    peak = np.abs(inputs).max()
-    if peak and np.log10(peak) * (options.degree or 1) > 100:
-        raise InputError(f"Inputs as large as {peak:.3g} would overflow the kernel. Use --standardize.")
-
-
 def _solve(
     inputs: Array, signs: Array, costs: Array, columns: Array, options: Options
 ) -> tuple[Solution, MarginRule]:
@@ -127,23 +128,19 @@ def _solve(
         function = kernels.kernel_function(kernel, options.degree, options.gamma)
         if callable(kernel):
             kernels.require_valid_kernel(function, inputs)
-        solution = KernelProgram(function, inputs, signs, costs).solve(
-            features if explicit else None, explicit and size <= 500
+        program = KernelProgram(function, inputs, signs, costs)
+        solution = program.solve(features if explicit else None, explicit and size <= 500)
+    if not explicit:
+        used = solution.dual > 0
+        support = inputs[used], (solution.dual * signs)[used]
+        return solution, KernelMarginRule(
+            columns, solution.bias, kernel, options.degree, options.gamma, *support
         )
-        if explicit and solution.weights is None:
-            solution = _with_weights(solution, features(), signs, costs)
-    if solution.weights is not None:
-        return solution, PolynomialMarginRule(columns, factors, solution.weights * scales, solution.bias)
-    used = solution.dual > 0
-    expansion = inputs[used], (solution.dual * signs)[used], solution.bias
-    return solution, KernelMarginRule(columns, kernel, options.degree, options.gamma, *expansion)
-
-
-def _with_weights(solution: Solution, features: Array, signs: Array, costs: Array) -> Solution:
-    """Add w = Σaₙtₙφₙ to a solution from the kernel, or start again if rounding spoilt that one."""
-    if solution.violation <= _CERTIFIED:
-        return replace(solution, weights=(solution.dual * signs) @ features)
-    return solve_with_features(features, signs, costs)
+    if solution.weights is None and not solution.violation <= _CERTIFIED:
+        # Rounding spoilt the solution from the kernel.
+        solution = solve_with_features(features(), signs, costs)
+    weights = (solution.dual * signs) @ features() if solution.weights is None else solution.weights
+    return solution, PolynomialMarginRule(columns, solution.bias, factors, weights * scales)
 
 
 def _inseparable(inputs: Array, signs: Array, row_numbers: Array) -> InputError:
@@ -153,11 +150,9 @@ def _inseparable(inputs: Array, signs: Array, row_numbers: Array) -> InputError:
     cause = "this kernel cannot separate the classes by a margin wider than rounding"
     if clashes.size:
         one, other = row_numbers[twins[clashes[0]]], row_numbers[clashes[0]]
-        where = (
-            f"row {one} has both"
-            if one == other
-            else f"rows {one} and {other} have equal inputs but different"
-        )
+        where = f"rows {one} and {other} have equal inputs but different"
+        if one == other:
+            where = f"row {one} has both"
         cause = f"{where} classes, so no boundary can separate them"
     return InputError(f"There is no hard margin: {cause}. Give --cost, such as --cost 1, for a soft margin.")
 
@@ -180,24 +175,3 @@ def _judge(solution: Solution, solved: bool, options: Options) -> tuple[Note, ..
     if options.cost is None:
         raise InputError(f"No hard margin was found within the limits of rounding and of work: {found}")
     raise ComputationError(f"max-margin could not certify an answer: {found}")
-
-
-def _details(solution: Solution, options: Options) -> dict[str, Any]:
-    flat = np.ptp(solution.scores) < 1e-13 or solution.squared_norm == 0
-    return {
-        "kernel": "custom" if callable(options.kernel) else options.kernel,
-        "degree": options.degree,
-        "gamma": options.gamma,
-        "cost": options.cost,
-        "margin": None if flat else solution.squared_norm**-0.5,
-        "b": solution.bias,
-        "w": None,
-        "objective": solution.objective,
-        "duality_gap": solution.gap,
-        "kkt_violation": solution.violation,
-    }
-
-
-def _monomial_names(design: Design, rule: PolynomialMarginRule) -> list[str]:
-    names = [design.names[column] for column in rule.inputs]
-    return [" * ".join(names[factor - 1] for factor in factors if factor) for factors in rule.factors]

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import qr
 
-from bayeslin.classical.margin.central_path import flaw, follow_path
+from bayeslin.classical.margin.central_path import follow_path
 from bayeslin.classical.margin.newton_steps import FeatureSystem
-from bayeslin.classical.margin.program import Inseparable, Solution
+from bayeslin.classical.margin.program import Inseparable, Solution, flaw
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.cones import typical_sizes
 
@@ -55,15 +55,17 @@ def _solve_centred(features: Array, signs: Array, costs: Array) -> Solution:
     solution = follow_path(FeatureSystem(rows), costs, costs, 1e-10) if np.isfinite(costs[0]) else None
     if solution is None or flaw(solution) > _EXACT:
         highest = min(costs.min(), 2 / (1e-9 * spreads.min()) ** 2)
-        solution = _climb(rows, costs, 1e10 / spreads.max() ** 2, highest, solution)
+        solution = _with_rising_limit(rows, costs, 1e10 / spreads.max() ** 2, highest, solution)
     return solution if frame is None else replace(solution, weights=frame @ solution.weights)
 
 
-def _climb(rows: Array, costs: Array, lowest: float, highest: float, best: Solution | None) -> Solution:
+def _with_rising_limit(
+    rows: Array, costs: Array, lowest: float, highest: float, best: Solution | None
+) -> Solution:
     """Stand in for costs that never bind with a limit that rises until it does not bind either.
 
     A hard margin has Σa = 1/margin², so a high enough limit is as good as none. But one far higher
-    than needed buries w in rounding, hence the rungs.
+    than needed buries w in rounding, so it rises by stages.
     """
     for limit in [*np.exp(np.arange(np.log(lowest), np.log(highest), np.log(1e8))), highest]:
         solution = follow_path(FeatureSystem(rows), costs, np.full(len(rows), limit), 1e-10)

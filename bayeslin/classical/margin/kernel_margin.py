@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeslin.classical.margin.central_path import System, flaw, follow_path
+from bayeslin.classical.margin.central_path import follow_path
 from bayeslin.classical.margin.feature_margin import solve_with_features
-from bayeslin.classical.margin.newton_steps import FeatureSystem, KernelSystem
-from bayeslin.classical.margin.program import Inseparable, Solution, certify
+from bayeslin.classical.margin.newton_steps import FeatureSystem, KernelSystem, System
+from bayeslin.classical.margin.program import Inseparable, Solution, certify, flaw
 from bayeslin.numerics.arrays import Array, blocks
 
 TOLERANCE = 1e-6
@@ -23,16 +23,6 @@ _SOFT_WORK, _HARD_WORK = 1e11, 6e9
 """Operations for one Newton step, summed over the working sets: two minutes in all, or ten seconds."""
 
 
-def kernel_sums(
-    kernel: Callable[[Array, Array], Array], rows: Array, centres: Array, weights: Array
-) -> Array:
-    """Σₘ weightsₘ k(x, centresₘ) for each of the `rows` x, in bounded memory."""
-    sums = np.zeros(len(rows))
-    for block in blocks(len(rows), len(centres)):
-        sums[block] = kernel(rows[block], centres) @ weights
-    return sums
-
-
 @dataclass(frozen=True, eq=False)
 class KernelProgram:
     kernel: Callable[[Array, Array], Array]
@@ -40,11 +30,11 @@ class KernelProgram:
     signs: Array
     costs: Array
 
-    def solve(self, features: Callable[[], Array] | None = None, hasty: bool = False) -> Solution:
+    def solve(self, features: Callable[[], Array] | None = None, few_features: bool = False) -> Solution:
         """The best solution found; the caller judges its certificate. Raises Inseparable.
 
         `features` makes the kernel's explicit features, if there are not too many. If they are so
-        few that solving with them is quick, `hasty` gives pairwise steps only a brief try.
+        few that solving with them is quick, `few_features` gives pairwise steps only a brief try.
         """
         count = len(self.signs)
         pieces = (self.inputs[rows] for rows in blocks(count, 1, cells=32))
@@ -63,7 +53,7 @@ class KernelProgram:
             # Sums that were updated step by step know nothing of their own rounding.
             return near if 1e-14 * near.dual @ diagonal < TOLERANCE else self._certify(near.dual)
 
-        rough = step(500 if hasty else 10_000 + 10 * count)
+        rough = step(500 if few_features else 10_000 + 10 * count)
         if features is not None and rough.violation > TOLERANCE:
             return solve_with_features(features(), self.signs, self.costs)
         if TOLERANCE < rough.violation < 0.5:
@@ -82,8 +72,9 @@ class KernelProgram:
         return self.kernel(self.inputs[index : index + 1], self.inputs)[0]
 
     def _certify(self, dual: Array) -> Solution:
-        used = dual > 0
-        sums = kernel_sums(self.kernel, self.inputs, self.inputs[used], (dual * self.signs)[used])
+        centres, weights = self.inputs[dual > 0], (dual * self.signs)[dual > 0]
+        pieces = (self.inputs[rows] for rows in blocks(len(dual), len(centres)))
+        sums = np.concatenate([self.kernel(piece, centres) @ weights for piece in pieces])
         return certify(dual, sums, self.signs, self.costs)
 
     def _likely_support(self, rough: Solution) -> Array:
@@ -130,9 +121,8 @@ class KernelProgram:
         count, signs = len(rows), self.signs[rows]
         features = self._cholesky(rows, diagonal, min(count / 4, np.sqrt(max(work, 0) / count / 4)))
         if features is not None:
-            return FeatureSystem(
-                np.column_stack([features, np.ones(count)]) * signs[:, None]
-            ), 4 * count * features.shape[1] ** 2
+            signed = np.column_stack([features, np.ones(count)]) * signs[:, None]
+            return FeatureSystem(signed), 4 * count * features.shape[1] ** 2
         if count**3 / 3 > work:
             return None, 0
         return KernelSystem(self.kernel(self.inputs[rows], self.inputs[rows]), signs), count**3 / 3

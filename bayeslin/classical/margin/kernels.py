@@ -1,6 +1,7 @@
-"""Kernels, and the rules that predict with them. The rules' fields are part of the saved format."""
+"""Kernels, and the rules that predict with them."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations_with_replacement
@@ -87,65 +88,65 @@ def monomial_scales(factors: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class PolynomialMarginRule:
-    """score = b + Σ wⱼ monomialⱼ(x). A linear boundary is the case of degree 1."""
+class MarginRule(ABC):
+    """score = b + Σ weightsⱼ basisⱼ(x)."""
 
     inputs: Array
     """Which of the design's columns are x: all but the intercept."""
-    factors: Array
-    """See `monomial_factors`."""
-    weights: Array
     bias: float
 
+    @abstractmethod
+    def expansion(self) -> tuple[Callable[[Array], Array], Array]:
+        """The basis, as a function of rows x, and its weights."""
+
+    def named_weights(self, columns: Sequence[str]) -> dict[str, float] | None:
+        """w, if it has explicit features, named from the design's columns."""
+        return None
+
     def predict(self, matrix: Array, offset: Array) -> Predictions:
-        return _predictions(self.scores(matrix)[0])
+        scores, _ = self.scores(matrix)
+        return Predictions({"score": scores}, label=(scores > 0).astype(int))
 
     def scores(self, matrix: Array) -> tuple[Array, Array]:
-        """Each row's score, and the size of its rounding error."""
-        basis = partial(monomials, factors=self.factors)
-        return _expansion(basis, matrix[:, self.inputs], self.weights, self.bias)
+        """Each row's score, and its error if each term is rounded independently."""
+        basis, weights = self.expansion()
+        scores = np.full(len(matrix), self.bias)
+        squares = np.square(scores)
+        for rows in blocks(len(matrix), len(weights)):
+            values = basis(matrix[rows, self.inputs])
+            scores[rows] += values @ weights
+            terms = values * weights
+            squares[rows] += np.einsum("ij,ij->i", terms, terms)
+        return scores, np.finfo(float).eps * np.sqrt(squares)
 
 
 @dataclass(frozen=True, eq=False)
-class KernelMarginRule:
-    """score = b + Σ aₙtₙ k(x, xₙ) over the support vectors."""
+class PolynomialMarginRule(MarginRule):
+    """The basis is monomials. A linear boundary is the case of degree 1."""
 
-    inputs: Array
+    factors: Array
+    """See `monomial_factors`."""
+    weights: Array
+
+    def expansion(self) -> tuple[Callable[[Array], Array], Array]:
+        return partial(monomials, factors=self.factors), self.weights
+
+    def named_weights(self, columns: Sequence[str]) -> dict[str, float]:
+        names = [" * ".join(columns[self.inputs[k - 1]] for k in factors if k) for factors in self.factors]
+        return dict(zip(names, self.weights.tolist(), strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class KernelMarginRule(MarginRule):
+    """The basis is k(x, xₙ) at the support vectors, with weights aₙtₙ."""
+
     kernel: str | KernelFunction
     """A function can predict, but cannot be saved."""
     degree: int | None
     gamma: float | None
     support_vectors: Array
     signed_dual: Array
-    bias: float
 
-    def predict(self, matrix: Array, offset: Array) -> Predictions:
-        return _predictions(self.scores(matrix)[0])
-
-    def scores(self, matrix: Array) -> tuple[Array, Array]:
-        """Each row's score, and the size of its rounding error."""
+    def expansion(self) -> tuple[Callable[[Array], Array], Array]:
         kernel = kernel_function(self.kernel, self.degree, self.gamma)
-        return _expansion(
-            lambda rows: kernel(rows, self.support_vectors),
-            matrix[:, self.inputs],
-            self.signed_dual,
-            self.bias,
-        )
-
-
-def _expansion(
-    basis: Callable[[Array], Array], inputs: Array, weights: Array, bias: float
-) -> tuple[Array, Array]:
-    """b + Σ weightsⱼ basisⱼ(x) in bounded memory, and its error if each term is rounded independently."""
-    scores = np.full(len(inputs), bias)
-    squares = np.full(len(inputs), np.square(bias))
-    for rows in blocks(len(inputs), len(weights)):
-        values = basis(inputs[rows])
-        scores[rows] += values @ weights
-        terms = values * weights
-        squares[rows] += np.einsum("ij,ij->i", terms, terms)
-    return scores, np.finfo(float).eps * np.sqrt(squares)
-
-
-def _predictions(scores: Array) -> Predictions:
-    return Predictions({"score": scores}, label=(scores > 0).astype(int))
+        return lambda rows: kernel(rows, self.support_vectors), self.signed_dual

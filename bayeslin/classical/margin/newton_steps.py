@@ -1,14 +1,21 @@
-"""Two ways to take the interior-point method's Newton step."""
+"""Two ways to take the interior-point method's Newton step: over features, and over a kernel.
 
+A `point` is what a system keeps beside the multipliers a, and its `margins` are tₙyₙ. Its `solver`
+restores w = Σaₙtₙφₙ and Σaₙtₙ = 0, with Δ(t y) + barrier Δa = demand on the `free` rows.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import cho_solve, lapack
 
-from bayeslin.classical.margin.central_path import Solver
 from bayeslin.classical.margin.program import Solution, certify
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.triangles import merge_triangles
+
+Solver = Callable[[Array, Array, Array], tuple[Array, Array]]
+"""(point, a, demand) → the changes in the point and in a."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +34,10 @@ class FeatureSystem:
     def squared_norm(self, point: Array, dual: Array) -> float:
         return float(point[:-1] @ point[:-1])
 
-    def solver(self, resistance: Array, free: Array | slice) -> Solver:
-        """Factor diag(1, …, 1, 0) + Zᵀ diag(1/resistance) Z; by QR when Cholesky's is too rough."""
+    def solver(self, barrier: Array, free: Array | slice) -> Solver:
+        """Factor diag(1, …, 1, 0) + Zᵀ diag(1/barrier) Z; by QR when Cholesky's is too rough."""
         active = self.rows[free]
-        scaled = active / np.sqrt(resistance)[:, None]
+        scaled = active / np.sqrt(barrier)[:, None]
         prior = np.diag(np.append(np.ones(active.shape[1] - 1), not len(active)))
         normal = scaled.T @ scaled + prior
         factor, failed = lapack.dpotrf(normal)
@@ -39,8 +46,8 @@ class FeatureSystem:
 
         def solve(point: Array, dual: Array, demand: Array) -> tuple[Array, Array]:
             imbalance = dual @ self.rows - np.append(point[:-1], 0)
-            move = cho_solve((factor, False), imbalance + (demand / resistance) @ active, check_finite=False)
-            return move, (demand - active @ move) / resistance
+            move = cho_solve((factor, False), imbalance + (demand / barrier) @ active, check_finite=False)
+            return move, (demand - active @ move) / barrier
 
         return solve
 
@@ -79,14 +86,14 @@ class KernelSystem:
     def squared_norm(self, point: Array, dual: Array) -> float:
         return abs(float(dual @ self.margins(self.origin(), dual)))
 
-    def solver(self, resistance: Array, free: Array | slice) -> Solver:
-        """Factor K + diag(resistance). Rounding may need a little more, which only shortens the step."""
+    def solver(self, barrier: Array, free: Array | slice) -> Solver:
+        """Factor K + diag(barrier). Rounding may need a little more, which only shortens the step."""
         signs = self.signs[free]
         if not signs.size:
             return lambda point, dual, demand: (0 * point, demand)
         for extra in 1e-15 * 10.0 ** np.arange(20):
             matrix = self.gram[free][:, free].copy()
-            matrix[np.diag_indices(len(signs))] += resistance + extra * matrix.diagonal()
+            matrix[np.diag_indices(len(signs))] += barrier + extra * matrix.diagonal()
             factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True, clean=False)
             if not failed:
                 break
@@ -101,3 +108,6 @@ class KernelSystem:
 
     def judge(self, point: Array, dual: Array, costs: Array) -> Solution:
         return certify(dual, self.gram @ (dual * self.signs), self.signs, costs)
+
+
+System = FeatureSystem | KernelSystem

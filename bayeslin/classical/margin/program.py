@@ -31,6 +31,10 @@ class Solution:
     weights: Array | None = None
 
 
+def flaw(solution: Solution) -> float:
+    return np.inf if np.isnan(solution.violation) else solution.violation
+
+
 def certify(dual: Array, projections: Array, signs: Array, costs: Array) -> Solution:
     """Choose b for the multipliers `dual` and `projections` wᵀφₙ, and measure the KKT conditions.
 
@@ -68,18 +72,14 @@ def certify_scores(
 def _least_gap(
     dual: Array, margins: Array, costs: Array, squared_norm: float, violation: float
 ) -> tuple[float, float]:
-    """A high cost magnifies a shortfall that is only rounding. Stretching (w, b) a little removes it."""
-    return min(
-        _gap(dual, stretch * margins, costs, squared_norm, stretch)
-        for stretch in (1, 1 + 2 * violation + 1e-15)
-    )
+    """The duality gap and the primal objective.
 
-
-def _gap(
-    dual: Array, margins: Array, costs: Array, squared_norm: float, stretch: float
-) -> tuple[float, float]:
-    """The duality gap and the primal objective at `stretch` × (w, b), whose tₙyₙ are `margins`."""
-    inside = margins < 1
-    hinge = float(costs[inside] @ (1 - margins[inside]))
-    gap = abs(float(dual @ (margins - 1)) + hinge) + (stretch - 1) * (stretch - 1) * squared_norm / 2
-    return gap, stretch * stretch * squared_norm / 2 + hinge
+    A high cost magnifies a shortfall that is only rounding. Stretching (w, b) a little removes it.
+    """
+    found = []
+    for stretch in (1, 1 + 2 * violation + 1e-15):
+        shortfall = 1 - stretch * margins
+        hinge = float(costs[shortfall > 0] @ shortfall[shortfall > 0])
+        gap = abs(hinge - float(dual @ shortfall)) + (stretch - 1) * (stretch - 1) * squared_norm / 2
+        found.append((gap, stretch * stretch * squared_norm / 2 + hinge))
+    return min(found)

@@ -45,9 +45,9 @@ class PairwiseSolver:
             top, bottom = self._gradient[can_rise].max(), self._gradient[can_fall].min()
             if top - bottom <= tolerance:
                 break
-            # Rows that are on a bound and content there sit this round out.
-            restless = (can_rise & (self._gradient >= bottom)) | (can_fall & (self._gradient <= top))
-            self._round(np.flatnonzero(restless), max(tolerance, (top - bottom) / 20) * 0.9, end)
+            # This round leaves out rows that are on a bound and meet their KKT condition.
+            violating = (can_rise & (self._gradient >= bottom)) | (can_fall & (self._gradient <= top))
+            self._round(np.flatnonzero(violating), max(tolerance, (top - bottom) / 20) * 0.9, end)
         return np.abs(self._signed), self._signs - self._gradient
 
     def finish(self) -> tuple[Array, Array] | None:
@@ -61,22 +61,21 @@ class PairwiseSolver:
             if not 0 < len(free) <= 3000:
                 return None
             gram = np.array([self._fetch(index)[free] for index in free])
-            moved = _settle(
-                gram, signed[free], gradient[free], self._low[free], self._high[free], signed.sum()
-            )
+            box = self._low[free], self._high[free]
+            moved = _solve_free(gram, signed[free], gradient[free], *box, signed.sum())
             if moved is None:
                 return None
             for index, step in zip(free, moved - signed[free], strict=True):
                 gradient -= step * self._fetch(index)
             signed[free] = moved
             free = np.flatnonzero((self._low < signed) & (signed < self._high))
-            pull = gradient - gradient[free].mean()
-            restless = np.where(pull > 0, signed < self._high, signed > self._low) & (np.abs(pull) > 1e-7)
-            if not restless.any():
+            slope = gradient - gradient[free].mean()
+            violating = np.where(slope > 0, signed < self._high, signed > self._low) & (np.abs(slope) > 1e-7)
+            if not violating.any():
                 return np.abs(signed), self._signs - gradient
-            if restless.sum() > 10 + len(free) / 10:
+            if violating.sum() > 10 + len(free) / 10:
                 return None
-            free = np.union1d(free, np.flatnonzero(restless))
+            free = np.union1d(free, np.flatnonzero(violating))
         return None
 
     def _round(self, active: Array, tolerance: float, end: int) -> None:
@@ -102,28 +101,28 @@ class PairwiseSolver:
         return self._cache[self._slots[index]]
 
 
-def _settle(
+def _solve_free(
     gram: Array, start: Array, gradient: Array, low: Array, high: Array, total: float
 ) -> Array | None:
     """The best values of some multipliers, pinning any that leave their box. All of β sums to `total`."""
-    values, loose = start.copy(), np.arange(len(start))
+    values, free = start.copy(), np.arange(len(start))
     for _ in range(10):
-        factor, failed = lapack.dpotrf(gram[loose][:, loose].T, lower=True, overwrite_a=True, clean=False)
+        factor, failed = lapack.dpotrf(gram[free][:, free].T, lower=True, overwrite_a=True, clean=False)
         if failed:
             break
-        slope = (gradient - gram @ (values - start))[loose]
-        change, per_bias = (
-            lapack.dpotrs(factor, side, lower=True)[0] for side in (slope, np.ones(len(loose)))
-        )
+        slope = (gradient - gram @ (values - start))[free]
+        change, per_bias = lapack.dpotrs(factor, np.column_stack([slope, np.ones(len(free))]), lower=True)[
+            0
+        ].T
         bias = (change.sum() + total + np.sum(values - start)) / per_bias.sum()
-        wanted = values[loose] + change - bias * per_bias
-        values[loose] = np.clip(wanted, low[loose], high[loose])
-        inside = (low[loose] < wanted) & (wanted < high[loose])
+        wanted = values[free] + change - bias * per_bias
+        values[free] = np.clip(wanted, low[free], high[free])
+        inside = (low[free] < wanted) & (wanted < high[free])
         if inside.all():
             return values
         if inside.mean() < 0.8:
             break
-        loose = loose[inside]
+        free = free[inside]
     return None
 
 
@@ -142,14 +141,14 @@ def _take_steps(
         first_row, top, own = cache[slots[active[first]]], gradient[first], diagonal[first]
         last_used[slots[active[first]]] = clock[0] + 1
 
-        # Moving a pair by δ gains rise δ − ½ bend δ², at best rise² / 2 bend.
-        second, best_gain, best_bend, least = -1, 0.0, 1.0, 1e-14 * own + 1e-100
+        # Moving a pair by δ gains rise δ − ½ curvature δ², at best rise² / 2 curvature.
+        second, best_gain, best_curvature, least = -1, 0.0, 1.0, 1e-14 * own + 1e-100
         for k in range(len(active)):
             rise = top - gradient[k] + no_fall[k]
-            bend = own + diagonal[k] - 2 * first_row[active[k]]
-            if rise * abs(rise) > best_gain * bend and rise > tolerance:
-                best_bend = max(bend, least)
-                second, best_gain = k, rise * rise / best_bend
+            curvature = own + diagonal[k] - 2 * first_row[active[k]]
+            if rise * abs(rise) > best_gain * curvature and rise > tolerance:
+                best_curvature = max(curvature, least)
+                second, best_gain = k, rise * rise / best_curvature
         if second < 0:
             return _SOLVED
         if slots[active[second]] < 0:
@@ -157,10 +156,10 @@ def _take_steps(
         second_row = cache[slots[active[second]]]
         last_used[slots[active[second]]] = clock[0]
 
-        headroom, legroom = high[first] - signed[first], signed[second] - low[second]
-        step = min((top - gradient[second]) / best_bend, headroom, legroom)
-        signed[first] = high[first] if step == headroom else signed[first] + step
-        signed[second] = low[second] if step == legroom else signed[second] - step
+        room_up, room_down = high[first] - signed[first], signed[second] - low[second]
+        step = min((top - gradient[second]) / best_curvature, room_up, room_down)
+        signed[first] = high[first] if step == room_up else signed[first] + step
+        signed[second] = low[second] if step == room_down else signed[second] - step
         for k in (int(first), second):
             no_rise[k] = 0.0 if signed[k] < high[k] else -np.inf
             no_fall[k] = 0.0 if signed[k] > low[k] else -np.inf
