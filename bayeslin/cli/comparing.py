@@ -10,11 +10,10 @@ from bayeslin.api.comparing import method_names
 from bayeslin.api.result import Result
 from bayeslin.cli import options
 from bayeslin.cli.model_file import load_model
-from bayeslin.cli.output import new_folder, print_json, print_warnings, progress, warn
+from bayeslin.cli.output import output_folder, print_json, print_warnings, progress, warn
 from bayeslin.core.errors import InputError, choose
 from bayeslin.inputs.datasets import DATASETS
 from bayeslin.methods.table import METHODS, REFERENCES
-from bayeslin.storage.files import check_folder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -60,12 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
     function = _function(arguments.command)
     required = read_requirements(arguments.require, function)
     asked = with_required(options.keywords(arguments, "methods"), required, function)
-    folder = arguments.out
-    if folder is None and function == "compare" and not arguments.json:
-        sources = options.given(arguments, "name", "pymc", "data").values()
-        folder = new_folder(Path(next(iter(sources), "")).stem)
-    if folder is not None:
-        check_folder(folder)
+    source = next(iter(options.given(arguments, "name", "pymc", "data").values()), "")
+    folder = output_folder(arguments, Path(source).stem if function == "compare" else None)
     with progress() as show:
         result = _compare(arguments, asked | {"progress": show})
         if folder is not None:

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from bayeslin.cli.output import new_folder, print_json, progress
+from bayeslin.cli.output import output_folder, print_json, progress
 from bayeslin.core.errors import InputError
 from bayeslin.lessons import LESSONS, find_lesson
-from bayeslin.storage.files import Content, check_folder, write_files
+from bayeslin.storage.files import Content, write_files
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,16 +21,15 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.name is None:
         return _list(arguments)
     lesson = find_lesson(arguments.name)
-    unwritten = arguments.json and arguments.out is None
-    if unwritten and arguments.notebook:
+    folder = output_folder(arguments, f"lesson-{lesson.name}")
+    if folder is None and arguments.notebook:
         raise InputError("With --json, nothing is written unless --out says where. Add --out DIR.")
-    folder = new_folder(f"lesson-{lesson.name}") if arguments.out is None else arguments.out
-    page = None if unwritten else check_folder(folder) / f"{lesson.name}.html"
+    page = folder and folder / f"{lesson.name}.html"
     notebook = page.with_suffix(".ipynb") if page and arguments.notebook else None
+    from bayeslin.lessons.running import run_lesson
+
     with progress() as show:
         show(f"Running lesson {lesson.number}, {lesson.title}")
-        from bayeslin.lessons.running import run_lesson
-
         done = run_lesson(lesson.name, arguments.seed)
         contents: dict[Path, Content] = {page: done.page()} if page else {}
         write_files(contents | ({notebook: done.notebook()} if notebook else {}))

@@ -1,5 +1,6 @@
 """Standard output is for results; progress and warnings go to standard error."""
 
+import argparse
 import json
 import re
 import secrets
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bayeslin.report.kit.words import clean
+from bayeslin.storage.files import check_folder
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _QUIET_SECONDS = 5.0
@@ -71,7 +73,12 @@ def progress() -> Iterator[Callable[[str], None]]:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
-def new_folder(label: str) -> Path:
-    """A name under bayeslin-reports/ that no other run has, or will take in the same second."""
+def output_folder(arguments: argparse.Namespace, label: str | None) -> Path | None:
+    """--out, checked. Without it, and unless --json is given or there is no label, a new folder's name."""
+    if arguments.out is not None:
+        return check_folder(arguments.out)
+    if arguments.json or label is None:
+        return None
     stem = re.sub(r"[^\w-]+", "-", label).strip("-")[:40] or "report"
-    return Path("bayeslin-reports") / f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    # The random part keeps apart two runs that start in the same second.
+    return check_folder(f"bayeslin-reports/{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")

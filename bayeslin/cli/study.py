@@ -5,9 +5,9 @@ import json
 from importlib import import_module
 
 from bayeslin.cli import options
-from bayeslin.cli.output import new_folder, print_json, print_table, print_warnings, progress
+from bayeslin.cli.output import output_folder, print_json, print_table, print_warnings, progress
 from bayeslin.core.errors import InputError, choose
-from bayeslin.storage.files import check_folder, write_files
+from bayeslin.storage.files import write_files
 
 _STUDIES = {
     "calibration": "do each method's intervals hold the truth as often as they claim?",
@@ -45,10 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     choose(_STUDIES, name, "study")
     if arguments.rows is not None and name != "regimes":
         raise InputError("--rows is for `study regimes`; calibration uses the design's rows. Leave it out.")
-    folder = arguments.out
-    if folder is None and not arguments.json:
-        folder = new_folder(name)
-    folder = None if folder is None else check_folder(folder)
+    folder = output_folder(arguments, name)
     asked = options.keywords(arguments, "methods", "replicates", "rows", "jobs", "scheduler")
     with progress() as show:
         study = import_module(f"bayeslin.studies.{name}.study")

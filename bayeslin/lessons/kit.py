@@ -62,15 +62,15 @@ def slider(
     """One frame for each value. The one nearest to `start` shows first, and is the one that prints."""
     legend: dict[str, Key] = {}
     values = list(values)
-    frames = [
-        _frame(f"{round(value, 3):g}".replace("-", "−"), draw(value), legend, title) for value in values
-    ]
+    labels = (f"{round(value, 3):g}".replace("-", "−") for value in values)
+    frames = [_frame(label, draw(value), legend, title) for label, value in zip(labels, values, strict=True)]
     first = min(range(len(values)), key=lambda at: abs(values[at] - start))
     emit(Picture(title, _joined(caption), list(legend.values()), frames, knob, first))
 
 
 def _frame(value: str, drawn: Panels, legend: dict[str, Key], title: str) -> Frame:
-    panels, readout = [], ""
+    panels = []
+    readout = ""
     with drawing():
         for item in drawn:
             if isinstance(item, str):

@@ -47,7 +47,8 @@ class Plot:
         size: str = "large",
     ) -> None:
         """`y` is None for a density, whose scale is not shown. `log` is "x", "y" or "xy"."""
-        self.title, self.axes = title, canvas(x, y, _SIZES[size])
+        self.title = title
+        self.axes = canvas(x, y, _SIZES[size])
         self.description = f"{title or 'a plot'}, {y or 'density'} against {x}"
         self.keys: dict[str, Key] = {}
         for axis in log:
@@ -84,7 +85,8 @@ class Plot:
         """The contour that holds `mass` of a Gaussian in the plane."""
         values, vectors = np.linalg.eigh(cov)
         width, height = 2 * np.sqrt(-2 * np.log1p(-mass) * values)
-        angle, style = np.degrees(np.arctan2(vectors[1, 0], vectors[0, 0])), _style(look)
+        angle = np.degrees(np.arctan2(vectors[1, 0], vectors[0, 0]))
+        style = _style(look)
         shape = Ellipse(
             tuple(mean), width, height, angle=angle, fill=False, linewidth=1.7, zorder=3.5, **style.line
         )

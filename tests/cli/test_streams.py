@@ -97,7 +97,6 @@ def test_what_the_system_refuses_is_not_called_a_bug(error, says, monkeypatch, c
 
 
 def test_numpy_does_not_warn_from_the_program():
-    Path("data.csv").write_text("y,x,z\n1,1e-160,3\n3,2e-160,1\n2,4e-160,2\n5,3e-160,7\n")
-    words = ["fit", "y ~ x + z", "data.csv", "--method", "ridge", "--penalty", "1"]
-    done = subprocess.run([sys.executable, "-m", "bayeslin", *words], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
+    script = "import numpy, bayeslin.cli as cli; cli.main = lambda: print(numpy.log(0.0)); cli.start()"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "-inf\n", "")
