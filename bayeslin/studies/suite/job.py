@@ -48,7 +48,8 @@ def prepare(entry: SuiteEntry, seed: int, load_model: Loader | None = None) -> C
         if "noise_cov" in options:
             path = entry.folder / options["noise_cov"]
             options["noise_cov"] = read_matrix(path, decimal=options.get("decimal"))
-        return partial(task, entry.formula, replace(table, source=str(entry.data)), **options)
+        table = replace(table, origin=replace(table.origin, name=str(entry.data)))
+        return partial(task, entry.formula, table, **options)
     except Exception as error:
         failure = EntryResult.failed(error)
         return lambda: failure
