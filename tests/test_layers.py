@@ -1,9 +1,13 @@
 """Imports point only to earlier rows of the table in docs/architecture.md."""
 
 import ast
+import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
+
+import numpy as np
 
 import bayeslin
 
@@ -48,8 +52,27 @@ def test_imports_point_upwards():
     assert faults == []
 
 
-def test_the_report_fits_nothing():
-    assert not {other for path in ROOT.glob("report/*.py") for other in imported_packages(path)} & {"methods"}
+def test_the_report_imports_only_records_and_constants():
+    """tests/report/test_only_draws.py shows that it reaches no model through those records either."""
+    helpers = {"spread_rows", "quiet_libraries"}
+    records = {"Design", "Fit", "Note", "Array", "__version__"}
+    faults = []
+    for path in ROOT.glob("report/**/*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                faults += [(path.name, each.name) for each in node.names if each.name.startswith("bayeslin")]
+            elif isinstance(node, ast.ImportFrom) and re.match(r"bayeslin(?!\.report)", node.module):
+                for name in {each.name for each in node.names} - helpers - records:
+                    found = getattr(import_module(node.module), name, sys)
+                    if not node.module.startswith("bayeslin.grading.") or not is_plain(found):
+                        faults.append((path.name, name))
+    assert faults == []
+
+
+def is_plain(found):
+    if isinstance(found, type):
+        return found.__module__.startswith("bayeslin.grading.")
+    return isinstance(found, int | float | list | set | np.ndarray)
 
 
 def test_help_imports_no_numerical_library():

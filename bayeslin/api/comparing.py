@@ -15,7 +15,7 @@ from bayeslin.core.caches import explained_caches
 from bayeslin.core.errors import InputError, choose
 from bayeslin.core.fit import check_gradable
 from bayeslin.grading.run import run_comparison
-from bayeslin.methods.table import METHODS
+from bayeslin.methods.table import METHODS, REFERENCES
 from bayeslin.models.foreign import ForeignModel
 from bayeslin.models.model import Model
 from bayeslin.models.request import Request, settings_of, suitable_threads
@@ -47,7 +47,7 @@ def compare(
         for reading a file, sep, decimal, encoding, sheet, skip, names and header_rows. Each is as on
         the command line.
     """
-    return _grade("nuts", formula, data, methods, approximations, ess, seed, progress, options)
+    return _grade("compare", formula, data, methods, approximations, ess, seed, progress, options)
 
 
 def check(
@@ -62,7 +62,7 @@ def check(
     **options: Any,
 ) -> Result:
     """As `compare`, against importance sampling: no MCMC, and PyMC is imported only for its own models."""
-    return _grade("importance", formula, data, methods, approximations, ess, seed, progress, options)
+    return _grade("check", formula, data, methods, approximations, ess, seed, progress, options)
 
 
 def method_names(methods: str | Sequence[str] | None, reference: str) -> list[str]:
@@ -73,13 +73,15 @@ def method_names(methods: str | Sequence[str] | None, reference: str) -> list[st
         [name.strip() for name in methods.split(",") if name.strip()] if isinstance(methods, str) else methods
     )
     chosen = [choose(METHODS, name, "method to grade") for name in asked]
-    if reference != "nuts" and (slow := [method.name for method in chosen if method.needs_pymc]):
+    if not METHODS[reference].needs_pymc and (
+        slow := [method.name for method in chosen if method.needs_pymc]
+    ):
         raise InputError(f"{slow[0]} needs PyMC, which check never imports. Use compare for it.")
     return [name for name, method in METHODS.items() if method in chosen and name != reference]
 
 
 def _grade(
-    reference: str,
+    command: str,
     formula: Any,
     data: Any,
     methods: str | Sequence[str] | None,
@@ -89,7 +91,10 @@ def _grade(
     progress: Callable[[str], None] | None,
     options: dict[str, Any],
 ) -> Result:
-    settings, names = settings_of(seed, ess, progress), method_names(methods, reference)
+    method = REFERENCES[command]
+    reference = method.name
+    settings = settings_of(seed, ess, progress)
+    names = method_names(methods, reference)
     if not isinstance(approximations, Mapping | None):
         raise InputError('Give approximations as a dictionary, such as {"mine": datatree}.')
     if not names and not approximations:
@@ -101,21 +106,17 @@ def _grade(
             str(label): read_draws(str(label), given, model)
             for label, given in (approximations or {}).items()
         }
-        if taken := [label for label in outside if label in (*names, reference, "exact")]:
+        reserved = {*names, reference, *(name for name, each in METHODS.items() if each.exact)}
+        if taken := [label for label in outside if label in reserved]:
             raise InputError(
                 f"The label {taken[0]!r} is the name of one of bayeslin's methods. Choose another."
             )
         comparison = run_comparison(model, reference, names, outside, settings)
     given = options | {"methods": methods, "ess": ess, "seed": settings.seed}
-    call = _call("compare" if reference == "nuts" else "check", formula, data, given)
-    libraries = list(_LIBRARIES)
-    if reference == "nuts":
-        libraries += ["pymc", "nutpie"]
-    elif model.family == ForeignModel.family:
-        libraries.append("pymc")
-    if "pathfinder" in names:
-        libraries.append("pymc-extras")
-    return Result(replace(comparison, command=call, versions=_versions(libraries)))
+    call = _call(command, formula, data, given)
+    packages = [*_LIBRARIES, *method.packages, *([] if model.data_model else ["pymc"])]
+    packages += [package for name in names for package in METHODS[name].packages]
+    return Result(replace(comparison, command=call, versions=_versions(packages)))
 
 
 def _model(formula: Any, data: Any, options: dict[str, Any]) -> Model:

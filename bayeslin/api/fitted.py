@@ -119,9 +119,10 @@ class Fitted:
         return self._result | {"model": model}
 
     def _page(self) -> str:
+        from bayeslin.grading.fit_analysis import analyse_fit
         from bayeslin.report.fit_page import fit_page
 
-        return fit_page(self._shown(), self._rule, self._design)
+        return fit_page(analyse_fit(self._shown(), self._rule, self._design))
 
     def __repr__(self) -> str:
         from bayeslin.report.terminal import fit_text

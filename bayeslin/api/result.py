@@ -66,16 +66,17 @@ class Result:
             folder / "report.html": self._page(),
             folder / "result.json": json.dumps(self.to_dict(), indent=1, allow_nan=False) + "\n",
         }
-        if comparison.reference.name == "nuts":
+        if comparison.reference.traits.chains:
             contents[folder / "posteriors.nc"] = partial(write_posteriors, comparison)
         write_files(contents)
         return folder / "report.html"
 
     def _page(self) -> str:
         with explained_caches():
+            from bayeslin.grading.analysis import analyse
             from bayeslin.report.comparison_page import comparison_page
 
-        return comparison_page(self._comparison)
+        return comparison_page(analyse(self._comparison))
 
     def __repr__(self) -> str:
         from bayeslin.report.terminal import comparison_text

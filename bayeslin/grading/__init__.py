@@ -1,1 +1,1 @@
-"""Errors, noise floor and verdicts."""
+"""Every number that a result or a page shows: errors, verdicts, causes and consequences."""

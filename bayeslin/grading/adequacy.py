@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeslin.core.posterior import Posterior
+from bayeslin.core.summary import LEVELS
 from bayeslin.grading.measures import spread_rows
 from bayeslin.inputs.design import Design
 from bayeslin.models.model import DataModel
@@ -25,6 +26,7 @@ class Calibration:
     observed: Array
     interval: Array
     """(2, bins): Wilson's 95% interval for the observed share."""
+    rows: int
 
 
 def calibration(design: Design, rows: Array, probabilities: Array) -> Calibration:
@@ -42,36 +44,55 @@ def calibration(design: Design, rows: Array, probabilities: Array) -> Calibratio
     predicted, observed = (np.bincount(place, counts * each) / size for each in (chance, share))
     pad = 1.96**2 / size
     reach = np.sqrt(pad * observed * (1 - observed) + pad**2 / 4)
-    return Calibration(predicted, observed, (observed + pad / 2 + np.outer([-1, 1], reach)) / (1 + pad))
+    interval = (observed + pad / 2 + np.outer([-1, 1], reach)) / (1 + pad)
+    return Calibration(predicted, observed, interval, len(rows))
 
 
 @dataclass(frozen=True, eq=False)
 class Replication:
     """The observed response beside data sets simulated from the posterior."""
 
+    data_sets: int
     observed: Array
-    """(rows,)."""
-    replicates: Array
-    """(data sets, rows)."""
-    counts: Array
-
-    @property
-    def outside(self) -> Array:
-        """A mask of the rows beyond their own 95% predictive interval."""
-        low, high = np.quantile(self.replicates, [0.025, 0.975], axis=0, method="weibull")
-        return (self.observed < low) | (self.observed > high)
-
-    def distributions(self, grid: Array) -> tuple[Array, Array]:
-        """The observed distribution function on the grid, and the (2, grid) 95% band of the replicates'."""
-        shares = [
-            np.bincount(np.searchsorted(grid, values), self.counts, len(grid) + 1).cumsum()[:-1]
-            for values in (self.observed, *self.replicates)
-        ] / self.counts.sum()
-        return shares[0], np.quantile(shares[1:], [0.025, 0.975], axis=0)
+    medians: Array
+    outside: Array
+    """A mask of the rows beyond their own 95% predictive interval."""
+    share_outside: float
+    grid: Array
+    distribution: Array
+    """The observed distribution function on the grid."""
+    band: Array
+    """(2, grid): 95% of the simulated ones."""
 
 
-def replicate(model: DataModel, posterior: Posterior, rng: np.random.Generator) -> Replication:
-    design, rows = model.design, checked_rows(model.design)
+def replicate(model: DataModel, posterior: Posterior, rng: np.random.Generator) -> Replication | None:
+    """None if the posterior allows counts too large to simulate."""
+    design = model.design
+    rows = checked_rows(design)
+    observed, counts = design.response[rows], design.counts[rows]
     points = posterior.draw(rng, 400 if design.matrix.size < 1_000_000 else 40)
-    replicates = np.array([model.simulate(rng, point).response[rows] for point in points])
-    return Replication(design.response[rows], replicates, design.counts[rows])
+    try:
+        simulated = np.array([model.simulate(rng, point).response[rows] for point in points])
+    except ValueError:  # NumPy refuses a Poisson rate beyond the integers.
+        return None
+    low, high = np.quantile(simulated, LEVELS, axis=0, method="weibull")
+    outside = (observed < low) | (observed > high)
+    low, high = np.quantile(simulated, [0.002, 0.998])
+    grid = np.linspace(min(low, observed.min()), max(high, observed.max()), 200)
+    shares = [
+        np.bincount(np.searchsorted(grid, values), counts, len(grid) + 1).cumsum()[:-1]
+        for values in (observed, *simulated)
+    ] / counts.sum()
+    medians, band = np.median(simulated, axis=0), np.quantile(shares[1:], LEVELS, axis=0)
+    share = float(np.average(outside, weights=counts))
+    return Replication(len(points), observed, medians, outside, share, grid, shares[0], band)
+
+
+def class_sizes(design: Design) -> Array:
+    """How many observations each class has; empty for a regression."""
+    if design.kind == "binary":
+        events = design.response.sum() if design.weights is None else design.weights @ design.response
+        return np.array([design.counts.sum() - events, events])
+    if not design.classes:
+        return np.empty(0)
+    return np.bincount(design.response.astype(int), design.counts, len(design.classes))

@@ -10,11 +10,17 @@ from bayeslin.core.errors import Note
 from bayeslin.core.fit import Fit
 from bayeslin.core.summary import Summary
 from bayeslin.grading.grades import ERRORS, Grade
+from bayeslin.grading.measures import Predicted
 from bayeslin.inputs.design import Design
-from bayeslin.models.model import DataModel, Model
+from bayeslin.methods.table import METHODS, Method
+from bayeslin.models.generative import GenerativeClassifier
+from bayeslin.models.model import Model
 from bayeslin.numerics.arrays import Array
 
 SCHEMA = 1
+GENERATIVE_FAMILIES = {GenerativeClassifier.family}
+"""For results in JSON, which record only the name."""
+_NO_TRAITS = Method("", "", lambda model, settings: NotImplemented)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +28,21 @@ class Entry:
     """One posterior, in the reported parameters."""
 
     name: str
-    title: str
     summary: Summary
     draws: Array
     """(chains, draws, parameters), equally weighted. Only a Markov chain has more than one chain."""
     fit: Fit | None
     """None for draws that another tool made."""
+    predicted: Predicted | None = field(default=None, kw_only=True)
+    """On some of the data's rows, if grading needed it."""
+
+    @property
+    def traits(self) -> Method:
+        return METHODS[self.name] if self.fit else _NO_TRAITS
+
+    @property
+    def converged(self) -> bool:
+        return self.fit is None or self.fit.converged
 
     @property
     def flat(self) -> Array:
@@ -44,6 +59,10 @@ class Graded(Entry):
 @dataclass(frozen=True, eq=False)
 class Comparison:
     model: Model
+    described: dict[str, Any]
+    """The model, as the JSON has it."""
+    names: tuple[str, ...]
+    """Of the parameters."""
     seed: int
     reference: Entry
     doubts: tuple[str, ...]
@@ -54,6 +73,8 @@ class Comparison:
     """Cheapest first; other tools' draws last."""
     declined: dict[str, str]
     recommended: str
+    remedy: str | None
+    """What to do if the reference's modes make it untrusted."""
     notes: tuple[Note, ...]
     command: str = ""
     """The command or call that reproduces it."""
@@ -66,16 +87,29 @@ class Comparison:
         return not self.doubts
 
     @property
-    def names(self) -> tuple[str, ...]:
-        return self.model.target.parameters.names
+    def entries(self) -> list[Entry]:
+        """The reference, if it is trusted, and then the methods."""
+        return [self.reference, *self.methods.values()] if self.trusted else [*self.methods.values()]
+
+    @property
+    def reference_name(self) -> str:
+        return self.reference.traits.phrase
+
+    @property
+    def exact(self) -> Graded | None:
+        return next((method for method in self.methods.values() if method.traits.exact), None)
+
+    @property
+    def baseline(self) -> Graded | None:
+        return next((method for method in self.methods.values() if method.traits.baseline), None)
 
     def to_dict(self) -> dict[str, Any]:
-        model, reference = self.model, self.reference
+        reference = self.reference
         return plain(
             {
                 "schema": SCHEMA,
                 "seed": self.seed,
-                "model": describe_model(model) | {"priors": model.prior_text},
+                "model": self.described | {"priors": self.model.prior_text},
                 "reference": {"name": reference.name, "trusted": self.trusted, **self._entry(reference)},
                 "noise_floor": dict(zip(ERRORS, self.noise_floor, strict=True)),
                 "methods": {name: self._graded(method) for name, method in self.methods.items()},
@@ -105,8 +139,8 @@ class Comparison:
 
 def describe_model(model: Model) -> dict[str, Any]:
     """A PyMC model has no design, but may have the formula that it was built from."""
-    if isinstance(model, DataModel):
-        return describe_data(model.family, model.design)
+    if model.data_model:
+        return describe_data(model.family, model.data_model.design)
     unknown = ("event", "classes", "rows_used", "rows_dropped", "standardized", "weight_sum")
     return {"family": model.family, "formula": getattr(model, "formula", None)} | dict.fromkeys(unknown)
 

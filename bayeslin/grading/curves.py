@@ -1,17 +1,16 @@
 """Predictions over a grid of one or two raw inputs, to be drawn over the data."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayeslin.core.errors import InputError
 from bayeslin.core.posterior import Posterior
-from bayeslin.core.predictions import Rule
 from bayeslin.core.summary import LEVELS
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.tables.reader import read_table
-from bayeslin.models.forecasts import LinearForecast
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.draws import Draws
 
@@ -20,12 +19,18 @@ _STEPS = {1: 120, 2: 50}
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    names: tuple[str, ...]
+    design: Design
+    response: Array
+    """The data's, as it is plotted."""
     axes: tuple[Array, ...]
     """Each input's values. In the rows below, the first input varies fastest."""
     matrix: Array
     offset: Array
     """The median of the data's."""
+
+    @property
+    def binary_curve(self) -> bool:
+        return self.design.kind == "binary" and len(self.axes) == 1
 
 
 def input_grid(design: Design) -> Grid | None:
@@ -47,7 +52,7 @@ def input_grid(design: Design) -> Grid | None:
             continue
         if usable.all():
             offset = 0.0 if design.offset is None else np.median(design.offset)
-            return Grid(tuple(inputs), axes, matrix, np.full(len(matrix), offset))
+            return Grid(design, plotted_response(design), axes, matrix, np.full(len(matrix), offset))
     return None
 
 
@@ -76,28 +81,25 @@ class Curves:
     scored: bool = False
 
 
-def curves(rule: Rule, grid: Grid, rng: np.random.Generator) -> Curves:
-    with np.errstate(all="ignore"):
-        found = rule.predict(grid.matrix, grid.offset)
+def curves(rule: Any, grid: Grid, rng: np.random.Generator | None = None) -> Curves:
+    """With `rng`, the rule is a Bayesian regression's, and P(event) gets a band from its draws."""
+    found = rule.predict(grid.matrix, grid.offset)
     if found.label is None:
         band = np.array([found.values["q025"], found.values["q975"]])
         return Curves(found.values["mean"][:, None], band if np.isfinite(band).any() else None, None)
-    if found.probabilities is None:
-        return Curves(_scores(rule, grid, found.values["score"]), None, found.label, scored=True)
-    if found.probabilities.shape[1] > 2:
+    if len(grid.design.classes or ()) > 2:
+        if found.probabilities is None:
+            return Curves(_leads(grid.matrix @ rule.coefficients), None, found.label, scored=True)
         return Curves(found.probabilities, None, found.label)
-    if not isinstance(rule, LinearForecast) or len(grid.axes) > 1:
+    if found.probabilities is None:
+        return Curves(found.values["score"][:, None], None, found.label, scored=True)
+    if rng is None or not grid.binary_curve:
         return Curves(found.probabilities[:, 1:], None, found.label)
     ends = np.quantile(rule.draw(rng, 10_000) @ grid.matrix.T + grid.offset, LEVELS, axis=0)
     return Curves(found.probabilities[:, 1:], rule.likelihood.mean(ends), found.label)
 
 
-def _scores(rule: Rule, grid: Grid, score: Array) -> Array:
-    """Among several classes, each one's lead over the best of the others, which is zero on its boundary."""
-    from bayeslin.classical.rules import DiscriminantRule
-
-    if not isinstance(rule, DiscriminantRule) or rule.coefficients.shape[1] == 2:
-        return score[:, None]
-    outputs = grid.matrix @ rule.coefficients
-    second, best = np.sort(outputs, axis=1)[:, -2:].T[..., None]
-    return outputs - np.where(outputs == best, second, best)
+def _leads(scores: Array) -> Array:
+    """Each class's lead over the best of the others, which is zero on its boundary."""
+    second, best = np.sort(scores, axis=1)[:, -2:].T[..., None]
+    return scores - np.where(scores == best, second, best)

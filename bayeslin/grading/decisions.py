@@ -8,7 +8,10 @@ from bayeslin.core.fit import Settings
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.weights import smooth
 from bayeslin.grading import measures
+from bayeslin.grading.adequacy import Calibration, Replication, calibration, checked_rows, replicate
 from bayeslin.grading.comparison import Comparison, Entry
+from bayeslin.grading.curves import Curves, Grid, curves, input_grid, thinned
+from bayeslin.inputs.design import Design
 from bayeslin.models.model import DataModel
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.draws import Draws
@@ -30,18 +33,31 @@ def posterior_of(comparison: Comparison, entry: Entry) -> Posterior | None:
     return None if points is None else Draws.unweighted(points)
 
 
-def signed_parameters(comparison: Comparison) -> Array:
-    """Those whose sign is open: every coefficient; or, in other models, any that some draw has either way."""
-    coefficients = comparison.model.target.parameters.positions("coefficient")
-    if len(coefficients):
-        return coefficients
-    shares = np.array([positive(entry) for entry in (comparison.reference, *comparison.methods.values())])
-    return np.flatnonzero((shares.max(axis=0) > 0) & (shares.min(axis=0) < 1))
+@dataclass(frozen=True, eq=False)
+class Signs:
+    """Of the parameters whose sign is open, with the largest disagreements first."""
+
+    parameters: Array
+    positive: Array
+    """(entries, parameters): P(parameter > 0)."""
+    changed: Array
+    """(entries, parameters): as `changed_signs` gives it."""
 
 
-def positive(entry: Entry) -> Array:
-    """(parameters,): P(parameter > 0)."""
-    return (entry.flat > 0).mean(axis=0)
+def signs(comparison: Comparison) -> Signs | None:
+    """A sign is open for every coefficient; or, in other models, if some draws have it either way."""
+    entries, reference = comparison.entries, comparison.reference
+    if not comparison.methods:
+        return None
+    positive = np.array([(entry.flat > 0).mean(axis=0) for entry in entries])
+    signed = comparison.model.target.parameters.positions("coefficient")
+    if not len(signed):
+        shares = np.vstack([positive, (reference.flat > 0).mean(axis=0)])
+        signed = np.flatnonzero((shares.max(axis=0) > 0) & (shares.min(axis=0) < 1))
+    changed = np.array([changed_signs(entry, reference) for entry in entries]) & comparison.trusted
+    disagreement = changed.any(axis=0) + np.ptp(positive, axis=0)
+    order = signed[np.argsort(-disagreement[signed], kind="stable")]
+    return Signs(order, positive[:, order], changed[:, order]) if len(order) else None
 
 
 def changed_signs(entry: Entry, reference: Entry) -> Array:
@@ -67,15 +83,15 @@ class Shift:
 
 
 def shift(ours: measures.Predicted, reference: measures.Predicted) -> Shift:
-    largest, (mean, sd) = measures.prediction_error(ours, reference), reference
+    largest = measures.prediction_error(ours, reference)
+    mean, sd = reference
     if sd is not None:
         unit = np.where(sd > 0, sd, np.nan)
         return Shift(mean, (ours[0] - mean) / unit, largest, None, ours[1] / unit)
     likeliest = mean.argmax(axis=1)
     at = np.arange(len(mean)), likeliest if mean.shape[1] > 2 else np.ones_like(likeliest)
-    return Shift(
-        mean[at], (ours[0] - mean)[at], largest, int((ours[0].argmax(axis=1) != likeliest).sum()), None
-    )
+    changed = int((ours[0].argmax(axis=1) != likeliest).sum())
+    return Shift(mean[at], (ours[0] - mean)[at], largest, changed, None)
 
 
 @dataclass(frozen=True)
@@ -91,14 +107,15 @@ def leave_one_out(model: DataModel, points: Array) -> LeaveOneOut:
     """PSIS-LOO (Vehtari, Gelman and Gabry, 2017), taking `points` for draws from the posterior.
 
     log p(yᵢ | y₋ᵢ) = log Σₛ wₛ p(yᵢ | θₛ), with wₛ ∝ 1 / p(yᵢ | θₛ). Of a row with a frequency weight,
-    one copy is left out.
+    one copy is left out. Few rows need smoothing, and ArviZ's `loo` would spend it on all of them.
     """
     rows = measures.spread_rows(len(model.design.response), LOO_ROWS)
     with np.errstate(all="ignore"):
         logs = model.log_likelihood(points, rows)
         least = logs.min(axis=0)
         totals = np.exp(least - logs).sum(axis=0)
-        scores, unreliable = least - np.log(totals / len(points)), 0
+        scores = least - np.log(totals / len(points))
+        unreliable = 0
         for row in np.flatnonzero(~(1 / totals <= _HEAVY_WEIGHT)):
             smoothed, own = smooth(-logs[:, row]), logs[:, row]
             scores[row] = own.max() + np.log(smoothed.weights @ np.exp(own - own.max()))
@@ -111,22 +128,46 @@ def leave_one_out(model: DataModel, points: Array) -> LeaveOneOut:
 
 @dataclass(frozen=True, eq=False)
 class Consequences:
-    """By name, for the methods that can predict, and for the reference if it is trusted."""
+    """Each dictionary is by name, for the methods that can predict and for a trusted reference."""
 
+    design: Design
     shifts: dict[str, Shift]
     loo: dict[str, LeaveOneOut]
+    grid: Grid | None
+    curves: dict[str, Curves]
+    checked_by: str | None
+    """The best posterior that there is, under which the model itself is checked."""
+    calibration: Calibration | None
+    replication: Replication | None
 
 
-def consequences(comparison: Comparison, model: DataModel) -> Consequences:
-    entries = [*[comparison.reference] * comparison.trusted, *comparison.methods.values()]
-    posteriors = {e.name: found for e in entries if (found := posterior_of(comparison, e)) is not None}
-    loo = {
-        name: leave_one_out(model, posterior.draw(stream(comparison, f"LOO of {name}"), LOO_DRAWS))
-        for name, posterior in posteriors.items()
-    }
-    if not comparison.trusted:
-        return Consequences({}, loo)
-    with np.errstate(all="ignore"):
-        expected = measures.predicted(model, posteriors.pop(comparison.reference.name))
-        shifts = {name: shift(measures.predicted(model, each), expected) for name, each in posteriors.items()}
-    return Consequences(shifts, loo)
+def consequences(comparison: Comparison, model: DataModel, drawn: list[Entry]) -> Consequences:
+    design, expected = model.design, comparison.reference.predicted
+    grid = input_grid(design)
+    if grid and len(grid.axes) == 2 and not design.classes:
+        grid = None
+    shifts, loo, lines = {}, {}, {}
+    for entry in comparison.entries if comparison.methods else ():
+        if (posterior := posterior_of(comparison, entry)) is None:
+            continue
+        name = entry.name
+        loo[name] = leave_one_out(model, posterior.draw(stream(comparison, f"LOO of {name}"), LOO_DRAWS))
+        if expected and entry is not comparison.reference:
+            shifts[name] = shift(entry.predicted or measures.predicted(model, posterior), expected)
+        if grid and entry in drawn:
+            rng = stream(comparison, f"curves of {name}")
+            # A binary curve is cheap enough to use every draw.
+            used = posterior if grid.binary_curve else thinned(posterior, rng, 2000 // len(grid.axes))
+            lines[name] = curves(model.rule(used), grid, rng)
+
+    best = comparison.reference if comparison.trusted else comparison.exact
+    if best is None or best.fit is None:
+        return Consequences(design, shifts, loo, grid, lines, None, None, None)
+    rng = stream(comparison, "predictive check")
+    if not design.classes:
+        replication = replicate(model, best.fit.posterior, rng)
+        return Consequences(design, shifts, loo, grid, lines, best.name, None, replication)
+    rows = checked_rows(design)
+    rule = model.rule(thinned(best.fit.posterior, rng, 1000))
+    bins = calibration(design, rows, rule.moments(design.matrix[rows], model.offset[rows])[0])
+    return Consequences(design, shifts, loo, grid, lines, best.name, bins, None)

@@ -1,16 +1,21 @@
 """What the draws show about why a method is off. A report claims no cause that is not measured here."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bayeslin.classical.lasso.sparse_mode import sparse_mode
 from bayeslin.core.errors import ComputationError, NotApplicable
-from bayeslin.grading.comparison import Comparison, Entry, Graded
+from bayeslin.grading.comparison import Comparison, Entry
 from bayeslin.grading.grades import Grade
-from bayeslin.inputs.design import Design
 from bayeslin.models.glm import GeneralisedLinear
+from bayeslin.models.model import Model
+from bayeslin.models.priors.coefficients import CoefficientPriors
+from bayeslin.models.softmax import SoftmaxRegression
 from bayeslin.numerics.arrays import Array
+
+VISIBLE_SKEW = 0.15
 
 
 @dataclass(frozen=True)
@@ -50,19 +55,68 @@ def conditional_share(entry: Entry, parameter: int) -> float:
     return float(np.linalg.norm(own - others @ np.linalg.lstsq(others, own, rcond=None)[0]))
 
 
-def class_sizes(design: Design) -> Array:
-    """How many observations each class has."""
-    if design.kind == "binary":
-        events = design.response.sum() if design.weights is None else design.weights @ design.response
-        return np.array([design.counts.sum() - events, events])
-    return np.bincount(design.response.astype(int), design.counts, len(design.classes or ()))
+@dataclass(frozen=True, eq=False)
+class Symptoms:
+    """What was measured at the parameters where some method is off."""
+
+    shapes: dict[tuple[str, int], Shape]
+    """By entry and parameter."""
+    dependence: dict[int, tuple[float, int, float]]
+    """The share of a parameter's sd that the others leave, its closest partner, and their correlation."""
+    most_skewed: int | None
+    """Among parameters that the reference shows to be skewed, in a model of classes or counts."""
+    optimiser_errors: dict[str, Array]
+    """(3,): how far a stochastic method stopped from the optimum that it seeks, in the reference's sds."""
+    coefficients: int
+    sigma: int | None
+    """Its place among the parameters."""
+    smooth: bool
+    plain_priors: bool
+    """Any other prior than a normal or a flat one can bend the posterior by itself."""
 
 
-def optimiser_errors(comparison: Comparison, advi: Graded, optimum: Graded) -> Array:
-    """(3,): how far ADVI stopped from the mean-field optimum that it seeks, in the reference's sds."""
-    spread = comparison.reference.summary.spread
-    gaps = (advi.summary.values - optimum.summary.values) / np.where(spread > 0, spread, np.nan)
-    return Grade("unknown", False, gaps, np.zeros(3)).errors
+def symptoms(comparison: Comparison) -> Symptoms:
+    model, reference = comparison.model, comparison.reference
+    spread = np.where(reference.summary.spread > 0, reference.summary.spread, np.nan)
+    shapes: dict[tuple[str, int], Shape] = {}
+    dependence, optimiser_errors = {}, {}
+    for method in comparison.methods.values():
+        for at in {at for _, at in method.grade.worst_gaps}:
+            shapes |= {(entry.name, at): shape(entry, at) for entry in (reference, method)}
+            if method.traits.rests_on == "independence":
+                found = correlations(reference, at)
+                partner = int(np.abs(found).argmax())
+                dependence[at] = conditional_share(reference, at), partner, found[partner]
+        optimum = comparison.methods.get(method.traits.optimum)
+        if optimum and optimum.fit and optimum.converged:
+            gaps = (method.summary.values - optimum.summary.values) / spread
+            optimiser_errors[method.name] = Grade("unknown", False, gaps, np.zeros(3)).errors
+    if (most_skewed := _most_skewed(comparison)) is not None:
+        shapes[reference.name, most_skewed] = shape(reference, most_skewed)
+    priors = _coefficient_priors(model)
+    plain = priors is not None and all(spec.kind in ("normal", "flat") for spec in priors.specs)
+    parameters = model.target.parameters
+    coefficients = len(parameters.positions("coefficient"))
+    sigma = next(
+        (at for at in parameters.positions("hyperparameter") if parameters.names[at] == "sigma"), None
+    )
+    return Symptoms(
+        shapes, dependence, most_skewed, optimiser_errors, coefficients, sigma, model.target.smooth, plain
+    )
+
+
+def _most_skewed(comparison: Comparison) -> int | None:
+    model = comparison.model.data_model
+    failing = any(m.grade.verdict in ("fair", "poor") for m in comparison.methods.values())
+    if not failing or model is None or model.generative or model.design.kind == "numeric":
+        return None
+    shapes = [shape(comparison.reference, at) for at in range(len(comparison.names))]
+    skews = np.array([abs(s.skewness) if abs(s.skewness) > 4 * s.doubt else 0 for s in shapes])
+    return int(skews.argmax()) if skews.max() >= VISIBLE_SKEW else None
+
+
+def _coefficient_priors(model: Model) -> CoefficientPriors | None:
+    return model.priors if isinstance(model, GeneralisedLinear | SoftmaxRegression) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,24 +124,23 @@ class SparseMode:
     coefficients: Array
     kinked: Array
     """A mask of the coefficients that have a Laplace prior."""
-    sigma: float | None
-    """The value at which an unknown noise was held."""
+    medians: Array
+    """Of the posterior. An unknown sigma is held at its own."""
 
 
-def find_sparse_mode(comparison: Comparison) -> SparseMode | str | None:
-    """The MAP; or the reason why it was not found; or None, if no prior is a Laplace one."""
-    model, sigma = comparison.model, None
-    if not isinstance(model, GeneralisedLinear) or model.target.smooth:
-        return None
-    target = model.target
+def find_sparse_mode(comparison: Comparison) -> tuple[SparseMode | None, str]:
+    """The MAP under a Laplace prior on one predictor's coefficients, or the reason why it was not found."""
+    model = comparison.model.data_model
+    target: Any = comparison.model.target
+    if model is None or target.smooth or model.design.kind == "classes" or not comparison.trusted:
+        return None, ""
+    priors = _coefficient_priors(model)
+    assert priors is not None
+    medians = np.median(comparison.reference.flat, axis=0)
     if target.hyper_size:
-        medians = np.median(comparison.reference.flat, axis=0)
-        sigma = dict(zip(comparison.names, medians.tolist(), strict=True)).get("sigma")
-        point = target.parameters.unconstrain(medians[None])
-        assert point is not None
-        target = target.given(point[0, target.latent_size :])
+        target = target.given(target.parameters.unconstrain(medians[None])[0, target.latent_size :])
     try:
-        coefficients = model.priors.coordinates.coefficients(sparse_mode(target))
+        coefficients = priors.coordinates.coefficients(sparse_mode(target))
     except (NotApplicable, ComputationError) as reason:
-        return str(reason)
-    return SparseMode(coefficients, np.array([spec.kind == "laplace" for spec in model.priors.specs]), sigma)
+        return None, str(reason)
+    return SparseMode(coefficients, np.array([spec.kind == "laplace" for spec in priors.specs]), medians), ""

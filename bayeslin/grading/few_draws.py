@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayeslin.core.fit import Fit
+from bayeslin.core.posterior import Posterior
 from bayeslin.core.summary import Summary
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.draws import Draws
@@ -11,12 +12,15 @@ _ENOUGH = 5000
 """With so many effective draws, the limits for good are more than six Monte Carlo errors away."""
 
 
+def is_draws(posterior: Posterior) -> bool:
+    return isinstance(posterior, Draws)
+
+
 def has_few_draws(fit: Fit) -> bool:
     """A method that did not converge is graded on what it gave."""
-    posterior = fit.posterior
-    if not isinstance(posterior, Draws) or not fit.converged:
+    if not is_draws(fit.posterior) or not fit.converged:
         return False
-    _, weights = _distinct(posterior.points, posterior.weights)
+    _, weights = _distinct(*fit.posterior.representatives())
     return bool(1 / (weights @ weights) < _ENOUGH)
 
 

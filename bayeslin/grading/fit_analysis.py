@@ -1,13 +1,76 @@
-"""What the page of one fit shows."""
+"""Every number on the page of one fit, besides those in its JSON."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
 
 from bayeslin.classical import ESTIMATORS
+from bayeslin.core.predictions import Predictions
+from bayeslin.grading.adequacy import Calibration, calibration, checked_rows, class_sizes
+from bayeslin.grading.curves import Curves, Grid, curves, input_grid, plotted_response, thinned
+from bayeslin.grading.few_draws import is_draws
+from bayeslin.inputs.design import Design
 from bayeslin.methods.table import METHODS
+from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.columns import column_moments
+
+CLASSIFIERS = {name for name, each in ESTIMATORS.items() if set(each.kinds) <= {"binary", "classes"}}
+"""These take a family's response without being its regression."""
 
 
-def method_title(name: str) -> str:
+@dataclass(frozen=True, eq=False)
+class OverData:
+    design: Design
+    class_sizes: Array
+    response: Array
+    """As it is plotted."""
+    column_sds: Array | None
+    """For a path."""
+    grid: Grid | None
+    curves: Curves | None
+    rows: Array
+    predicted: Predictions | None
+    """On those rows, unless one curve over the data shows the whole fit."""
+    calibration: Calibration | None
+
+
+@dataclass(frozen=True, eq=False)
+class FitAnalysis:
+    result: dict[str, Any]
+    title: str
+    """The method's."""
+    approximate: bool
+    data: OverData | None
+    """A loaded fit has none."""
+
+
+def analyse_fit(result: dict[str, Any], rule: Any, design: Design | None) -> FitAnalysis:
+    name = result["method"]
     known = METHODS.get(name) or ESTIMATORS.get(name)
-    return known.title if known else name
+    data = None if design is None else _over_data(result, rule, design)
+    return FitAnalysis(
+        result, known.title if known else name, name in METHODS and METHODS[name].approximate, data
+    )
 
 
-def ungraded(name: str) -> bool:
-    return name in METHODS and METHODS[name].approximate
+@np.errstate(all="ignore")
+def _over_data(result: dict[str, Any], rule: Any, design: Design) -> OverData:
+    method = METHODS.get(result["method"])
+    rng = np.random.default_rng(result["seed"])
+    # These posteriors predict by averaging over many points, and a picture needs only a few.
+    if method and (is_draws(rule.posterior) or (design.kind == "classes" and not method.exact)):
+        rule = replace(rule, posterior=thinned(rule.posterior, rng))
+    grid = input_grid(design)
+    lines = curves(rule, grid, rng if method else None) if grid else None
+    rows = checked_rows(design)
+    predicted = bins = None
+    if grid is None or len(grid.axes) == 2:
+        offset = np.zeros(len(rows)) if design.offset is None else design.offset[rows]
+        predicted = rule.predict(design.matrix[rows], offset)
+        if predicted.probabilities is not None:
+            bins = calibration(design, rows, predicted.probabilities)
+    sds = column_moments(design.matrix, design.counts)[1] if "path" in result else None
+    return OverData(
+        design, class_sizes(design), plotted_response(design), sds, grid, lines, rows, predicted, bins
+    )

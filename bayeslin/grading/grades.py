@@ -15,7 +15,7 @@ GOOD = np.array([0.1, 0.1, 0.25])
 POOR = np.array([0.3, 0.25, 0.75])
 MEETS = {"good": ("good",), "fair": ("good", "fair")}
 """The verdicts that meet each grade that can be required."""
-_OF_STATISTIC = [0, 1, 2, 2]
+OF_STATISTIC = [0, 1, 2, 2]
 """Which error each of a summary's four statistics counts towards."""
 
 
@@ -40,7 +40,16 @@ class Grade:
     @property
     def severity(self) -> Array:
         """(parameters,): each one's largest error, as a multiple of what `good` allows."""
-        return np.nan_to_num(np.abs(self.gaps) / GOOD[_OF_STATISTIC, None]).max(axis=0)
+        return np.nan_to_num(np.abs(self.gaps) / GOOD[OF_STATISTIC, None]).max(axis=0)
+
+    @property
+    def worst_gaps(self) -> list[tuple[int, int]]:
+        """(statistic, parameter) of each kind of error that is more than `good` allows, worst first."""
+        sizes = np.nan_to_num(np.abs(self.gaps)) / GOOD[OF_STATISTIC, None]
+        better_end = 3 if sizes[2].max() >= sizes[3].max() else 2
+        sizes[better_end] = 0
+        order = np.argsort(-sizes.max(axis=1), kind="stable")
+        return [(int(row), int(sizes[row].argmax())) for row in order if sizes[row].max() > 1]
 
 
 def grade(summary: Summary, reference: Summary, trusted: bool, forgive_noise: bool = False) -> Grade:
@@ -68,7 +77,7 @@ def noise_floor(noise: Array) -> Array:
     """The expected largest of independent |N(0, noise²)|, for each kind of error: ∫ P(max > x) dx."""
     floors = []
     for kind in range(len(ERRORS)):
-        scales = noise[np.equal(_OF_STATISTIC, kind)].ravel()
+        scales = noise[np.equal(OF_STATISTIC, kind)].ravel()
         scales = scales[scales > 0]
         grid = (np.arange(200) + 0.5) / 200 * 6 * scales.max(initial=0)
         floors.append((1 - erf(grid[:, None] / (scales * np.sqrt(2))).prod(axis=1)).sum() * 2 * grid[0])
@@ -77,7 +86,7 @@ def noise_floor(noise: Array) -> Array:
 
 def _worst(sizes: Array) -> Array:
     return np.array(
-        [np.fmax.reduce(sizes[np.equal(_OF_STATISTIC, kind)], axis=None) for kind in range(len(ERRORS))]
+        [np.fmax.reduce(sizes[np.equal(OF_STATISTIC, kind)], axis=None) for kind in range(len(ERRORS))]
     )
 
 

@@ -40,11 +40,15 @@ def missing_mass(reference: Fit, others: Mapping[str, Fit]) -> tuple[str, ...]:
     )
 
 
+def is_missing_mass(doubt: str) -> bool:
+    return doubt.endswith(_MISSED)
+
+
 def remedy(reference: Fit) -> str | None:
     """What to do about an untrusted reference, if its modes are the cause. It replaces the usual advice."""
     if "remedy" in reference.diagnostics:
         return str(reference.diagnostics["remedy"])
-    if any(doubt.endswith(_MISSED) for doubt in reference.doubts):
+    if any(map(is_missing_mass, reference.doubts)):
         return "Both references search alike. Use normal priors, or priors that rule out far modes."
     if not reference.doubts and reference.diagnostics.get("modes", 0) > 1:
         # Only its Monte Carlo error is at fault, as when an interval ends in the valley between modes.

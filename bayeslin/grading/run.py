@@ -1,6 +1,7 @@
 """Run the methods and the reference on a model, and grade the one by the other."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,16 +9,17 @@ from bayeslin.core.errors import ComputationError, NotApplicable, Note
 from bayeslin.core.fit import Fit, Settings, check_gradable
 from bayeslin.core.summary import Summary
 from bayeslin.grading import measures
-from bayeslin.grading.comparison import Comparison, Entry, Graded
+from bayeslin.grading.comparison import Comparison, Entry, Graded, describe_model
 from bayeslin.grading.few_draws import allow_for_repeats, has_few_draws
 from bayeslin.grading.grades import grade
 from bayeslin.grading.missing_mass import remedy
 from bayeslin.grading.trust import fit_reference, summarise
-from bayeslin.methods.table import METHODS
+from bayeslin.methods.table import METHODS, REFERENCES, Method
 from bayeslin.models.model import DataModel, Model
 from bayeslin.numerics.arrays import Array
 
 _DRAWS = 10_000
+_MEASURES = ("marginal_accuracy", "correlation_error", "prediction_error", "log_evidence_error", "khat")
 
 
 @np.errstate(all="ignore")
@@ -32,30 +34,36 @@ def run_comparison(
     entries, declined = _approximate(model, names, settings)
     for name, draws in outside.items():
         summary = allow_for_repeats(Summary.of_chains(draws), draws.reshape(-1, draws.shape[2]))
-        entries.append(Entry(name, name, summary.within(model.target.tails), draws, None))
+        entries.append(Entry(name, summary.within(model.target.tails), draws, None))
     others = {entry.name: entry.fit for entry in entries if entry.fit}
-    found = fit_reference(METHODS[reference_name], model, settings, others)
-    fit, floor, doubts = found.fit, found.noise_floor, found.doubts
+    method = METHODS[reference_name]
+    found = fit_reference(method, model, settings, others)
+    fit, doubts = found.fit, found.doubts
     reference = _entry(reference_name, fit, found.summary, model, settings)
     settings.progress("Grading")
+    if model.data_model and not doubts:
+        reference, *entries = (_predicting(entry, model.data_model) for entry in (reference, *entries))
     methods = _grade_all(entries, reference, not doubts, model, settings)
     notes = [*model.notes, *(note for e in (*entries, reference) if e.fit for note in e.fit.notes)]
     if doubts:
         notes = [note for note in notes if note.code != "not-converged" or note not in fit.notes]
-        notes.append(_untrusted(reference_name, fit, doubts))
-    notes += [_too_few(m) for m in methods.values() if m.grade.verdict == "unknown" and not doubts]
+        notes.append(_untrusted(method, fit, doubts))
+    else:
+        notes += [_too_few(m) for m in methods.values() if m.grade.verdict == "unknown"]
     if not methods:
-        notes.append(_all_declined(reference_name, not doubts))
-    recommended = _recommend(methods, reference_name if not doubts else "nuts")
+        notes.append(_all_declined(method, not doubts))
     return Comparison(
         model,
+        describe_model(model),
+        model.target.parameters.names,
         settings.seed,
         reference,
         doubts,
-        floor,
+        found.noise_floor,
         methods,
         declined,
-        recommended,
+        _recommend(methods, REFERENCES["compare"] if doubts else method),
+        remedy(fit),
         tuple(dict.fromkeys(notes)),
     )
 
@@ -75,75 +83,68 @@ def _approximate(
 
 
 def _entry(name: str, fit: Fit, summary: Summary, model: Model, settings: Settings) -> Entry:
-    posterior = fit.posterior
-    if (points := posterior.as_chains()) is not None:
-        flat = model.target.parameters.constrain(np.concatenate(points))
-        chains = len(points)
-        if chains == 1:
-            summary = allow_for_repeats(summary, flat)
-    else:
-        flat = model.target.parameters.constrain(posterior.draw(settings.rng(f"draws of {name}"), _DRAWS))
-        chains = 1
-    return Entry(name, METHODS[name].title, summary, flat.reshape(chains, len(flat) // chains, -1), fit)
+    chains = fit.posterior.as_chains()
+    if chains is None:
+        points = fit.posterior.draw(settings.rng(f"draws of {name}"), _DRAWS)
+        return Entry(name, summary, model.target.parameters.constrain(points)[None], fit)
+    flat = model.target.parameters.constrain(np.concatenate(chains))
+    if len(chains) == 1:
+        summary = allow_for_repeats(summary, flat)
+    return Entry(name, summary, flat.reshape(*chains.shape[:2], -1), fit)
+
+
+def _predicting(entry: Entry, model: DataModel) -> Entry:
+    return replace(entry, predicted=measures.predicted(model, entry.fit.posterior)) if entry.fit else entry
 
 
 def _grade_all(
     entries: list[Entry], reference: Entry, trusted: bool, model: Model, settings: Settings
 ) -> dict[str, Graded]:
     assert reference.fit is not None
-    edges, evidence = measures.bin_edges(reference.flat), reference.fit.log_evidence
-    expected = (
-        measures.predicted(model, reference.fit.posterior)
-        if isinstance(model, DataModel) and trusted
-        else None
-    )
+    edges = measures.bin_edges(reference.flat)
+    evidence = reference.fit.log_evidence
     methods = {}
     for entry in entries:
         fit = entry.fit
-        found = dict.fromkeys(
-            ("marginal_accuracy", "correlation_error", "prediction_error", "log_evidence_error"), np.nan
-        )
-        found["khat"] = (
-            np.nan
-            if fit is None
-            else fit.diagnostics.get("khat") or measures.khat(fit, model.target, settings.rng("khat"))
-        )
+        found = dict.fromkeys(_MEASURES, np.nan)
+        if fit:
+            found["khat"] = fit.diagnostics.get("khat") or measures.khat(
+                fit, model.target, settings.rng("khat")
+            )
         if trusted:
             found["marginal_accuracy"] = measures.marginal_accuracy(entry.flat, edges)
             found["correlation_error"] = measures.correlation_error(entry.flat, reference.flat)
-        if fit and expected and isinstance(model, DataModel):
-            found["prediction_error"] = measures.prediction_error(
-                measures.predicted(model, fit.posterior), expected
-            )
+        if entry.predicted and reference.predicted:
+            found["prediction_error"] = measures.prediction_error(entry.predicted, reference.predicted)
         if fit and trusted and fit.log_evidence is not None and evidence is not None:
             found["log_evidence_error"] = fit.log_evidence - evidence
-        few = fit is None or has_few_draws(fit)
-        result = grade(entry.summary, reference.summary, trusted, forgive_noise=few)
-        methods[entry.name] = Graded(entry.name, entry.title, entry.summary, entry.draws, fit, result, found)
+        result = grade(
+            entry.summary, reference.summary, trusted, forgive_noise=fit is None or has_few_draws(fit)
+        )
+        methods[entry.name] = Graded(**vars(entry), grade=result, measures=found)
     return methods
 
 
-def _recommend(methods: dict[str, Graded], otherwise: str) -> str:
+def _recommend(methods: dict[str, Graded], otherwise: Method) -> str:
     """Cheapness is the table's order, not the clock, so that a seed always gives the same advice."""
-    good = (name for name, m in methods.items() if m.grade.verdict == "good" and m.fit and m.fit.converged)
-    return "exact" if "exact" in methods else next(good, otherwise)
+    exact = [name for name, m in methods.items() if m.traits.exact]
+    good = [name for name, m in methods.items() if m.grade.verdict == "good" and m.fit and m.converged]
+    return [*exact, *good, otherwise.name][0]
 
 
-def _untrusted(reference: str, fit: Fit, doubts: tuple[str, ...]) -> Note:
-    usual = (
-        "Try tighter priors, or another parametrisation." if reference == "nuts" else "Run compare instead."
-    )
+def _untrusted(reference: Method, fit: Fit, doubts: tuple[str, ...]) -> Note:
+    usual = "Try tighter priors, or another parametrisation." if reference.chains else "Run compare instead."
     message = (
-        f"The reference ({METHODS[reference].title}) is not trusted: {'; '.join(doubts)}. "
+        f"The reference ({reference.title}) is not trusted: {'; '.join(doubts)}. "
         f"No method is graded. {remedy(fit) or usual}"
     )
     return Note("reference-untrusted", message)
 
 
-def _all_declined(reference: str, trusted: bool) -> Note:
+def _all_declined(reference: Method, trusted: bool) -> Note:
     message = "Every method that was tried declined this model, so there is nothing to grade."
     if trusted:
-        message += f" Use the estimates of the reference ({METHODS[reference].title})."
+        message += f" Use the estimates of the reference ({reference.title})."
     return Note("all-declined", f"{message} If --methods was given, leave it out to try the others.")
 
 

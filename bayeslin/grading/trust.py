@@ -11,7 +11,7 @@ from bayeslin.methods.table import Method
 from bayeslin.models.model import Model
 from bayeslin.numerics.arrays import Array
 
-_NOISY = "its own Monte Carlo error is larger than a good approximation's may be"
+NOISY = "its own Monte Carlo error is larger than a good approximation's may be"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ def fit_reference(method: Method, model: Model, settings: Settings, others: Mapp
     floor = grade(Summary.exact(*summary.values), summary, True).noise_floor
     doubts = fit.doubts
     if not method.chains and not doubts and (floor > GOOD).any():
-        doubts = (_NOISY,)
+        doubts = (NOISY,)
     return Reference(fit, summary, floor, doubts)
 
 

@@ -1,4 +1,7 @@
-"""Results as people read them: the terminal's table, and self-contained pages. Nothing is fitted here.
+"""Results as people read them: the terminal's table, and self-contained pages.
+
+Nothing is computed here from a model, a posterior or a rule. A page draws the record that
+`grading.analysis.analyse` or `grading.fit_analysis.analyse_fit` gives it.
 
 Every page is made with one small kit, so that all share a style:
 

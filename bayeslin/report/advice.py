@@ -4,13 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.grading.comparison import Comparison, Graded, describe_model
+from bayeslin.grading.comparison import GENERATIVE_FAMILIES, Comparison, Graded
+from bayeslin.grading.fit_analysis import CLASSIFIERS
 from bayeslin.grading.grades import GOOD, POOR
-from bayeslin.grading.missing_mass import remedy
 from bayeslin.report.kit.words import count, listing, number, shorten
 
-_LIMITS = GOOD[[0, 1, 2, 2]]
-"""For each row of a grade's gaps."""
 _FAMILIES = {
     "pymc": "PyMC model",
     "gaussian": "Linear regression",
@@ -19,8 +17,8 @@ _FAMILIES = {
 }
 
 
-def model_of(comparison: Comparison) -> dict[str, Any]:
-    return describe_model(comparison.model)
+def is_generative(model: dict[str, Any]) -> bool:
+    return model["family"] in GENERATIVE_FAMILIES
 
 
 def model_name(model: dict[str, Any]) -> str:
@@ -29,9 +27,7 @@ def model_name(model: dict[str, Any]) -> str:
 
 
 def fit_name(result: dict[str, Any]) -> str:
-    """Some classical methods take a family's response without being its regression."""
-    plain = result["method"] in ("max-margin", "discriminant", "lda")
-    return "Classifier" if plain else model_name(result["model"])
+    return "Classifier" if result["method"] in CLASSIFIERS else model_name(result["model"])
 
 
 def data_facts(model: dict[str, Any]) -> list[str]:
@@ -57,26 +53,10 @@ def scale_facts(model: dict[str, Any]) -> list[str]:
     return facts
 
 
-def reference_name(comparison: Comparison) -> str:
-    return "NUTS" if comparison.reference.name == "nuts" else "importance sampling"
-
-
 def declined_groups(comparison: Comparison) -> dict[str, str]:
     """Methods that gave the same reason, named together."""
     reasons = comparison.declined
     return {", ".join(n for n in reasons if reasons[n] == why): why for why in reasons.values()}
-
-
-def converged(method: Graded) -> bool:
-    return method.fit is None or method.fit.converged
-
-
-def worst_gaps(method: Graded) -> list[tuple[int, int]]:
-    """(statistic, parameter) of each kind of error that is more than `good` allows, worst first."""
-    sizes = np.nan_to_num(np.abs(method.grade.gaps)) / _LIMITS[:, None]
-    sizes[2 + (sizes[2].max() >= sizes[3].max())] = 0
-    order = np.argsort(-sizes.max(axis=1), kind="stable")
-    return [(int(row), int(sizes[row].argmax())) for row in order if sizes[row].max() > 1]
 
 
 def gap_text(comparison: Comparison, method: Graded, statistic: int, parameter: int) -> str:
@@ -100,22 +80,24 @@ def gap_text(comparison: Comparison, method: Graded, statistic: int, parameter: 
 
 def advice(comparison: Comparison) -> str:
     """What to use, or else what to do."""
-    reference, chosen = reference_name(comparison), comparison.methods.get(comparison.recommended)
+    reference, chosen = comparison.reference_name, comparison.methods.get(comparison.recommended)
     if not comparison.trusted:
         said = f"No method is graded, because {reference} cannot be trusted here"
-        if comparison.recommended == "exact":
-            return f"{said}; use exact, which needs no reference."
-        if comparison.reference.fit and (particular := remedy(comparison.reference.fit)):
-            return f"{said}. {particular}"
-        usual = "try tighter priors or another parametrisation" if reference == "NUTS" else "run compare"
-        return f"{said}: {usual}."
+        if comparison.exact:
+            return f"{said}; use {comparison.exact.name}, which needs no reference."
+        if comparison.remedy:
+            return f"{said}. {comparison.remedy}"
+        if comparison.reference.traits.chains:
+            return f"{said}: try tighter priors or another parametrisation."
+        return f"{said}: run compare."
     if not comparison.methods:
         return f"Use {comparison.recommended}: every approximation that was tried declined this model."
     if chosen is None:
         return f"Use {comparison.recommended}: {_none_good(comparison)}."
-    if chosen.name != "exact":
+    if not chosen.traits.exact:
         reason = "it is the cheapest method that is good here"
-        reason += " (a borderline verdict)" * chosen.grade.borderline
+        if chosen.grade.borderline:
+            reason += " (a borderline verdict)"
     elif chosen.grade.verdict == "good":
         reason = f"it is the posterior itself, and {reference} agrees with it"
     else:
@@ -123,26 +105,27 @@ def advice(comparison: Comparison) -> str:
             f"it is the posterior itself, but {reference} grades it {chosen.grade.verdict}, so rerun with a "
             "higher --ess"
         )
-    return f"Use {chosen.name}: {reason}{_on_laplace(comparison, chosen)}."
+    return f"Use {chosen.name}: {reason}{_on_baseline(comparison, chosen)}."
 
 
 def _none_good(comparison: Comparison) -> str:
-    graded = [m for m in comparison.methods.values() if converged(m) and m.grade.verdict != "unknown"]
+    graded = [m for m in comparison.methods.values() if m.converged and m.grade.verdict != "unknown"]
     if good := [shorten(name) for name, m in comparison.methods.items() if m.grade.verdict == "good"]:
         return f"only {listing(good)} matched it, and advice is kept to bayeslin's own converged methods"
     nearest = min(graded, key=lambda m: (m.grade.verdict == "poor", m.grade.severity.max()), default=None)
-    if nearest is None or not worst_gaps(nearest):
+    if nearest is None or not nearest.grade.worst_gaps:
         return "no approximation was shown to be good here"
-    gap = gap_text(comparison, nearest, *worst_gaps(nearest)[0])
+    gap = gap_text(comparison, nearest, *nearest.grade.worst_gaps[0])
     name = shorten(nearest.name)
     return f"no approximation is good here; the nearest, {name}, is {nearest.grade.verdict} ({gap})"
 
 
-def _on_laplace(comparison: Comparison, chosen: Graded) -> str:
-    """Laplace is what most people would have used."""
-    laplace = comparison.methods.get("laplace")
-    if laplace is None or laplace is chosen or not converged(laplace):
+def _on_baseline(comparison: Comparison, chosen: Graded) -> str:
+    usual = comparison.baseline
+    if usual is None or usual is chosen or not usual.converged:
         return ""
-    if laplace.grade.verdict == "good":
-        return "; laplace is good too"
-    return f"; laplace is {laplace.grade.verdict} ({gap_text(comparison, laplace, *worst_gaps(laplace)[0])})"
+    if usual.grade.verdict == "good":
+        return f"; {usual.name} is good too"
+    return (
+        f"; {usual.name} is {usual.grade.verdict} ({gap_text(comparison, usual, *usual.grade.worst_gaps[0])})"
+    )

@@ -1,8 +1,7 @@
 """The report of one comparison. A new section is one file and one line here."""
 
-from bayeslin.grading.comparison import Comparison
-from bayeslin.report.advice import data_facts, model_name, model_of
-from bayeslin.report.focus import Focus
+from bayeslin.grading.analysis import Analysis
+from bayeslin.report.advice import data_facts, model_name
 from bayeslin.report.kit.drawing import drawing
 from bayeslin.report.kit.page import page
 from bayeslin.report.kit.words import count, shorten
@@ -22,17 +21,17 @@ SECTIONS = (
 )
 
 
-def comparison_page(comparison: Comparison) -> str:
-    focus, model = Focus(comparison), model_of(comparison)
+def comparison_page(analysis: Analysis) -> str:
+    comparison = analysis.comparison
+    model = comparison.described
     with drawing():
-        sections = [section(focus) for section in SECTIONS]
+        sections = [section(analysis) for section in SECTIONS]
     title = model_name(model) + (f": {shorten(model['formula'], 200)}" if model["formula"] else "")
-    kicker = (
-        f"approximations graded against {focus.reference}"
-        if comparison.trusted
-        else "approximations, not graded"
-    )
     if not comparison.methods:
-        kicker = f"{focus.reference} alone"
+        kicker = f"{comparison.reference_name} alone"
+    elif comparison.trusted:
+        kicker = f"approximations graded against {comparison.reference_name}"
+    else:
+        kicker = "approximations, not graded"
     facts = [*data_facts(model), count(len(comparison.names), "parameter")]
     return page(title, sections, kicker, " · ".join(facts), comparison.credit)

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from bayeslin.core.predictions import Rule
-from bayeslin.grading.fit_analysis import method_title, ungraded
-from bayeslin.inputs.design import Design
+from bayeslin.grading.fit_analysis import FitAnalysis
 from bayeslin.report.advice import data_facts, fit_name
 from bayeslin.report.kit.blocks import Facts, Part, Section, Tabular, Text
 from bayeslin.report.kit.page import page
@@ -15,40 +13,32 @@ from bayeslin.report.sections.scorecard import design_facts, prior_tables
 _MOST_ROWS, _MOST_FOLDED = 24, 5000
 
 
-def fit_page(result: dict[str, Any], rule: Rule, design: Design | None) -> str:
-    """A loaded fit has no design, and so no figures."""
-    model, method, pictures = result["model"], result["method"], []
-    if design is not None:
+def fit_page(analysis: FitAnalysis) -> str:
+    result, data = analysis.result, analysis.data
+    model = result["model"]
+    opening: list[Part] = [Text(note["message"], "warning") for note in result["warnings"]]
+    if analysis.approximate:
+        note = "This approximation has not been graded. bayeslin check or compare does that."
+        opening.append(Text(note, "note"))
+    facts = {"Formula": model["formula"], "Data": ", ".join(data_facts(model))}
+    if data:
         from bayeslin.report.figures.fit import fit_figures
 
-        pictures = fit_figures(result, rule, design)
-    opening: list[Part] = [Text(note["message"], "warning") for note in result["warnings"]]
-    if ungraded(method):
-        opening.append(
-            Text("This approximation has not been graded. bayeslin check or compare does that.", "note")
-        )
-    facts = (
-        design_facts(design)
-        if design is not None
-        else {"Formula": model["formula"], "Data": ", ".join(data_facts(model))}
-    )
+        opening += fit_figures(result, data)
+        facts = design_facts(data.design, data.class_sizes)
+    facts["Seed"] = str(result["seed"])
+    estimates = _long_table(*parameter_rows(result["parameters"]), "parameters")
     sections = [
-        Section("The fit", [*opening, *pictures, Facts(fit_facts(result))]),
-        Section(
-            "Estimates",
-            [*_long_table(*parameter_rows(result["parameters"]), "parameters"), *_details(result)],
-        ),
-        Section(
-            "The model",
-            [Facts(facts | {"Seed": str(result["seed"])}), *prior_tables(model.get("priors", {}))],
-        ),
+        Section("The fit", [*opening, Facts(fit_facts(result))]),
+        Section("Estimates", [*estimates, *_details(result)]),
+        Section("The model", [Facts(facts), *prior_tables(model.get("priors", {}))]),
     ]
     title = f"{fit_name(result)}: {shorten(model['formula'], 200)}"
-    return page(title, sections, method_title(method), " · ".join(data_facts(model)))
+    return page(title, sections, analysis.title, " · ".join(data_facts(model)))
 
 
 def _long_table(header: list[str], rows: list[list[str]], noun: str) -> list[Part]:
-    caption = f"Of the {len(rows):,} {noun}, result.json alone has all." * (len(rows) > _MOST_FOLDED)
+    caption = f"Of the {len(rows):,} {noun}, result.json alone has all." if len(rows) > _MOST_FOLDED else ""
     return [*Tabular(header, rows[:_MOST_FOLDED], caption).cut(_MOST_ROWS, noun)]
 
 
@@ -57,10 +47,8 @@ def _details(result: dict[str, Any]) -> list[Part]:
     if "support_rows" in result:
         support = zip(result["support_rows"], result["support_signs"], result["dual"], strict=True)
         rows = [[f"{row:,}", f"{sign:+d}", number(dual, digits=4)] for row, sign, dual in support]
-        return [
-            Text("Support vectors", "heading"),
-            *_long_table(["row", "side", "multiplier"], rows, "support vectors"),
-        ]
+        table = _long_table(["row", "side", "multiplier"], rows, "support vectors")
+        return [Text("Support vectors", "heading"), *table]
     if "class_priors" not in result:
         return []
     inputs, classes = result["inputs"], [shorten(name) for name in result["classes"]]

@@ -2,8 +2,7 @@
 
 import io
 import sys
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rich import box
@@ -11,19 +10,11 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from bayeslin.core.errors import Note
 from bayeslin.core.fit import Fit
-from bayeslin.grading.comparison import Comparison, Graded, describe_notes, plain
+from bayeslin.grading.comparison import Comparison, Graded
 from bayeslin.grading.grades import GOOD, POOR
-from bayeslin.report.advice import (
-    advice,
-    converged,
-    data_facts,
-    declined_groups,
-    fit_name,
-    model_name,
-    model_of,
-    reference_name,
-)
+from bayeslin.report.advice import advice, data_facts, declined_groups, fit_name, is_generative, model_name
 from bayeslin.report.kit.words import MISSING, clean, count, duration, error, fixed, shorten
 from bayeslin.report.sections.estimates import fit_facts, parameter_rows
 
@@ -34,12 +25,12 @@ _COLOURS = {"good": "bold cyan", "fair": "bold yellow", "poor": "bold red", "unk
 
 def comparison_text(comparison: Comparison) -> str:
     """With its warnings, which the command prints to standard error instead."""
-    return _plain(chain(_comparison(comparison), _warnings(describe_notes(comparison.notes))))
+    return _plain(_comparison(comparison), comparison.notes)
 
 
 def fit_text(result: dict[str, Any]) -> str:
     """With its warnings, which the command prints to standard error instead."""
-    return _plain(chain(_fit(result), _warnings(result["warnings"])))
+    return _plain(_fit(result), [Note(note["code"], note["message"]) for note in result["warnings"]])
 
 
 def print_comparison(comparison: Comparison) -> None:
@@ -50,11 +41,13 @@ def print_fit(result: dict[str, Any]) -> None:
     _print(_fit(result))
 
 
-def _plain(parts: Iterator[RenderableType]) -> str:
+def _plain(parts: Iterable[RenderableType], notes: Sequence[Note]) -> str:
+    if notes:
+        parts = [*parts, Text(), *(Text(clean(f"Warning ({note.code}): {note.message}")) for note in notes)]
     return _rendered(Console(file=io.StringIO(), width=_WIDTH, color_system=None, force_jupyter=False), parts)
 
 
-def _print(parts: Iterator[RenderableType]) -> None:
+def _print(parts: Iterable[RenderableType]) -> None:
     console = Console(force_jupyter=False)
     console.width = max(min(console.width, _WIDTH), 72)
     text = _rendered(console, parts)
@@ -65,18 +58,11 @@ def _print(parts: Iterator[RenderableType]) -> None:
     sys.stdout.write(text + "\n")
 
 
-def _rendered(console: Console, parts: Iterator[RenderableType]) -> str:
+def _rendered(console: Console, parts: Iterable[RenderableType]) -> str:
     with console.capture() as captured:
         for part in parts:
             console.print(part)
     return "\n".join(line.rstrip() for line in captured.get().splitlines())
-
-
-def _warnings(notes: list[dict[str, str]]) -> Iterator[Text]:
-    if notes:
-        yield Text()
-    for note in notes:
-        yield Text(clean(f"Warning ({note['code']}): {note['message']}"))
 
 
 def _heading(title: str, model: dict[str, Any], more: str) -> Iterator[Text]:
@@ -95,7 +81,7 @@ def _table(headings: list[str], text_columns: int) -> Table:
 
 
 def _comparison(comparison: Comparison) -> Iterator[RenderableType]:
-    model, fit = model_of(comparison), comparison.reference.fit
+    model, fit = comparison.described, comparison.reference.fit
     assert fit is not None
     yield from _heading(model_name(model), model, count(len(comparison.names), "parameter"))
     found = fit.diagnostics
@@ -104,7 +90,7 @@ def _comparison(comparison: Comparison) -> Iterator[RenderableType]:
     )
     trust = "trusted" if comparison.trusted else "NOT trusted"
     yield Text(
-        f"Reference: {reference_name(comparison)}, {trust} ({health}, ESS {found['ess_min']:,.0f}), seed "
+        f"Reference: {comparison.reference_name}, {trust} ({health}, ESS {found['ess_min']:,.0f}), seed "
         f"{comparison.seed}"
     )
     yield Text()
@@ -120,7 +106,7 @@ def _comparison(comparison: Comparison) -> Iterator[RenderableType]:
 def _reference_estimates(comparison: Comparison, fit: Fit) -> Iterator[RenderableType]:
     if not comparison.trusted:
         yield Text("Do not rely on these estimates.", "bold red")
-    yield from _estimates(plain(comparison.reference.summary.to_dict(comparison.names)))
+    yield from _estimates(comparison.reference.summary.to_dict(comparison.names))
     yield Text()
     if comparison.trusted and fit.log_evidence is not None:
         yield Text(f"log evidence: {fixed(fit.log_evidence, 2)}")
@@ -140,13 +126,13 @@ def _grades(comparison: Comparison, fit: Fit) -> Table:
 
 def _method_row(method: Graded) -> list[Text]:
     grade, fit = method.grade, method.fit
-    verdict = grade.verdict + "*" * grade.borderline + " !" * (not converged(method))
+    verdict = grade.verdict + ("*" if grade.borderline else "") + ("" if method.converged else " !")
     errors = [
         Text(error(size), "red" if size > poor else "yellow" if size > good else "")
         for size, good, poor in zip(grade.errors, GOOD, POOR, strict=True)
     ]
     bound = fit is not None and fit.log_evidence is not None and fit.evidence_kind == "bound"
-    evidence = "> " * bound + fixed(fit.log_evidence if fit else None, 2)
+    evidence = ("> " if bound else "") + fixed(fit.log_evidence if fit else None, 2)
     return [
         Text(shorten(method.name, 24)),
         Text(verdict, _COLOURS[grade.verdict]),
@@ -159,9 +145,9 @@ def _method_row(method: Graded) -> list[Text]:
 def _footnotes(comparison: Comparison) -> Iterator[str]:
     if any(method.grade.borderline for method in comparison.methods.values()):
         yield "* borderline: Monte Carlo error could change this verdict"
-    if not all(map(converged, comparison.methods.values())):
+    if not all(method.converged for method in comparison.methods.values()):
         yield "! did not converge: do not rely on its numbers"
-    if comparison.model.family == "generative":
+    if is_generative(comparison.described):
         yield "The evidence is of inputs and classes together: do not set it beside a regression's."
     for names, reason in declined_groups(comparison).items():
         yield f"Declined {names}: {shorten(reason, 200)}"

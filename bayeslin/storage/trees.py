@@ -1,15 +1,16 @@
 """Draws to ArviZ's data trees, and other tools' trees to draws."""
 
 import io
+import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from bayeslin.core.errors import InputError
 from bayeslin.grading.comparison import SCHEMA, Comparison, Entry
-from bayeslin.models.foreign import ForeignModel
+from bayeslin.models.foreign.target import ForeignTarget
 from bayeslin.models.model import Model
 from bayeslin.numerics.arrays import Array
 
@@ -75,7 +76,7 @@ def write_posteriors(comparison: Comparison, path: Path) -> None:
     groups = dict(entry_tree(comparison.reference, comparison).children)
     for name, method in comparison.methods.items():
         group = f"posterior_{_safe(name).replace('-', '_')}"
-        groups[group + "_" * (group in groups)] = entry_tree(method, comparison)["posterior"]
+        groups[f"{group}_" if group in groups else group] = entry_tree(method, comparison)["posterior"]
     # HDF5 crashes the process when a disk fills under it, so it writes to memory.
     content = io.BytesIO()
     with h5netcdf.File(content, "w") as file:
@@ -94,29 +95,24 @@ def write_posteriors(comparison: Comparison, path: Path) -> None:
 
 
 def _variables(draws: Array, model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
-    """A formula's names go in a coordinate, as a variable's name may not hold every character."""
-    steps = ("chain", "draw")
-    if not isinstance(model, ForeignModel):
-        first, *others = model.target.parameters.blocks
-        values, *scalars = model.target.parameters.split(draws)
-        variables = {
-            block.variable: (steps, each[..., 0]) for block, each in zip(others, scalars, strict=True)
-        }
-        return {first.variable: ((*steps, "parameter"), values), **variables}, {
-            "parameter": list(first.names)
-        }
-    found, at = {}, 0
+    axes_of = _own_axes(model)
+    if model.data_model:
+        # A formula's names go in a coordinate, as a variable's name may not hold every character.
+        first, *scalars = model.target.parameters.blocks
+        axes_of = {first.variable: {"parameter": list(first.names)}} | {each.variable: {} for each in scalars}
+    variables = {}
     coords: dict[str, Any] = {}
-    for name, axes in model.target.axes.items():
+    for name, axes in axes_of.items():
         shape = [len(labels) for labels in axes.values()]
-        size = int(np.prod(shape))
-        found[_safe(name)] = (
-            (*steps, *map(_safe, axes)),
-            draws[..., at : at + size].reshape(*draws.shape[:2], *shape),
-        )
+        own, draws = np.split(draws, [math.prod(shape)], axis=2)
+        variables[_safe(name)] = ("chain", "draw", *map(_safe, axes)), own.reshape(*own.shape[:2], *shape)
         coords |= {_safe(dim): labels for dim, labels in axes.items()}
-        at += size
-    return found, coords
+    return variables, coords
+
+
+def _own_axes(model: Model) -> dict[str, dict[str, list[Any]]]:
+    """The labels along each dimension of each of a PyMC model's variables."""
+    return {} if model.data_model else cast(ForeignTarget, model.target).axes
 
 
 def _safe(name: str) -> str:
@@ -158,11 +154,7 @@ def _columns(label: str, given: Any, model: Model) -> dict[str, Array]:
     columns: dict[str, Array] = {}
     fallback: dict[str, Array] = {}
     wanted = {_safe(name) for name in model.target.parameters.names}
-    own = (
-        {_safe(name): axes for name, axes in model.target.axes.items()}
-        if isinstance(model, ForeignModel)
-        else {}
-    )
+    own = {_safe(name): axes for name, axes in _own_axes(model).items()}
     for name, variable in given.data_vars.items():
         if "draw" not in variable.dims:
             continue

@@ -26,8 +26,8 @@ def replicated(*arguments, **options):
 
 
 def test_a_true_model_passes_the_predictive_check():
-    found, grid = replicated("t ~ x + z", zoo.frame(1500)), np.linspace(0, 4, 20)
-    observed, (low, high) = found.distributions(grid)
+    found = replicated("t ~ x + z", zoo.frame(1500))
+    grid, observed, (low, high) = found.grid, found.distribution, found.band
     assert found.outside.mean() == pytest.approx(0.05, abs=0.015)
     assert observed == pytest.approx((found.observed[:, None] <= grid).mean(axis=0))
     assert ((low <= observed) & (observed <= high)).mean() >= 0.9

@@ -5,13 +5,14 @@ from scipy.special import expit
 
 import bayeslin
 from bayeslin.grading.curves import curves, input_grid, plotted_response
+from bayeslin.methods.table import METHODS
 from tests import zoo
 
 
 def drawn(formula, method, **options):
     fitted = bayeslin.fit(formula, zoo.frame(), method=method, **options)
     grid = input_grid(fitted._design)
-    return fitted, grid, curves(fitted._rule, grid, np.random.default_rng(0))
+    return fitted, grid, curves(fitted._rule, grid, np.random.default_rng(0) if method in METHODS else None)
 
 
 def test_a_band_is_what_predict_gives_for_the_raw_input():

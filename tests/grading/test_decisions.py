@@ -49,7 +49,7 @@ def test_draws_from_elsewhere_are_taken_back_to_the_models_coordinates(case):
 def test_a_sign_changes_only_beyond_monte_carlo_error():
     def entry(lows, error):
         return Entry(
-            "", "", Summary(np.array([[1] * 3, [1] * 3, lows, [3] * 3]), np.full((4, 3), error)), None, None
+            "", Summary(np.array([[1] * 3, [1] * 3, lows, [3] * 3]), np.full((4, 3), error)), None, None
         )
 
     changed = decisions.changed_signs(entry([0.01, 0.5, 0.9], 0), entry([-0.01, -0.1, 0.1], 0.02))
@@ -61,5 +61,5 @@ def test_shifts_count_changed_classes_and_agree_with_the_json():
     found = decisions.shift((ours, None), (theirs, None))
     assert found.changed == 1 and found.gaps == pytest.approx([0.1, 0.2])
     comparison = runs.challenger()
-    for name, shift in decisions.consequences(comparison, comparison.model).shifts.items():
+    for name, shift in decisions.consequences(comparison, comparison.model, []).shifts.items():
         assert shift.largest == pytest.approx(comparison.methods[name].measures["prediction_error"])

@@ -3,7 +3,7 @@ import pytest
 
 import bayeslin
 from bayeslin.core.summary import Summary
-from bayeslin.grading import explain
+from bayeslin.grading import adequacy, explain
 from bayeslin.grading.comparison import Entry
 from tests import zoo
 from tests.report import runs
@@ -11,7 +11,7 @@ from tests.report import runs
 
 def entry(draws, tails=np.inf):
     return Entry(
-        "", "", Summary.of_draws(draws, np.full(len(draws), 1 / len(draws))).within(tails), draws[None], None
+        "", Summary.of_draws(draws, np.full(len(draws), 1 / len(draws))).within(tails), draws[None], None
     )
 
 
@@ -33,17 +33,17 @@ def test_the_share_of_an_sd_left_by_a_correlation():
 def test_events_are_counted_through_trials_and_weights():
     data = zoo.frame()
     expected = [data["w"] @ (data["trials"] - data["hits"]), data["w"] @ data["hits"]]
-    assert explain.class_sizes(zoo.case("binomial").design).tolist() == expected
+    assert adequacy.class_sizes(zoo.case("binomial").design).tolist() == expected
 
 
 def test_the_sparse_mode_is_the_lasso_at_the_median_sigma():
     comparison = runs.of_case("lasso", "vb")
-    mode = explain.find_sparse_mode(comparison)
-    assert mode.sigma == np.median(comparison.reference.flat[:, -1]) and mode.kinked.tolist() == [
+    mode, _ = explain.find_sparse_mode(comparison)
+    assert mode.medians[-1] == np.median(comparison.reference.flat[:, -1]) and mode.kinked.tolist() == [
         False,
         True,
         True,
     ]
-    lasso = bayeslin.fit("t ~ x + z", zoo.frame(), method="lasso", penalty=2 * mode.sigma / 0.5)
+    lasso = bayeslin.fit("t ~ x + z", zoo.frame(), method="lasso", penalty=2 * mode.medians[-1] / 0.5)
     assert mode.coefficients == pytest.approx(lasso.summary()["estimate"].to_numpy())
-    assert explain.find_sparse_mode(runs.challenger()) is None
+    assert explain.find_sparse_mode(runs.challenger()) == (None, "")

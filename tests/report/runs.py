@@ -11,9 +11,11 @@ import pandas as pd
 
 import bayeslin
 from bayeslin.core.fit import Fit, Settings
+from bayeslin.grading.analysis import analyse
 from bayeslin.grading.run import run_comparison
 from bayeslin.methods.table import METHODS
 from bayeslin.posteriors.draws import Draws
+from bayeslin.report.comparison_page import comparison_page
 from tests import zoo
 
 HOSTILE = ["<b>bold</b>", "$x$ [red]", "long" * 40 + "血圧"]
@@ -60,6 +62,10 @@ def chains_of(points, doubts=()):
     }
     found |= {"chains": 4, "draws": len(points), "target_accept": 0.8, "warmup": 150}
     return Fit(Draws.unweighted(points, 4), converged=not doubts, diagnostics=found, doubts=doubts)
+
+
+def page_of(comparison):
+    return comparison_page(analyse(comparison))
 
 
 def text_of(page):

@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 import bayeslin
+from bayeslin.grading.analysis import analyse
 from bayeslin.report.advice import advice
-from bayeslin.report.focus import Focus
 from bayeslin.report.kit.blocks import Findings
 from bayeslin.report.sections.answer import answer_section
 from bayeslin.report.sections.causes import cause_of
@@ -18,7 +18,7 @@ from tests.report import runs
 
 
 def said(comparison):
-    blocks = answer_section(Focus(comparison)).blocks
+    blocks = answer_section(analyse(comparison)).blocks
     found = {
         item.subject: item.text for block in blocks if isinstance(block, Findings) for item in block.items
     }
@@ -92,4 +92,5 @@ def test_a_slight_skew_is_not_blamed_for_a_large_error():
     comparison = runs.challenger()
     method = comparison.methods["ep"]
     far = replace(method, grade=replace(method.grade, gaps=8 * method.grade.gaps))
-    assert "skewed" in cause_of(comparison, method, 2, 1) and cause_of(comparison, far, 2, 1) == ""
+    analysis = analyse(comparison)
+    assert "skewed" in cause_of(analysis, method, 2, 1) and cause_of(analysis, far, 2, 1) == ""

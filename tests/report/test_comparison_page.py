@@ -8,7 +8,6 @@ import pytest
 
 import bayeslin
 from bayeslin.methods.exact import exact
-from bayeslin.report.comparison_page import comparison_page
 from tests import zoo
 from tests.browser import DESKTOP, PHONE, open_page, overflow
 from tests.report import runs
@@ -28,8 +27,8 @@ def test_the_page_is_whole_and_the_same_every_time():
     import matplotlib.pyplot as plt
 
     comparison, before = replace(runs.challenger(), credit="Data by somebody"), plt.get_fignums()
-    page = comparison_page(comparison)
-    assert page == comparison_page(comparison) and plt.get_fignums() == before
+    page = runs.page_of(comparison)
+    assert page == runs.page_of(comparison) and plt.get_fignums() == before
     assert re.findall(r"<h2>(.*?)</h2>", page) == SECTIONS
     assert len(re.findall(r"<figcaption>[^<]{60}", page)) == page.count("<figure") == 6
     text = text_of(page)
@@ -80,7 +79,7 @@ def test_the_page_is_whole_and_the_same_every_time():
     ],
 )
 def test_each_family_gets_its_own_figures(case, methods, figures, words):
-    page = comparison_page(runs.of_case(case, methods))
+    page = runs.page_of(runs.of_case(case, methods))
     assert set(figures) <= set(figures_of(page))
     assert words in text_of(page) and not re.search(r"\b(nan|inf|None)\b", text_of(page))
 
@@ -89,7 +88,7 @@ def test_each_family_gets_its_own_figures(case, methods, figures, words):
 def test_only_a_trusted_reference_grades(monkeypatch, doubts):
     model = zoo.case("default")
     fit = runs.chains_of(exact(model.target).posterior.draw(np.random.default_rng(0), 8000), doubts)
-    page = comparison_page(runs.against(monkeypatch, "nuts", fit, model, ["laplace", "mean-field"]))
+    page = runs.page_of(runs.against(monkeypatch, "nuts", fit, model, ["laplace", "mean-field"]))
     text, figures = text_of(page), figures_of(page)
     assert "Rank plots" in figures and re.findall(r"<h2>(.*?)</h2>", page) == SECTIONS
     if doubts:
@@ -106,7 +105,7 @@ def test_a_moment_that_does_not_exist_is_not_printed():
         ["cauchy(0, 2.5)", "Intercept=normal(0, 1)"],
     )
     text = text_of(
-        comparison_page(bayeslin.check("y ~ x", data, prior=prior, methods="laplace", seed=1)._comparison)
+        runs.page_of(bayeslin.check("y ~ x", data, prior=prior, methods="laplace", seed=1)._comparison)
     )
     assert " x – – " in text and "too heavy to have one" in text and "intervals and medians" in text
 
@@ -137,7 +136,7 @@ def wide():
 
 @pytest.mark.parametrize("run", [runs.challenger, wide, runs.hostile])
 def test_in_a_browser_it_fits_a_phone_a_desk_and_paper(run):
-    html = comparison_page(comparison := run())
+    html = runs.page_of(comparison := run())
     assert len(html.encode()) < 3_000_000
     with open_page(html, PHONE) as page:
         assert overflow(page) == 0
@@ -158,7 +157,7 @@ def test_in_a_browser_it_fits_a_phone_a_desk_and_paper(run):
 
 def test_hostile_names_stay_text_in_figures_and_small_numbers_keep_their_digits():
     comparison = runs.hostile()
-    page = comparison_page(comparison)
+    page = runs.page_of(comparison)
     texts = [node.text or "" for svg in images_of(page) for node in ElementTree.fromstring(svg).iter()]
     assert any("<b>bold</b>" in text for text in texts) and any("[/red]" in text for text in texts)
     mantissa = f"{comparison.reference.summary.mean[1] * 1e6:.2f}"
@@ -168,5 +167,5 @@ def test_hostile_names_stay_text_in_figures_and_small_numbers_keep_their_digits(
 def test_draws_that_are_constant_or_far_away_spoil_no_figure():
     far = 1e6 + np.random.default_rng(0).normal(size=50)
     outside = {"point": {"x": np.ones(50)}, "far": {"x": far}}
-    page = comparison_page(runs.checked("b ~ 0 + x", zoo.frame(), methods="laplace", approximations=outside))
+    page = runs.page_of(runs.checked("b ~ 0 + x", zoo.frame(), methods="laplace", approximations=outside))
     assert "off the scale" in images_of(page)[0] and "point draws from elsewhere poor" in text_of(page)

@@ -7,14 +7,14 @@ import matplotlib
 import numpy as np
 import pytest
 
+from bayeslin.grading.diagnostics import rank_limit
+from bayeslin.grading.pair import region
 from bayeslin.methods.table import METHODS
 from bayeslin.report.figures.arviz_panels import overlay_marginals, overlay_ranks
-from bayeslin.report.figures.pair import region
 from bayeslin.report.kit.blocks import Badge, Link, Section, Tabular
 from bayeslin.report.kit.drawing import canvas, drawing, log_axis, panel
 from bayeslin.report.kit.page import page, render
 from bayeslin.report.kit.styles import SHAPES, style_of
-from bayeslin.report.sections.diagnostics import rank_limit
 from tests.report.runs import images_of
 
 

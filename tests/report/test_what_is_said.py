@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,9 +11,11 @@ import bayeslin
 from bayeslin.cli import main
 from bayeslin.core.fit import Settings
 from bayeslin.grading.run import run_comparison
+from bayeslin.methods.modes.coverage import Survey
+from bayeslin.methods.nuts.second_opinion import _disagreement
 from bayeslin.methods.table import METHODS
+from bayeslin.models.foreign import ForeignModel
 from bayeslin.report.advice import advice
-from bayeslin.report.comparison_page import comparison_page
 from bayeslin.report.terminal import comparison_text
 from tests import zoo
 from tests.report import runs
@@ -54,7 +57,7 @@ def test_a_comparison_gives_its_scale_and_weights():
     model = comparison.to_dict()["model"]
     assert (model["standardized"], model["weight_sum"]) == (True, 50)
     assert "20 rows, weights sum to 50, columns standardised" in flat(comparison_text(comparison))
-    assert "weights sum to 50 · columns standardised" in runs.text_of(comparison_page(comparison))
+    assert "weights sum to 50 · columns standardised" in runs.text_of(runs.page_of(comparison))
     model = runs.challenger().to_dict()["model"]
     assert (model["standardized"], model["weight_sum"]) == (False, None)
 
@@ -74,14 +77,16 @@ def test_fits_saved_without_those_keys_still_print():
 
 
 def test_a_pymc_model_is_shown_with_its_formula_if_it_has_one():
-    class Built:
-        family, formula, likelihood_text, prior_text = "pymc", "y ~ x + (1|g)", "y ~ Normal", {}
-        target = runs.challenger().model.target
+    import pymc as pm
 
-    comparison = replace(runs.challenger(), model=Built())
-    assert comparison.to_dict()["model"]["formula"] == Built.formula
-    assert comparison_text(comparison).splitlines()[:2] == [f"PyMC model: {Built.formula}", "2 parameters"]
-    assert f"Formula {Built.formula}" in runs.text_of(comparison_page(comparison))
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("mu", shape=2), observed=[0.0, 1.0])
+    formula = "y ~ x + (1|g)"
+    built = replace(ForeignModel.of(model), formula=formula)
+    comparison = run_comparison(built, "importance", ["laplace"], {}, Settings(1, 2500))
+    assert comparison.to_dict()["model"]["formula"] == formula
+    assert comparison_text(comparison).splitlines()[:2] == [f"PyMC model: {formula}", "2 parameters"]
+    assert f"Formula {formula}" in runs.text_of(runs.page_of(comparison))
 
 
 def test_the_reference_is_given_when_every_method_declines():
@@ -101,7 +106,7 @@ def test_nuts_alone_is_shown_with_its_trust(doubts, monkeypatch):
     model, posterior = runs.challenger().model, runs.challenger().reference.fit.posterior
     fit = runs.chains_of(posterior.draw(np.random.default_rng(0), 2000), doubts)
     comparison = runs.against(monkeypatch, "nuts", fit, model, ["exact"])
-    for text in (flat(comparison_text(comparison)), runs.text_of(comparison_page(comparison))):
+    for text in (flat(comparison_text(comparison)), runs.text_of(runs.page_of(comparison))):
         assert "temperature -0.2" in text
         assert ("Do not rely on these estimates" in text) == bool(doubts)
 
@@ -110,10 +115,23 @@ def test_an_evidence_above_the_references_withdraws_trust(monkeypatch):
     model, fit = runs.challenger().model, runs.challenger().reference.fit
     short = replace(fit, log_evidence=fit.log_evidence - 3)
     monkeypatch.setitem(METHODS, "importance", replace(METHODS["importance"], run=lambda *_: short))
-    found = run_comparison(model, "importance", ["ep"], {}, Settings(1)).to_dict()
+    comparison = run_comparison(model, "importance", ["ep"], {}, Settings(1))
+    assert "Signs of missing mass in the evidence 1 0 no" in runs.text_of(runs.page_of(comparison))
+    found = comparison.to_dict()
     assert (found["reference"]["trusted"], found["reference"]["log_evidence"]) == (False, None)
     assert found["methods"]["ep"]["verdict"] == "unknown"
     assert "below the estimate from ep" in found["warnings"][-1]["message"]
+
+
+def test_each_doubt_about_modes_is_a_failed_diagnostic():
+    summary = runs.challenger().reference.summary
+    shifted = replace(summary, values=summary.values + summary.sd)
+    doubts = (
+        *_disagreement(shifted, summary, runs.challenger().names),
+        *Survey(SimpleNamespace(overflowed=True, modes=[]), [], True, True).doubts,
+    )
+    text = runs.text_of(runs.page_of(replace(runs.challenger(), doubts=doubts, methods={})))
+    assert "Doubts about modes and their weights 2 0 no" in text and "Signs of missing" not in text
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

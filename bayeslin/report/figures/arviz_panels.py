@@ -24,19 +24,10 @@ def overlay_marginals(
 ) -> None:
     """Densities above 95% intervals, from each method's (draws, panels). `shade` fills the first."""
     values = np.array([_even(each) for each in draws])
-    data = xr.Dataset(
-        {"value": (("method", "panel", "chain", "draw"), values[:, :, None])},
-        _steps(values, "method", "panel"),
-    )
+    data = _dataset(values[:, :, None], "method", "panel", "chain", "draw")
     rows = _ROW * np.arange(len(styles), 0, -1) - 0.01
-    collection = _collection(
-        panels,
-        data,
-        "method",
-        color=[s.colour for s in styles],
-        y=list(rows),
-        marker=[s.marker for s in styles],
-    )
+    colours, markers = [s.colour for s in styles], [s.marker for s in styles]
+    collection = _collection(panels, data, "method", color=colours, y=list(rows), marker=markers)
     plot_dist(
         xr.DataTree.from_dict({"posterior": data}),
         plot_collection=collection,
@@ -84,10 +75,8 @@ def _arrange(axes: Axes, values: Array, styles: Sequence[Style], shade: bool) ->
         densities[0].set_linewidth(1.1)
         axes.fill_between(*densities[0].get_data(), color=SHADE, linewidth=0, zorder=1)
     peaks = np.array([np.max(line.get_ydata()) for line in densities])
-    top, strip = (
-        1.05 * min(peaks.max(), _TALLEST * (peaks[0] if shade else np.median(peaks))),
-        _ROW * (len(styles) + 0.8),
-    )
+    top = 1.05 * min(peaks.max(), _TALLEST * (peaks[0] if shade else np.median(peaks)))
+    strip = _ROW * (len(styles) + 0.8)
     lows, highs = np.quantile(values, [0.025, 0.975], axis=1)
     lows, highs = lows - 0.2 * (highs - lows), highs + 0.2 * (highs - lows)
     reach = highs[0] - lows[0] if shade else np.inf
@@ -97,23 +86,18 @@ def _arrange(axes: Axes, values: Array, styles: Sequence[Style], shade: bool) ->
         xlim=(low - 0.04 * (high - low), high + 0.04 * (high - low)), ylim=(-top * strip / (1 - strip), top)
     )
     for at in np.flatnonzero(~seen).tolist():
-        side, words = (0, "← off the scale") if highs[at] < low else (1, "off the scale →")
-        place = side, _ROW * (len(styles) - at) - 0.01
+        x, side, words = (
+            (0, "left", "← off the scale") if highs[at] < low else (1, "right", "off the scale →")
+        )
+        y = _ROW * (len(styles) - at) - 0.01
         axes.text(
-            *place,
-            words,
-            transform=axes.transAxes,
-            color=styles[at].colour,
-            size=8,
-            va="center",
-            ha=("left", "right")[side],
+            x, y, words, transform=axes.transAxes, color=styles[at].colour, size=8, va="center", ha=side
         )
 
 
 def overlay_ranks(panels: Sequence[Axes], draws: Array) -> None:
     """Each chain's rank distribution function less the uniform one, from (chains, draws, panels)."""
-    values = draws.transpose(2, 0, 1)
-    data = xr.Dataset({"value": (("panel", "chain", "draw"), values)}, _steps(values, "panel", "chain"))
+    data = _dataset(draws.transpose(2, 0, 1), "panel", "chain", "draw")
     # Newer versions thin for themselves and default to a test in place of the band.
     newer = (
         {"method": "envelope", "thin": False} if "method" in inspect.signature(plot_rank).parameters else {}
@@ -131,9 +115,10 @@ def overlay_ranks(panels: Sequence[Axes], draws: Array) -> None:
             line.set(linestyle=style.linestyle, linewidth=1.2, drawstyle="default")
 
 
-def _steps(values: Array, *dims: str) -> dict[str, Array]:
+def _dataset(values: Array, *dims: str) -> xr.Dataset:
     """Positions serve as labels, so that no user's name passes through ArviZ."""
-    return {dim: np.arange(size) for dim, size in zip(dims, values.shape, strict=False)}
+    labels = {dim: np.arange(size) for dim, size in zip(dims[:2], values.shape, strict=False)}
+    return xr.Dataset({"value": (dims, values)}, labels)
 
 
 def _collection(panels: Sequence[Axes], data: xr.Dataset, by: str, **looks: list[Any]) -> Any:

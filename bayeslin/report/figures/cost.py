@@ -5,18 +5,21 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.grades import GOOD
-from bayeslin.report.focus import Focus
+from bayeslin.report.figures.legend import entry_style
 from bayeslin.report.kit.blocks import Figure, Key
 from bayeslin.report.kit.drawing import LARGE, canvas, log_axis, panel
-from bayeslin.report.kit.styles import INK, MUTED, VERDICT_COLOURS, VERDICT_TINTS, Style
+from bayeslin.report.kit.styles import INK, MUTED, VERDICT_COLOURS, VERDICT_TINTS
 
 _SIDES = np.array([(1, 0), (-1, 0), *((x, y) for y in (1, -1, 2, -2, 3, -3, 4, -4) for x in (0, 0.9, -0.9))])
 """Where a label may go, nearest first."""
+_LEADER = {"arrowstyle": "-", "color": MUTED, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 4}
+_LABEL: dict[str, Any] = {"size": 8.5, "color": INK, "ha": "center", "va": "center"}
 
 
-def cost_figure(focus: Focus) -> list[Figure]:
-    comparison, reference = focus.comparison, focus.comparison.reference
+def cost_figure(analysis: Analysis) -> list[Figure]:
+    comparison, reference = analysis.comparison, analysis.comparison.reference
     floor = float((comparison.noise_floor / GOOD).max())
     errors = {m: float(m.grade.severity.max()) for m in comparison.methods.values()}
     points = [
@@ -36,7 +39,7 @@ def cost_figure(focus: Focus) -> list[Figure]:
     axes.text(0.015, 0.02, "good", transform=axes.transAxes, color=VERDICT_COLOURS["good"], weight="bold")
     axes.axhline(floor, color=MUTED, linewidth=0.8, linestyle=":")
     for entry, seconds, size in points:
-        axes.plot(seconds, size, **focus.style(entry).point, markersize=7)
+        axes.plot(seconds, size, **entry_style(comparison, entry).point, markersize=7)
     _label(axes, [(entry.name, seconds, size) for entry, seconds, size in points])
     caption = (
         "Lower is closer to the reference, and further left is quicker; both axes are logarithmic. Each "
@@ -44,8 +47,7 @@ def cost_figure(focus: Focus) -> list[Figure]:
         "dotted line is the noise floor, where the reference itself is drawn. Times are from this one run, "
         "and are rough."
     )
-    styles = {entry.name: focus.style(entry) for entry, _, _ in points}
-    keys = [Key(name, Style(style.colour, None, style.marker)) for name, style in styles.items()]
+    keys = [Key(entry.name, entry_style(comparison, entry).without_line) for entry, _, _ in points]
     picture = panel(axes, "Each method's worst error against its time.")
     return [Figure("Error against time", caption, [picture], keys)]
 
@@ -63,15 +65,12 @@ def _label(axes: Axes, points: list[tuple[str, float, float]]) -> None:
         outside = ((centres - half < corners[0]) | (centres + half > corners[1] + 6)).any(axis=1)
         best = np.argmin(overlaps.prod(axis=2).sum(axis=1) + 1e4 * outside)
         taken.append(np.array([*centres[best], *half]))
-        far = abs(_SIDES[best, 1]) > 1
-        leader = (
-            {"arrowstyle": "-", "color": MUTED, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 4} if far else None
+        leader = _LEADER if abs(_SIDES[best, 1]) > 1 else None
+        axes.annotate(
+            name,
+            (seconds, size),
+            centres[best] - place,
+            textcoords="offset points",
+            arrowprops=leader,
+            **_LABEL,
         )
-        look: dict[str, Any] = {
-            "size": 8.5,
-            "color": INK,
-            "ha": "center",
-            "va": "center",
-            "arrowprops": leader,
-        }
-        axes.annotate(name, (seconds, size), centres[best] - place, textcoords="offset points", **look)

@@ -6,17 +6,18 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bayeslin.grading.adequacy import Calibration
-from bayeslin.grading.curves import Curves, Grid, plotted_response
+from bayeslin.grading.curves import Curves, Grid
 from bayeslin.grading.measures import spread_rows
 from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
-from bayeslin.report.kit.blocks import Key
-from bayeslin.report.kit.drawing import LARGE, canvas
+from bayeslin.report.kit.blocks import Figure, Key
+from bayeslin.report.kit.drawing import LARGE, canvas, dots, panel
 from bayeslin.report.kit.styles import INK, MUTED, SERIES, SHADE, Style
 from bayeslin.report.kit.words import count, shorten
 
 DRAWN_ROWS = 600
 LEVELS = (0.1, 0.5, 0.9)
+DATA = Style(MUTED)
 
 
 def drawn_rows(design: Design) -> Array:
@@ -55,32 +56,40 @@ def class_style(index: int) -> Style:
 
 def class_keys(design: Design, lines: bool = False) -> list[Key]:
     looks = [(shorten(name), class_style(k)) for k, name in enumerate((design.classes or ())[:12])]
-    return [Key(name, look if lines else Style(look.colour, None, look.marker)) for name, look in looks]
+    return [Key(name, look if lines else look.without_line) for name, look in looks]
 
 
-def data_canvas(design: Design, grid: Grid, size: tuple[float, float], label: str = "") -> Axes:
-    """The data alone: the response against one input, or the classes among two."""
-    rows, classes = drawn_rows(design), design.classes or ()
-    inputs, y = design.inputs.iloc[rows].to_numpy().T, plotted_response(design)[rows]
-    dot: dict[str, Any] = {"markeredgewidth": 0, "markersize": 4.5 if len(rows) < 100 else 3.2, "alpha": 0.6}
+def data_canvas(grid: Grid, size: tuple[float, float], scores: bool = False) -> Axes:
+    """The data alone: the response against one input, or the classes among two. Scores put it at ±1."""
+    design = grid.design
+    rows, classes, names = drawn_rows(design), design.classes or (), list(design.inputs)
+    inputs, y = design.inputs.iloc[rows].to_numpy().T, grid.response[rows]
+    dot: dict[str, Any] = {"size": 4.5 if len(rows) < 100 else 3.2, "alpha": 0.6}
     if len(inputs) == 2:
-        axes = canvas(grid.names[0], grid.names[1], size)
+        axes = canvas(names[0], names[1], size)
         if not classes:
-            axes.plot(*inputs, "o", color=MUTED, **dot)
+            dots(axes, inputs, DATA, **dot)
         for k in range(len(classes)):
-            axes.plot(*inputs[:, np.round(y) == k], **class_style(k).point, **dot)
+            dots(axes, inputs[:, np.round(y) == k], class_style(k), **dot)
         axes.set(xlim=grid.axes[0][[0, -1]], ylim=grid.axes[1][[0, -1]])
         return axes
 
-    axes = canvas(grid.names[0], label or (chance(design) if classes else design.response_name), size)
+    label = chance(design) if classes else design.response_name
+    axes = canvas(names[0], "score" if scores else label, size)
     if len(classes) > 2:
         axes.set_yticks([0, 0.5, 1])
         for k in range(len(classes)):
             own = inputs[0, y == k]
-            axes.plot(own, np.full(len(own), -0.06 - 0.04 * (k % len(SERIES))), **class_style(k).point, **dot)
+            dots(axes, (own, np.full(len(own), -0.06 - 0.04 * (k % len(SERIES)))), class_style(k), **dot)
     else:
-        axes.plot(inputs[0], 2 * y - 1 if label else y, "o", color=MUTED, zorder=1.5, **dot)
+        dots(axes, (inputs[0], 2 * y - 1 if scores else y), DATA, zorder=1.5, **dot)
     return axes
+
+
+def contours_caption(design: Design) -> str:
+    if len(design.classes or ()) > 2:
+        return "A heavy line is where a class's probability is 0.5, and a light one where it is 0.9."
+    return f"The heavy line is where {chance(design)} is 0.5, and the light ones 0.1 and 0.9."
 
 
 def draw_curves(axes: Axes, grid: Grid, found: Curves, style: Style, behind: bool = False) -> None:
@@ -99,15 +108,16 @@ def draw_contours(
     axes: Axes, grid: Grid, found: Curves, style: Style, width: float, levels: tuple[float, ...] = LEVELS
 ) -> None:
     """The middle level is drawn heavier. With several classes, each has its contours at all but the first."""
-    shape, several = (len(grid.axes[1]), len(grid.axes[0])), found.values.shape[1] > 1
+    first = 1 if found.values.shape[1] > 1 else 0
     widths = [width if level == levels[len(levels) // 2] else 0.55 * width for level in levels]
     for values in found.values.T:
-        look = {"colors": style.colour, "linewidths": widths[several:], "linestyles": [style.linestyle]}
-        axes.contour(*grid.axes, values.reshape(shape), levels[several:], **look)
+        look = {"colors": style.colour, "linewidths": widths[first:], "linestyles": [style.linestyle]}
+        axes.contour(*grid.axes, values.reshape(-1, len(grid.axes[0])), levels[first:], **look)
 
 
-def calibration_canvas(found: Calibration, binary: bool) -> Axes:
-    axes = canvas("predicted probability" + " of the likeliest class" * (not binary), "observed share", LARGE)
+def calibration_figure(title: str, found: Calibration, design: Design, note: str = "") -> Figure:
+    which = " of the likeliest class" if len(design.classes or ()) > 2 else ""
+    axes = canvas(f"predicted probability{which}", "observed share", LARGE)
     axes.axline((0, 0), (1, 1), color=MUTED, linewidth=0.8, linestyle=":")
     axes.vlines(found.predicted, found.interval[0], found.interval[1], color=INK, linewidth=1.2)
     axes.plot(found.predicted, found.observed, "o", color=INK)
@@ -115,14 +125,11 @@ def calibration_canvas(found: Calibration, binary: bool) -> Axes:
     margin = 0.05 * np.ptp(values)
     limits = values.min() - margin, values.max() + margin
     axes.set(xlim=limits, ylim=limits)
-    return axes
-
-
-def calibration_caption(found: Calibration) -> str:
     missed = int(((found.predicted < found.interval[0]) | (found.predicted > found.interval[1])).sum())
-    return (
+    caption = (
         "Rows are grouped by their predicted probability. Each dot is the share of a group for which the "
         "prediction came true, with a 95% interval. If the model is calibrated, about 19 intervals in 20 "
         f"cross the diagonal: here {len(found.predicted) - missed} of {len(found.predicted)} do. These are "
-        "the rows that were fitted, which flatters it."
+        f"the rows that were fitted, which flatters it.{note}{rows_note(found.rows, design, 'used')}"
     )
+    return Figure(title, caption, [panel(axes, "Observed shares against predicted probabilities.")])

@@ -1,113 +1,72 @@
 """A single fit, drawn: its line or boundary over the data, its path, and its coefficients."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from bayeslin.core.predictions import Predictions, Rule
-from bayeslin.grading import adequacy
-from bayeslin.grading.curves import curves, input_grid, plotted_response, thinned
+from bayeslin.grading.fit_analysis import OverData
 from bayeslin.grading.measures import spread_rows
-from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
-from bayeslin.posteriors.draws import Draws
-from bayeslin.posteriors.gaussian import Gaussian
 from bayeslin.report.figures import data_panels
 from bayeslin.report.figures.boundary import LINE, MARGIN, RING, boundary_figure
 from bayeslin.report.figures.interval_panel import interval_panel
 from bayeslin.report.figures.path import path_figure
 from bayeslin.report.kit.blocks import Figure
-from bayeslin.report.kit.drawing import LARGE, canvas, drawing, panel
-from bayeslin.report.kit.styles import INK, MUTED
+from bayeslin.report.kit.drawing import LARGE, canvas, dots, drawing, panel
+from bayeslin.report.kit.styles import INK
 
 _MOST_COEFFICIENTS = 24
 
 
-def fit_figures(result: dict[str, Any], rule: Rule, design: Design) -> list[Figure]:
-    rng, grid, posterior = (
-        np.random.default_rng(result["seed"]),
-        input_grid(design),
-        getattr(rule, "posterior", None),
-    )
-    slow = isinstance(posterior, Draws) or (isinstance(posterior, Gaussian) and design.kind == "classes")
-    if posterior is not None and slow:
-        rule = replace(rule, posterior=thinned(posterior, rng))  # type: ignore[type-var]
+def fit_figures(result: dict[str, Any], data: OverData) -> list[Figure]:
+    figures = []
     with drawing():
-        figures = [] if grid is None else [boundary_figure(result, design, grid, curves(rule, grid, rng))]
-        figures += path_figure(result, design) if "path" in result else []
-        if grid is None or len(grid.axes) == 2:
-            figures += _by_row(result, rule, design)
+        if data.grid and data.curves:
+            figures.append(boundary_figure(result, data.grid, data.curves))
+        if data.column_sds is not None:
+            figures += path_figure(result, dict(zip(data.design.names, data.column_sds, strict=True)))
+        if data.calibration:
+            figures.append(data_panels.calibration_figure("Calibration", data.calibration, data.design))
+        elif data.predicted and data.predicted.label is None:
+            figures += _residuals(data, data.predicted.values["mean"])
+        elif data.predicted and len(data.design.classes or ()) == 2:
+            figures.append(_scores(result, data, data.predicted.values["score"]))
         return figures + _coefficients(result["parameters"])
 
 
-def _by_row(result: dict[str, Any], rule: Rule, design: Design) -> list[Figure]:
-    """What can be drawn however many inputs there are."""
-    rows = adequacy.checked_rows(design)
-    found = rule.predict(
-        design.matrix[rows], np.zeros(len(rows)) if design.offset is None else design.offset[rows]
-    )
-    if found.probabilities is not None:
-        bins = adequacy.calibration(design, rows, found.probabilities)
-        axes = data_panels.calibration_canvas(bins, found.probabilities.shape[1] == 2)
-        caption = data_panels.calibration_caption(bins) + data_panels.rows_note(len(rows), design, "used")
-        return [
-            Figure("Calibration", caption, [panel(axes, "Observed shares against predicted probabilities.")])
-        ]
-    if found.label is not None:
-        return _scores(result, design, rows, found) if len(design.classes or ()) == 2 else []
-    shown, axes = spread_rows(len(rows), data_panels.DRAWN_ROWS), canvas("fitted mean", "residual", LARGE)
-    mean = found.values["mean"][shown]
+def _residuals(data: OverData, means: Array) -> list[Figure]:
+    design = data.design
+    shown = spread_rows(len(means), data_panels.DRAWN_ROWS)
+    if not np.isfinite(means[shown]).any():
+        return []
+    axes = canvas("fitted mean", "residual", LARGE)
     axes.axhline(0, color=INK, linewidth=0.9)
-    axes.plot(
-        mean,
-        design.response[rows[shown]] - mean,
-        "o",
-        color=MUTED,
-        markersize=3.4,
-        markeredgewidth=0,
-        alpha=0.7,
-    )
+    dots(axes, (means[shown], (design.response[data.rows] - means)[shown]), data_panels.DATA, 3.4)
     caption = "Each dot is one row: its response less its fitted mean. A bend suggests a missing term"
     caption += ", and a funnel, noise that is not constant." if design.kind == "numeric" else "."
-    picture = panel(axes, "Residuals against fitted means.")
-    return (
-        [Figure("Residuals", caption + data_panels.rows_note(len(shown), design), [picture])]
-        if np.isfinite(mean).any()
-        else []
-    )
+    caption += data_panels.rows_note(len(shown), design)
+    return [Figure("Residuals", caption, [panel(axes, "Residuals against fitted means.")])]
 
 
-def _scores(result: dict[str, Any], design: Design, rows: Array, found: Predictions) -> list[Figure]:
-    shown, axes = spread_rows(len(rows), data_panels.DRAWN_ROWS), canvas("score", None, LARGE)
-    rows, scores, margin = rows[shown], found.values["score"][shown], "margin" in result
-    side = np.round(plotted_response(design)[rows])
-    points = np.array([scores, side + 0.7 * np.random.default_rng(0).random(len(rows))])
+def _scores(result: dict[str, Any], data: OverData, scores: Array) -> Figure:
+    design = data.design
+    shown = spread_rows(len(scores), data_panels.DRAWN_ROWS)
+    rows = data.rows[shown]
+    side = np.round(data.response[rows])
+    points = np.array([scores[shown], side + 0.7 * np.random.default_rng(0).random(len(rows))])
+    axes = canvas("score", None, LARGE)
     for k in (0, 1):
-        axes.plot(
-            *points[:, side == k],
-            **data_panels.class_style(k).point,
-            markersize=3.6,
-            markeredgewidth=0,
-            alpha=0.7,
-        )
+        dots(axes, points[:, side == k], data_panels.class_style(k), 3.6)
     axes.plot(*points[:, np.isin(design.rows[rows] + 1, result.get("support_rows", []))], **RING)
-    for level in (-1, 0, 1) if margin else (0,):
+    for level in (-1, 0, 1) if "margin" in result else (0,):
         axes.axvline(level, **(MARGIN if level else LINE).line, linewidth=1)
-    caption = (
-        "Each mark is one row, spread upwards at random within its class. The solid line, at 0, is the "
-        "boundary."
-    )
-    caption += " The dashed lines bound the margin, and ringed rows are the support vectors." * margin
+    caption = "Each mark is one row, spread upwards at random within its class."
+    caption += " The solid line, at 0, is the boundary."
+    if "margin" in result:
+        caption += " The dashed lines bound the margin, and ringed rows are the support vectors."
+    caption += data_panels.rows_note(len(rows), design)
     picture = panel(axes, "Each row's score, by class.")
-    return [
-        Figure(
-            "Scores",
-            caption + data_panels.rows_note(len(rows), design),
-            [picture],
-            data_panels.class_keys(design),
-        )
-    ]
+    return Figure("Scores", caption, [picture], data_panels.class_keys(design))
 
 
 def _coefficients(parameters: dict[str, dict[str, Any]]) -> list[Figure]:
@@ -126,15 +85,13 @@ def _coefficients(parameters: dict[str, dict[str, Any]]) -> list[Figure]:
     if len(names) < 2:
         return []
     values = np.array([scaled[name] for name in names]).T
-    what, unit = (
-        ("posterior mean and 95% interval", "posterior sds")
-        if bayesian
-        else ("estimate ± 2 standard errors", "standard errors")
-    )
+    what = "posterior mean and 95% interval" if bayesian else "estimate ± 2 standard errors"
+    unit = "posterior sds" if bayesian else "standard errors"
     axes = interval_panel(names, values[0], values[1:], f"coefficient, in {unit}")
     caption = (
         f"Each coefficient's {what}, in its own {unit}, so that all fit one axis. Distance from zero shows "
         "how clear the sign is, not how large the effect is."
     )
-    caption += f" These are the clearest {len(names)} of {len(scaled):,}." * (len(names) < len(scaled))
+    if len(names) < len(scaled):
+        caption += f" These are the clearest {len(names)} of {len(scaled):,}."
     return [Figure("Coefficients", caption, [panel(axes, f"Each coefficient's {what}.")])]

@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayeslin.inputs.design import Design
-from bayeslin.numerics.columns import column_moments
 from bayeslin.report.kit.blocks import Figure, Key, Panel
 from bayeslin.report.kit.drawing import LARGE, canvas, log_axis, panel
 from bayeslin.report.kit.styles import INK, SERIES, SHADE, Style
@@ -16,19 +14,16 @@ _MOST_LINES = 80
 _OTHERS = Style("#b9c0c9")
 
 
-def path_figure(result: dict[str, Any], design: Design) -> list[Figure]:
+def path_figure(result: dict[str, Any], sds: dict[str, float]) -> list[Figure]:
     path, chosen = result["path"], result["penalty"]
-    sds = dict(zip(design.names, column_moments(design.matrix, design.counts)[1], strict=True))
     penalties = np.array(path["penalty"], float)
     lines = {
-        name: np.array(values, float) * sds[name]
-        for name, values in path["estimates"].items()
-        if sds[name] > 0
+        name: np.array(line, float) * sds[name] for name, line in path["estimates"].items() if sds[name] > 0
     }
     if not lines or not (penalties > 0).any():
         return []
     # The Lasso's path is straight between its knots in λ, and so curved in log λ.
-    ends = [penalties[penalties > 0].min() / 3, penalties.max() * 1.5, *[chosen] * bool(chosen)]
+    ends = [penalties[penalties > 0].min() / 3, penalties.max() * 1.5, chosen or penalties.max()]
     grid = np.union1d(np.geomspace(min(ends), max(ends), 150), penalties[penalties > 0])
     at_choice = {name: abs(result["parameters"][name]["estimate"] or 0) * sds[name] for name in lines}
     names = sorted(lines, key=lambda name: (-at_choice[name], -np.abs(lines[name]).max()))[:_MOST_LINES]
@@ -36,33 +31,31 @@ def path_figure(result: dict[str, Any], design: Design) -> list[Figure]:
     axes = _over_penalty("coefficient × its column's sd", chosen)
     axes.axhline(0, color=INK, linewidth=0.6)
     for name, style in reversed(list(zip(names, styles, strict=False))):
-        axes.plot(
-            grid,
-            np.interp(grid, penalties[::-1], lines[name][::-1]),
-            **style.line,
-            linewidth=0.9 if style is _OTHERS else 1.7,
-        )
-    keys = [
-        Key(shorten(name), Style(style.colour, style.dash))
-        for name, style in zip(names, SERIES, strict=False)
-    ]
-    keys += [Key(f"{len(names) - len(keys)} others", _OTHERS)] * (len(names) > len(keys))
+        values = np.interp(grid, penalties[::-1], lines[name][::-1])
+        axes.plot(grid, values, **style.line, linewidth=0.9 if style is _OTHERS else 1.7)
+    keys = [Key(shorten(name), style.without_marker) for name, style in zip(names, SERIES, strict=False)]
+    if len(names) > len(keys):
+        keys.append(Key(f"{len(names) - len(keys)} others", _OTHERS))
     caption = (
         "Each line is one coefficient, times its column's sd so that all share the response's units. To the "
-        "right the penalty is heavier and they "
-        f"shrink{', reaching zero one by one' * (result['method'] == 'lasso')}."
+        "right the penalty is heavier and they shrink"
     )
-    caption += f" The vertical line is the penalty used, {number(chosen)}." if chosen else ""
-    caption += f" The largest {len(names)} of {len(lines):,} are drawn." * (len(names) < len(lines))
+    caption += ", reaching zero one by one." if "nonzero" in result else "."
+    if chosen:
+        caption += f" The vertical line is the penalty used, {number(chosen)}."
+    if len(names) < len(lines):
+        caption += f" The largest {len(names)} of {len(lines):,} are drawn."
     panels = [panel(axes, "Each coefficient against the penalty.")]
+    title = "The path"
     if "cv" in result:
+        title += ", and the choice of penalty"
         panels.append(_cross_validation(result["cv"], chosen))
         caption += (
             " The second panel is the error on held-out rows, ± one standard error. The dotted line, at "
             f"{number(result['cv']['penalty_one_se'])}, is the heaviest penalty within one standard error of "
             "the best."
         )
-    return [Figure("The path" + ", and the choice of penalty" * ("cv" in result), caption, panels, keys)]
+    return [Figure(title, caption, panels, keys)]
 
 
 def _over_penalty(label: str, chosen: float | None) -> Axes:

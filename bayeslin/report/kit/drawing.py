@@ -21,7 +21,7 @@ from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullLocator
 
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.report.kit.blocks import Panel
-from bayeslin.report.kit.styles import INK, MUTED, SERIES
+from bayeslin.report.kit.styles import INK, MUTED, SERIES, Style
 from bayeslin.report.kit.words import number, shorten
 
 SMALL, LARGE = (3.3, 2.4), (4.2, 3.2)
@@ -79,6 +79,11 @@ def canvas(x: str = "", y: str | None = "", size: tuple[float, float] = SMALL) -
     return axes
 
 
+def dots(axes: Axes, points: Any, style: Style, size: float, alpha: float = 0.7, **look: Any) -> None:
+    """Markers with no edge at (2, n) points."""
+    axes.plot(*points, **style.point, markersize=size, markeredgewidth=0, alpha=alpha, **look)
+
+
 def fitting(panels: int) -> tuple[float, float]:
     """The size at which so many panels fill their rows."""
     return (LARGE[0], 2.8) if panels in (1, 2, 4) else SMALL
@@ -95,8 +100,9 @@ def log_axis(axes: Axes, which: str) -> None:
 
 def panel(drawn: Axes | Sheet, alt: str, title: str = "") -> Panel:
     """Embed a figure. The same drawing always gives the same bytes."""
-    sheet, text = drawn if isinstance(drawn, Sheet) else drawn.figure, io.StringIO()
-    assert isinstance(sheet, Sheet)
+    sheet = drawn.get_figure(root=True)
+    assert sheet is not None
+    text = io.StringIO()
     sheet.savefig(text, format="svg", dpi=200, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     svg = re.sub(
         r"'DejaVu Sans'[^;\"]*", "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif", text.getvalue()

@@ -31,6 +31,14 @@ class Style:
         """Keywords for `axes.plot`, to draw markers alone."""
         return {"color": self.colour, "marker": self.marker or "o", "linestyle": "none"}
 
+    @property
+    def without_line(self) -> "Style":
+        return Style(self.colour, None, self.marker)
+
+    @property
+    def without_marker(self) -> "Style":
+        return Style(self.colour, self.dash)
+
 
 SHAPES = {
     "o": "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",

@@ -1,9 +1,8 @@
 """Section 1: what to use, what is off and by how much, and why."""
 
-from bayeslin.grading import explain
+from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.comparison import Comparison, Graded
-from bayeslin.report.advice import advice, converged, declined_groups, gap_text, reference_name, worst_gaps
-from bayeslin.report.focus import Focus
+from bayeslin.report.advice import advice, declined_groups, gap_text
 from bayeslin.report.kit.blocks import Badge, Finding, Findings, Part, Section, Text
 from bayeslin.report.kit.words import error, exists, fixed, listing, sentence, shorten
 from bayeslin.report.sections.causes import cause_of, scarcity
@@ -11,8 +10,8 @@ from bayeslin.report.sections.causes import cause_of, scarcity
 _MISSED_CORRELATION = 0.25
 
 
-def answer_section(focus: Focus) -> Section:
-    comparison = focus.comparison
+def answer_section(analysis: Analysis) -> Section:
+    comparison = analysis.comparison
     blocks: list[Part] = [Text(advice(comparison), "lead")]
     blocks += [Text(note.message, "warning") for note in comparison.notes]
     if not comparison.methods:
@@ -21,22 +20,23 @@ def answer_section(focus: Focus) -> Section:
     if not comparison.trusted:
         unchecked = "The rest of this page shows what each method says. It cannot show which is right."
         return Section("The answer", [*blocks, unchecked])
-    return Section("The answer", [*blocks, *scarcity(comparison), Findings(_findings(comparison))])
+    return Section("The answer", [*blocks, *scarcity(analysis), Findings(_findings(analysis))])
 
 
-def _findings(comparison: Comparison) -> list[Finding]:
+def _findings(analysis: Analysis) -> list[Finding]:
+    comparison = analysis.comparison
     methods = list(comparison.methods.values())
     told: dict[str, str] = {}
-    good = [m for m in methods if m.grade.verdict == "good" and converged(m) and m.name != "advi"]
+    good = [m for m in methods if m.grade.verdict == "good" and m.converged and not m.traits.optimum]
     found = [
-        Finding(shorten(m.name), Badge(m.grade.verdict, m.grade.borderline), _account(comparison, m, told))
+        Finding(shorten(m.name), Badge(m.grade.verdict, m.grade.borderline), _account(analysis, m, told))
         for m in methods
         if m not in good
     ]
     if not good:
         return found
     text = (
-        f"Every mean is within 0.1 sd of that from {reference_name(comparison)}, every sd within 10%, and "
+        f"Every mean is within 0.1 sd of that from {comparison.reference_name}, every sd within 10%, and "
         "each end of every 95% interval within 0.25 sd"
     )
     if forgiven := [shorten(m.name) for m in good if m.grade.forgiven]:
@@ -61,48 +61,44 @@ def _on_correlation(comparison: Comparison, methods: list[Graded]) -> list[str]:
     return [f"The verdict ignores correlations, which matter to predictions: {listing(named)}."]
 
 
-def _account(comparison: Comparison, method: Graded, told: dict[str, str]) -> str:
+def _account(analysis: Analysis, method: Graded, told: dict[str, str]) -> str:
     """`told` holds each cause given so far, and the method that it was given for."""
     if method.grade.verdict == "unknown":
         return "It has too few effective draws to tell good from poor."
-    gaps = [] if method.grade.verdict == "good" else worst_gaps(method)
-    parts = [
-        sentence(
-            "; ".join(gap_text(comparison, method, *gap) for gap in gaps[:2])
-            or "its errors are within the limits"
-        )
-    ]
+    comparison = analysis.comparison
+    gaps = [] if method.grade.verdict == "good" else method.grade.worst_gaps
+    errors = "; ".join(gap_text(comparison, method, *gap) for gap in gaps[:2])
+    parts = [sentence(errors or "its errors are within the limits")]
     if len(comparison.names) > 2 and gaps:
         off = int((method.grade.severity > 1).sum())
         parts.append(
             f"{off} of the {len(comparison.names)} parameters {'is' if off == 1 else 'are'} outside the "
             "limits for good."
         )
-    if not converged(method):
+    if not method.converged:
         parts.append("It did not converge, so do not rely on its numbers.")
-    elif cause := next(filter(None, (cause_of(comparison, method, *gap) for gap in gaps)), ""):
+    elif cause := next(filter(None, (cause_of(analysis, method, *gap) for gap in gaps)), ""):
         first = told.setdefault(cause, method.name)
         parts.append(cause if first == method.name else f"The cause is the same as for {shorten(first)}.")
     if method.grade.verdict != "poor":
         parts += _on_correlation(comparison, [method])
-    if method.name == "advi" and method.fit is not None:
-        parts.append(_on_advi(comparison, method))
+    if method.traits.optimum:
+        parts.append(_on_optimiser(analysis, method))
     if method.grade.borderline:
         parts.append("The verdict is borderline: Monte Carlo error could change it.")
     return " ".join(parts)
 
 
-def _on_advi(comparison: Comparison, advi: Graded) -> str:
-    optimum = comparison.methods.get("mean-field")
-    if optimum is None or optimum.fit is None or not optimum.fit.converged:
+def _on_optimiser(analysis: Analysis, method: Graded) -> str:
+    optimum = method.traits.optimum
+    stopped = analysis.symptoms.optimiser_errors.get(method.name)
+    if stopped is None:
         return (
-            "With no converged mean-field beside it, the method's error cannot be told from its optimiser's."
+            f"With no converged {optimum} beside it, the method's error cannot be told from its optimiser's."
         )
-    method, optimiser = (
-        listing([*map(error, errors)])
-        for errors in (optimum.grade.errors, explain.optimiser_errors(comparison, advi, optimum))
-    )
+    short = listing([*map(error, stopped)])
+    own = listing([*map(error, analysis.comparison.methods[optimum].grade.errors)])
     return (
-        f"At its best ADVI would be mean-field, whose mean, sd and interval errors are {method}: that much "
-        f"is the method's. Its optimiser stopped {optimiser} away from there."
+        f"At its best {method.traits.title} would be {optimum}, whose mean, sd and interval errors are "
+        f"{own}: that much is the method's. Its optimiser stopped {short} away from there."
     )

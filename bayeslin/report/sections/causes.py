@@ -5,91 +5,76 @@ A cause is given only if this run's draws show it, and it accounts for the direc
 
 import numpy as np
 
-from bayeslin.grading import explain
-from bayeslin.grading.comparison import Comparison, Graded
-from bayeslin.models.model import DataModel, Model
+from bayeslin.grading.analysis import Analysis
+from bayeslin.grading.comparison import Graded
+from bayeslin.grading.explain import VISIBLE_SKEW
 from bayeslin.report.kit.words import correlation, count, fixed, number, shorten
 
-_VISIBLE_SKEW = 0.15
 _FEW_EVENTS = 10
 """For each coefficient: the usual rule of thumb (Peduzzi and others, 1996)."""
 
 
-def cause_of(comparison: Comparison, method: Graded, statistic: int, parameter: int) -> str:
-    if method.fit is not None and method.name in ("exact", "importance"):
+def cause_of(analysis: Analysis, method: Graded, statistic: int, parameter: int) -> str:
+    """For one of the method's worst gaps."""
+    if not method.traits.approximate:
         return ""
-    if np.isnan(comparison.reference.summary.sd[parameter]):
-        return "The data leave this parameter's tails to a heavy-tailed prior." * (statistic != 1)
+    if np.isnan(analysis.comparison.reference.summary.sd[parameter]):
+        return "" if statistic == 1 else "The data leave this parameter's tails to a heavy-tailed prior."
     narrow = statistic > 0 and method.grade.gaps[1, parameter] < -0.1
-    own = "" if method.fit is None else method.name
     cause = ""
-    if own == "laplace":
-        cause = _from_mode(comparison, method, statistic, parameter)
-    elif own in ("mean-field", "advi") and narrow:
-        cause = _from_independence(comparison, method, parameter)
-    elif own == "vb" and narrow:
-        cause = _from_bound(comparison)
-    return cause or _from_shape(comparison, method, statistic, parameter)
+    if method.traits.rests_on == "mode":
+        cause = _from_mode(analysis, method, statistic, parameter)
+    elif method.traits.rests_on == "independence" and narrow:
+        cause = _from_independence(analysis, method, parameter)
+    elif method.traits.rests_on == "bound" and narrow:
+        cause = _from_bound(analysis)
+    return cause or _from_shape(analysis, method, statistic, parameter)
 
 
-def _from_mode(comparison: Comparison, method: Graded, statistic: int, parameter: int) -> str:
-    model = comparison.model.data_model
-    parameters = comparison.model.target.parameters
-    coefficients = parameters.positions("coefficient")
-    if model is None or not len(coefficients):
+def _from_mode(analysis: Analysis, method: Graded, statistic: int, parameter: int) -> str:
+    comparison, found, gaps = analysis.comparison, analysis.symptoms, method.grade.gaps
+    if analysis.consequences is None or not found.coefficients:
         return ""
-    gaps = method.grade.gaps
-    noise = next(
-        (at for at in parameters.positions("hyperparameter") if parameters.names[at] == "sigma"), None
-    )
-    is_noise = parameter == noise
-    if (
-        noise is not None
-        and gaps[0, noise] < -0.1
-        and (is_noise or (statistic > 0 and gaps[1, parameter] < 0))
-    ):
-        sizes = f"{count(len(coefficients), 'coefficient')} and {count(model.design.counts.sum(), 'row')}"
+    is_sigma = parameter == found.sigma
+    narrow = statistic > 0 and gaps[1, parameter] < 0
+    if found.sigma is not None and gaps[0, found.sigma] < -0.1 and (is_sigma or narrow):
+        rows = count(analysis.consequences.design.counts.sum(), "row")
         return (
             "Laplace centres on the joint mode, where the coefficients fit best and so the noise looks "
-            f"small: with {sizes}, it puts sigma at {number(method.summary.mean[noise])}, against "
-            f"{number(comparison.reference.summary.mean[noise])}."
+            f"small: with {count(found.coefficients, 'coefficient')} and {rows}, it puts sigma at "
+            f"{number(method.summary.mean[found.sigma])}, against "
+            f"{number(comparison.reference.summary.mean[found.sigma])}."
         )
-    if statistic > 0 or is_noise:
+    if statistic > 0 or is_sigma:
         return ""
-    shape = explain.shape(comparison.reference, parameter)
-    seen = abs(shape.skewness) > 3 * shape.doubt and shape.skewness * gaps[0, parameter] < 0
-    measured = (
-        f" (the skewness of {shorten(parameters.names[parameter])} is {fixed(shape.skewness, 2)})"
-        if seen
-        else ""
-    )
-    return f"Laplace centres on the mode, and this posterior is not symmetric about its mode{measured}."
+    shape = found.shapes[comparison.reference.name, parameter]
+    cause = "Laplace centres on the mode, and this posterior is not symmetric about its mode"
+    if abs(shape.skewness) > 3 * shape.doubt and shape.skewness * gaps[0, parameter] < 0:
+        cause += f" (the skewness of {shorten(comparison.names[parameter])} is {fixed(shape.skewness, 2)})"
+    return cause + "."
 
 
-def _from_independence(comparison: Comparison, method: Graded, parameter: int) -> str:
-    left = explain.conditional_share(comparison.reference, parameter)
+def _from_independence(analysis: Analysis, method: Graded, parameter: int) -> str:
+    left, partner, strength = analysis.symptoms.dependence[parameter]
     if not (left < 0.95 and abs(1 + method.grade.gaps[1, parameter] - left) < 0.15):
         return ""
-    found = explain.correlations(comparison.reference, parameter)
-    partner = int(np.abs(found).argmax())
-    name, other = shorten(comparison.names[parameter]), shorten(comparison.names[partner])
+    name, other = (shorten(analysis.comparison.names[at]) for at in (parameter, partner))
     return (
-        f"It ignores correlation, and {name} has a correlation of {correlation(found[partner])} with "
-        f"{other}: with the other parameters held fixed, only {number(100 * left, digits=2)}% of its sd is "
-        "left."
+        f"It ignores correlation, and {name} has a correlation of {correlation(strength)} with {other}: "
+        f"with the other parameters held fixed, only {number(100 * left, digits=2)}% of its sd is left."
     )
 
 
-def _from_bound(comparison: Comparison) -> str:
-    if comparison.model.family == "logistic":
+def _from_bound(analysis: Analysis) -> str:
+    kind = analysis.consequences and analysis.consequences.design.kind
+    if kind == "binary":
         return "Its quadratic bound is more sharply curved than the likelihood, which makes it too sure."
-    if not comparison.model.target.smooth:
+    if not analysis.symptoms.smooth:
         return (
             "Its Gaussian bound on the Laplace prior has lighter tails than that prior, which makes it too "
             "sure."
         )
-    model = comparison.model
-    if model.family == "gaussian" and _plain_priors(model):
+    if kind == "numeric" and analysis.symptoms.plain_priors:
         return (
             "It treats the coefficients and sigma as independent, so doubt about one does not widen the "
             "other."
@@ -97,17 +82,12 @@ def _from_bound(comparison: Comparison) -> str:
     return ""
 
 
-def _plain_priors(model: Model) -> bool:
-    """Any other prior than a normal or a flat one can bend the posterior by itself."""
-    priors = getattr(model, "priors", None)
-    return priors is not None and all(spec.kind in ("normal", "flat") for spec in priors.specs)
-
-
-def _from_shape(comparison: Comparison, method: Graded, statistic: int, parameter: int) -> str:
-    true, own = explain.shape(comparison.reference, parameter), explain.shape(method, parameter)
+def _from_shape(analysis: Analysis, method: Graded, statistic: int, parameter: int) -> str:
+    comparison = analysis.comparison
+    true, own = (analysis.symptoms.shapes[entry.name, parameter] for entry in (comparison.reference, method))
     gap, name = method.grade.gaps[statistic, parameter], shorten(comparison.names[parameter])
     missed = true.skewness - own.skewness
-    seen = min(abs(missed), abs(true.skewness)) > max(_VISIBLE_SKEW, 3 * np.hypot(true.doubt, own.doubt))
+    seen = min(abs(missed), abs(true.skewness)) > max(VISIBLE_SKEW, 3 * np.hypot(true.doubt, own.doubt))
     # Missing a skewness γ leaves the mean, or an end of the interval, about γ/2 too low (Cornish and
     # Fisher). It is called the cause only if that is a third of the error or more.
     if statistic != 1 and seen and missed * true.skewness > 0 and -missed / 2 / gap > 1 / 3:
@@ -125,36 +105,27 @@ def _from_shape(comparison: Comparison, method: Graded, statistic: int, paramete
     return ""
 
 
-def scarcity(comparison: Comparison) -> list[str]:
+def scarcity(analysis: Analysis) -> list[str]:
     """Few events, if the posterior is in fact skewed and some method suffers."""
-    model = comparison.model
-    failing = [m for m in comparison.methods.values() if m.grade.verdict in ("fair", "poor")]
-    if not failing or not isinstance(model, DataModel) or model.family in ("gaussian", "generative"):
+    comparison, most = analysis.comparison, analysis.symptoms.most_skewed
+    if most is None or analysis.consequences is None:
         return []
-    shapes = [explain.shape(comparison.reference, at) for at in range(len(comparison.names))]
-    skews = np.array([abs(s.skewness) if abs(s.skewness) > 4 * s.doubt else 0 for s in shapes])
-    design, most = model.design, int(skews.argmax())
-    if skews[most] < _VISIBLE_SKEW:
-        return []
-    skew = (
-        f"The posterior is skewed, most of all in {shorten(comparison.names[most])} (skewness "
-        f"{fixed(shapes[most].skewness, 2)})"
-    )
+    design = analysis.consequences.design
+    skewness = fixed(analysis.symptoms.shapes[comparison.reference.name, most].skewness, 2)
+    skew = f"The posterior is skewed, most of all in {shorten(comparison.names[most])} (skewness {skewness})"
     if any(note.code == "separation" for note in comparison.notes):
         return [
             f"{skew}, as separation makes it: the data bound the effect on one side, and only the prior on "
             "the other."
         ]
     if design.classes:
-        sizes = explain.class_sizes(design)
-        events = float(sizes.min())
-        what = (
-            f"the rarest outcome, {shorten(design.classes[sizes.argmin()])}, occurs {count(events, 'time')}"
-        )
+        events = float(analysis.class_sizes.min())
+        rarest = shorten(design.classes[analysis.class_sizes.argmin()])
+        what = f"the rarest outcome, {rarest}, occurs {count(events, 'time')}"
     else:
         events = float(design.counts @ design.response)
         what = f"the counts add up to {number(events, 10, 1)}"
-    if events >= _FEW_EVENTS * len(design.names) or not _plain_priors(model):
+    if events >= _FEW_EVENTS * len(design.names) or not analysis.symptoms.plain_priors:
         return []
     each = f"{fixed(events / len(design.names), 1)} for each of {count(len(design.names), 'coefficient')}"
     return [f"{skew}, as is usual with few events: {what}, which is {each}."]

@@ -2,36 +2,35 @@
 
 import numpy as np
 
-from bayeslin.grading import decisions
-from bayeslin.grading.comparison import Entry
-from bayeslin.grading.decisions import Consequences, LeaveOneOut, Shift
-from bayeslin.models.model import DataModel
+from bayeslin.grading.analysis import Analysis
+from bayeslin.grading.comparison import Comparison
+from bayeslin.grading.decisions import LOO_DRAWS, LOO_ROWS, Consequences, Shift, Signs
+from bayeslin.report.advice import is_generative
 from bayeslin.report.figures.decisions import adequacy_figure, over_data_figure, shift_figure
-from bayeslin.report.focus import Focus
 from bayeslin.report.kit.blocks import Cell, Inline, Part, Section, Tabular, Text
 from bayeslin.report.kit.words import MISSING, count, error, exists, fixed, listing, number, shorten
 
 _MOST_ROWS = 10
 
 
-def decision_section(focus: Focus) -> Section:
-    comparison, model = focus.comparison, focus.comparison.model
+def decision_section(analysis: Analysis) -> Section:
+    found = analysis.consequences
     title = "Does it change a decision?"
-    if not comparison.methods:
-        check = adequacy_figure(focus, model) if isinstance(model, DataModel) else []
+    if not analysis.comparison.methods:
+        check = adequacy_figure(found) if found else []
         return Section(title, ["There is no approximation whose decisions could differ.", *check])
-    if not isinstance(model, DataModel):
+    if found is None:
         note = "Predictions, LOO and a predictive check need the design, so a PyMC model has none here."
-        return Section(title, [*_signs(focus), Text(note, "note")])
-    found = decisions.consequences(comparison, model)
-    blocks: list[Part] = [Text("Predictions", "heading"), _on_predictions(focus, found)]
-    blocks += [_prediction_table(focus, model, found)] if found.loo else []
-    blocks += [*over_data_figure(focus, model)] or shift_figure(focus, found.shifts)
-    return Section(title, [*blocks, *_signs(focus), *adequacy_figure(focus, model)])
+        return Section(title, [*_signs(analysis), Text(note, "note")])
+    blocks: list[Part] = [Text("Predictions", "heading"), _on_predictions(analysis, found)]
+    if found.loo:
+        blocks.append(_prediction_table(analysis.comparison, found))
+    blocks += over_data_figure(analysis, found) or shift_figure(analysis, found)
+    return Section(title, [*blocks, *_signs(analysis), *adequacy_figure(found)])
 
 
-def _on_predictions(focus: Focus, found: Consequences) -> str:
-    if not focus.comparison.trusted:
+def _on_predictions(analysis: Analysis, found: Consequences) -> str:
+    if not analysis.comparison.trusted:
         return "With no trusted reference, the methods can only be set beside one another."
     shifts = {shorten(name): shift for name, shift in found.shifts.items() if exists(shift.largest)}
     if not shifts:
@@ -44,38 +43,34 @@ def _on_predictions(focus: Focus, found: Consequences) -> str:
             f"under {name}."
         )
     most = max(shift.changed or 0 for shift in shifts.values())
-    classes = (
-        f"no method changes the predicted class of more than {count(most, 'row')}"
-        if most
-        else "no method changes a predicted class"
-    )
+    classes = f"the predicted class of more than {count(most, 'row')}" if most else "a predicted class"
     return (
         f"Over {rows}, a predicted probability moves by at most {error(worst.largest)}, under {name}, and "
-        f"{classes}."
+        f"no method changes {classes}."
     )
 
 
-def _prediction_table(focus: Focus, model: DataModel, found: Consequences) -> Tabular:
-    comparison, classes = focus.comparison, bool(model.design.classes)
-    reference = found.loo[comparison.reference.name] if comparison.trusted else None
-    header: list[Inline] = ["method", Cell("LOO", "elpd ± se"), Cell("unreliable rows", "high k-hat")]
-    if reference is not None:
-        moved = [Cell("largest shift", "in probability" if classes else "in sds of the mean")]
-        moved.append(
-            Cell("class changes", "rows") if classes else Cell("sd of the mean", "÷ the reference's")
+def _prediction_table(comparison: Comparison, found: Consequences) -> Tabular:
+    reference = comparison.reference.name
+    if found.design.classes:
+        moved = [Cell("largest shift", "in probability"), Cell("class changes", "rows")]
+    else:
+        moved = [Cell("largest shift", "in sds of the mean"), Cell("sd of the mean", "÷ the reference's")]
+    loo, unreliable = Cell("LOO", "elpd ± se"), Cell("unreliable rows", "high k-hat")
+    header: list[Inline] = ["method", loo, unreliable]
+    if comparison.trusted:
+        header = ["method", *moved, loo, Cell("difference", f"from {reference}"), unreliable]
+    rows = []
+    for name in sorted(found.loo, key=lambda name: name == reference):
+        own = found.loo[name]
+        cells: list[Inline] = [f"{fixed(own.elpd, 1)} ± {fixed(own.se, 1)}"]
+        if comparison.trusted:
+            difference = MISSING if name == reference else fixed(own.elpd - found.loo[reference].elpd, 1, "+")
+            cells = [*_shift_cells(found.shifts.get(name)), *cells, difference]
+        rows.append(
+            [shorten(name), *cells, Cell(f"{own.unreliable:,}", tone="fair" if own.unreliable else "")]
         )
-        header = [
-            header[0],
-            *moved,
-            header[1],
-            Cell("difference", f"from {comparison.reference.name}"),
-            header[2],
-        ]
-    rows: list[list[Inline]] = []
-    for name in sorted(found.loo, key=lambda name: name == comparison.reference.name):
-        moves = [] if reference is None else _shift_cells(found.shifts.get(name))
-        rows.append([shorten(name), *moves, *_loo_cells(found.loo[name], reference)])
-    return Tabular(header, rows, _prediction_caption(focus, model, found))
+    return Tabular(header, rows, _prediction_caption(comparison, found))
 
 
 def _shift_cells(shift: Shift | None) -> list[Inline]:
@@ -87,61 +82,41 @@ def _shift_cells(shift: Shift | None) -> list[Inline]:
     return [error(shift.largest), f"{number(low)} to {number(high)}" if exists(low) else MISSING]
 
 
-def _loo_cells(own: LeaveOneOut, reference: LeaveOneOut | None) -> list[Inline]:
-    difference = (
-        []
-        if reference is None
-        else [MISSING if own is reference else fixed(own.elpd - reference.elpd, 1, "+")]
-    )
-    unreliable = Cell(f"{own.unreliable:,}", tone="fair" * bool(own.unreliable))
-    return [f"{fixed(own.elpd, 1)} ± {fixed(own.se, 1)}", *difference, unreliable]
-
-
-def _prediction_caption(focus: Focus, model: DataModel, found: Consequences) -> str:
-    total, parts = len(model.design.response), []
+def _prediction_caption(comparison: Comparison, found: Consequences) -> str:
+    total = len(found.design.response)
+    generative = is_generative(comparison.described)
+    parts = []
     if found.shifts:
         used = len(next(iter(found.shifts.values())).gaps)
         rows = "the data's rows" if used == total else f"{used:,} evenly spaced rows of the {total:,}"
-        parts.append(f"Shifts are from the predictions of {focus.reference}, on {rows}.")
-    what = "each row's inputs and class together" if model.family == "generative" else "each row"
+        parts.append(f"Shifts are from the predictions of {comparison.reference_name}, on {rows}.")
+    what = "each row's inputs and class together" if generative else "each row"
     parts.append(
         f"LOO is the log probability of {what} when it is left out, by Pareto-smoothed importance sampling "
-        f"from {decisions.LOO_DRAWS:,} of the method's own draws. It takes those for the posterior, so a "
+        f"from {LOO_DRAWS:,} of the method's own draws. It takes those for the posterior, so a "
         "method that is too sure can flatter itself: a higher LOO does not make it the better "
         "approximation. Differences of a few tenths are Monte Carlo error, and a total with unreliable rows "
         "is not to be trusted."
     )
-    if total > decisions.LOO_ROWS:
-        parts.append(f"It is summed over {decisions.LOO_ROWS:,} evenly spaced rows of the {total:,}.")
-    if model.family == "generative":
+    if total > LOO_ROWS:
+        parts.append(f"It is summed over {LOO_ROWS:,} evenly spaced rows of the {total:,}.")
+    if generative:
         parts.append("It cannot be compared with a logistic or softmax model's.")
-    if absent := [shorten(name) for name in focus.comparison.methods if name not in found.loo]:
+    if absent := [shorten(name) for name in comparison.methods if name not in found.loo]:
         parts.append(f"The draws of {listing(absent)} cannot be turned into predictions.")
     return " ".join(parts)
 
 
-def _signs(focus: Focus) -> list[Part]:
-    comparison, signed = focus.comparison, decisions.signed_parameters(focus.comparison)
-    entries: list[Entry] = [*[comparison.reference] * comparison.trusted, *comparison.methods.values()]
-    if not len(signed) or not entries:
+def _signs(analysis: Analysis) -> list[Part]:
+    comparison, signs = analysis.comparison, analysis.signs
+    if signs is None:
         return []
-    shares = np.array([decisions.positive(entry) for entry in entries])
-    changed = (
-        np.array([decisions.changed_signs(entry, comparison.reference) for entry in entries])
-        & comparison.trusted
-    )
-    order = signed[np.argsort(-(changed.any(axis=0) + np.ptp(shares, axis=0))[signed], kind="stable")]
-    rows: list[list[Inline]] = [
-        [
-            comparison.names[at],
-            *(
-                Cell(_chance(share), tone="fair" * bool(flip))
-                for share, flip in zip(shares[:, at], changed[:, at], strict=True)
-            ),
-        ]
-        for at in order
-    ]
-    header = ["parameter", *(shorten(entry.name, 20) for entry in entries)]
+    rows: list[list[Inline]] = []
+    for at, shares, changed in zip(signs.parameters, signs.positive.T, signs.changed.T, strict=True):
+        tones = ["fair" if flip else "" for flip in changed]
+        cells = [Cell(_chance(share), tone=tone) for share, tone in zip(shares, tones, strict=True)]
+        rows.append([comparison.names[at], *cells])
+    header = ["parameter", *(shorten(entry.name, 20) for entry in comparison.entries)]
     caption = "P(parameter > 0) under each method, from its draws, with the largest disagreements first."
     blocks: list[Part] = [Text("Signs", "heading")]
     if comparison.trusted:
@@ -149,23 +124,15 @@ def _signs(focus: Focus) -> list[Part]:
             " A cell is tinted where that method's 95% interval and the reference's disagree on excluding "
             "zero, by more than Monte Carlo error."
         )
-        blocks.append(_on_signs(focus, entries, changed[:, signed]))
+        blocks.append(f"Asked whether a 95% interval excludes zero, {_on_signs(comparison, signs)}.")
     return [*blocks, *Tabular(header, rows, caption).cut(_MOST_ROWS, "parameters")]
 
 
-def _on_signs(focus: Focus, entries: list[Entry], changed: np.ndarray) -> str:
-    flips = zip(entries, changed.sum(axis=1), strict=True)
-    if differing := [
-        f"{shorten(entry.name)} for {count(flipped, 'parameter')}" for entry, flipped in flips if flipped
-    ]:
-        return (
-            f"Asked whether a 95% interval excludes zero, these answer otherwise than {focus.reference}: "
-            f"{listing(differing, 12)}."
-        )
-    return (
-        f"Asked whether a 95% interval excludes zero, every method answers as {focus.reference} does, within "
-        "Monte Carlo error."
-    )
+def _on_signs(comparison: Comparison, signs: Signs) -> str:
+    flips = zip(comparison.entries, signs.changed.sum(axis=1), strict=True)
+    if differing := [f"{shorten(entry.name)} for {count(n, 'parameter')}" for entry, n in flips if n]:
+        return f"these answer otherwise than {comparison.reference_name}: {listing(differing, 12)}"
+    return f"every method answers as {comparison.reference_name} does, within Monte Carlo error"
 
 
 def _chance(share: float) -> str:

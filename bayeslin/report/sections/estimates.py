@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bayeslin.report.advice import is_generative
 from bayeslin.report.kit.words import count, duration, fixed, number
 
 _HEADINGS = {"q025": "2.5%", "q975": "97.5%"}
@@ -47,7 +48,7 @@ def fit_facts(result: dict[str, Any]) -> dict[str, str]:
     facts = {}
     if result.get("log_evidence") is not None:
         kind = {"bound": " (a lower bound)", "exact": " (exact)"}.get(result.get("evidence_kind", ""), "")
-        joint = ", of inputs and classes together" * (result["model"]["family"] == "generative")
+        joint = ", of inputs and classes together" if is_generative(result["model"]) else ""
         facts["log evidence"] = fixed(result["log_evidence"], 2) + kind + joint
     for key, label in _DETAILS.items():
         if (value := result.get(key)) is not None:

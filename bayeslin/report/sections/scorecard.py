@@ -3,38 +3,34 @@
 from collections.abc import Mapping
 
 from bayeslin.core.fit import Fit
+from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.comparison import Graded
-from bayeslin.grading.explain import class_sizes
 from bayeslin.grading.grades import GOOD, POOR
 from bayeslin.inputs.design import Design
-from bayeslin.models.model import DataModel
-from bayeslin.report.advice import converged, declined_groups, model_name, model_of
-from bayeslin.report.focus import Focus
+from bayeslin.numerics.arrays import Array
+from bayeslin.report.advice import declined_groups, is_generative, model_name
 from bayeslin.report.kit.blocks import Badge, Cell, Facts, Inline, Part, Section, Tabular, Text
-from bayeslin.report.kit.words import MISSING, count, duration, error, fixed, listing, sentence, shorten
+from bayeslin.report.kit.words import MISSING, count, duration, error, fixed, listing, shorten
 
 _MOST_PRIORS = 12
 
 
-def scorecard_section(focus: Focus) -> Section:
-    comparison, reference = focus.comparison, focus.comparison.reference
+def scorecard_section(analysis: Analysis) -> Section:
+    comparison, reference = analysis.comparison, analysis.comparison.reference
     if not comparison.methods:
-        return Section("Scorecard", ["There is no approximation to grade.", *_reference_facts(focus)])
+        return Section("Scorecard", ["There is no approximation to grade.", *_reference_facts(analysis)])
     limits = [f"good ≤ {good:g}\npoor > {poor:g}" for good, poor in zip(GOOD, POOR, strict=True)]
     errors = list(map(Cell, ("mean error", "sd error", "interval error"), limits))
-    rows = [_row(focus, method) for method in comparison.methods.values()]
+    rows = [_row(analysis, method) for method in comparison.methods.values()]
     if comparison.trusted:
         assert reference.fit is not None
-        own: list[Inline] = [
-            Cell(reference.name, "the reference"),
-            Cell("noise\u00a0floor"),
-            *map(error, comparison.noise_floor),
-        ]
-        rows.append([*own, _evidence(reference.fit), duration(reference.fit.seconds)])
+        name, floors = Cell(reference.name, "the reference"), map(error, comparison.noise_floor)
+        seconds = duration(reference.fit.seconds)
+        rows.append([name, Cell("noise\u00a0floor"), *floors, _evidence(reference.fit), seconds])
     else:
         rows, errors = [[*row[:2], *row[5:]] for row in rows], []
     header: list[Inline] = ["method", "verdict", *errors, "log evidence", "time"]
-    blocks: list[Part] = [Tabular(header, rows, _caption(focus), 2), _other_measures(focus)]
+    blocks: list[Part] = [Tabular(header, rows, _caption(analysis), 2), _other_measures(analysis)]
     blocks += [
         Text(f"Declined {names}: {why.rstrip('.')}.", "note")
         for names, why in declined_groups(comparison).items()
@@ -42,32 +38,31 @@ def scorecard_section(focus: Focus) -> Section:
     return Section("Scorecard", blocks)
 
 
-def _reference_facts(focus: Focus) -> list[Part]:
-    fit = focus.comparison.reference.fit
-    if fit is None or fit.log_evidence is None or not focus.comparison.trusted:
+def _reference_facts(analysis: Analysis) -> list[Part]:
+    fit = analysis.comparison.reference.fit
+    if fit is None or fit.log_evidence is None or not analysis.comparison.trusted:
         return []
-    return [Facts({f"Log evidence, by {focus.reference}": _evidence(fit)})]
+    return [Facts({f"Log evidence, by {analysis.comparison.reference_name}": _evidence(fit)})]
 
 
-def _row(focus: Focus, method: Graded) -> list[Inline]:
+def _row(analysis: Analysis, method: Graded) -> list[Inline]:
     grade, fit = method.grade, method.fit
-    about = "draws from elsewhere" if fit is None else method.title * (method.title.lower() != method.name)
-    remarks = [
-        about,
-        "recommended" * (fit is not None and method.name == focus.comparison.recommended),
-        "did not converge" * (not converged(method)),
-    ]
+    remarks = []
+    if fit is None:
+        remarks.append("draws from elsewhere")
+    elif method.traits.title.lower() != method.name:
+        remarks.append(method.traits.title)
+    if fit and method.name == analysis.comparison.recommended:
+        remarks.append("recommended")
+    if not method.converged:
+        remarks.append("did not converge")
     # Draws add Monte Carlo error of their own, and so have a higher floor than a closed form.
-    noisy = grade.noise_floor > 1.2 * focus.comparison.noise_floor
+    noisy = (grade.noise_floor > 1.2 * analysis.comparison.noise_floor).any()
     errors = [
-        Cell(
-            error(size),
-            f"floor {error(floor)}" * bool(noisy.any()),
-            tone(method, size > good, size > poor),
-        )
+        Cell(error(size), f"floor {error(floor)}" if noisy else "", tone(method, size > good, size > poor))
         for size, floor, good, poor in zip(grade.errors, grade.noise_floor, GOOD, POOR, strict=True)
     ]
-    name = Cell(shorten(method.name), " · ".join(filter(None, remarks)))
+    name = Cell(shorten(method.name), " · ".join(remarks))
     return [
         name,
         Badge(grade.verdict, grade.borderline),
@@ -86,24 +81,24 @@ def _evidence(fit: Fit | None) -> Inline:
     if fit is None or fit.log_evidence is None:
         return MISSING
     doubt = f"± {fixed(max(fit.log_evidence_se, 0.001))}" if fit.log_evidence_se else ""
-    return Cell("≥ " * (fit.evidence_kind == "bound") + fixed(fit.log_evidence, 2), doubt)
+    return Cell(("≥ " if fit.evidence_kind == "bound" else "") + fixed(fit.log_evidence, 2), doubt)
 
 
-def _caption(focus: Focus) -> str:
-    comparison = focus.comparison
+def _caption(analysis: Analysis) -> str:
+    comparison = analysis.comparison
     parts = ["With no trusted reference there are no errors to give."]
     if comparison.trusted:
         parts = [
-            f"Each error is the worst over the parameters, against {focus.reference}: the shift of the mean, "
-            "and of an end of the 95% interval, in posterior sds; and the relative error of the sd. The "
-            "noise floor is what the exact posterior would score against this finite reference, so errors "
-            "near it are too small to measure."
+            f"Each error is the worst over the parameters, against {comparison.reference_name}: the shift "
+            "of the mean, and of an end of the 95% interval, in posterior sds; and the relative error of the "
+            "sd. The noise floor is what the exact posterior would score against this finite reference, so "
+            "errors near it are too small to measure."
         ]
-    if not comparison.model.target.proper:
+    if not analysis.proper:
         parts.append("There is no evidence, as the prior is improper or is not known to be normalised.")
     elif any(m.fit and m.fit.evidence_kind == "bound" for m in comparison.methods.values()):
         parts.append("≥ marks a lower bound on the evidence.")
-    if comparison.model.family == "generative":
+    if is_generative(comparison.described):
         parts.append(
             "This evidence is of the inputs and the classes together, so it cannot be compared with that of "
             "a logistic or softmax model, which is of the classes alone."
@@ -111,7 +106,7 @@ def _caption(focus: Focus) -> str:
     return " ".join([*parts, "Times are rough: they may include loading or compiling code."])
 
 
-def _other_measures(focus: Focus) -> Tabular:
+def _other_measures(analysis: Analysis) -> Tabular:
     names = {
         "marginal_accuracy": "marginal accuracy",
         "correlation_error": "correlation error",
@@ -124,7 +119,7 @@ def _other_measures(focus: Focus) -> Tabular:
             *(fixed(method.measures[key], 2 if key == "khat" else 3) for key in names),
             f"{method.fit.iterations:,}" if method.fit and method.fit.iterations else MISSING,
         ]
-        for name, method in focus.comparison.methods.items()
+        for name, method in analysis.comparison.methods.items()
     ]
     caption = (
         "Marginal accuracy is the worst overlap of a marginal with the reference's; sampling noise alone "
@@ -132,30 +127,25 @@ def _other_measures(focus: Focus) -> Tabular:
         "k-hat below 0.7 means that importance sampling could correct the approximation, not that it is "
         "good as it stands."
     )
-    return Tabular(
-        ["method", *names.values(), "iterations"],
-        rows,
-        caption,
-        folded="Other measures, which do not decide the verdict",
-    )
+    folded = "Other measures, which do not decide the verdict"
+    return Tabular(["method", *names.values(), "iterations"], rows, caption, folded=folded)
 
 
-def model_section(focus: Focus) -> Section:
-    model = focus.comparison.model
-    described = model_of(focus.comparison)
-    facts = {"Model": model_name(described), "Likelihood": model.likelihood_text}
+def model_section(analysis: Analysis) -> Section:
+    described = analysis.comparison.described
+    facts = {"Model": model_name(described), "Likelihood": analysis.likelihood}
     if described["formula"]:
         facts["Formula"] = described["formula"]
-    facts |= design_facts(model.design) if isinstance(model, DataModel) else {}
-    if focus.comparison.credit:
-        facts["Data"] = focus.comparison.credit
-    return Section("The model", [Facts(facts), *prior_tables(model.prior_text)])
+    if analysis.consequences:
+        facts |= design_facts(analysis.consequences.design, analysis.class_sizes)
+    if analysis.comparison.credit:
+        facts["Data"] = analysis.comparison.credit
+    return Section("The model", [Facts(facts), *prior_tables(analysis.priors)])
 
 
-def design_facts(design: Design) -> dict[str, str]:
+def design_facts(design: Design, sizes: Array) -> dict[str, str]:
     facts = {"Formula": design.formula}
     if design.classes:
-        sizes = class_sizes(design)
         total = count(sizes.sum(), "observation" if design.trials is None else "trial")
         if design.event is not None:
             event = f"{design.response_name} = {design.event}, against {design.classes[0]}"
@@ -171,9 +161,7 @@ def design_facts(design: Design) -> dict[str, str]:
     if design.offset is not None:
         facts["Offset"] = "a known term is added to each row's predictor"
     if design.encoder.scaling is not None:
-        facts["Scale"] = sentence(
-            "columns are standardised to mean 0 and sd 1; priors and results are on that scale"
-        )
+        facts["Scale"] = "Columns are standardised to mean 0 and sd 1; priors and results are on that scale."
     return facts
 
 

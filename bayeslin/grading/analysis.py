@@ -1,0 +1,97 @@
+"""Every number on a comparison's page. They are computed only when a page is wanted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeslin.grading import decisions, diagnostics, explain
+from bayeslin.grading.adequacy import class_sizes
+from bayeslin.grading.comparison import Comparison, Entry, Graded
+from bayeslin.grading.pair import Pair, worst_pair
+from bayeslin.numerics.arrays import Array
+
+_METHODS, _PARAMETERS = 4, 6
+"""How many the figures show. The tables show all."""
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    comparison: Comparison
+    """For its grades, summaries and draws. A page uses neither its model nor its posteriors."""
+    likelihood: str
+    priors: dict[str, str]
+    proper: bool
+    class_sizes: Array
+    methods: list[Graded]
+    """Those that figures show."""
+    entries: list[Entry]
+    """The same, after the reference. An untrusted one is left out, as the eye would grade by it."""
+    order: Array
+    """Every parameter, worst first; with no grades, in the model's order."""
+    parameters: list[int]
+    """Those that figures show."""
+    symptoms: explain.Symptoms
+    pair: Pair | None
+    sparse_mode: explain.SparseMode | None
+    why_no_sparse_mode: str
+    signs: decisions.Signs | None
+    consequences: decisions.Consequences | None
+    """None for a PyMC model, which has no design."""
+    conditions: list[diagnostics.Condition]
+    ranks: diagnostics.Ranks | None
+    carried_weight: Array
+
+
+@np.errstate(all="ignore")
+def analyse(comparison: Comparison) -> Analysis:
+    model, reference = comparison.model, comparison.reference
+    assert reference.fit is not None
+    methods = _shown_methods(comparison)
+    entries = [entry for entry in comparison.entries if entry is reference or entry in methods]
+    severity = np.max([np.zeros(len(comparison.names)), *(m.grade.severity for m in methods)], axis=0)
+    order = np.argsort(-severity, kind="stable")
+    parameters = _shown_parameters(methods, entries, order)
+    paired = comparison.trusted and methods and len(parameters) > 1
+    return Analysis(
+        comparison,
+        model.likelihood_text,
+        model.prior_text,
+        model.target.proper,
+        class_sizes(model.data_model.design) if model.data_model else np.empty(0),
+        methods,
+        entries,
+        order,
+        parameters,
+        explain.symptoms(comparison),
+        worst_pair(reference, entries[1:], parameters[0]) if paired else None,
+        *explain.find_sparse_mode(comparison),
+        decisions.signs(comparison),
+        decisions.consequences(comparison, model.data_model, entries) if model.data_model else None,
+        diagnostics.conditions(comparison, reference.fit),
+        diagnostics.ranks(reference, reference.fit) if reference.traits.chains else None,
+        diagnostics.carried_weight(reference.fit),
+    )
+
+
+def _shown_methods(comparison: Comparison) -> list[Graded]:
+    """The recommended one, the user's own, the baseline, those asked for, then the cheapest that fail."""
+    varies = comparison.reference.summary.spread > 0
+    # A point estimate passed off as draws has no density to draw.
+    methods = {name: m for name, m in comparison.methods.items() if (m.summary.spread > 0)[varies].all()}
+    outside = [name for name, m in methods.items() if m.fit is None][:3]
+    baseline = [name for name, m in methods.items() if m.traits.baseline]
+    paired = [each for name, m in methods.items() if m.traits.optimum for each in (name, m.traits.optimum)]
+    asked = [name for name, m in methods.items() if m.traits.needs_pymc and m.traits.approximate]
+    failing = [name for name, m in methods.items() if m.grade.verdict != "good"]
+    wanted = dict.fromkeys([comparison.recommended, *outside, *baseline, *paired, *asked, *failing, *methods])
+    most = _METHODS + 1 if outside or paired else _METHODS
+    chosen = [name for name in wanted if name in methods][:most]
+    return [method for name, method in methods.items() if name in chosen]
+
+
+def _shown_parameters(methods: list[Graded], entries: list[Entry], order: Array) -> list[int]:
+    """The worst few that vary, among them the worst of each method that fails."""
+    named = [m.grade.severity.argmax() for m in methods if m.grade.verdict in ("fair", "poor")]
+    varying = np.all([np.ones(len(order)), *(entry.summary.spread > 0 for entry in entries)], axis=0)
+    chosen = [at for at in dict.fromkeys([*named, *order]) if varying[at]][:_PARAMETERS]
+    return [int(at) for at in order if at in chosen]
