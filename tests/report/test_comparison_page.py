@@ -48,7 +48,7 @@ def test_the_page_is_whole_and_the_same_every_time():
 @pytest.mark.parametrize(
     ("case", "methods", "figures", "words"),
     [
-        ("flat", "exact,vb", ["Predictive bands", "Posterior predictive check"], "there is no evidence"),
+        ("flat", "exact,vb", ["Predictive bands", "Posterior predictive check"], "There is no evidence"),
         ("known-covariance", "exact", ["Predictive bands"], "known covariance"),
         ("lasso", "vb", ["The sparse MAP beside the posterior"], "sigma held at its posterior median"),
         (
