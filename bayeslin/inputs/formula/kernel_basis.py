@@ -9,6 +9,8 @@ from bayeslin.inputs import limits
 from bayeslin.inputs.formula.transform import StatefulTransform, choice, number, spread, whole
 from bayeslin.numerics.arrays import Array
 
+_LEAST_EIGENVALUE = 1e-10
+
 
 @dataclass(frozen=True)
 class KernelBasis(StatefulTransform):
@@ -48,7 +50,7 @@ class KernelBasis(StatefulTransform):
         if not whiten:
             return basis
         values, vectors = np.linalg.eigh(basis(centers))
-        kept = values > 1e-10 * values[-1]
+        kept = values > _LEAST_EIGENVALUE * values[-1]
         root = vectors[:, kept] / np.sqrt(values[kept])
         # The symmetric root keeps a column for each centre; a kernel of lower rank has fewer.
         return replace(basis, whitening=(root @ vectors.T if kept.all() else root[:, ::-1]).tolist())

@@ -10,6 +10,8 @@ from bayeslin.inputs import limits
 from bayeslin.inputs.formula.transform import StatefulTransform, choice, number, numbers, spread, whole
 from bayeslin.numerics.arrays import Array
 
+_ROUNDING = 1e-12
+
 
 @dataclass(frozen=True)
 class BSpline(StatefulTransform):
@@ -53,7 +55,7 @@ class BSpline(StatefulTransform):
 
         low, high = self.knots[0], self.knots[-1]
         inside = np.clip(x, low, high)
-        if self.extrapolation == "raise" and (outside := np.abs(x - inside) > 1e-12 * (high - low)).any():
+        if self.extrapolation == "raise" and (outside := np.abs(x - inside) > _ROUNDING * (high - low)).any():
             raise InputError(
                 f"{x[outside][0]:g} lies outside its bounds, {low:g} to {high:g}. Fit with a wider "
                 "lower_bound and upper_bound, with extrapolation='extend' or 'clip', or with cr"

@@ -17,6 +17,7 @@ from bayeslin.inputs.tables.records import SAMPLE, Record
 from bayeslin.numerics.arrays import Array
 
 _FOOTNOTE = re.compile(r"#|\*|```|(sources?|notes?)\b.*:|\(\d+ rows?( affected)?\)", re.IGNORECASE)
+_TOTAL_ROUNDING = 0.01
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum|summe|gesamt|totale|totaal|mean|average", re.IGNORECASE)
 
 
@@ -224,6 +225,6 @@ def is_total(frame: pd.DataFrame) -> bool:
             others = values[:-1][np.isfinite(values[:-1])]
             if len(others) and 0 < abs(values[-1]) < np.inf:
                 summary = others.mean() if average else others.sum()
-                if abs(summary - values[-1]) <= 0.01 * abs(values[-1]):
+                if abs(summary - values[-1]) <= _TOTAL_ROUNDING * abs(values[-1]):
                     return True
     return False

@@ -14,6 +14,7 @@ from bayeslin.inputs.design.response import read_response
 from bayeslin.inputs.design.rows import usable_rows
 from bayeslin.inputs.formula.parser import Formula, parse_formula
 from bayeslin.inputs.tables.parquet import Source
+from bayeslin.methods.table import METHODS
 from bayeslin.models import DEFAULT_FAMILY
 from bayeslin.models.glm import GeneralisedLinear
 from bayeslin.models.model import DataModel
@@ -67,7 +68,7 @@ class Plan:
             scan = passes.scan(formula)
         sample = self._sample(formula, scan)
         family = self.request.family or DEFAULT_FAMILY[sample.kind]
-        if method == "exact" and sample.kind != "numeric":
+        if METHODS[method].exact and sample.kind != "numeric":
             raise NotApplicable(
                 f"exact does not apply to this {family} model: this likelihood has no conjugate prior. "
                 "Use --method laplace."

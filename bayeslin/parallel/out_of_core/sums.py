@@ -27,6 +27,7 @@ from bayeslin.targets.latent import LatentTarget
 from bayeslin.targets.maps import RowMap
 from bayeslin.terms.likelihoods import Likelihood
 
+_ROUNDING = 1e-11
 Sweep = Callable[[str, Callable[[Iterator[Design]], Any]], Iterator[Any]]
 """One pass, given its name and a function of a partition's batches: each partition's result, in order."""
 
@@ -45,7 +46,7 @@ def stand_in(sample: Design, sweep: Sweep) -> Design:
     count, size = triangle[0, 0] ** 2, len(origin)
     steps = np.sqrt(size / count) * triangle[1:, 1:]
     rows = origin + (triangle[0, 1:] / triangle[0, 0] + np.vstack([steps, -steps]))
-    count = round(count) if abs(count - round(count)) < 1e-11 * count else count
+    count = round(count) if abs(count - round(count)) < _ROUNDING * count else count
     weights = np.full(2 * size, count / (2 * size))
     weights[-1] = count - weights[:-1].sum()
     offset = None if sample.offset is None else np.zeros(2 * size)
@@ -107,14 +108,15 @@ class SummedTarget(Target):
         return lru_cache(2)(lambda point: self._summed(np.frombuffer(point)))
 
     def _summed(self, point: Array) -> Expansion:
-        prior = self.prior.expand(point)
-        value, gradient = prior.value, prior.gradient
+        prior = [group.expand(point) for group in self.prior.factors]  # A flat prior has no factors.
+        value = self.prior.constant + sum(part[0] for part in prior)
+        gradient = sum((part[1] for part in prior), np.zeros(self.dimension))
         triangle = np.zeros((0, self.dimension))
         for part in self.sweep("Newton's method", partial(self.likelihood, point)):
             value += part[0]
             gradient = gradient + part[1]
             triangle = stacked_triangle([triangle, part[2]], self.dimension)
-        curvature = self.prior.curvature([group.expand(point)[2] for group in self.prior.factors])
+        curvature = self.prior.curvature([part[2] for part in prior])
         return Expansion(value, gradient, lambda: curvature.plus_rows(triangle, np.ones(len(triangle))))
 
     def starts(self) -> list[Array]:
