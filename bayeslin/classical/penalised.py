@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bayeslin.classical.checks import number, refuse_trials, require_full_rank
+from bayeslin.classical.checks import finite_or_none, number, refuse_trials, require_full_rank
 from bayeslin.classical.least_squares import regression_target
 from bayeslin.classical.records import Options
 from bayeslin.core.errors import InputError, Note
@@ -84,11 +84,18 @@ def _shrinkage(design: Design, options: Options, method: str, free: int | None) 
     return "penalty", penalty
 
 
-def slack_bound_note(design: Design, bound: float, reached: float) -> Note:
-    message = f"The bound {bound:g} does not bind: least squares needs only {reached:g}, so the penalty is 0."
+def describe(
+    design: Design, shrinkage: Shrinkage, penalty: float, reached: float
+) -> tuple[dict[str, Any], list[Note]]:
+    """The penalty and the bound that it `reached`; and a note if a bound that was given does not bind."""
+    form, value = shrinkage
+    details = {"penalty": finite_or_none(penalty), "bound": value if form == "bound" else reached}
+    if form != "bound" or penalty:
+        return details, []
+    message = f"The bound {value:g} does not bind: least squares needs only {reached:g}, so the penalty is 0."
     if dependent_columns(design.matrix):
         message += " The columns are collinear, so this is only the smallest of many equally good fits."
-    return Note("bound-inactive", message)
+    return details, [Note("bound-inactive", message)]
 
 
 def path_details(design: Design, penalties: Array, bounds: Array, coefficients: Array) -> dict[str, Any]:

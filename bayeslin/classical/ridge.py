@@ -69,12 +69,12 @@ def ridge(design: Design, options: Options) -> Estimate:
     extras = {}
     if form == "cv":
         penalty, extras["cv"] = _leave_one_out(design, problem, spectrum)
-    weights, reached = spectrum.weights(penalty), float(spectrum.bound(penalty))
+    weights = spectrum.weights(penalty)
 
     # The fit is linear in t, with hat matrix H: E[RSS] = σ² tr (I − H)², bias aside.
     kept, total = spectrum.gains(penalty) * spectrum.values, design.counts.sum()
-    has_free = problem.free is not None
-    freedom = total - has_free - len(kept) + np.sum((1 - kept) ** 2)
+    intercepts = 0 if problem.free is None else 1
+    freedom = total - intercepts - len(kept) + np.sum((1 - kept) ** 2)
     squares = np.sum((problem.target - problem.matrix @ weights) ** 2)
     noise = np.sqrt(squares / freedom) if freedom > 1e-12 else np.nan
     root = _covariance_root(problem, spectrum.directions * spectrum.gains(penalty), total)
@@ -82,14 +82,12 @@ def ridge(design: Design, options: Options) -> Estimate:
 
     grid = spectrum.grid(60)
     path = problem.coefficients(spectrum.weights(grid))
-    details = {
-        "penalty": finite_or_none(penalty),
-        "bound": value if form == "bound" else reached,
-        "effective_parameters": float(kept.sum() + has_free),
+    details, notes = penalised.describe(design, (form, value), penalty, float(spectrum.bound(penalty)))
+    details |= {
+        "effective_parameters": float(kept.sum() + intercepts),
         "residual_sd": finite_or_none(noise),
         "path": penalised.path_details(design, grid, spectrum.bound(grid), path),
     }
-    notes = [penalised.slack_bound_note(design, value, reached)] if form == "bound" and not penalty else []
     return regression_estimate(design, rule, details | extras, *notes)
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,7 +9,6 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import Curvature, NotPositiveDefinite
 from bayeslin.numerics.roots import CovarianceRoot, multiply
 
-State = TypeVar("State")
 _ROUNDING_DECREMENT = 1e-8
 _LEAST_MOVE = 1e-6
 _MOST_MOVE = 1e9
@@ -48,11 +45,6 @@ def maximise(
 
     `move(point, step)` is a second measure of a step, as a relative change, which must be small too.
     """
-
-    def trial(origin: Array, step: Array, length: float) -> tuple[float, tuple[float, Expansion]]:
-        there = expand(origin + length * step)
-        return there.value if np.isfinite(there.gradient).all() else -np.inf, (length, there)
-
     point, here, previous = start, expand(start), np.inf
     for iteration in range(1, iterations + 1):
         try:
@@ -69,7 +61,7 @@ def maximise(
             return Maximum(point + step, value, scale if definite else None, True, iteration)
         if size > _MOST_MOVE:
             step = step * (_MOST_MOVE / size)
-        moved = line_search(partial(trial, point, step), here.value, float(here.gradient @ step))
+        moved = line_search(expand, point, step, here.value, float(here.gradient @ step))
         if moved is None:
             break
         length, there = moved
@@ -113,15 +105,15 @@ def _scale(curvature: Curvature) -> tuple[CovarianceRoot, bool]:
         return curvature.convexified().inverse_root(), False
 
 
-def line_search(trial: Callable[[float], tuple[float, State]], value: float, slope: float) -> State | None:
-    """Halve a step's length until the function rises as `slope` promises, to within rounding (Armijo).
-
-    `trial(length)` gives the function's value there, and the state to return if that length will do.
-    """
+def line_search(
+    expand: Callable[[Array], Expansion], point: Array, step: Array, value: float, slope: float
+) -> tuple[float, Expansion] | None:
+    """Halve the step's length until the function rises as `slope` promises, to within rounding (Armijo)."""
     rounding = 1e-12 * abs(value) + (1e-6 if slope < 1e-6 else 0.0)
     for length in 0.5 ** np.arange(60):
         with np.errstate(all="ignore"):
-            reached, state = trial(length)
-        if value + 1e-4 * length * slope - rounding <= reached < np.inf:
-            return state
+            there = expand(point + length * step)
+        rises = value + 1e-4 * length * slope - rounding <= there.value < np.inf
+        if rises and np.isfinite(there.gradient).all():
+            return length, there
     return None

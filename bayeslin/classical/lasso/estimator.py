@@ -47,20 +47,12 @@ def lasso(design: Design, options: Options) -> Estimate:
     if form == "cv":
         penalty, extras["cv"] = _cross_validate(design, problem, path, options.seed)
     weights = path.at(penalty)
-    reached = float(np.abs(weights).sum())
-
+    details, notes = penalised.describe(design, (form, value), penalty, float(np.abs(weights).sum()))
+    notes = notes or _check_optimum(design, problem, weights, penalty)
     shown = np.unique(np.linspace(0, len(path.penalties) - 1, _KNOTS_REPORTED).round().astype(int))
     along = problem.coefficients(path.weights[shown])
-    details = {
-        "penalty": penalty,
-        "bound": value if form == "bound" else reached,
-        "nonzero": int(np.count_nonzero(weights)),
-        "path": penalised.path_details(design, path.penalties[shown], path.bounds[shown], along),
-    }
-    if form == "bound" and not penalty:
-        notes = [penalised.slack_bound_note(design, value, reached)]
-    else:
-        notes = _check_optimum(design, problem, weights, penalty)
+    details["nonzero"] = int(np.count_nonzero(weights))
+    details["path"] = penalised.path_details(design, path.penalties[shown], path.bounds[shown], along)
     rule = RegressionRule(problem.coefficients(weights))
     return regression_estimate(design, rule, details | extras, *notes)
 

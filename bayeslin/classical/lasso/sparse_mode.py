@@ -7,7 +7,6 @@ that this leaves exactly, and repeat. With Gaussian noise the first step is the 
 """
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
@@ -33,12 +32,6 @@ def sparse_mode(target: LatentTarget) -> Array:
     centre, scale = np.zeros((2, target.dimension))
     for prior in kinked:
         centre[prior.axes], scale[prior.axes] = prior.location, prior.scale
-
-    def trial(origin: Array, step: Array, length: float) -> tuple[float, tuple[Array, float]]:
-        point = origin + length * step
-        reached = target.log_density(point[None])[0]
-        return reached, (point, reached)
-
     u, value = centre, target.log_density(centre[None])[0]
     for _ in range(_ITERATIONS):
         rows, wanted = _least_squares(smooth, u)
@@ -46,7 +39,11 @@ def sparse_mode(target: LatentTarget) -> Array:
         decrement = np.square(rows @ (best - u)).sum()
         if decrement < 1e-12:
             return best
-        u, value = line_search(partial(trial, u, best - u), value, decrement) or (u, value)
+        if (moved := line_search(target.expand, u, best - u, value, decrement)) is None:
+            break
+        length, there = moved
+        u = u + length * (best - u)
+        value = there.value
     raise ComputationError("the search for the sparse mode did not settle")
 
 

@@ -50,7 +50,13 @@ def _unscaled(solution: Solution, scales: Array) -> Solution:
 
 def _solve_centred(features: Array, signs: Array, costs: Array) -> Solution:
     spreads = typical_sizes(features[:, features.any(axis=0)]) if features.any() else np.ones(1)
-    features, frame = _fewer_columns(features) if features.shape[1] > len(features) else (features, None)
+    frame = None
+    if features.shape[1] > len(features):
+        # Work in the span of the rows, where w lies. Sorting and pivoting protect small columns.
+        order = np.argsort(-np.abs(features).max(axis=0))
+        basis, factor, pivots = qr(features[:, order].T, mode="economic", pivoting=True)
+        features = factor[:, np.argsort(pivots)].T
+        frame = basis[np.argsort(order)]
     rows = np.column_stack([features, np.ones(len(signs))]) * signs[:, None]
     solution = follow_path(FeatureSystem(rows), costs, costs, 1e-10) if np.isfinite(costs[0]) else None
     if solution is None or flaw(solution) > _EXACT:
@@ -76,10 +82,3 @@ def _with_rising_limit(
     if best is None:
         raise Inseparable
     return best
-
-
-def _fewer_columns(features: Array) -> tuple[Array, Array]:
-    """Coordinates in the span of the rows, where w lies. Sorting and pivoting protect small columns."""
-    order = np.argsort(-np.abs(features).max(axis=0))
-    frame, factor, pivots = qr(features[:, order].T, mode="economic", pivoting=True)
-    return factor[:, np.argsort(pivots)].T, frame[np.argsort(order)]

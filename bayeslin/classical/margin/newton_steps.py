@@ -38,7 +38,7 @@ class FeatureSystem:
         """Factor diag(1, …, 1, 0) + Zᵀ diag(1/barrier) Z; by QR when Cholesky's is too rough."""
         active = self.rows[free]
         scaled = active / np.sqrt(barrier)[:, None]
-        prior = np.diag(np.append(np.ones(active.shape[1] - 1), not len(active)))
+        prior = np.diag(np.append(np.ones(active.shape[1] - 1), 0.0 if len(active) else 1.0))
         normal = scaled.T @ scaled + prior
         factor, failed = lapack.dpotrf(normal)
         if failed or not (factor.diagonal() ** 2 > 1e-10 * normal.diagonal()).all():
