@@ -68,7 +68,7 @@ def _marks(entry: Entry, comparison: Comparison) -> dict[str, Any]:
 def write_posteriors(comparison: Comparison, path: Path) -> None:
     """A netCDF file with the reference as `posterior`, and each method as `posterior_<name>`.
 
-    Written directly: xarray's writer first imports all of Dask, where that is installed.
+    Written directly: xarray's writer first imports Dask's scheduler, which takes longer than writing.
     """
     import h5netcdf
     import h5py
