@@ -4,6 +4,8 @@ Each step w ← w − (ΦᵀRΦ)⁻¹Φᵀ(y − t) is a weighted least-squares 
 reweighted least squares". A line search keeps it from overshooting.
 """
 
+from functools import reduce
+
 import numpy as np
 from scipy.special import gammaln
 
@@ -84,7 +86,7 @@ def _require_overlap(design: Design, likelihood: Likelihood) -> None:
 
 def _derivatives(outcomes: _Outcomes, rows: slice, eta: Array) -> Array:
     """(3, rows): the log likelihood and its first two derivatives in η."""
-    return np.sum([counts[rows] * np.array(term[rows].derivatives(eta)) for counts, term in outcomes], axis=0)
+    return reduce(np.add, (counts[rows] * term[rows].derivatives(eta) for counts, term in outcomes))
 
 
 def _maximum(design: Design, outcomes: _Outcomes) -> tuple[Array, Array, int]:
@@ -93,12 +95,14 @@ def _maximum(design: Design, outcomes: _Outcomes) -> tuple[Array, Array, int]:
     offset = np.zeros(len(matrix)) if design.offset is None else design.offset
     # Steps are taken in coordinates where ΦᵀΦ = I, so that units and near collinearity do no harm.
     frame = inverse_triangle(triangle(design.counts, matrix))
+    eta = np.empty(len(matrix))  # At the point last expanded, which is where each step starts.
 
     def expand(point: Array) -> Expansion:
         value, gradient, hessian = 0.0, np.zeros_like(point), np.zeros_like(frame)
         for rows in blocks(*matrix.shape):
             block = matrix[rows] @ frame
-            logs, first, second = _derivatives(outcomes, rows, block @ point + offset[rows])
+            eta[rows] = block @ point + offset[rows]
+            logs, first, second = _derivatives(outcomes, rows, eta[rows])
             value += logs.sum()
             gradient += first @ block
             block *= np.sqrt(np.maximum(-second, 0))[:, None]
@@ -106,10 +110,9 @@ def _maximum(design: Design, outcomes: _Outcomes) -> tuple[Array, Array, int]:
         hessian += np.diag(1e-14 * hessian.diagonal() + 1e-100)
         return Expansion(value, gradient, lambda: DenseCurvature(hessian))
 
-    def move(point: Array, step: Array) -> float:
+    def move(step: Array) -> float:
         """A row far out, such as an outlier, can hold the decrement down while its η is still moving."""
-        eta, change = np.array([point, step]) @ frame.T @ matrix.T
-        return np.max(np.abs(change) / (1 + np.abs(eta + offset)))
+        return np.max(np.abs(matrix @ (frame @ step)) / (1 + np.abs(eta)))
 
     guess = 0.0 if design.kind == "binary" else np.log(design.response + 0.5)
     found = maximise(expand, (design.counts * (guess - offset)) @ matrix @ frame, move=move)

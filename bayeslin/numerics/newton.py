@@ -39,11 +39,11 @@ def maximise(
     start: Array,
     tolerance: float = 1e-12,
     iterations: int = 200,
-    move: Callable[[Array, Array], float] | None = None,
+    move: Callable[[Array], float] | None = None,
 ) -> Maximum:
     """Climb until the Newton decrement gᵀH⁻¹g, which has no units, is below `tolerance`.
 
-    `move(point, step)` is a second measure of a step, as a relative change, which must be small too.
+    `move(step)` is a second measure of a step, as a relative change, which must be small too.
     """
     point, here, previous = start, expand(start), np.inf
     for iteration in range(1, iterations + 1):
@@ -53,7 +53,7 @@ def maximise(
             return Maximum(point, here.value, None, False, iteration)
         step = multiply(scale, here.gradient)
         decrement = float(here.gradient @ step)
-        size = move(point, step) if move else 0.0
+        size = move(step) if move else 0.0
         small = size <= _LEAST_MOVE if move else decrement < max(tolerance, _ROUNDING_DECREMENT)
         # A small decrement that stops falling is the rounding error of the gradient.
         if small and (decrement < tolerance or previous <= decrement):

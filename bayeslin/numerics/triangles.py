@@ -28,7 +28,7 @@ def triangle(counts: Array, *parts: Array) -> Array:
     width = sum(1 if part.ndim == 1 else part.shape[1] for part in parts)
     pieces = (
         np.column_stack([part[rows] for part in parts]) * np.sqrt(counts[rows])[:, None]
-        for rows in blocks(len(counts), width)
+        for rows in blocks(len(counts), width, cells=1 << 15)
     )
     factor = stacked_triangle(pieces, width)
     return factor if len(factor) == width else merge_triangles([factor])
