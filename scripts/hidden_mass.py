@@ -173,6 +173,21 @@ def mixture_truth(y: np.ndarray, share: float) -> Truth:
     return moments(dict.fromkeys(("mu[0]", "mu[1]"), np.linspace(-5, 20, 251)), log_density)
 
 
+def shrunk_mean(y: float, command: Any, seed: int) -> Any:
+    import pymc as pm
+
+    with pm.Model() as model:
+        pm.Normal("y", pm.StudentT("t", nu=3, mu=0, sigma=0.01), 1.0, observed=[y])
+    return command(model, seed=seed)
+
+
+def shrunk_truth(y: float) -> Truth:
+    return moments(
+        {"t": axis(0.01, y, 1, 4000)},
+        lambda t: stats.t.logpdf(t[:, 0], 3, 0, 0.01) + stats.norm.logpdf(y, t[:, 0]),
+    )
+
+
 def pymc_models() -> Iterator[Problem]:
     near = [-0.3, 0.1, 0.4]
     for name, y in (
@@ -187,6 +202,7 @@ def pymc_models() -> Iterator[Problem]:
     for share in (0.5, 0.3):
         run = partial(mixture, rows, share)
         yield Problem("PyMC", f"mixture, share {share}", run, partial(mixture_truth, rows, share))
+    yield Problem("PyMC", "a shoulder at 3.5", partial(shrunk_mean, 3.5), partial(shrunk_truth, 3.5))
 
 
 def error(reference: dict[str, Any], truth: Truth) -> float:

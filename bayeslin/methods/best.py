@@ -1,6 +1,7 @@
 """The best quick approximation: where optimisers and samplers start. It is never reported as a method."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -23,12 +24,10 @@ def best_posterior(
     target: Target, order: Sequence[Analytic] = (exact, ep, local_laplace, vb)
 ) -> Posterior | None:
     for method in order:
-        try:
+        with suppress(BayeslinError, ArithmeticError):
             fit = method(target)
-        except (BayeslinError, ArithmeticError):
-            continue
-        if fit.converged:
-            return fit.posterior
+            if fit.converged:
+                return fit.posterior
     return None
 
 
@@ -38,9 +37,8 @@ def as_gaussian(posterior: Posterior | None, target: Target) -> Gaussian:
         return posterior
     if posterior is None:
         start = target.starts()[0]
-        return Gaussian(
-            start, DenseRoot(np.diag(np.minimum(differences.widths(target.log_density, start), 1e3)))
-        )
+        widths = np.minimum(differences.widths(target.log_density, start), 1e3)
+        return Gaussian(start, DenseRoot(np.diag(widths)))
     draws = posterior.draw(np.random.default_rng(0), 2000 + 20 * target.dimension)
     # A few draws from a tail with no variance would otherwise decide the covariance.
     distance = np.abs(draws - np.median(draws, axis=0)) / np.subtract(*np.percentile(draws, [75, 25], axis=0))

@@ -10,6 +10,7 @@ import numpy as np
 from bayeslin.core.errors import ComputationError, NotApplicable
 from bayeslin.core.fit import Fit, Settings
 from bayeslin.core.quiet import quiet_libraries
+from bayeslin.models.foreign import graphs
 from bayeslin.models.model import Model, Writing
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.roots import DenseRoot
@@ -32,10 +33,8 @@ def advi(model: Model, settings: Settings) -> Fit:
                 "ADVI's optimiser ran into NaN. Try --standardize, or mean-field."
             ) from None
         mean, sd = fitted.mean.eval(), fitted.std.eval()
-    ordering, values = fitted.groups[0].ordering, writing.model.rvs_to_values
-    order = np.concatenate(
-        [np.arange(len(mean))[ordering[values[v].name][1]] for v in writing.model.free_RVs]
-    )
+    values = [writing.model.rvs_to_values[variable] for variable in writing.model.free_RVs]
+    order = np.r_[tuple(fitted.groups[0].ordering[value.name][1] for value in values)]
     inverse = np.linalg.inv(writing.matrix)
     # PyMC makes no test of convergence. This one asks whether the loss was still falling.
     before, last = fitted.hist[-2 * _WINDOW :].reshape(2, -1)
@@ -61,19 +60,18 @@ def pathfinder(model: Model, settings: Settings) -> Fit:
             ) from None
         writing = model.to_pymc()
         # The paths run one after another: in other processes, they would need the caller's main guard.
-        serial = (
-            {"parallel": False}
-            if "parallel" in signature(fit_pathfinder).parameters
-            else {"concurrent": None}
-        )
+        newer = "parallel" in signature(fit_pathfinder).parameters
+        serial = {"parallel": False} if newer else {"concurrent": None}
+        seed = _seed(settings, "pathfinder")
         try:
-            found = fit_pathfinder(
-                model=writing.model, random_seed=_seed(settings, "pathfinder"), progressbar=False, **serial
-            )
+            found = fit_pathfinder(model=writing.model, random_seed=seed, progressbar=False, **serial)
+        except TypeError:
+            if not graphs.has_dims(writing.model.basic_RVs):
+                raise
+            raise NotApplicable("pymc-extras' Pathfinder cannot run a model written with pymc.dims") from None
         except (ValueError, RuntimeError) as error:
-            raise ComputationError(
-                f"Pathfinder failed ({str(error).splitlines()[0]}). Try --standardize."
-            ) from None
+            cause = str(error).splitlines()[0]
+            raise ComputationError(f"Pathfinder failed ({cause}). Try --standardize.") from None
         points = _unconstrain(writing, found["posterior"])
     return Fit(Draws.unweighted(points))
 
@@ -85,15 +83,10 @@ def _seed(settings: Settings, purpose: str) -> int:
 def _unconstrain(writing: Writing, posterior: Any) -> Array:
     """θ, from draws of the free variables on their own scales."""
     import pytensor
-    from pytensor.graph.replace import clone_replace
 
-    variables, values = writing.model.free_RVs, []
-    for variable in variables:
-        transform = writing.model.rvs_to_transforms[variable]
-        values.append(variable if transform is None else transform.forward(variable, *variable.owner.inputs))
-    natural = [variable.type() for variable in variables]
-    values = clone_replace(values, dict(zip(variables, natural, strict=True)))
-    forward = pytensor.function(natural, values, mode="FAST_COMPILE", on_unused_input="ignore")
+    variables = writing.model.free_RVs
+    values = [graphs.unconstrained(writing.model, variable) for variable in variables]
+    forward = pytensor.function(variables, values, mode="FAST_COMPILE", on_unused_input="ignore")
     arrays = [posterior[variable.name].to_numpy() for variable in variables]
     draws = zip(*(array.reshape(-1, *array.shape[2:]) for array in arrays), strict=True)
     flat = np.array([np.concatenate([np.ravel(part) for part in forward(*draw)]) for draw in draws])

@@ -4,6 +4,7 @@ import runpy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,8 @@ from bayeslin.core.fit import Fit, Settings
 from bayeslin.grading.missing_mass import missing_mass
 from bayeslin.methods.importance.sampler import importance
 from bayeslin.methods.modes import search as modes
-from bayeslin.methods.modes.coverage import survey
-from bayeslin.methods.nuts.second_opinion import second_opinion
+from bayeslin.methods.modes.coverage import Coverage
+from bayeslin.methods.nuts.second_opinion import _disagreement, second_opinion
 from bayeslin.numerics.roots import DenseRoot
 from bayeslin.posteriors.draws import Draws
 from bayeslin.posteriors.gaussian import Gaussian
@@ -50,6 +51,7 @@ def codes(result):
         "dollars: t(3), t = 20 and 3",
         "GLMs: Poisson 0",
         "PyMC: Cauchy location, three clusters",
+        "PyMC: a shoulder at 3.5",
     ],
 )
 def test_check_weights_every_part_by_its_mass(name):
@@ -63,20 +65,29 @@ def test_check_weights_every_part_by_its_mass(name):
 
 def test_chains_that_stay_in_one_mode_are_doubted_and_fair_draws_are_not():
     target = target_of([14, 0.5, 9.3])
-    surveyed = survey(target)
+    coverage = Coverage(target)
     rng = np.random.default_rng(0)
-    fair = importance(target, Settings(seed=2), surveyed).posterior.draw(rng, 2000)
-    assert second_opinion(target, surveyed, Draws.unweighted(fair, 4), True, SETTINGS) == ((), {})
-    stuck = Draws.unweighted(surveyed.modes[0].draw(rng, 2000), 4)
-    (doubt,), advice = second_opinion(target, surveyed, stuck, True, SETTINGS)
+    fair = importance(target, Settings(seed=2), coverage).posterior.draw(rng, 2000)
+    assert second_opinion(target, coverage, Draws.unweighted(fair, 4), True, SETTINGS) == ((), {})
+    stuck = Draws.unweighted(coverage.modes[0].draw(rng, 2000), 4)
+    (doubt,), advice = second_opinion(target, coverage, stuck, True, SETTINGS)
     assert "of x2" in doubt and "Run check" in advice["remedy"]
+
+
+def test_the_chains_own_noise_does_not_excuse_a_wrong_sd():
+    def summary(sd, error):
+        values = np.array([[0.0], [sd], [-2.0], [2.0]])
+        return SimpleNamespace(values=values, errors=np.full((4, 1), error), spread=np.array([sd]))
+
+    assert "the sd of t" in _disagreement(summary(0.85, 0.2), summary(1.0, 0.005), ("t",))[0]
+    assert not _disagreement(summary(0.93, 0.2), summary(1.0, 0.005), ("t",))
 
 
 def test_more_modes_than_can_be_listed_give_no_trusted_answer(monkeypatch):
     monkeypatch.setattr(modes, "_MOST_SUBSETS", 64)
-    surveyed = survey(target_of([9.4] * 12))
-    assert "more separate modes" in surveyed.doubts[0]
-    assert "normal or Laplace priors" in surveyed.diagnostics(trusted=False)["remedy"]
+    coverage = Coverage(target_of([9.4] * 12))
+    assert "more separate modes" in coverage.doubts[0]
+    assert "normal or Laplace priors" in coverage.diagnostics(trusted=False)["remedy"]
 
 
 def test_the_few_torn_coefficients_are_found_among_many():
@@ -84,6 +95,14 @@ def test_the_few_torn_coefficients_are_found_among_many():
     released = {tuple(mode.mean[-2:] > 4) for mode in found.modes}
     assert len(released) == len(found.modes) == 4
     assert not found.complete and not found.overflowed
+
+
+def test_a_shoulder_is_weighed_without_waiting_for_ep(monkeypatch):
+    monkeypatch.setattr("bayeslin.methods.importance.sampler.best_posterior", None)
+    x, y = SCRIPT["with_estimates"]([-11.1, -7.8], 12, 0.8)
+    problem = SCRIPT["regression"]("", "", x, y, 7, 0.0176, family="gaussian")
+    reference = problem.run(partial(bayeslin.check, methods="laplace"), seed=1).to_dict()["reference"]
+    assert reference["trusted"] and SCRIPT["error"](reference, problem.truth()) < 0.05
 
 
 def test_a_kink_elsewhere_does_not_stop_the_search():
@@ -100,11 +119,11 @@ def test_laplace_warns_of_modes_that_matter(estimate, warned):
 
 
 def test_plain_models_are_not_searched(monkeypatch):
-    monkeypatch.setattr(modes._Search, "over_subsets", None)
+    monkeypatch.setattr(modes, "softened_modes", None)
     pima = model_of("type ~ .", bayeslin.dataset("pima"), prior="student_t(7, 0, 2.5)", standardize=True)
     for model in (case("logistic"), case("default"), case("logistic-lasso"), case("softmax"), pima):
-        surveyed = survey(model.target)
-        assert surveyed.plain and surveyed.found.complete and not surveyed.notes
+        coverage = Coverage(model.target)
+        assert coverage.plain and coverage.search.complete and not coverage.notes
 
 
 @pytest.mark.parametrize(

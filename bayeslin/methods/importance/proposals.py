@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Generic, TypeVar
 
 import numpy as np
 from scipy.special import gammaln, logsumexp, softmax
@@ -12,6 +13,8 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.roots import DenseRoot
 from bayeslin.posteriors.gaussian import Gaussian
 
+Part = TypeVar("Part", bound=Posterior)
+
 
 @dataclass(frozen=True, eq=False)
 class Student(Posterior):
@@ -21,21 +24,22 @@ class Student(Posterior):
     df: float
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
-        z = rng.standard_normal((size, len(self.shape.mean))) * np.sqrt(
-            self.df / rng.chisquare(self.df, (size, 1))
+        z = rng.standard_normal((size, len(self.shape.mean)))
+        return self.shape.mean + self.shape.root.apply(
+            z * np.sqrt(self.df / rng.chisquare(self.df, (size, 1)))
         )
-        return self.shape.mean + self.shape.root.apply(z)
 
     def log_density(self, points: Array) -> Array:
-        size, df = points.shape[1], self.df
+        size = points.shape[1]
+        df = self.df
         distance = np.square(self.shape.root.whiten(points - self.shape.mean)).sum(axis=1)
         constant = gammaln((df + size) / 2) - gammaln(df / 2) - size / 2 * np.log(df * np.pi)
         return constant - self.shape.root.log_det - (df + size) / 2 * np.log1p(distance / df)
 
     def gradient(self, points: Array) -> Array:
         z = self.shape.root.whiten(points - self.shape.mean)
-        pull = -(self.df + z.shape[1]) / (self.df + np.square(z).sum(axis=1, keepdims=True))
-        return (pull * z) @ self._whitening
+        factor = -(self.df + z.shape[1]) / (self.df + np.square(z).sum(axis=1, keepdims=True))
+        return (factor * z) @ self._whitening
 
     @cached_property
     def _whitening(self) -> Array:
@@ -43,42 +47,36 @@ class Student(Posterior):
 
     def matched(self, points: Array, smoothed: Smoothed) -> "Student":
         """Moved towards the weighted draws' moments, as far as their number can be believed."""
-        z, size = self.shape.root.whiten(points - self.shape.mean), points.shape[1]
+        z = self.shape.root.whiten(points - self.shape.mean)
+        size = points.shape[1]
         mean = smoothed.weights @ z
         cov = ((z - mean).T * smoothed.weights) @ (z - mean)
-        belief = smoothed.ess / (smoothed.ess + np.array([size, size**2]))
-        cov = belief[1] * cov + (1 - belief[1]) * np.eye(size) * (
-            belief[0] * np.trace(cov) / size + 1 - belief[0]
-        )
+        # A mean or a width takes about d draws to estimate, and a whole covariance about d².
+        belief, full_belief = smoothed.ess / (smoothed.ess + np.array([size, size**2]))
+        variance = belief * np.trace(cov) / size + 1 - belief
+        cov = full_belief * cov + (1 - full_belief) * np.eye(size) * variance
         scale = DenseRoot(self.shape.root.apply(np.linalg.cholesky(cov).T).T)
-        return Student(Gaussian(self.shape.mean + self.shape.root.apply(belief[0] * mean), scale), self.df)
+        return Student(Gaussian(self.shape.mean + self.shape.root.apply(belief * mean), scale), self.df)
 
 
 @dataclass(frozen=True, eq=False)
-class Blend(Posterior):
+class Blend(Posterior, Generic[Part]):
     """A mixture. One heavy-tailed part bounds the weights wherever the others are too thin."""
 
-    parts: tuple[Posterior, ...]
+    parts: tuple[Part, ...]
     shares: Array
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         # Each part gets its share to within one draw, so chance does not decide the modes' weights.
         ends = np.floor(size * np.cumsum(self.shares)[:-1] + rng.random()).astype(int)
         sizes = np.diff(np.minimum(ends, size), prepend=0, append=size)
-        return np.vstack(
-            [part.draw(rng, count) for part, count in zip(self.parts, sizes, strict=True) if count]
-        )
+        return np.vstack([part.draw(rng, n) for part, n in zip(self.parts, sizes, strict=True) if n])
 
     def log_density(self, points: Array) -> Array:
         with np.errstate(all="ignore"):
             logs = np.array([part.log_density(points) for part in self.parts])
         return logsumexp(np.where(np.isnan(logs), -np.inf, logs), b=self.shares[:, None], axis=0)
 
-    def gradient(self, points: Array) -> Array:
-        """Only for a blend of Students."""
-        parts = [part for part in self.parts if isinstance(part, Student)]
-        shares = softmax([part.log_density(points) for part in parts] + np.log(self.shares)[:, None], axis=0)
-        return np.sum(
-            [share[:, None] * part.gradient(points) for share, part in zip(shares, parts, strict=True)],
-            axis=0,
-        )
+    def gradient(self: "Blend[Student]", points: Array) -> Array:
+        logs = [part.log_density(points) for part in self.parts] + np.log(self.shares)[:, None]
+        return np.einsum("km,kmd->md", softmax(logs, axis=0), [part.gradient(points) for part in self.parts])

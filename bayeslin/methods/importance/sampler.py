@@ -5,8 +5,9 @@ matching moments to a pilot run, heavier tails, and last tempering. The draws th
 after all adapting, so their weights are honest.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -17,16 +18,19 @@ from bayeslin.core.posterior import Posterior
 from bayeslin.core.target import Target
 from bayeslin.core.weights import Smoothed, khat_limit, smooth
 from bayeslin.methods.best import as_gaussian, best_posterior
-from bayeslin.methods.importance.guards import Guard, guards_for
+from bayeslin.methods.importance.guards import guards_for
 from bayeslin.methods.importance.proposals import Blend, Student
 from bayeslin.methods.importance.tempering import LEAPFROGS, anneal
-from bayeslin.methods.modes.coverage import Survey, survey
+from bayeslin.methods.modes.coverage import Coverage
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.draws import Draws
 
 LEAST_ESS = 2000
 """Here the 2.5% point of a normal has an error of 0.06 sd: a quarter of what `good` allows."""
 _PILOT = 2000
+_EFFICIENT = 0.5
+"""The ESS per draw at which tuning stops."""
+_MOST_MATCHINGS = 6
 _MOST_CELLS = 20_000_000
 _MOST_WORK = 2e10
 """Factor evaluations that tempering may spend: a few minutes."""
@@ -52,31 +56,30 @@ class _Sample:
 
     @property
     def doubts(self) -> tuple[str, ...]:
-        limit, ess = khat_limit(len(self.points)), self.smoothed.ess
+        limit = khat_limit(len(self.points))
+        ess = self.smoothed.ess
         heavy = [f"k-hat is {self.khat:.2f}, above {limit:.2f}"] if not self.khat < limit else []
         few = [f"the ESS is {ess:,.0f}, below {LEAST_ESS:,}"] if ess < LEAST_ESS else []
         return (*heavy, *few)
 
 
-def importance(target: Target, settings: Settings, surveyed: Survey | None = None) -> Fit:
+def importance(target: Target, settings: Settings, coverage: Coverage | None = None) -> Fit:
     if target.dimension > MOST_PARAMETERS:
         raise NotApplicable(f"importance sampling is limited to {MOST_PARAMETERS:,} parameters")
     wanted = max(settings.ess, 1.25 * LEAST_ESS)
-    surveyed = surveyed or survey(target)
+    coverage = coverage or Coverage(target)
     best = None
-    for sample in _attempts(target, surveyed, wanted, settings):
-        best = (
-            sample
-            if best is None
-            else min(best, sample, key=lambda s: (bool(s.doubts), s.smoothed.ess < wanted / 2, s.khat))
+    for sample in _attempts(target, coverage, wanted, settings):
+        best = min(
+            best or sample, sample, key=lambda s: (bool(s.doubts), s.smoothed.ess < wanted / 2, s.khat)
         )
         if not best.doubts and best.khat < _COMFORTABLE_KHAT and best.smoothed.ess >= wanted:
             break
     assert best is not None
-    draws, count = Draws(best.points, best.smoothed.weights), len(best.points)
-    doubts = best.doubts + surveyed.doubts
+    count = len(best.points)
+    doubts = best.doubts + coverage.doubts
     return Fit(
-        draws,
+        Draws(best.points, best.smoothed.weights),
         float(logsumexp(best.log_weights) - np.log(count)),
         log_evidence_se=float(np.sqrt(max(np.square(softmax(best.log_weights)).sum() - 1 / count, 0))),
         converged=not doubts,
@@ -86,22 +89,24 @@ def importance(target: Target, settings: Settings, surveyed: Survey | None = Non
             "ess_min": best.smoothed.ess,
             "draws": count,
             "adaptation": best.stage,
-            **surveyed.diagnostics(trusted=not doubts),
+            **coverage.diagnostics(trusted=not doubts),
         },
-        notes=surveyed.notes,
+        notes=coverage.notes,
         doubts=doubts,
         log_ratios=best.log_weights,
     )
 
 
-def _attempts(target: Target, surveyed: Survey, wanted: float, settings: Settings) -> Iterator[_Sample]:
+def _attempts(target: Target, coverage: Coverage, wanted: float, settings: Settings) -> Iterator[_Sample]:
+    """Samples that cost more and more, until the caller is content."""
     rng = settings.rng("importance")
-    # EP seldom settles where heavy tails make separate modes, and takes long to give up.
-    torn = surveyed.split and surveyed.found.contest is not None
-    approximation = surveyed.modes[0] if torn else best_posterior(target)
-    shape, most = as_gaussian(approximation, target), min(40 * int(wanted), _MOST_CELLS // target.dimension)
-    guards = guards_for(target, surveyed, rng)
-    others: list[Guard] = [*guards]
+    # EP seldom settles where heavy tails make modes or shoulders, and can take minutes to give up.
+    contested = not coverage.plain and coverage.search.contest is not None
+    approximation = coverage.modes[0] if contested else best_posterior(target)
+    shape = as_gaussian(approximation, target)
+    most = min(40 * int(wanted), _MOST_CELLS // target.dimension)
+    guards = guards_for(target, coverage, rng)
+    others: list[tuple[Posterior, float]] = [*guards]
     # A mixture over a hyperparameter has a shape that no Student-t copy of it has.
     if (
         approximation
@@ -109,40 +114,45 @@ def _attempts(target: Target, surveyed: Survey, wanted: float, settings: Setting
         and approximation.log_density(shape.mean[None]) is not None
     ):
         others.append((approximation, 1.0))
+
+    def direct(student: Student, size: int, stage: str) -> _Sample:
+        proposal = _blend(student, others)
+        points = proposal.draw(rng, size)
+        return _weigh(target, stage, points, target.log_density(points) - proposal.log_density(points))
+
     # In many dimensions a few degrees of freedom would put most draws at the wrong radius.
-    for df, stage in ((4 + target.dimension / 2, "heavier tails"), (2.5, "much heavier tails")):
+    usual_df = 4 + target.dimension / 2
+    for df, stage in ((usual_df, "heavier tails"), (2.5, "much heavier tails")):
         settings.progress(f"Importance sampling with {stage}")
-        student, pilot = _match_moments(target, Student(shape, df), others, stage, rng)
-        if surveyed.doubts:
+        student = Student(shape, df)
+        pilot = direct(student, _PILOT, stage)
+        for _ in range(_MOST_MATCHINGS):
+            if pilot.efficiency > _EFFICIENT:
+                break
+            moved = student.matched(pilot.points, pilot.smoothed)
+            trial = direct(moved, _PILOT, f"{stage} and moment matching")
+            if trial.efficiency < pilot.efficiency:
+                break
+            student, pilot = moved, trial
+        if coverage.doubts:
             # No amount of work could make it trusted.
             yield pilot
             return
         shape = student.shape
         if wanted / pilot.efficiency < most / 2:
-            proposal = _blend(student, others)
-            sample = _direct(target, proposal, int(1.1 * wanted / pilot.efficiency), pilot.stage, rng)
+            sample = direct(student, int(1.1 * wanted / pilot.efficiency), pilot.stage)
             if sample.smoothed.ess < wanted and sample.smoothed.usable:
-                sample = _direct(
-                    target, proposal, min(int(1.3 * wanted / sample.efficiency), most), pilot.stage, rng
-                )
+                sample = direct(student, min(int(1.3 * wanted / sample.efficiency), most), pilot.stage)
             yield sample
-    yield from _tempered(
-        target, Student(shape, 4 + target.dimension / 2), guards, wanted, most, settings, rng
-    )
+    yield from _tempered(target, Student(shape, usual_df), guards, wanted, most, settings, rng)
 
 
-def _blend(student: Student, others: list[Guard]) -> Student | Blend:
+def _blend(student: Student, others: Sequence[tuple[Posterior, float]]) -> Student | Blend[Any]:
     if not others:
         return student
     parts, weights = zip(*others, strict=True)
-    return Blend(
-        (student, *parts), np.append(_OWN_SHARE, (1 - _OWN_SHARE) * np.array(weights) / sum(weights))
-    )
-
-
-def _direct(target: Target, proposal: Posterior, size: int, stage: str, rng: np.random.Generator) -> _Sample:
-    points = proposal.draw(rng, size)
-    return _weigh(target, stage, points, target.log_density(points) - proposal.log_density(points))
+    shares = (1 - _OWN_SHARE) * np.array(weights) / sum(weights)
+    return Blend((student, *parts), np.append(_OWN_SHARE, shares))
 
 
 def _weigh(target: Target, stage: str, points: Array, log_weights: Array) -> _Sample:
@@ -156,32 +166,15 @@ def _weigh(target: Target, stage: str, points: Array, log_weights: Array) -> _Sa
             values = target.parameters.constrain(points)
             values = values[:, np.broadcast_to(target.tails, values.shape[1]) > 2]
             squares = np.square(values - smoothed.weights @ values)
-            largest = np.nan_to_num(squares / (smoothed.weights @ squares), posinf=1e300).max(
-                axis=1, initial=0
-            )
-        khat = max(khat, smooth(log_weights + np.log1p(largest)).khat)
+            ratios = np.nan_to_num(squares / (smoothed.weights @ squares), posinf=1e300)
+        khat = max(khat, smooth(log_weights + np.log1p(ratios.max(axis=1, initial=0))).khat)
     return _Sample(stage, points, log_weights, smoothed, khat)
-
-
-def _match_moments(
-    target: Target, student: Student, others: list[Guard], stage: str, rng: np.random.Generator
-) -> tuple[Student, _Sample]:
-    pilot = _direct(target, _blend(student, others), _PILOT, stage, rng)
-    for _ in range(6):
-        if pilot.efficiency > 0.5:
-            break
-        moved = student.matched(pilot.points, pilot.smoothed)
-        trial = _direct(target, _blend(moved, others), _PILOT, f"{stage} and moment matching", rng)
-        if trial.efficiency < pilot.efficiency:
-            break
-        student, pilot = moved, trial
-    return student, pilot
 
 
 def _tempered(
     target: Target,
     student: Student,
-    guards: list[Guard],
+    guards: list[tuple[Student, float]],
     wanted: float,
     most: int,
     settings: Settings,
@@ -190,14 +183,21 @@ def _tempered(
     """Pilot runs tune the step, the proposal and the number of stages; then longer and longer real ones."""
     cost = target.cost + max(20, 5 * len(guards)) * target.dimension
     affordable = _MOST_WORK / ((LEAPFROGS + 1) * cost)
-    stages, step = 4, 0.8 * target.dimension**-0.25
+    stages = 4
+    step = 0.8 * target.dimension**-0.25
+
+    def run(size: int) -> tuple[_Sample, float]:
+        *weighted, acceptance = anneal(
+            target, _blend(student, guards), student.shape, stages, step, size, rng
+        )
+        return _weigh(target, f"tempering in {stages} stages", *weighted), acceptance
+
     while True:
         settings.progress(f"Tuning importance sampling with {stages} tempering stages")
-        run = anneal(target, _blend(student, guards), student.shape, stages, step, _PILOT // 2, rng)
-        pilot = _weigh(target, "tempering", run.points, run.log_weights)
-        step *= np.exp(2 * (run.acceptance - 0.7))
+        pilot, acceptance = run(_PILOT // 2)
+        step *= np.exp(2 * (acceptance - 0.7))
         student = student.matched(pilot.points, pilot.smoothed)
-        if pilot.efficiency > 0.5 or stages >= 256 or 2 * stages * 4 * LEAST_ESS > affordable:
+        if pilot.efficiency > _EFFICIENT or stages >= 256 or 2 * stages * 4 * LEAST_ESS > affordable:
             break
         stages *= 2
     for _ in range(2):
@@ -205,9 +205,9 @@ def _tempered(
             max(min(1.3 * wanted / pilot.efficiency, 4 * wanted, most, affordable / stages), _PILOT + 1)
         )
         settings.progress(f"Importance sampling: {size:,} draws through {stages} tempering stages")
-        run = anneal(target, _blend(student, guards), student.shape, stages, step, size, rng)
-        sample = _weigh(target, f"tempering in {stages} stages", run.points, run.log_weights)
+        sample, _ = run(size)
         yield sample
-        student, stages = student.matched(sample.points, sample.smoothed), 4 * stages
+        student = student.matched(sample.points, sample.smoothed)
+        stages *= 4
         if not sample.doubts or stages > 512 or stages * 2 * LEAST_ESS > affordable:
             return

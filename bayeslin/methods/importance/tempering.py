@@ -4,8 +4,6 @@ Each particle passes alone through the densities q^(1−β) p^β, taking one Ham
 Nothing is resampled, so the particles stay independent, and k-hat and the ESS mean what they say.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayeslin.core.target import Target
@@ -16,24 +14,18 @@ from bayeslin.posteriors.gaussian import Gaussian
 LEAPFROGS = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Annealed:
-    points: Array
-    log_weights: Array
-    acceptance: float
-
-
 def anneal(
     target: Target,
-    proposal: Student | Blend,
+    proposal: Student | Blend[Student],
     shape: Gaussian,
     stages: int,
     step: float,
     size: int,
     rng: np.random.Generator,
-) -> Annealed:
-    """Moves in z = S⁻¹(θ − m), whitened by `shape`, where one step size suits every direction."""
-    mean, scale = shape.mean, shape.root
+) -> tuple[Array, Array, float]:
+    """The points, their log weights and the acceptance rate. Moves are whitened by `shape`."""
+    mean = shape.mean
+    scale = shape.root
 
     def logs(z: Array) -> Array:
         points = mean + scale.apply(z)
@@ -44,7 +36,10 @@ def anneal(
         return np.nan_to_num([scale.apply_transpose(each.gradient(points)) for each in (proposal, target)])
 
     z = scale.whiten(proposal.draw(rng, size) - mean)
-    here, gradient, log_weights, accepted = logs(z), slopes(z), np.zeros(size), 0.0
+    here = logs(z)
+    gradient = slopes(z)
+    log_weights = np.zeros(size)
+    accepted = 0.0
     # Stages crowd at both ends, where one density's tails meet the other's.
     betas = np.sin(np.linspace(0, np.pi / 2, stages + 1)) ** 2
     for before, beta in zip(betas[:-1], betas[1:], strict=True):
@@ -52,16 +47,16 @@ def anneal(
         # Each particle has a step of its own: walls need short ones and tails long ones.
         steps = step * np.exp(rng.uniform(-1, 0.7, (size, 1)))
         momentum = rng.standard_normal(z.shape)
-        moved, pushed, pull = z, momentum, gradient
+        moved, pushed, force = z, momentum, gradient
         with np.errstate(all="ignore"):
             for _ in range(LEAPFROGS):
-                pushed = pushed + steps / 2 * ((1 - beta) * pull[0] + beta * pull[1])
+                pushed = pushed + steps / 2 * ((1 - beta) * force[0] + beta * force[1])
                 moved = np.clip(np.nan_to_num(moved + steps * pushed), -1e100, 1e100)
-                pull = slopes(moved)
-                pushed = pushed + steps / 2 * ((1 - beta) * pull[0] + beta * pull[1])
+                force = slopes(moved)
+                pushed = pushed + steps / 2 * ((1 - beta) * force[0] + beta * force[1])
             there = logs(moved)
             gain = np.array([1 - beta, beta]) @ (there - here) + (momentum**2 - pushed**2).sum(axis=1) / 2
         keep = np.log(rng.random(size)) < gain
-        z[keep], gradient[:, keep], here[:, keep] = moved[keep], pull[:, keep], there[:, keep]
+        z[keep], gradient[:, keep], here[:, keep] = moved[keep], force[:, keep], there[:, keep]
         accepted += keep.mean() / stages
-    return Annealed(mean + scale.apply(z), log_weights, accepted)
+    return mean + scale.apply(z), log_weights, accepted

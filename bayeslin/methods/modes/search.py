@@ -5,8 +5,8 @@ subset of coefficients. A density with no known structure is climbed from draws 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import combinations, product
+from contextlib import suppress
+from itertools import combinations, compress, product
 
 import numpy as np
 from scipy.special import softmax
@@ -25,6 +25,8 @@ _MOST_SUBSETS = 256
 _MOST_WORK = 1e9
 """For all subsets together, in multiplications of one Hessian each."""
 _MOST_STEPS = 50
+_LATE_MASS = 0.02
+"""If the later half of a search finds this much, there is probably more."""
 _SAME_MODE = 0.1
 _SAME_BASIN = 0.7
 """Both in sds of a known mode."""
@@ -34,23 +36,8 @@ _DEEP_VALLEY = 3.0
 """How far the log density must fall between two modes to keep a sampler from crossing freely."""
 
 
-@dataclass(frozen=True, eq=False)
-class Modes:
-    modes: list[Mode]
-    """Those that matter, heaviest first."""
-    complete: bool
-    """Whether every kind of mode that the model can have was looked for."""
-    overflowed: bool
-    """Whether the search stopped while it was still finding separate modes that matter."""
-    contest: Contest | None
-
-    @property
-    def shares(self) -> Array:
-        return softmax([mode.log_evidence for mode in self.modes])
-
-    @property
-    def influence(self) -> Array:
-        return influence(self.modes, self.shares)
+def shares_of(modes: Sequence[Mode]) -> Array:
+    return softmax([mode.log_evidence for mode in modes])
 
 
 def influence(parts: Sequence[Gaussian], shares: Array) -> Array:
@@ -65,9 +52,9 @@ def influence(parts: Sequence[Gaussian], shares: Array) -> Array:
     return shares * np.maximum((squares / (shares @ squares)).max(axis=1), 1)
 
 
-def find_modes(target: Target, peaks: Sequence[Maximum] | None = None) -> Modes:
+def find_modes(target: Target, peaks: Sequence[Maximum] | None = None) -> "ModeSearch":
     """`peaks` are those above the target's own starts, if they have been climbed."""
-    search = _Search(target)
+    search = ModeSearch(target)
     with np.errstate(all="ignore"):
         if peaks is None:
             for start in target.starts():
@@ -80,15 +67,13 @@ def find_modes(target: Target, peaks: Sequence[Maximum] | None = None) -> Modes:
                 search.climb_from(one.mean + part * (other.mean - one.mean))
         if not target.structured:
             search.from_prior()
-            return Modes(search.that_matter(), False, search.overflowed, None)
-        if target.heavy_priors(np.zeros(target.dimension)) is None:
-            return Modes(search.that_matter(), True, False, None)
-        budget = int(min(_MOST_SUBSETS, _MOST_WORK / (target.cost + target.dimension) / target.dimension**2))
-        if budget < 1:
-            return Modes(search.that_matter(), False, False, None)
-        contest = find_contest(target)
-        complete = contest is None or search.over_subsets(contest, budget)
-        return Modes(search.that_matter(), complete, search.overflowed, contest)
+        elif target.heavy_priors(np.zeros(target.dimension)) is not None:
+            search.over_subsets()
+    return search
+
+
+def hessian_cost(target: Target) -> int:
+    return (target.cost + target.dimension) * target.dimension**2
 
 
 def separated(target: Target, one: Mode, other: Mode) -> bool:
@@ -97,18 +82,26 @@ def separated(target: Target, one: Mode, other: Mode) -> bool:
     return bool(heights.min() < min(heights[0], heights[-1]) - _DEEP_VALLEY)
 
 
-class _Search:
+class ModeSearch:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.found: list[Mode] = []
+        self.contest: Contest | None = None
+        self.complete = target.structured
+        """Whether every kind of mode that the model can have was looked for."""
         self.overflowed = False
+        """Whether the search stopped while it was still finding separate modes that matter."""
 
-    def that_matter(self) -> list[Mode]:
-        if not self.found:
-            return []
+    @property
+    def modes(self) -> list[Mode]:
+        """Those that matter, heaviest first."""
         ordered = sorted(self.found, key=lambda mode: -mode.log_evidence)
-        weights = influence(ordered, softmax([mode.log_evidence for mode in ordered]))
-        return [mode for mode, weight in zip(ordered, weights, strict=True) if weight > NEGLIGIBLE]
+        return list(compress(ordered, influence(ordered, shares_of(ordered)) > NEGLIGIBLE)) if ordered else []
+
+    @property
+    def influence(self) -> Array:
+        modes = self.modes
+        return influence(modes, shares_of(modes))
 
     def near_known(self, point: Array, sds: float) -> bool:
         return any(np.linalg.norm(mode.root.whiten(point - mode.mean)) < sds for mode in self.found)
@@ -116,17 +109,13 @@ class _Search:
     def record(self, peaks: Sequence[Maximum]) -> bool:
         """Keep the new modes. False if no peak was a mode, new or not."""
         reached = False
+        verify = self.target.log_density if self.target.differenced else None
         for peak in peaks:
-            if not np.isfinite(peak.value):
-                continue
-            if self.near_known(peak.point, _SAME_MODE):
-                reached = True
-                continue
-            try:
-                self.found.append(mode_at(peak, self.target.log_density if self.target.differenced else None))
-            except NotApplicable:
-                continue
-            reached = True
+            if np.isfinite(peak.value):
+                with suppress(NotApplicable):
+                    if not self.near_known(peak.point, _SAME_MODE):
+                        self.found.append(mode_at(peak, verify))
+                    reached = True
         return reached
 
     def climb_from(self, start: Array, steps: int = _MOST_STEPS) -> bool:
@@ -138,14 +127,20 @@ class _Search:
             self.found.append(rough_mode(self.target, point))
         return True
 
-    def over_subsets(self, contest: Contest, budget: int) -> bool:
-        """Try every subset if the budget allows, and otherwise the likeliest. True if it did."""
+    def over_subsets(self) -> None:
+        """Try every subset if the budget allows, and otherwise the likeliest."""
+        budget = int(min(_MOST_SUBSETS, _MOST_WORK / hessian_cost(self.target)))
+        if budget < 1:
+            self.complete = False
+            return
+        self.contest = contest = find_contest(self.target)
+        if contest is None:
+            return
         size = len(contest.axes)
-        complete = 2**size <= budget
-        subsets = product((False, True), repeat=size) if complete else self._neighbours(contest)
+        self.complete = 2**size <= budget
         tried: set[tuple[bool, ...]] = set()
         known_early = self.found[:]
-        for subset in subsets:
+        for subset in product((False, True), repeat=size) if self.complete else self._neighbours(contest):
             if subset in tried:
                 continue
             if len(tried) == budget:
@@ -156,7 +151,6 @@ class _Search:
             tried.add(subset)
             for start in softened_modes(self.target, contest.widths(np.array(subset))):
                 self.climb_from(start.mean)
-        return complete
 
     def _neighbours(self, contest: Contest) -> Iterator[tuple[bool, ...]]:
         """Subsets one step from the extremes and from each mode that matters, heaviest first."""
@@ -167,7 +161,7 @@ class _Search:
         visited: list[Mode] = []
         extremes = [*flips, *~flips]
         while True:
-            waiting = [mode for mode in self.that_matter() if mode not in visited]
+            waiting = [mode for mode in self.modes if mode not in visited]
             if waiting:
                 visited.append(waiting[0])
                 released = contest.released(self.target, waiting[0].mean)
@@ -180,17 +174,15 @@ class _Search:
 
     def _still_finding(self, known_early: list[Mode]) -> bool:
         """Whether the later half of a search found mass that a sampler would not have reached by itself."""
-        modes = self.that_matter()
+        modes = self.modes
         if len(modes) < 2:
             return False
-        weights = influence(modes, softmax([mode.log_evidence for mode in modes]))
         late = 0.0
-        for mode, weight in zip(modes, weights, strict=True):
-            if mode not in known_early:
-                others = (other for other in modes[:8] if other is not mode)
-                if all(separated(self.target, mode, other) for other in others):
-                    late += weight
-        return late > 0.02
+        for mode, weight in zip(modes, self.influence, strict=True):
+            others = (other for other in modes[:8] if other is not mode)
+            if mode not in known_early and all(separated(self.target, mode, other) for other in others):
+                late += weight
+        return late > _LATE_MASS
 
     def from_prior(self) -> None:
         points = self.target.prior_points(np.random.default_rng(0), 8 * _PRIOR_STARTS)
@@ -209,16 +201,13 @@ class _Search:
                 known_early = self.found[:]
             # Newton's method differences the gradient, which is dear, so it only finishes the climb.
             point = self._ascend(start, shape)
-            if self._promising(point) and not self.climb_from(point, steps=20):
+            # A point far below the known modes is one where the climb stalled, or one of no mass.
+            heights = self.target.log_density(np.array([point, *(mode.mean for mode in self.found)]))
+            if heights[0] > heights.max() - 50 - 5 * len(point) and not self.climb_from(point, steps=20):
                 failures += 1
                 if failures == _MOST_FAILURES:
                     break
         self.overflowed = self._still_finding(known_early)
-
-    def _promising(self, point: Array) -> bool:
-        """A point far below the known modes is one where the climb stalled, or one of no mass."""
-        heights = self.target.log_density(np.array([point, *(mode.mean for mode in self.found)]))
-        return bool(heights[0] > heights.max() - 50 - 5 * len(point))
 
     def _ascend(self, start: Array, shape: Gaussian) -> Array:
         """By L-BFGS, in coordinates whitened by `shape`."""

@@ -29,8 +29,6 @@ class Contest:
 
     axes: Array
     df: Array
-    among_heavy: Array
-    """Their places among the target's heavy priors."""
     wide: Array
     """(dimension,): the widths that release every heavy-tailed prior, and leave the others be."""
 
@@ -40,8 +38,8 @@ class Contest:
         return widths
 
     def released(self, target: Target, point: Array) -> Array:
-        """Whether each coefficient is out where its prior's pull weakens with distance."""
-        return np.abs(_standardised(target, point)[self.among_heavy]) > np.sqrt(self.df)
+        """Whether each coefficient is out where its prior's log density curves upwards: z² > df."""
+        return widths_at(target, point)[self.axes] ** 2 > 2 * self.df / (self.df + 1)
 
 
 def find_contest(target: Target) -> Contest | None:
@@ -66,15 +64,16 @@ def find_contest(target: Target) -> Contest | None:
             ratios.append(np.full(len(priors.axes), np.inf))
     assert priors is not None
     chosen = np.flatnonzero(np.max(ratios, axis=0) > _CONTESTED)
-    return Contest(priors.axes[chosen], priors.df[chosen], chosen, wide) if len(chosen) else None
+    return Contest(priors.axes[chosen], priors.df[chosen], wide) if len(chosen) else None
 
 
 def widths_at(target: Target, point: Array) -> Array:
-    """Those of the normal priors that pull on this point as hard as the heavy-tailed ones do."""
+    """Those of the normal priors whose slope at this point is that of the heavy-tailed ones."""
     priors = target.heavy_priors(point)
     assert priors is not None
     widths = np.ones(target.dimension)
-    widths[priors.axes] = np.sqrt((priors.df + _standardised(target, point) ** 2) / (priors.df + 1))
+    z = (point[priors.axes] - priors.location) / priors.scale
+    widths[priors.axes] = np.sqrt((priors.df + z**2) / (priors.df + 1))
     return widths
 
 
@@ -87,9 +86,3 @@ def softened_modes(target: Target, widths: Array, start: Array | None = None) ->
         if peak.converged and peak.root is not None and np.isfinite(peak.value):
             found.append(mode_at(peak, None))
     return found
-
-
-def _standardised(target: Target, point: Array) -> Array:
-    priors = target.heavy_priors(point)
-    assert priors is not None
-    return (point[priors.axes] - priors.location) / priors.scale

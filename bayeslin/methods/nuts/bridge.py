@@ -18,8 +18,8 @@ def bridge(
     """
     from arviz_stats.base import array_stats
 
-    half, size = chains.shape[1] // 2, chains.shape[2]
-    proposal = Gaussian.matching(chains[:, :half].reshape(-1, size))
+    half = chains.shape[1] // 2
+    proposal = Gaussian.matching(chains[:, :half].reshape(-1, chains.shape[2]))
     ours = log_densities[:, half:] - proposal.log_density(chains[:, half:])
     points = proposal.draw(rng, ours.size)
     theirs = target.log_density(points) - proposal.log_density(points)
@@ -31,7 +31,6 @@ def bridge(
         if abs(change) < 1e-10:
             break
     ess = array_stats.ess((towards_g - towards_g.mean()) / max(towards_g.std(), 1e-300), method="mean")
-    variance = (
-        towards_p.var() / towards_p.mean() ** 2 / ours.size + towards_g.var() / towards_g.mean() ** 2 / ess
-    )
-    return estimate, float(np.sqrt(variance))
+    from_g = towards_p.var() / towards_p.mean() ** 2 / ours.size
+    from_chains = towards_g.var() / towards_g.mean() ** 2 / ess
+    return estimate, float(np.sqrt(from_g + from_chains))

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeslin.models.foreign.graphs import cut_from, upstream, value_shapes
 from bayeslin.models.model import Model, Writing, container
 from bayeslin.numerics.arrays import Array
 from bayeslin.targets.latent import LatentTarget, as_latent
@@ -36,10 +37,8 @@ def compile_model(model: Model) -> Compiled:
 
 def _suits_kernel(target: LatentTarget) -> bool:
     data, *priors = target.factors
-    plain = (
-        not target.hyper_size and (data.counts == 1).all() and all(group.term.gaussian for group in priors)
-    )
-    return bool(data.term.compiled and plain)
+    normal_priors = all(group.term.gaussian for group in priors)
+    return bool(data.term.compiled and not target.hyper_size and (data.counts == 1).all() and normal_priors)
 
 
 def pymc_log_density(writing: Writing, points: Array) -> Array:
@@ -47,21 +46,15 @@ def pymc_log_density(writing: Writing, points: Array) -> Array:
     import pytensor
     from pymc.pytensorf import rewrite_pregrad
 
-    model, shapes = writing.model, _value_shapes(writing.model)
-    function = pytensor.function(model.value_vars, rewrite_pregrad(model.logp()), mode="FAST_COMPILE")
-    return np.array([function(**writing.point(point, shapes)) for point in points]) + _log_jacobian(writing)
+    model = writing.model
+    shapes = value_shapes(model)
+    function = pytensor.function(model.value_vars, rewrite_pregrad(_log_joint(writing)), mode="FAST_COMPILE")
+    return np.array([function(**writing.point(point, shapes)) for point in points])
 
 
-def _value_shapes(model: Any) -> dict[str, tuple[int, ...]]:
-    shapes = {value.name: value.type.shape for value in model.value_vars}
-    if any(None in shape for shape in shapes.values()):
-        return {name: value.shape for name, value in model.initial_point(random_seed=0).items()}
-    return shapes
-
-
-def _log_jacobian(writing: Writing) -> float:
-    """Zero, except that PyMC's value for a prior on σ² is 2 log σ."""
-    return float(np.linalg.slogdet(writing.matrix)[1])
+def _log_joint(writing: Writing) -> Any:
+    """The Jacobian is one, except that PyMC's value for a prior on σ² is 2 log σ."""
+    return writing.model.logp() + float(np.linalg.slogdet(writing.matrix)[1])
 
 
 def _from_graph(writing: Writing, ours: bool) -> Compiled:
@@ -69,12 +62,15 @@ def _from_graph(writing: Writing, ours: bool) -> Compiled:
     import nutpie
     import pymc as pm
     from pytensor.graph.replace import graph_replace
+    from pytensor.tensor.sharedvar import TensorSharedVariable
 
-    model, matrix, shapes = writing.model, writing.matrix, _value_shapes(writing.model)
-    size, replacements, at = len(matrix), {}, 0
+    model = writing.model
+    matrix = writing.matrix
+    size = len(matrix)
     # Built first: inside another model's context, PyMC would register its helper variables there.
-    log_joint = model.logp() + _log_jacobian(writing)
-    containers = {f"data{k}": each for k, each in enumerate(_containers(log_joint))}
+    log_joint = _log_joint(writing)
+    shared = [each for each in upstream([log_joint]) if isinstance(each, TensorSharedVariable)]
+    containers = {f"data{k}": each for k, each in enumerate(shared)}
     key = _fingerprint(log_joint) if ours else object()
     compiled = _LAST.get(key)
     if compiled is None:
@@ -82,10 +78,7 @@ def _from_graph(writing: Writing, ours: bool) -> Compiled:
         with pm.Model(model=None, check_bounds=not ours and model.check_bounds) as whitened:
             z = pm.Flat("z", shape=size)
             flat = container("m", np.zeros(size)) + pm.math.dot(container("S", np.eye(size)), z)
-            for variable in model.free_RVs:
-                value, count = model.rvs_to_values[variable], len(writing.layout[variable.name])
-                piece = flat[at : at + count].reshape(shapes[value.name]).astype(value.dtype)
-                replacements[value], at = value.type.filter_variable(piece), at + count
+            replacements = cut_from(flat, model, value_shapes(model))
             # Copies under our own names, which a user's cannot clash with.
             for name, original in containers.items():
                 replacements[original] = copy = original.clone()
@@ -98,20 +91,12 @@ def _from_graph(writing: Writing, ours: bool) -> Compiled:
     return Compiled(lambda mean, scale: compiled.with_data(m=matrix @ mean, S=matrix @ scale, **data))
 
 
-def _containers(graph: Any) -> list[Any]:
-    from pytensor.graph.traversal import graph_inputs
-    from pytensor.tensor.sharedvar import TensorSharedVariable
-
-    return [each for each in graph_inputs([graph]) if isinstance(each, TensorSharedVariable)]
-
-
 def _fingerprint(graph: Any) -> str:
     """Of a graph's operations and constants, but not of what its data containers hold."""
     import pytensor
-    from pytensor.graph.traversal import graph_inputs
 
     digest = hashlib.sha256(pytensor.dprint(graph, file="str", print_type=True).encode())
-    for each in graph_inputs([graph]):
+    for each in upstream([graph]):
         if isinstance(getattr(each, "data", None), np.ndarray | np.generic):
             digest.update(each.data.tobytes())
     return digest.hexdigest()
@@ -120,7 +105,8 @@ def _fingerprint(graph: Any) -> str:
 def _logistic(target: LatentTarget, mean: Array, scale: Array) -> Any:
     from bayeslin.methods.nuts.logistic_kernel import BLOCK, for_nutpie
 
-    (data, *priors), size = target.factors, len(mean)
+    data, *priors = target.factors
+    size = len(mean)
     signs = 2 * data.term.y - 1  # type: ignore[attr-defined]
     blocks = -(-len(signs) // BLOCK)
     rows = 32 * -(-len(signs) // (32 * blocks))

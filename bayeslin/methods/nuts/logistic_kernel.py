@@ -56,10 +56,10 @@ def log_density(
             margin[i] = (small if margin[i] > 0 else 1.0) / (1 + small)
         total -= math.log(product)
         for j in range(size):
-            pull = 0.0
+            slope = 0.0
             for i in range(rows):
-                pull += slopes[block, j, i] * margin[i]
-            gradient[j] += pull
+                slope += slopes[block, j, i] * margin[i]
+            gradient[j] += slope
     return total, gradient
 
 

@@ -14,7 +14,7 @@ from bayeslin.methods.best import as_gaussian, best_posterior
 from bayeslin.methods.ep import ep
 from bayeslin.methods.exact import exact
 from bayeslin.methods.laplace import local_laplace
-from bayeslin.methods.modes.coverage import survey
+from bayeslin.methods.modes.coverage import Coverage
 from bayeslin.methods.nuts.bridge import bridge
 from bayeslin.methods.nuts.compiling import Compiled, compile_model
 from bayeslin.methods.nuts.second_opinion import second_opinion
@@ -36,13 +36,8 @@ _DISPERSION = 2.5
 """Chains start up to this many of the approximation's sds from its centre, in every direction."""
 _MOST_DRAWS_PER_ESS = 30
 _MOST_CELLS = 40_000_000
-_STATS = {
-    "logp": "lp",
-    "energy": "energy",
-    "diverging": "diverging",
-    "n_steps": "n_steps",
-    "step_size": "step_size",
-}
+_STATS = ("lp", "energy", "diverging", "n_steps", "step_size")
+"""Under ArviZ's names. nutpie calls the first logp."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,46 +57,49 @@ class _Chains:
 
 
 def nuts(model: Model, settings: Settings) -> Fit:
-    target, rng = model.target, settings.rng("nuts")
+    target = model.target
+    rng = settings.rng("nuts")
     if target.dimension > MOST_PARAMETERS:
         raise NotApplicable(f"NUTS here is limited to {MOST_PARAMETERS:,} parameters")
     settings.progress("Compiling the PyMC model")
     with quiet_libraries():
         compiled = compile_model(model)
         started = time.perf_counter()
-        surveyed = survey(target)
-        approximation = best_posterior(target, (exact, local_laplace, ep, vb))
-        if len(surveyed.modes) > 1:
-            approximation = surveyed.modes[0]
-        shape, seconds = as_gaussian(approximation, target), time.perf_counter() - started
+        coverage = Coverage(target)
+        several = len(coverage.modes) > 1
+        approximation = (
+            coverage.modes[0] if several else best_posterior(target, (exact, local_laplace, ep, vb))
+        )
+        shape = as_gaussian(approximation, target)
+        seconds = time.perf_counter() - started
         # With no approximation to whiten by, a short warm-up cannot be enough.
-        for accept, tune in _ATTEMPTS[approximation is None :]:
+        for accept, tune in _ATTEMPTS if approximation else _ATTEMPTS[1:]:
             chains, diagnostics = _run(compiled, shape, target, accept, tune, settings, rng)
             seconds += chains.seconds
             doubts = _doubts(diagnostics)
-            if not doubts or surveyed.doubts:
+            if not doubts or coverage.doubts:
                 break
             settings.progress(f"NUTS is not trusted yet: {doubts[0]}")
             shape = _reshaped(chains, shape)
         _check_writings(compiled, target, chains)
         draws = Draws.unweighted(chains.flat, CHAINS)
-        disagreements, advice = second_opinion(target, surveyed, draws, not doubts, settings)
-        doubts += surveyed.doubts + disagreements
-        evidence: tuple[float | None, float | None] = (None, None)
+        disagreements, advice = second_opinion(target, coverage, draws, not doubts, settings)
+        doubts += coverage.doubts + disagreements
+        evidence = error = None
         if target.proper and not doubts and len(draws.points) > 8 * target.dimension:
             settings.progress("Estimating the evidence")
-            evidence = bridge(target, chains.points, chains.stats["lp"], rng)
+            evidence, error = bridge(target, chains.points, chains.stats["lp"], rng)
     diagnostics |= {"target_accept": accept, "warmup": tune, "sampling_seconds": seconds}
-    diagnostics |= surveyed.diagnostics(trusted=not doubts) | advice
+    diagnostics |= coverage.diagnostics(trusted=not doubts) | advice
     return Fit(
         draws,
-        evidence[0],
-        log_evidence_se=evidence[1],
+        evidence,
+        log_evidence_se=error,
         converged=not doubts,
         has_true_tails=True,
         diagnostics=diagnostics,
         doubts=doubts,
-        notes=surveyed.notes,
+        notes=coverage.notes,
         sampler_stats=chains.stats,
     )
 
@@ -117,24 +115,29 @@ def _run(
 ) -> tuple[_Chains, dict[str, Any]]:
     """Lengthen the chains until they have the ESS, or until more of the same could not be trusted."""
     scale = _DISPERSION * shape.root.apply(np.eye(target.dimension)).T
-    sampler, wanted = compiled.at(shape.mean, scale), max(settings.ess, LEAST_ESS)
+    sampler = compiled.at(shape.mean, scale)
+    wanted = max(settings.ess, LEAST_ESS)
     most = min(_MOST_DRAWS_PER_ESS * max(wanted, 2000), _MOST_CELLS // target.dimension) // CHAINS
 
     def sample(draws: float, label: str) -> _Chains:
-        options = {"draws": int(draws), "tune": tune, "target_accept": accept}
-        z, stats, seconds = _sample(sampler, int(rng.integers(2**62)), options, label, settings)
-        return _Chains(shape.mean + z @ scale.T, stats, seconds)
+        started = time.perf_counter()
+        seed = int(rng.integers(2**62))
+        trace = _sample(
+            sampler, label, settings, seed=seed, draws=int(draws), tune=tune, target_accept=accept
+        )
+        points = shape.mean + trace["posterior"]["z"].to_numpy() @ scale.T
+        stats = {name: trace["sample_stats"]["logp" if name == "lp" else name].to_numpy() for name in _STATS}
+        return _Chains(points, stats, time.perf_counter() - started)
 
     # A retry may well fail too, and its steps are short, so it begins with few draws.
     first = min(max(-(-wanted // CHAINS), 500), most if accept < 0.99 else 500)
     chains = sample(first, f"Sampling {CHAINS} chains of {first:,} draws")
     while True:
-        found, have = _diagnose(chains, target), chains.points.shape[1]
-        shortfall = max(
-            wanted / found["ess_min"],
-            LEAST_ESS / found["ess_tail_min"],
-            1.5 * (found["rhat_max"] >= MOST_RHAT),
-        )
+        found = _diagnose(chains, target)
+        have = chains.points.shape[1]
+        shortfall = max(wanted / found["ess_min"], LEAST_ESS / found["ess_tail_min"])
+        if found["rhat_max"] >= MOST_RHAT:
+            shortfall = max(shortfall, 1.5)
         hopeless = found["divergences"] or not found["rhat_max"] < 1.1 or not found["bfmi_min"] > LEAST_BFMI
         if shortfall <= 1 or hopeless or have >= most:
             return chains, found
@@ -142,21 +145,19 @@ def _run(
         chains += sample(more, f"Sampling on: the ESS is {found['ess_min']:,.0f} of {wanted:,}")
 
 
-def _sample(
-    sampler: Any, seed: int, options: dict[str, Any], label: str, settings: Settings
-) -> tuple[Array, dict[str, Array], float]:
+def _sample(sampler: Any, label: str, settings: Settings, **options: float) -> Any:
     import nutpie
 
     settings.progress(label)
-    started, trace = time.perf_counter(), None
+    started = time.perf_counter()
     # Blocking, nutpie would answer Ctrl-C by returning half a trace as if it were whole.
     running = nutpie.sample(
-        sampler, chains=CHAINS, seed=seed, save_warmup=False, progress_bar=False, blocking=False, **options
+        sampler, chains=CHAINS, save_warmup=False, progress_bar=False, blocking=False, **options
     )
     try:
-        while trace is None:
+        while True:
             try:
-                trace = running.wait(timeout=5)
+                return running.wait(timeout=5)
             except TimeoutError:
                 settings.progress(f"{label} ({time.perf_counter() - started:.0f} s)")
     except RuntimeError as error:
@@ -167,8 +168,6 @@ def _sample(
     except BaseException:
         running.cancel()
         raise
-    stats = {ours: trace["sample_stats"][theirs].to_numpy() for theirs, ours in _STATS.items()}
-    return trace["posterior"]["z"].to_numpy(), stats, time.perf_counter() - started
 
 
 def _diagnose(chains: _Chains, target: Target) -> dict[str, Any]:
@@ -176,20 +175,16 @@ def _diagnose(chains: _Chains, target: Target) -> dict[str, Any]:
     from arviz_stats.base import array_stats
 
     values = target.parameters.constrain(chains.flat).T.reshape(-1, *chains.points.shape[:2])
-    values, energy = (
-        values / np.maximum(values.std(axis=(1, 2), keepdims=True), 1e-300),
-        chains.stats["energy"],
-    )
+    values = values / np.maximum(values.std(axis=(1, 2), keepdims=True), 1e-300)
     # A constrained parameter can be constant, as a Cholesky factor's corner is.
     values = values[np.ptp(values, axis=(1, 2)) > 0] if np.ptp(chains.points, axis=1).all() else values
+    tail_ess = array_stats.ess(values, method="tail", prob=(0.05, 0.95))
     return {
         "rhat_max": float(np.nan_to_num(array_stats.rhat(values), nan=np.inf, posinf=np.inf).max()),
         "ess_min": float(np.nan_to_num(array_stats.ess(values, method="bulk"), nan=1).min()),
-        "ess_tail_min": float(
-            np.nan_to_num(array_stats.ess(values, method="tail", prob=(0.05, 0.95)), nan=1).min()
-        ),
+        "ess_tail_min": float(np.nan_to_num(tail_ess, nan=1).min()),
         "divergences": int(chains.stats["diverging"].sum()),
-        "bfmi_min": float((np.square(np.diff(energy)).mean(axis=1) / energy.var(axis=1)).min()),
+        "bfmi_min": float(array_stats.bfmi(chains.stats["energy"]).min()),
         "chains": CHAINS,
         "draws": len(chains.flat),
     }
@@ -226,6 +221,5 @@ def _check_writings(compiled: Compiled, target: Target, chains: _Chains) -> None
         if not gap < 1e-4 + 1e-7 * np.abs(sampled[chosen]).max():
             raise ComputationError(
                 f"The density that NUTS sampled differs from the {name} writing by {gap:.2g}, so neither can "
-                "be "
-                "trusted. Rescale extreme columns with --standardize; if it persists, report it as a bug."
+                "be trusted. Rescale extreme columns with --standardize; if it persists, report it as a bug."
             )

@@ -11,7 +11,7 @@ from bayeslin.core.fit import Settings
 from bayeslin.core.summary import Summary
 from bayeslin.core.target import Target
 from bayeslin.methods.importance.sampler import importance
-from bayeslin.methods.modes.coverage import Survey
+from bayeslin.methods.modes.coverage import Coverage
 from bayeslin.posteriors.draws import Draws
 
 _STATISTICS = ("mean", "sd", "2.5% point", "97.5% point")
@@ -22,17 +22,16 @@ _USE_IMPORTANCE = "Run check, or fit with --method importance: it weights every 
 
 
 def second_opinion(
-    target: Target, surveyed: Survey, chains: Draws, mixed: bool, settings: Settings
+    target: Target, coverage: Coverage, chains: Draws, mixed: bool, settings: Settings
 ) -> tuple[tuple[str, ...], dict[str, str]]:
     """Doubts about the chains, and diagnostics to add. `mixed` says that their own diagnostics passed."""
-    if surveyed.plain or surveyed.doubts:
+    if coverage.plain or coverage.doubts:
         return (), {}
     settings.progress("Weighing the posterior's modes and shoulders")
-    weighed = importance(target, replace(settings, ess=min(settings.ess, 10_000)), surveyed)
+    weighed = importance(target, replace(settings, ess=min(settings.ess, 10_000)), coverage)
     if not weighed.converged:
-        if surveyed.split:
-            return (f"the weights of the posterior's {len(surveyed.modes)} modes could not be checked",), {}
-        return (), {}
+        unchecked = f"the weights of the posterior's {len(coverage.modes)} modes could not be checked"
+        return (unchecked,) if coverage.split else (), {}
     rng = settings.rng("second opinion")
     ours = chains.summarise(target.parameters, rng).within(target.tails)
     theirs = weighed.posterior.summarise(target.parameters, rng).within(target.tails)
@@ -43,10 +42,12 @@ def second_opinion(
 def _disagreement(ours: Summary, theirs: Summary, names: tuple[str, ...]) -> tuple[str, ...]:
     harmless = _HARMLESS[:, None] * theirs.spread
     # Chains that seldom visit a far mode have so wide an error that it would excuse any gap.
-    noise = np.hypot(np.minimum(ours.errors, harmless), theirs.errors)
-    noise[2:] = np.hypot(ours.errors, theirs.errors)[2:]
+    # In a mean or an sd it may excuse no more than `good` allows.
+    excused = _STANDARD_ERRORS * ours.errors
+    excused[:2] = np.minimum(excused[:2], 2 * harmless[:2])
+    noise = np.hypot(excused, _STANDARD_ERRORS * theirs.errors)
     with np.errstate(all="ignore"):
-        gaps = np.abs(ours.values - theirs.values) / np.maximum(harmless, _STANDARD_ERRORS * noise)
+        gaps = np.abs(ours.values - theirs.values) / np.maximum(harmless, noise)
     gaps = np.where(theirs.spread > 0, np.nan_to_num(gaps), 0)
     if gaps.max() <= 1:
         return ()

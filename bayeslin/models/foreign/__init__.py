@@ -1,5 +1,6 @@
 """A user's own PyMC model. Here there is one writing, so NUTS checks only the methods."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from bayeslin.core.errors import InputError, Note
 from bayeslin.core.quiet import quiet_libraries
-from bayeslin.models.foreign import from_bambi, refusals
+from bayeslin.models.foreign import from_bambi, graphs, refusals
 from bayeslin.models.foreign.evidence import evidence_obstacles
 from bayeslin.models.foreign.target import ForeignTarget
 from bayeslin.models.foreign.text import distribution_text
@@ -36,7 +37,13 @@ class ForeignModel(Model):
             import pymc as pm
 
             if type(given).__module__.partition(".")[0] == "bambi" and hasattr(given, "backend"):
-                return cls._of_bambi(given)
+                if given.backend is None:
+                    given.build()
+                refusals.check_model(given.backend.model)
+                formula = "; ".join([given.formula.main, *given.formula.additionals])
+                return cls(
+                    given.backend.model, *from_bambi.reported_of(given), formula, from_bambi.notes_of(given)
+                )
             if not isinstance(given, pm.Model):
                 raise InputError(
                     f"Cannot grade a {type(given).__name__}. Give a formula and data, or a PyMC model."
@@ -45,21 +52,11 @@ class ForeignModel(Model):
             reported = {variable.name: variable for variable in given.free_RVs}
             return cls(given, reported, {name: distribution_text(given, v) for name, v in reported.items()})
 
-    @classmethod
-    def _of_bambi(cls, given: Any) -> "ForeignModel":
-        if given.backend is None:
-            given.build()
-        refusals.check_model(given.backend.model)
-        reported, priors = from_bambi.reported_of(given)
-        return cls(
-            given.backend.model, reported, priors, from_bambi.formula_of(given), from_bambi.notes_of(given)
-        )
-
     @property
     def dimension(self) -> int:
-        """The target's, found without building it."""
+        """The target's, found from shapes alone: no value is made."""
         with quiet_libraries():
-            return refusals.count_parameters(self.model)
+            return sum(map(math.prod, graphs.value_shapes(self.model).values()))
 
     @cached_property
     def target(self) -> ForeignTarget:
@@ -67,8 +64,8 @@ class ForeignModel(Model):
             return ForeignTarget(self.model, self.reported, proper=not self._evidence_obstacles)
 
     def to_pymc(self) -> Writing:
-        parts = np.split(np.eye(self.target.dimension), np.cumsum(self.target.sizes)[:-1])
-        return Writing(self.model, {v.name: part for v, part in zip(self.model.free_RVs, parts, strict=True)})
+        identity = np.eye(self.target.dimension)
+        return Writing(self.model, {each.name: identity[place] for each, place in self.target.places.items()})
 
     @property
     def likelihood_text(self) -> str:

@@ -14,17 +14,14 @@ _JOINT_MODE = Note(
 )
 
 
-def formula_of(given: Any) -> str:
-    return "; ".join([given.formula.main, *given.formula.additionals])
-
-
 def notes_of(given: Any) -> tuple[Note, ...]:
     return (_JOINT_MODE,) if _group_terms(given) else ()
 
 
 def reported_of(given: Any) -> tuple[dict[str, Any], dict[str, str]]:
     """For each reported variable, its graph and the text of its prior."""
-    model, centred = given.backend.model, _centring(given)
+    model = given.backend.model
+    centred = _centring(given)
     deterministics = {each.name: each for each in model.deterministics}
     reported, priors = {}, {}
     for variable in model.free_RVs:
@@ -54,9 +51,8 @@ def _centring(given: Any) -> dict[str, tuple[Array, list[str]]]:
     for part in given.backend.distributional_components.values():
         terms = part.component
         if given.center_predictors and terms.intercept_term and terms.common_terms:
-            intercept, *slopes = (
-                t.alias or t.name for t in (terms.intercept_term, *terms.common_terms.values())
-            )
+            slopes = [term.alias or term.name for term in terms.common_terms.values()]
+            intercept = terms.intercept_term.alias or terms.intercept_term.name
             centred[intercept] = part.design_matrix_without_intercept.mean(axis=0), slopes
     return centred
 

@@ -1,5 +1,6 @@
 """Reading PyTensor graphs, whether they are made of plain tensors or of those of `pymc.dims`."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +16,10 @@ def tensor(variable: Any) -> Any:
     return variable.values if hasattr(variable.type, "dims") else variable
 
 
+def has_dims(graphs: list[Any]) -> bool:
+    return any(hasattr(each.type, "dims") for each in upstream(graphs))
+
+
 def lowered(graphs: list[Any]) -> list[Any]:
     """Copies in which operations on named dimensions, which have no gradients, are plain ones."""
     from pytensor.graph.replace import clone_replace
@@ -22,7 +27,7 @@ def lowered(graphs: list[Any]) -> list[Any]:
 
     copies = clone_replace([tensor(graph) for graph in graphs])
     # Asking for this rewrite before pymc.dims has registered it would make that import fail later.
-    if not any(hasattr(each.type, "dims") for each in upstream(copies)):
+    if not has_dims(copies):
         return list(copies)
     return list(rewrite_graph(copies, include=("lower_xtensor",)))
 
@@ -35,13 +40,36 @@ def evaluated(graphs: list[Any]) -> list[Array]:
     return [np.asarray(value) for value in function()]
 
 
-def shape_of(variable: Any) -> tuple[int, ...]:
-    """Inferred from the graph, so that a random variable is not drawn."""
+def value_shapes(model: Any) -> dict[str, tuple[int, ...]]:
+    """Of the unconstrained values. They are inferred from the graph, so that nothing is drawn."""
     from pymc.pytensorf import constant_fold
 
-    (plain,) = lowered([variable])
-    lengths = constant_fold(list(plain.shape), raise_not_constant=False)
-    return tuple(int(evaluated([each])[0] if hasattr(each, "owner") else each) for each in lengths)
+    shapes = {}
+    for variable, value in zip(model.free_RVs, model.value_vars, strict=True):
+        lengths = value.type.shape
+        if None in lengths:
+            (plain,) = lowered([unconstrained(model, variable)])
+            lengths = constant_fold(list(plain.shape), raise_not_constant=False)
+        shapes[value.name] = tuple(int(evaluated([n])[0] if hasattr(n, "owner") else n) for n in lengths)
+    return shapes
+
+
+def unconstrained(model: Any, variable: Any) -> Any:
+    transform = model.rvs_to_transforms[variable]
+    return variable if transform is None else transform.forward(variable, *variable.owner.inputs)
+
+
+def cut_from(flat: Any, model: Any, shapes: dict[str, tuple[int, ...]]) -> dict[Any, Any]:
+    """Each of the model's unconstrained values as a piece of one vector, in the free variables' order."""
+    pieces = {}
+    start = 0
+    for value in model.value_vars:
+        end = start + math.prod(shapes[value.name])
+        pieces[value] = value.type.filter_variable(
+            flat[start:end].reshape(shapes[value.name]).astype(value.dtype)
+        )
+        start = end
+    return pieces
 
 
 def source(variable: Any) -> Any:

@@ -16,49 +16,40 @@ _WIDEST_TRANSFORMED = 5.0
 """Most transforms are logarithms, so a few units span orders of magnitude."""
 
 
-class VariablePrior:
-    """One free variable's unconstrained value, drawn given the variables before it."""
+def draw_from_prior(
+    model: Any, variable: Any, compiler: Compiler, points: Array, place: slice, rng: np.random.Generator
+) -> Array:
+    """The variable's unconstrained value, at points θ that hold its parents and, in `place`, its start."""
+    from pytensor.graph.replace import clone_replace
 
-    def __init__(self, model: Any, variable: Any, start: Array, compiler: Compiler) -> None:
-        from pytensor.graph.replace import clone_replace
-
-        transform = model.rvs_to_transforms[variable]
-        self._start = start
-        self._widest = _WIDEST if transform is None else _WIDEST_TRANSFORMED
-        # A copy, as the variable itself would be replaced by its value along with its parents.
-        draw = variable.owner.clone().outputs[variable.index]
-        if transform is not None:
-            draw = transform.forward(_arranged(draw, transform), *variable.owner.inputs)
-        graphs = model.replace_rvs_by_values([draw])
-        # Generators of our own leave the user's later draws as they would have been.
-        generators = {each: _fresh(each) for each in upstream(graphs) if _is_generator(each)}
-        self._generators = list(generators.values())
-        self._function = compiler(clone_replace(graphs, generators))
-
-    def draw(self, rng: np.random.Generator, points: Array) -> Array:
-        """(m, its size), for m points θ that hold its parents. What has no draw is scattered widely."""
-        draws = np.full((len(points), len(self._start)), np.nan)
-        for row, point in enumerate(points):
-            # PyMC does not advance the generators of pymc.dims, so each draw is given its own.
-            for generator in self._generators:
-                generator.set_value(np.random.default_rng(rng.integers(2**62)), borrow=True)
-            try:
-                draws[row] = self._function(point)[0].ravel()
-            except NotImplementedError:  # Flat, ICAR and a CustomDist with only a density have no draws.
-                break
-            except Exception:  # Extreme parents can break a sampler, and it may be the user's own code.
-                continue
-        widths = self._widest ** rng.uniform(size=(len(points), 1))
-        scattered = self._start + widths * rng.standard_normal(draws.shape)
-        return np.where(np.isfinite(draws), draws, scattered)
+    transform = model.rvs_to_transforms[variable]
+    # A copy, as the variable itself would be replaced by its value along with its parents.
+    draw = variable.owner.clone().outputs[variable.index]
+    if transform is not None:
+        draw = transform.forward(_arranged(draw, transform), *variable.owner.inputs)
+    graphs = model.replace_rvs_by_values([draw])
+    # Generators of our own leave the user's later draws as they would have been.
+    theirs = filter(_is_generator, upstream(graphs))
+    ours = {each: type(each)(type=each.type, value=np.random.default_rng(0), strict=False) for each in theirs}
+    function = compiler(clone_replace(graphs, ours))
+    draws = np.full_like(points[:, place], np.nan)
+    for row, point in enumerate(points):
+        # PyMC does not advance the generators of pymc.dims, so each draw is given its own.
+        for generator in ours.values():
+            generator.set_value(np.random.default_rng(rng.integers(2**62)), borrow=True)
+        try:
+            draws[row] = function(point)[0].ravel()
+        except NotImplementedError:  # Flat, ICAR and a CustomDist with only a density have no draws.
+            break
+        except Exception:  # Extreme parents can break a sampler, and it may be the user's own code.
+            continue
+    # What has no draw is scattered widely.
+    widths = (_WIDEST if transform is None else _WIDEST_TRANSFORMED) ** rng.uniform(size=(len(points), 1))
+    return np.where(np.isfinite(draws), draws, points[:, place] + widths * rng.standard_normal(draws.shape))
 
 
 def _is_generator(variable: Any) -> bool:
     return hasattr(variable, "get_value") and isinstance(variable.get_value(borrow=True), np.random.Generator)
-
-
-def _fresh(generator: Any) -> Any:
-    return type(generator)(type=generator.type, value=np.random.default_rng(0), strict=False)
 
 
 def _arranged(draw: Any, transform: Any) -> Any:

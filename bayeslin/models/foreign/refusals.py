@@ -1,6 +1,5 @@
 """The PyMC models that cannot be graded, each with its reason."""
 
-import math
 from typing import Any
 
 from bayeslin.core.errors import InputError
@@ -34,19 +33,6 @@ def check_model(model: Any) -> None:
             raise InputError(reason)
 
 
-def count_parameters(model: Any) -> int:
-    """The number of unconstrained values, from their shapes alone: none of them is made."""
-    shapes = []
-    for variable in model.free_RVs:
-        shape = model.rvs_to_values[variable].type.shape
-        if None in shape:
-            transform = model.rvs_to_transforms[variable]
-            value = variable if transform is None else transform.forward(variable, *variable.owner.inputs)
-            shape = graphs.shape_of(value)
-        shapes.append(shape)
-    return sum(math.prod(shape) for shape in shapes)
-
-
 def log_joint(model: Any) -> Any:
     try:
         return model.logp()
@@ -58,39 +44,35 @@ def log_joint(model: Any) -> Any:
 
 
 def gradient(density: Any, theta: Any) -> Any:
-    import pytensor.tensor as pt
-
-    try:
-        return pt.grad(density, theta, disconnected_inputs="ignore")
-    except _gradient_errors():
+    if (found := _gradient_or_none(density, theta)) is None:
         raise InputError(
             f"The model's log density has no gradient, because {_without_gradient(density, theta)} has none, "
             "so neither Laplace nor NUTS applies. Write that step with PyTensor's own differentiable "
             "operations, or give its Op a gradient."
-        ) from None
+        )
+    return found
 
 
-def _gradient_errors() -> tuple[type[Exception], ...]:
-    from pytensor.gradient import NullTypeGradError
+def _gradient_or_none(output: Any, inputs: Any) -> Any:
+    from pytensor.gradient import NullTypeGradError, grad
     from pytensor.graph.utils import MethodNotDefined
 
-    return NotImplementedError, NullTypeGradError, MethodNotDefined
+    try:
+        return grad(output, inputs, disconnected_inputs="ignore")
+    except (NotImplementedError, NullTypeGradError, MethodNotDefined):
+        return None
 
 
 def _without_gradient(density: Any, theta: Any) -> str:
     """PyTensor's error seldom names the operation, so each one between θ and the density is tried."""
-    import pytensor.tensor as pt
     from pytensor.graph.traversal import io_toposort
 
     varying = {theta}
     for node in io_toposort([theta], [density]):
         inputs = [each for each in node.inputs if each in varying]
         outputs = [each for each in node.outputs if getattr(each, "dtype", "").startswith("float")]
-        if not inputs or not outputs:
-            continue
-        varying.update(outputs)
-        try:
-            pt.grad(outputs[0].sum(), inputs, disconnected_inputs="ignore")
-        except _gradient_errors():
-            return f"the operation {node.op}"
+        if inputs and outputs:
+            varying.update(outputs)
+            if _gradient_or_none(outputs[0].sum(), inputs) is None:
+                return f"the operation {node.op}"
     return "one of its operations"

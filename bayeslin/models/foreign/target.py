@@ -1,8 +1,6 @@
 """A PyMC model's log density, as a function of one flat vector."""
 
-from collections.abc import Callable
-from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ from bayeslin.core.parameters import Curved, Parameters
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.core.target import Target
 from bayeslin.models.foreign import graphs, refusals
-from bayeslin.models.foreign.prior import VariablePrior
+from bayeslin.models.foreign.prior import draw_from_prior
 from bayeslin.models.foreign.reported import axes_of, scalar_names
 from bayeslin.numerics.arrays import Array
 
@@ -29,13 +27,14 @@ class ForeignTarget(Target):
         import pytensor.tensor as pt
 
         self._model = model
-        self._initial = model.initial_point(random_seed=0)
-        self._values = [model.rvs_to_values[variable] for variable in model.free_RVs]
-        starts = [self._initial[value.name].ravel() for value in self._values]
-        self.sizes = [len(start) for start in starts]
-        self._places = [slice(*ends) for ends in pairwise(np.cumsum([0, *self.sizes]).tolist())]
+        initial = model.initial_point(random_seed=0)
+        self._shapes = {name: value.shape for name, value in initial.items()}
+        starts = [initial[value.name].ravel() for value in model.value_vars]
+        ends = pairwise(accumulate(map(len, starts), initial=0))
+        self.places = dict(zip(model.free_RVs, starmap(slice, ends), strict=True))
         self._start = np.concatenate(starts).astype(float)
         self.dimension = len(self._start)
+        self._theta = pt.vector("theta", shape=(self.dimension,), dtype="float64")
         self.proper = proper
         self.smooth = not _KINKED & {type(graphs.operation(each)).__name__ for each in model.free_RVs}
 
@@ -47,33 +46,29 @@ class ForeignTarget(Target):
         }
         names = scalar_names(self.axes)
         self.parameters = Parameters().plus("value", names, self.dimension, Curved(self._constrain), "other")
-        self._both = self._compile(
-            [refusals.log_joint(model)], lambda logp, theta: [logp[0], refusals.gradient(logp[0], theta)]
-        )
-        self._flat = self._compile(natural, lambda parts, _: [pt.concatenate([p.ravel() for p in parts])])
+        (log_joint,) = self._in_theta([refusals.log_joint(model)])
+        self._both = self._compile([log_joint, refusals.gradient(log_joint, self._theta)])
+        self._flat = self._compile([pt.concatenate([part.ravel() for part in self._in_theta(natural)])])
         if not np.isfinite(self.log_density(self._start[None])[0]):
             raise InputError("The model's log density is not finite at its initial point. Run model.debug().")
 
-    def _compile(self, given: list[Any], outputs: Callable[..., list[Any]], mode: str | None = None) -> Any:
-        """A function of θ. `outputs` takes the given graphs, rewritten in terms of θ, and θ itself."""
-        import pytensor.tensor as pt
-        from pymc.pytensorf import compile as compile_graph
+    def _in_theta(self, given: list[Any]) -> list[Any]:
+        """Graphs of the model's unconstrained values, rewritten in terms of θ."""
         from pymc.pytensorf import rewrite_pregrad
         from pytensor.graph.replace import graph_replace
 
-        theta = pt.vector("theta", shape=(self.dimension,), dtype="float64")
-        pieces = {}
-        for value, place in zip(self._values, self._places, strict=True):
-            piece = theta[place].reshape(self._initial[value.name].shape).astype(value.dtype)
-            pieces[value] = value.type.filter_variable(piece)
-        replaced = graphs.lowered(graph_replace(given, pieces, strict=False))
-        rewritten = [rewrite_pregrad(graph) for graph in replaced]
-        function = compile_graph([theta], outputs(rewritten, theta), mode=mode, on_unused_input="ignore")
-        function.trust_input = True
-        return function
+        pieces = graphs.cut_from(self._theta, self._model, self._shapes)
+        return [
+            rewrite_pregrad(graph) for graph in graphs.lowered(graph_replace(given, pieces, strict=False))
+        ]
+
+    def _compile(self, outputs: list[Any], mode: str | None = None) -> Any:
+        import pymc as pm
+
+        return pm.compile([self._theta], outputs, mode=mode, on_unused_input="ignore", trust_input=True)
 
     def _interpreted(self, given: list[Any]) -> Any:
-        return self._compile(given, lambda parts, _: parts, "FAST_COMPILE")
+        return self._compile(self._in_theta(given), "FAST_COMPILE")
 
     def starts(self) -> list[Array]:
         """PyMC's own start often sits on a plane of symmetry, so some around it are tried too."""
@@ -83,17 +78,12 @@ class ForeignTarget(Target):
         """Up to (size, dimension) points θ from the prior; those where the density is zero are dropped."""
         points = np.tile(self._start, (size, 1))
         with quiet_libraries(), np.errstate(all="ignore"):
-            for place, prior in zip(self._places, self._priors, strict=True):
-                points[:, place] = prior.draw(rng, points)
+            # PyMC lists each variable after its parents.
+            for variable, place in self.places.items():
+                points[:, place] = draw_from_prior(
+                    self._model, variable, self._interpreted, points, place, rng
+                )
         return points[np.isfinite(self.log_density(points))] if size else points
-
-    @cached_property
-    def _priors(self) -> list[VariablePrior]:
-        """PyMC lists each variable after its parents."""
-        return [
-            VariablePrior(self._model, variable, self._start[place], self._interpreted)
-            for place, variable in zip(self._places, self._model.free_RVs, strict=True)
-        ]
 
     def _log_density(self, points: Array) -> Array:
         return _at_each(self._both, 0, points, 1)[:, 0]
