@@ -11,7 +11,7 @@ import bayeslin
 from bayeslin.cli import main
 from bayeslin.core.fit import Settings
 from bayeslin.grading.run import run_comparison
-from bayeslin.methods.modes.coverage import Survey
+from bayeslin.methods.modes import coverage
 from bayeslin.methods.nuts.second_opinion import _disagreement
 from bayeslin.methods.table import METHODS
 from bayeslin.models.foreign import ForeignModel
@@ -123,12 +123,14 @@ def test_an_evidence_above_the_references_withdraws_trust(monkeypatch):
     assert "below the estimate from ep" in found["warnings"][-1]["message"]
 
 
-def test_each_doubt_about_modes_is_a_failed_diagnostic():
+def test_each_doubt_about_modes_is_a_failed_diagnostic(monkeypatch):
     summary = runs.challenger().reference.summary
     shifted = replace(summary, values=summary.values + summary.sd)
+    search = SimpleNamespace(overflowed=True, modes=[], contest=None)
+    monkeypatch.setattr(coverage, "find_modes", lambda target: search)
     doubts = (
         *_disagreement(shifted, summary, runs.challenger().names),
-        *Survey(SimpleNamespace(overflowed=True, modes=[]), [], True, True).doubts,
+        *coverage.Coverage(runs.challenger().model.target).doubts,
     )
     text = runs.text_of(runs.page_of(replace(runs.challenger(), doubts=doubts, methods={})))
     assert "Doubts about modes and their weights 2 0 no" in text and "Signs of missing" not in text
