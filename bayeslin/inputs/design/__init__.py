@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from bayeslin.core.errors import Note
+from bayeslin.inputs.design.grouping import Grouping
 from bayeslin.numerics.arrays import Array
 
 if TYPE_CHECKING:
@@ -47,6 +48,10 @@ class Design:
     notes: tuple[Note, ...]
     proportions: bool = False
     """Whether the table gives the events as shares of the trials. `response` counts them either way."""
+    groups: tuple[Grouping, ...] = ()
+    """One for each grouping factor, in the formula's order."""
+    noise_sd: Array | None = None
+    """(n,) each row's known noise, all positive."""
 
     @property
     def event(self) -> str | None:
