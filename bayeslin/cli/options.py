@@ -9,7 +9,7 @@ from bayeslin.core.fit import DEFAULT_ESS
 from bayeslin.models import FAMILIES
 from bayeslin.models.request import Request
 
-FORMULA_HELP = "such as 'y ~ x1 + log(x2)'; 'y ~ .' uses every other column"
+FORMULA_HELP = "such as 'y ~ x1 + log(x2) + (1 | group)'; 'y ~ .' uses every other column"
 DATA_HELP = (
     "a CSV or other text file, a workbook (xlsx, xls, ods), a Parquet or Feather file, a file of R (rds, "
     "rda), Stata, SPSS or SAS; or - for standard input"
@@ -34,7 +34,12 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="give each column mean 0 and sd 1; priors and results are on that scale",
     )
-    add("--noise-sd", metavar="S", type=float, help="the noise's known sd")
+    add(
+        "--noise-sd",
+        metavar="S|COL",
+        type=_number_or_column,
+        help="the noise's known sd: a number, or a column with each row's, as in a meta-analysis",
+    )
     add("--noise-cov", metavar="FILE", help="the noise's known covariance: an N x N CSV with no header")
     add(
         "--trials",
@@ -44,6 +49,13 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--weights", metavar="COL", help="frequency weights")
     add("--offset", metavar="COL", help="a known term of the predictor, such as 'log(exposure)'")
+
+
+def _number_or_column(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:

@@ -15,9 +15,15 @@ INTERACTION_ORDER = 8
 """Categorical factors in one term."""
 COLUMNS = 20_000
 LEVELS = 2_000
+GROUP_COLUMNS = 20
+"""The intercept and slopes of one grouping factor."""
+EFFECTS = 2_000_000
+"""Levels times columns, summed over the grouping factors."""
 CLASSES = 100
 TRIALS = 1e15
 """Beyond this a float cannot hold every whole number."""
+LEAST_NOISE = 1e-100
+MOST_NOISE = 1e100
 DEGREE = 30
 BASIS_SIZE = 2_000
 
@@ -40,6 +46,22 @@ def check_memory(size: float, what: str, remedy: str) -> None:
         raise InputError(
             f"{what} would need about {size / 1e9:.3g} GB; the limit is half of this machine's "
             f"memory, {allowed / 1e9:.3g} GB. {remedy}"
+        )
+
+
+def check_group_columns(count: int, factor: str) -> None:
+    if count > GROUP_COLUMNS:
+        raise InputError(
+            f"The group terms of {factor} have {count:,} columns; the limit is {GROUP_COLUMNS}. Use fewer "
+            "slopes. For a categorical slope f of many levels, (1 | g/f) has one sd for them all."
+        )
+
+
+def check_effects(count: int) -> None:
+    if count > EFFECTS:
+        raise InputError(
+            f"The group terms have at least {count:,} effects; the limit is {EFFECTS:,}. Use fewer slopes, "
+            "factors or groups."
         )
 
 

@@ -13,8 +13,10 @@ import numpy as np
 
 from bayeslin.core.errors import InputError, choose
 from bayeslin.core.fit import DEFAULT_ESS, Settings, silent
+from bayeslin.inputs import limits
 from bayeslin.inputs.design import Design, ResponseKind
 from bayeslin.inputs.design.build import build_design
+from bayeslin.inputs.spelling import quote
 from bayeslin.inputs.tables.reader import read_matrix, read_table
 from bayeslin.inputs.tables.table import Table
 from bayeslin.models import DEFAULT_FAMILY, FAMILIES, check_size
@@ -36,7 +38,8 @@ class Request:
     event: Any = None
     prior: Any = None
     standardize: bool = False
-    noise_sd: float | None = None
+    noise_sd: float | str | None = None
+    """A number, or the column that has each row's."""
     noise_cov: Any = None
     trials: str | int | None = None
     weights: str | None = None
@@ -61,6 +64,10 @@ class Request:
         return self.noise_sd is not None or self.noise_cov is not None
 
     @property
+    def noise_column(self) -> str | None:
+        return self.noise_sd if isinstance(self.noise_sd, str) else None
+
+    @property
     def kind(self) -> ResponseKind | None:
         """What the options say of the response; None leaves it to the data."""
         if self.family is None:
@@ -83,6 +90,7 @@ class Request:
         columns: dict[str, Any] = {
             name: getattr(self, name) for name in ("event", "trials", "weights", "offset")
         }
+        columns["noise_sd"] = self.noise_column
         return build_design(
             formula, table, kind=kind, standardize=bool(self.standardize), **columns, **agreed
         )
@@ -96,13 +104,20 @@ class Request:
     def model_of(self, design: Design, table_rows: int) -> DataModel:
         family = FAMILIES[self.family or DEFAULT_FAMILY[design.kind]]
         model = family.build(design, self.prior, self.known_noise(design, table_rows))
+        if design.groups or design.noise_sd is not None:
+            raise InputError("Group terms and a column of noise sds cannot be fitted yet. Leave them out.")
         model.prior_text  # noqa: B018  Working out the priors refuses those that cannot be, before any long work.
         return model
 
     def known_noise(self, design: Design, table_rows: int) -> KnownNoise:
-        """σ, or the lower Cholesky factor of the covariance of the rows that are used."""
+        """σ, or the lower Cholesky factor of the covariance of the rows that are used.
+
+        None if the noise is unknown, or if the design has each row's.
+        """
         if self.noise_cov is None:
-            return None if self.noise_sd is None else _positive(self.noise_sd, "--noise-sd")
+            return (
+                None if self.noise_sd is None or self.noise_column is not None else _noise_sd(self.noise_sd)
+            )
         if self.noise_sd is not None:
             raise InputError("--noise-sd and --noise-cov both give the noise. Keep one of them.")
         cov, used = _matrix(self.noise_cov, self.decimal), len(design.rows)
@@ -157,9 +172,9 @@ def suitable_threads(columns: int = 0) -> Iterator[None]:
         yield
 
 
-def _positive(value: Any, option: str) -> float:
-    if not isinstance(value, numbers.Real) or not 1e-100 <= float(value) <= 1e100:
-        raise InputError(f"{option} is {value!r}. Give a positive number.")
+def _noise_sd(value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not limits.LEAST_NOISE <= float(value) <= limits.MOST_NOISE:
+        raise InputError(f"--noise-sd is {quote(value)}. Give a positive number, or a column's name.")
     return float(value)
 
 

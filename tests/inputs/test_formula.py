@@ -126,7 +126,7 @@ def test_columns_may_be_named_like_functions_or_like_anything():
         ("y ~ x z", "no operator"),
         ("y ~ 2*x", "I(2 * x)"),
         ("y ~ 2:x", "I(2 * x)"),
-        ("y ~ x + (1 | g)", "Random effects"),
+        ("y ~ x + 1 | g", "brackets of its own"),
         ("x + z", "one ~"),
         ("y ~", "one ~"),
         ("", "one ~"),

@@ -4,9 +4,13 @@ import itertools
 import math
 from collections.abc import Iterable
 
+import numpy as np
+
 from bayeslin.core.errors import InputError
 from bayeslin.inputs import limits
 from bayeslin.inputs.design.factors import Factor
+from bayeslin.inputs.formula.evaluation import Scope
+from bayeslin.numerics.arrays import Array
 
 Subterm = tuple[tuple[Factor, bool], ...]
 """Part of a term: factors, each with whether it is reduced. Its columns are products of theirs."""
@@ -58,3 +62,18 @@ def block_names(block: Subterm) -> list[str]:
     """The first factor varies fastest."""
     names = [factor.names(reduced) for factor, reduced in reversed(block)]
     return [":".join(reversed(parts)) for parts in itertools.product(*names)] if block else ["Intercept"]
+
+
+def block_values(block: Subterm, scope: Scope) -> Array:
+    if not block:
+        return np.ones((1, 1))
+    values, *others = (factor.values(scope, reduced) for factor, reduced in block)
+    with np.errstate(all="ignore"):
+        for other in others:
+            values = (other[:, :, None] * values[:, None, :]).reshape(len(values), -1)
+    if others and not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0]
+        raise InputError(
+            f"{block_names(block)[column]} overflows at {scope.place(row)}. Rescale its columns."
+        )
+    return values

@@ -14,8 +14,9 @@ from bayeslin.inputs.design.blocks import code_terms
 from bayeslin.inputs.design.empty_cells import redundant_columns, zero_columns
 from bayeslin.inputs.design.encoder import Encoder
 from bayeslin.inputs.design.factors import Factor, check_levels, learn_factor
+from bayeslin.inputs.design.group_terms import learn_groups
 from bayeslin.inputs.design.response import read_response
-from bayeslin.inputs.design.rows import usable_rows
+from bayeslin.inputs.design.rows import noise_sds, usable_rows
 from bayeslin.inputs.design.screening import (
     check_names,
     level_notes,
@@ -42,6 +43,7 @@ def build_design(
     trials: str | int | None = None,
     weights: str | None = None,
     offset: str | None = None,
+    noise_sd: str | None = None,
     standardize: bool = False,
     full_rank: bool = False,
     admit: Callable[[ResponseKind, int, int], None] | None = None,
@@ -52,7 +54,8 @@ def build_design(
     `admit` is given the response's kind and the numbers of columns and classes before the matrix is
     allocated, and raises if they are too many.
     """
-    parsed = parse_formula(formula, table, {"trials": trials, "weights": weights, "offset": offset})
+    given = {"trials": trials, "weights": weights, "offset": offset, "noise-sd": noise_sd}
+    parsed = parse_formula(formula, table, given)
     parsed, empty = parsed.without_empty(lambda name: bool(table.missing([name]).all()))
     notes = [Note("column-ignored", f"Left out {listing(empty)}: no row has a value.")] if empty else []
     scope, tally = usable_rows(parsed, table, learn=True)
@@ -64,7 +67,8 @@ def build_design(
     )
     if "weights" in extras:
         notes += weight_notes(parsed.options["weights"], extras["weights"], scope)
-    terms = _learn_factors(parsed, scope)
+    factors = _learn_factors(parsed, scope)
+    terms = [tuple(factors[expression] for expression in term) for term in parsed.terms]
     blocks = tuple(code_terms(terms))
     encoder = Encoder(
         formula, blocks, scope.transforms, parsed.options.get("offset"), class_values=response.class_values
@@ -73,6 +77,9 @@ def build_design(
     notes += true_false_notes(terms, len(encoder.names), scope)
     if admit is not None:
         admit(response.kind, len(encoder.names), len(response.classes or ()))
+    codings, groups, group_notes = learn_groups(parsed.groups, factors, scope, standardize)
+    encoder = replace(encoder, groups=codings)
+    notes += group_notes
     matrix = encoder.unscaled(scope)
     if full_rank or standardize:
         omitted = redundant_columns(encoder, matrix) if full_rank else zero_columns(encoder, matrix)
@@ -99,14 +106,16 @@ def build_design(
         encoder=encoder,
         notes=(*table.notes, *notes, *response.notes, *level_notes(encoder.factors), *encoder.notes()),
         proportions=response.proportions,
+        groups=groups,
+        noise_sd=None if noise_sd is None else noise_sds(parsed.options["noise-sd"], scope),
     )
 
 
-def _learn_factors(formula: Formula, scope: Scope) -> list[tuple[Factor, ...]]:
-    """The terms, with the levels or basis of each factor."""
+def _learn_factors(formula: Formula, scope: Scope) -> dict[Expression, Factor]:
+    """The levels or basis of each factor, in the fixed terms or among the slopes."""
     factors: dict[Expression, Factor] = {}
     least_columns = 0
-    for expression in formula.factors:
+    for expression in dict.fromkeys([*formula.factors, *formula.slopes]):
         factor = factors[expression] = learn_factor(expression, scope)
         if factor.basis is not None:  # What a basis learns can be as large as the square of its width.
             least_columns += factor.width - 1
@@ -114,7 +123,7 @@ def _learn_factors(formula: Formula, scope: Scope) -> list[tuple[Factor, ...]]:
     refuse_unmeant(list(factors.values()), formula.swept, scope)
     for factor in factors.values():
         check_levels(factor)
-    return [tuple(factors[expression] for expression in term) for term in formula.terms]
+    return factors
 
 
 def _inputs(names: list[str], scope: Scope, encoder: Encoder, matrix: Array) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Raw rows to design columns, in the same way for the training rows and for new ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -9,9 +9,11 @@ import numpy as np
 
 from bayeslin.core.errors import InputError, Note
 from bayeslin.inputs import limits
-from bayeslin.inputs.design.blocks import Subterm, block_names
+from bayeslin.inputs.design.blocks import Subterm, block_names, block_values
 from bayeslin.inputs.design.class_values import ClassValue
 from bayeslin.inputs.design.factors import Factor
+from bayeslin.inputs.design.group_coding import GroupCoding
+from bayeslin.inputs.design.grouping import Grouping
 from bayeslin.inputs.formula.evaluation import Scope
 from bayeslin.inputs.formula.expressions import Expression, columns_of
 from bayeslin.inputs.formula.transform import StatefulTransform
@@ -46,6 +48,7 @@ class Encoder:
     omitted: Omitted = field(default_factory=dict)
     class_values: tuple[ClassValue, ...] | None = None
     """The response's classes in its own type, where that is known."""
+    groups: tuple[GroupCoding, ...] = ()
 
     @cached_property
     def factors(self) -> tuple[Factor, ...]:
@@ -78,6 +81,12 @@ class Encoder:
         expressions = [factor.expression for factor in self.factors] + ([self.offset] if self.offset else [])
         return tuple(columns_of(expressions))
 
+    @cached_property
+    def group_inputs(self) -> tuple[str, ...]:
+        """The raw columns that `groupings` reads."""
+        slopes = [slope.expression for group in self.groups for slope in group.slopes]
+        return tuple(columns_of([*slopes, *(part for group in self.groups for part in group.parts)]))
+
     def notes(self) -> Iterator[Note]:
         """The warnings about columns that were left out or centred."""
         if self.omitted:
@@ -106,14 +115,20 @@ class Encoder:
         return replace(self, scaling=(mean, sd))
 
     @np.errstate(all="ignore")
-    def encode(self, table: Table) -> Encoded:
+    def encode(self, table: Table, also_needed: Sequence[str] = ()) -> Encoded:
         """The design columns of new rows. Nothing is learnt from them."""
-        usable = ~table.missing(self.inputs)
+        usable = ~table.missing([*self.inputs, *also_needed])
         if not usable.any():
             return Encoded(np.empty((0, len(self.names))), np.empty(0), usable)
         scope = Scope(table, np.flatnonzero(usable), self.transforms)
         offset = scope.numbers(self.offset) if self.offset else np.zeros(len(scope.rows))
         return Encoded(self.rescale(self.unscaled(scope)), offset, usable)
+
+    @np.errstate(all="ignore")
+    def groupings(self, table: Table, usable: Array) -> tuple[Grouping, ...]:
+        """The groups of some new rows, which have all of `group_inputs`."""
+        scope = Scope(table, np.flatnonzero(usable), self.transforms)
+        return tuple(group.encode(scope) for group in self.groups)
 
     def unscaled(self, scope: Scope) -> Array:
         """The matrix before standardising: the one copy that is made of the data."""
@@ -123,7 +138,7 @@ class Encoder:
         matrix = np.empty(shape, order="F")
         start = 0
         for block in self.blocks:
-            values = _block_values(block, scope)
+            values = block_values(block, scope)
             matrix[:, start : start + values.shape[1]] = values
             start += values.shape[1]
         if not self.omitted:
@@ -150,18 +165,3 @@ class Encoder:
             matrix -= self.scaling[0]
             matrix /= self.scaling[1]
         return matrix
-
-
-def _block_values(block: Subterm, scope: Scope) -> Array:
-    if not block:
-        return np.ones((1, 1))
-    values, *others = (factor.values(scope, reduced) for factor, reduced in block)
-    with np.errstate(all="ignore"):
-        for other in others:
-            values = (other[:, :, None] * values[:, None, :]).reshape(len(values), -1)
-    if others and not np.isfinite(values).all():
-        row, column = np.argwhere(~np.isfinite(values))[0]
-        raise InputError(
-            f"{block_names(block)[column]} overflows at {scope.place(row)}. Rescale its columns."
-        )
-    return values

@@ -119,5 +119,5 @@ def check_levels(factor: Factor) -> None:
     if factor.levels is not None and len(factor.levels) > limits.LEVELS:
         raise InputError(
             f"{quote(factor.expression.name)} has {len(factor.levels):,} levels; the limit is "
-            f"{limits.LEVELS:,}. Merge rare levels, or leave the column out."
+            f"{limits.LEVELS:,}. Merge rare levels, make it a grouping factor as in (1 | g), or leave it out."
         )

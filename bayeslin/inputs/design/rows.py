@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeslin.core.errors import InputError, Note
+from bayeslin.inputs import limits
 from bayeslin.inputs.design.binomial import check_counts
 from bayeslin.inputs.formula.evaluation import Scope
+from bayeslin.inputs.formula.expressions import Expression
 from bayeslin.inputs.formula.parser import Formula
 from bayeslin.inputs.spelling import number_label, quote
 from bayeslin.inputs.tables.table import Table
@@ -83,6 +85,18 @@ def usable_rows(formula: Formula, table: Table, learn: bool = False) -> tuple[Sc
         first = table.origin.place(int(missing.argmax()))
     scope = Scope(table, rows, {}, counts if learn else None)
     return scope, Tally(len(rows), int(missing.sum()), first, gaps, zeros)
+
+
+def noise_sds(expression: Expression, scope: Scope) -> Array:
+    """Each row's known noise, checked."""
+    values = np.array(scope.numbers(expression))
+    if (unfit := (values < limits.LEAST_NOISE) | (values > limits.MOST_NOISE)).any():
+        row = int(unfit.argmax())
+        raise InputError(
+            f"--noise-sd {quote(expression.name)} is {number_label(values[row])} at {scope.place(row)}. "
+            "Give a positive number there, or empty the cell to drop the row."
+        )
+    return values
 
 
 def no_rows(source: str) -> InputError:

@@ -50,7 +50,7 @@ def refuse_unmeant(factors: Sequence[Factor], swept: frozenset[str], scope: Scop
     )
     categorical = any(f.levels for f in factors if f.expression.column == next(iter(found)))
     keep = (
-        f"to have a dummy for each value, write C({first}) instead"
+        f"to have a dummy for each value, write C({first}) instead, or (1 | {first}) for group effects"
         if categorical
         else f"to keep it, write . + {first}"
     )
@@ -85,17 +85,22 @@ def _is_row_number(name: str, scope: Scope) -> bool:
     return len(distinct) > 10 or len(distinct) == len(values)
 
 
+def similar_levels(name: str, levels: Sequence[str]) -> Iterator[Note]:
+    alike = defaultdict(list)
+    for level in levels:
+        alike[fold(level).rstrip(".")].append(level)
+    if groups := [listing(group) for group in alike.values() if len(group) > 1]:
+        yield Note(
+            "similar-levels",
+            f"Levels of {quote(name)} differ only in case, spacing or a full stop, and are fitted as "
+            f"different: {'; '.join(groups[:5])}. If they are the same, spell them alike.",
+        )
+
+
 def level_notes(factors: Sequence[Factor]) -> Iterator[Note]:
     for factor in factors:
-        name, alike = quote(factor.expression.name), defaultdict(list)
-        for level in factor.levels or ():
-            alike[fold(level).rstrip(".")].append(level)
-        if groups := [listing(group) for group in alike.values() if len(group) > 1]:
-            yield Note(
-                "similar-levels",
-                f"Levels of {name} differ only in case, spacing or a full stop, and are fitted as different: "
-                f"{'; '.join(groups[:5])}. If they are the same, spell them alike.",
-            )
+        name = quote(factor.expression.name)
+        yield from similar_levels(factor.expression.name, factor.levels or ())
         if factor.levels and len(factor.levels) == 1:
             yield Note(
                 "one-level", f"{name} is {quote(factor.levels[0])} in every row used, so it explains nothing."
@@ -133,10 +138,11 @@ def true_false_notes(terms: Sequence[tuple[Factor, ...]], columns: int, scope: S
         unreduced = [factor for factor in as_levels if as_levels[factor] in whole]
         flags = [factor.expression for factor in unreduced or as_levels]
         first = source(flags[0].tree)
+        has = "1 column" if columns == 1 else f"{columns:,} columns"
         yield Note(
             "true-false-as-number",
             f"True and false in {listing(flag.name for flag in flags)} count as 1 and 0, so this model has "
-            f"{columns:,} columns where yes and no, or R, would give {wider:,}: the rows that are false get "
+            f"{has} where yes and no, or R, would give {wider:,}: the rows that are false get "
             f"no coefficient of their own. For the larger model, write C({first}).",
         )
 

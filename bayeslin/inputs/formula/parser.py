@@ -20,6 +20,7 @@ from formulaic.parser.algos.tokenize import tokenize
 from bayeslin.core.errors import InputError
 from bayeslin.inputs import limits
 from bayeslin.inputs.formula.arguments import function_name
+from bayeslin.inputs.formula.bars import Bar, GroupTerm, split_bars
 from bayeslin.inputs.formula.bases import BASES
 from bayeslin.inputs.formula.expressions import Expression, check_logic, columns_of, parse_expression, source
 from bayeslin.inputs.spelling import fold, in_formula, quote
@@ -43,18 +44,25 @@ class Formula:
     swept: frozenset[str]
     """The columns that only the dot brought in."""
     options: dict[str, Expression]
-    """Those of trials, weights and offset that were given, as options or in the formula."""
+    """Those of trials, weights, offset and noise-sd that were given, as options or in the formula."""
     failures: Expression | None = None
     """The f of cbind(s, f), whose s is the response."""
+    groups: tuple[GroupTerm, ...] = ()
 
     @cached_property
     def factors(self) -> list[Expression]:
         return list(dict.fromkeys(factor for term in self.terms for factor in term))
 
     @cached_property
+    def slopes(self) -> list[Expression]:
+        """The factors before the bars of the group terms."""
+        return list(dict.fromkeys(factor for group in self.groups for term in group.terms for factor in term))
+
+    @cached_property
     def columns(self) -> list[str]:
         """Those in which a row needs a value."""
-        return columns_of([self.response, *self.factors, *self.options.values()])
+        parts = [part for group in self.groups for part in group.parts]
+        return columns_of([self.response, *self.factors, *self.slopes, *parts, *self.options.values()])
 
     def without_empty(self, is_empty: Callable[[str], bool]) -> tuple["Formula", list[str]]:
         """Leave out, and name, columns of the dot's that have no value: they would drop every row."""
@@ -66,8 +74,11 @@ class Formula:
         return replace(self, terms=terms), empty
 
 
-def check_formula(text: str) -> tuple[Expression, list[str], dict[str, Expression]]:
-    """Check a formula without any data. Returns its response, its right side's skeleton, and the factors."""
+def check_formula(text: str) -> tuple[Expression, list[str], list[Bar], dict[str, Expression]]:
+    """Check a formula without any data.
+
+    Returns its response, the skeletons of its fixed terms and of its group terms, and the factors.
+    """
     _check_size(text)
     pieces: list[str] = []
     factors: dict[str, Expression] = {}
@@ -96,20 +107,21 @@ def check_formula(text: str) -> tuple[Expression, list[str], dict[str, Expressio
             "I(a / b), and back-ticks around a name with a space or a hyphen: `body mass`."
         )
     response = factors.pop(left[0])
+    fixed, bars = split_bars(right, factors)
     _check_operators(right, factors)
     if function_name(response.tree) == "offset":
         raise InputError("An offset belongs on the right of the ~, as in y ~ x + offset(log(n)).")
     if any(function_name(factor.tree) == "cbind" for factor in factors.values()):
         raise InputError("cbind belongs on the left of the ~, as in cbind(successes, failures) ~ x.")
-    return response, right, factors
+    return response, fixed, bars, factors
 
 
 def parse_formula(text: str, table: Table, given: Mapping[str, Any]) -> Formula:
-    """Expand a formula over a table's columns. The dot leaves out those that the `given` options use."""
+    """Expand a formula over a table's columns. The dot leaves out grouping columns and options' columns."""
     options = {key: _parse_option(value, table, key) for key, value in given.items() if value is not None}
     _check_size(text)
     _check_quoting(text, table)
-    response, pieces, written = check_formula(text)
+    response, pieces, bars, written = check_formula(text)
     for expression in (response, *written.values()):
         check_logic(expression)
     response = response.renamed(table.find)
@@ -120,14 +132,31 @@ def parse_formula(text: str, table: Table, given: Mapping[str, Any]) -> Formula:
         key = f"`{expression.column}" if expression.column else expression.name
         return factors.setdefault(key, (f"f{len(factors)}", expression))[0]
 
-    skeleton = [symbol(written[piece].renamed(table.find)) if piece in written else piece for piece in pieces]
-    named = {expression.column for _, expression in factors.values()}
-    used = set(columns_of([response, *options.values()]))
+    symbols = {piece: symbol(expression.renamed(table.find)) for piece, expression in written.items()}
+    by_symbol = dict(factors.values())
+
+    def products(pieces: list[str], dot: list[str]) -> list[Product]:
+        skeleton = " ".join(symbols.get(piece, piece) for piece in pieces)
+        return [tuple(by_symbol[name] for name in term) for term in _expand(skeleton, dot, text)]
+
+    groups = tuple(
+        GroupTerm(parts, sorted(products(bar.effects, []), key=len), bar.correlated)
+        for bar in bars
+        for parts in filter(None, products(bar.factors, []))
+    )
+    grouping = [part for group in groups for part in group.parts]
+    slopes = [factor for group in groups for term in group.terms for factor in term]
+    named = {expression.column for expression in by_symbol.values()}
+    used = set(columns_of([response, *grouping, *options.values()]))
     others = [name for name in table.columns if name not in used] if "." in pieces else []
     dot = [symbol(Expression.of_column(name)) for name in others]
-    by_symbol = dict(factors.values())
-    terms = [tuple(by_symbol[name] for name in term) for term in _expand(" ".join(skeleton), dot, text)]
-    terms, offsets = _split_offsets(terms, by_symbol.values())
+    by_symbol.update(factors.values())
+    terms, offsets = _split_offsets(products(pieces, dot), by_symbol.values())
+    if groups and not terms:
+        raise InputError(
+            f"The formula {quote(text)} has group terms but no fixed term, and a model needs one. Keep the "
+            "intercept, as in y ~ 1 + (1 | g); a narrow prior can hold it at zero."
+        )
     if not terms:
         raise InputError(f"The formula {quote(text)} leaves no term to fit. {_EXAMPLE}")
     failures = None
@@ -136,7 +165,7 @@ def parse_formula(text: str, table: Table, given: Mapping[str, Any]) -> Formula:
             raise InputError("cbind(successes, failures) gives the trials already. Leave --trials out.")
         response, failures = response.arguments
         options["trials"] = response.plus(failures)
-    elif any(factor.name == response.name for term in terms for factor in term):
+    elif any(factor.name == response.name for term in (*terms, slopes, grouping) for factor in term):
         raise InputError(
             f"The response {quote(response.name)} is also on the right of the ~. Remove it there."
         )
@@ -145,7 +174,7 @@ def parse_formula(text: str, table: Table, given: Mapping[str, Any]) -> Formula:
     if offsets:
         options["offset"] = reduce(Expression.plus, offsets)
     swept = frozenset(name for name in others if name not in named)
-    return Formula(text, response, sorted(terms, key=len), swept, options, failures)
+    return Formula(text, response, sorted(terms, key=len), swept, options, failures, groups)
 
 
 def _split_offsets(
@@ -163,7 +192,7 @@ def _split_offsets(
 
 
 def _parse_option(given: Any, table: Table, key: str) -> Expression:
-    """What --trials, --weights or --offset names: a column, or else an expression."""
+    """What --trials, --weights, --offset or --noise-sd names: a column, or else an expression."""
     if key == "trials" and (count := _as_number(given, table)) is not None:
         if not 1 <= count <= limits.TRIALS or count % 1:
             raise InputError(f"--trials is {quote(given)}. Give a whole number from 1 to 1e15, or a column.")
@@ -253,11 +282,10 @@ def _operators(kind: str, text: str) -> list[str]:
         return [text]
     operators = ["%in%"] if text == "in" else re.findall(r"\*\*|.", text, re.DOTALL)
     for operator in operators:
-        if operator not in ("~", "+", "-", "*", "/", ":", "**", "^", "(", ")", "%in%"):
-            extra = "Random effects are not supported. " if operator == "|" else ""
+        if operator not in ("~", "+", "-", "*", "/", ":", "**", "^", "(", ")", "%in%", "|"):
             raise InputError(
                 f"{quote(operator)} is not an operator of formulas, which has + - * / : and brackets. "
-                f"{extra}Put arithmetic inside I(), and back-ticks around an unusual name. {_EXAMPLE}"
+                f"Put arithmetic inside I(), and back-ticks around an unusual name. {_EXAMPLE}"
             )
     return operators
 

@@ -12,9 +12,11 @@ import pandas as pd
 from bayeslin.core.errors import InputError, Note
 from bayeslin.inputs.spelling import fold, in_formula, listing, nearest, quote
 from bayeslin.inputs.tables import cells
-from bayeslin.inputs.tables.column import Column, read_column
+from bayeslin.inputs.tables.column import Column, Labels, Rows, read_column
 from bayeslin.inputs.tables.origin import Origin
 from bayeslin.numerics.arrays import Array
+
+_EXACT_BELOW = 2.0**53
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +77,15 @@ class Table:
                 raise InputError(fault)
             self._read[name] = read_column(self.frame.iloc[:, position], self.header[position], self.origin)
         return self._read[name]
+
+    def identifiers(self, name: str, rows: Rows) -> Labels:
+        """A column's labels. Numbers with more digits than a float holds are taken as they are written."""
+        column = self.column(name)
+        if column.is_text or not column.all_numbers or np.abs(column.numbers()[rows]).max() < _EXACT_BELOW:
+            return column.labels(rows)
+        written = self.frame.iloc[:, self._position(name)].iloc[rows].astype(str).str.strip()
+        codes, distinct = pd.factorize(written, sort=True)
+        return Labels(codes, distinct.tolist())
 
     def missing(self, names: Sequence[str]) -> Array:
         """The rows that lack a value in any of these columns."""

@@ -49,11 +49,17 @@ class Plan:
             )
         if request.noise_cov is not None:
             raise NotApplicable(f"A noise covariance ties the partitions' rows to one another. {_IN_MEMORY}")
+        if request.noise_column is not None:
+            raise NotApplicable(f"The sums over partitions take one noise sd for all rows. {_IN_MEMORY}")
         _check_kind(request.kind)
         request.table({"x": []})  # This checks the options of reading.
         source, partitions = open_partitions(data, request.decimal)
         given = {name: getattr(request, name) for name in ("trials", "weights", "offset")}
         parsed = parse_formula(formula, source.table(source.schema.empty_table()), given)
+        if parsed.groups:
+            raise NotApplicable(
+                f"A group's effect ties its rows in different partitions together. {_IN_MEMORY}"
+            )
         refuse_learning(parsed)
         return cls(parsed, request, source, partitions)
 
