@@ -120,7 +120,7 @@ class Request:
             )
         if self.noise_sd is not None:
             raise InputError("--noise-sd and --noise-cov both give the noise. Keep one of them.")
-        cov, used = _matrix(self.noise_cov, self.decimal), len(design.rows)
+        cov, used = _matrix(self.noise_cov, self.decimal, self.encoding), len(design.rows)
         if cov.shape not in ((table_rows,) * 2, (used + design.rows_dropped,) * 2, (used, used)):
             shape = " × ".join(map(str, cov.shape))
             raise InputError(
@@ -178,9 +178,9 @@ def _noise_sd(value: Any) -> float:
     return float(value)
 
 
-def _matrix(given: Any, decimal: str | None) -> Array:
+def _matrix(given: Any, decimal: str | None, encoding: str | None) -> Array:
     if isinstance(given, str | os.PathLike):
-        return read_matrix(given, decimal=decimal)
+        return read_matrix(given, decimal=decimal, encoding=encoding)
     try:
         return np.atleast_2d(np.asarray(given, float))
     except (TypeError, ValueError):

@@ -202,3 +202,17 @@ def test_a_true_false_column_warns_just_when_yes_and_no_give_more(right):
     for name in ("flag", "I(digit > 0)"):
         assert codes("y ~ " + right.format(name), data) == (["true-false-as-number"] if smaller else [])
     assert codes("y ~ " + right.format("digit"), data) == []
+
+
+@pytest.mark.parametrize(
+    ("terms", "columns"),
+    [
+        ("x %in% g", [[-3, 0, 8, 0], [0, 4, 0, 1000]]),
+        ("log(abs(x), 10) + log(x^2, base = 4)", [np.log10([3, 4, 8, 1000]), np.log2([3, 4, 8, 1000])]),
+        ("I(x %% 3) + I(x %/% 3)", [[0, 1, 2, 1], [-1, 1, 2, 333]]),
+        ("I(2 * (x %% 3)) + I((2 * x) %% 3)", [[0, 2, 4, 2], [0, 2, 1, 2]]),
+    ],
+)
+def test_nesting_logarithms_and_remainders_are_those_of_r(terms, columns):
+    table = read_table({"y": [1, 2, 4, 3], "x": [-3, 4, 8, 1000], "g": list("abab")})
+    assert np.allclose(build_design(f"y ~ {terms}", table).matrix.T, [np.ones(4), *columns])

@@ -13,6 +13,7 @@ from bayeslin.inputs.design.build import build_design
 from bayeslin.inputs.tables import reader
 from bayeslin.inputs.tables.decoding import decode
 from bayeslin.inputs.tables.reader import read_matrix, read_table
+from bayeslin.models.request import Request
 
 CLEAN = "x,g,y\n1.5,é,2100.25\n-2,b,3.9\n3,é,6.2\n4,b,7.8\n"
 MATRIX = [[1, 1.5, 1], [1, -2, 0], [1, 3, 1], [1, 4, 0]]
@@ -345,3 +346,11 @@ def test_a_false_mark_is_refused_and_an_undefined_byte_is_not(save):
     with pytest.raises(InputError, match="marked as utf-8"):
         read_table(save(b"\xef\xbb\xbf" + CLEAN.encode("cp1252")))
     assert read_table(save(b"x,g\n1,a\x81\n2,b\n")).column("x").numbers().tolist() == [1, 2]
+
+
+def test_a_noise_covariance_is_read_in_the_given_encoding(tmp_path):
+    (tmp_path / "data.csv").write_text("y\n1.5\n2.5\n", encoding="utf-16-le")
+    (tmp_path / "cov.csv").write_text("4,0\n0,9\n", encoding="utf-16-le")
+    request = Request(noise_cov=tmp_path / "cov.csv", encoding="utf-16-le")
+    design = request.design("y ~ 1", request.table(tmp_path / "data.csv"), "numeric")
+    assert request.known_noise(design, 2).tolist() == [[2, 0], [0, 3]]

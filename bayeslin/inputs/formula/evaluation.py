@@ -108,6 +108,8 @@ class Scope:
                 return OPERATORS[type(op)](self._value(operand) * 1.0)
             case ast.Call(args=[argument]) if function_name(node) == "I":
                 return self._value(argument)
+            case ast.Call(args=[argument, base]) if function_name(node) == "log":
+                return _logarithm(self._value(argument) * 1.0, self._value(base) * 1.0)
             case ast.Call(args=arguments) if function_name(node) in FUNCTIONS:
                 return FUNCTIONS[function_name(node)](*(self._value(item) * 1.0 for item in arguments))
             case ast.Call() if function_name(node) in TRANSFORMS:
@@ -126,6 +128,13 @@ class Scope:
                 f"The column {quote(column.id)} is never {quote(text)}. Use one of {listing(labels.levels)}."
             )
         return same[labels.codes]
+
+
+def _logarithm(x: Array, base: Array) -> Array:
+    """As in R, powers of 2 and of 10 give whole numbers exactly."""
+    return np.select(
+        [base == 2, base == 10, base > 0], [np.log2(x), np.log10(x), np.log(x) / np.log(base)], np.nan
+    )
 
 
 @contextmanager

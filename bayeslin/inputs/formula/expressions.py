@@ -160,6 +160,8 @@ def parse_expression(text: str, find: Callable[[str], str] = str) -> Expression:
             f"Cannot read {quote(text)} in the formula. Check its brackets and commas, and put back-ticks "
             "around a name that is not a plain word: log(`body mass`)."
         ) from None
+    if any("%%" in piece or "%/%" in piece for piece in pieces[::2]):
+        _check_remainders(tree, text)
     expression = Expression(_Checker(text, lambda name: find(names.get(name) or name)).check(tree, 0))
     if not expression.inputs:
         raise InputError(f"{quote(text)} in the formula uses no column. Remove it.")
@@ -185,6 +187,19 @@ def check_logic(expression: Expression) -> None:
             )
 
 
+def _check_remainders(tree: ast.expr, text: str) -> None:
+    """R reads a * b %% 2 as a * (b %% 2), and Python as (a * b) % 2, so brackets must say which."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.BinOp(ast.BinOp(op=ast.Mult() | ast.Div()) as left, ast.Mod() | ast.FloorDiv()) if (
+                left.lineno == node.lineno and left.col_offset == node.col_offset
+            ):
+                raise InputError(
+                    f"In {quote(text)}, it is unclear whether the product or the %% comes first. "
+                    "Add brackets, as in a * (b %% 2) or (a * b) %% 2."
+                )
+
+
 def is_logical(node: ast.expr) -> bool:
     return isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd | ast.BitOr)
 
@@ -196,7 +211,7 @@ def _from_r(code: str) -> str:
     ranges = [abs(int(last) - int(first)) + 1 for first, last in _RANGE.findall(code)]
     if sum(ranges) > 2 * limits.LEVELS:
         raise InputError(f"A range in the formula is longer than the limit of {limits.LEVELS:,}. Shorten it.")
-    return _RANGE.sub(_written_out, code).replace("^", "**")
+    return _RANGE.sub(_written_out, code).replace("^", "**").replace("%/%", "//").replace("%%", "%")
 
 
 def _written_out(match: re.Match[str]) -> str:
@@ -247,7 +262,11 @@ class _Checker:
         if function_name(call) == _AS_FACTOR:
             call = ast.Call(ast.Name("as.factor"), call.args, call.keywords)
         name = function_name(call)
-        if name in FUNCTIONS or name in _WHOLE_TERMS:
+        if name == "log" and len(call.args) == 1 and [option.arg for option in call.keywords] == ["base"]:
+            call = ast.Call(call.func, [*call.args, call.keywords[0].value], [])
+        if name == "log" and len(call.args) == 2 and not call.keywords:
+            count = 2
+        elif name in FUNCTIONS or name in _WHOLE_TERMS:
             count = _WHOLE_TERMS.get(name) or getattr(FUNCTIONS[name], "nin", 1)
             if call.keywords or len(call.args) != count:
                 takes = "1 argument" if count == 1 else f"{count} arguments"

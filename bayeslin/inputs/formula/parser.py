@@ -280,9 +280,10 @@ def _operators(kind: str, text: str) -> list[str]:
                 f"{quote(name)} cannot be a term of a formula. If it is a column, write `{name}`."
             )
         return [text]
-    operators = ["%in%"] if text == "in" else re.findall(r"\*\*|.", text, re.DOTALL)
+    # R's b %in% a is b:a alone, where formulaic's would add a.
+    operators = [":"] if text == "in" else re.findall(r"\*\*|.", text, re.DOTALL)
     for operator in operators:
-        if operator not in ("~", "+", "-", "*", "/", ":", "**", "^", "(", ")", "%in%", "|"):
+        if operator not in ("~", "+", "-", "*", "/", ":", "**", "^", "(", ")", "|"):
             raise InputError(
                 f"{quote(operator)} is not an operator of formulas, which has + - * / : and brackets. "
                 f"Put arithmetic inside I(), and back-ticks around an unusual name. {_EXAMPLE}"

@@ -82,14 +82,14 @@ def read_table(
     return replace(table, advice=advice) if guessed else table
 
 
-def read_matrix(path: Any, *, decimal: str | None = None) -> Array:
+def read_matrix(path: Any, *, decimal: str | None = None, encoding: str | None = None) -> Array:
     """A square matrix of numbers with no header. A title, or labels along the edges, are passed over."""
     name = os.fsdecode(path)
     data = read_bytes(name)
     if is_workbook(data):
         records, sep = read_sheet(data, None, name)[0], None
     else:
-        text, first_line, sep = _from_line(decode(data, None, name)[0], None, None)
+        text, first_line, sep = _from_line(decode(data, encoding, name)[0], None, None)
         sep = sep or find_sep(text, header=False)
         records = list(split_records(text, sep, name, first_line))
     return square_matrix(records, name, sep, _check_decimal(decimal))
