@@ -2,26 +2,31 @@
 
 import copy
 import os
+import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from bayeslin.classical import ESTIMATORS
 from bayeslin.classical.rules import GaussianClassesRule
-from bayeslin.core.errors import InputError, choose
+from bayeslin.core.errors import InputError, Note, choose
 from bayeslin.core.predictions import Rule
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.design.class_values import values_of_names
 from bayeslin.inputs.design.encoder import Encoder
-from bayeslin.inputs.spelling import fold, listing
+from bayeslin.inputs.design.grouping import NEW_LEVEL, Grouping, GroupRule
+from bayeslin.inputs.spelling import fold, listing, quote
 from bayeslin.inputs.tables.reader import read_table
+from bayeslin.inputs.tables.table import Table
 from bayeslin.models.generative import GenerativeForecast
 from bayeslin.models.request import READING, settings_of, whole
+from bayeslin.numerics.arrays import Array
 from bayeslin.storage.fits import write_fit
 
 _MOST_DRAWS = 1_000_000
+_USES_GROUPS = {"groups": True, "zero": False}
 
 
 class Fitted:
@@ -35,32 +40,74 @@ class Fitted:
             _refuse_unused(result["method"], design)
 
     def summary(self) -> pd.DataFrame:
-        """One row for each parameter."""
+        """One row for each parameter. With group terms, these are the population parameters."""
         frame = pd.DataFrame.from_dict(self._result["parameters"], orient="index", dtype=float)
         return frame.rename_axis("parameter")
+
+    def group_effects(self) -> pd.DataFrame:
+        """One row for each group effect: its `factor`, `level` and `term`, and the numbers of `summary`."""
+        if not self._encoder.groups:
+            raise InputError("This fit has no group effects. Add a term such as (1 | g) to its formula.")
+        places = {
+            f"{column} | {group.factor}[{level}]": (group.factor, level, column)
+            for group in self._encoder.groups
+            for level in group.levels
+            for column in group.columns
+        }
+        numbers = pd.DataFrame.from_dict(self._result["group_effects"], orient="index", dtype=float)
+        labels = pd.DataFrame(list(places.values()), list(places), ["factor", "level", "term"])
+        return labels.join(numbers).rename_axis("effect")
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         return copy.deepcopy(self._result)
 
-    def predict(self, data: Any, **reading: Any) -> pd.DataFrame:
+    def predict(self, data: Any, *, effects: str = "groups", **reading: Any) -> pd.DataFrame:
         """One row for each row of `data`; it is empty where an input is missing.
 
         A regression has `mean` and `sd` of the regression function, and `q025` and `q975` of a new
         observation. A classifier has `class`, and `P(name)` for each class or else a `score`.
         `class` is always text; `classify` gives it in the response's own type.
 
+        Each row gets its groups' effects. For a group that the fit never saw, the effect is a new draw
+        from the population of groups, and a warning counts such rows. `effects="zero"` sets every
+        effect to zero, and needs no grouping column.
+
         A Series is one row or, for a model of one input, the column of that name.
         """
         for name in reading:
             choose(dict.fromkeys(READING), name, "option")
         if isinstance(data, pd.Series):
-            data = _series_as_frame(data, self._encoder.inputs)
-        matrix, offset, usable = self._encoder.encode(read_table(data, **reading))
+            data = _series_as_frame(data, (*self._encoder.inputs, *self._group_inputs(effects)))
+        frame, notes = self._predict(read_table(data, **reading), effects)
+        for note in notes:
+            warnings.warn(note.message, stacklevel=2)
+        if isinstance(data, pd.DataFrame) and len(data) == len(frame):
+            frame.index = data.index
+        return frame
+
+    def _group_inputs(self, effects: str) -> tuple[str, ...]:
+        return self._encoder.group_inputs if choose(_USES_GROUPS, effects, "value of --effects") else ()
+
+    def _predict(self, table: Table, effects: str) -> tuple[pd.DataFrame, tuple[Note, ...]]:
+        group_inputs = self._group_inputs(effects)
+        for name in group_inputs:
+            if not table.has(name) and all(map(table.has, self._encoder.inputs)):
+                raise InputError(
+                    f"There is no column {quote(name)} in {table.origin.name}, and the group terms need it. "
+                    'Add it, or predict with the effects set to zero: --effects zero, or effects="zero".'
+                )
+        matrix, offset, usable = self._encoder.encode(table, group_inputs)
+        rule = self._rule
+        notes: tuple[Note, ...] = ()
+        if group_inputs and usable.any():
+            groups = self._encoder.groupings(table, usable)
+            rule = cast(GroupRule, rule).for_rows(groups)
+            notes = _new_group_notes(groups, table, usable)
         # With no usable row, one made-up row still tells which columns there are.
         rows = (matrix, offset) if len(matrix) else (np.zeros((1, matrix.shape[1])), np.zeros(1))
         with np.errstate(all="ignore"):
-            found = self._rule.predict(*rows)
+            found = rule.predict(*rows)
         classes = self._result["model"]["classes"]
         columns = {}
         if found.label is not None:
@@ -68,23 +115,20 @@ class Fitted:
         if found.probabilities is not None:
             columns |= {f"P({name})": found.probabilities[:, k] for k, name in enumerate(classes)}
         frame = pd.DataFrame(columns | found.values).iloc[: len(matrix)].replace([np.inf, -np.inf], np.nan)
-        frame = frame.set_axis(np.flatnonzero(usable)).reindex(range(len(usable)))
-        if isinstance(data, pd.DataFrame) and len(data) == len(frame):
-            frame.index = data.index
-        return frame
+        return frame.set_axis(np.flatnonzero(usable)).reindex(range(len(usable))), notes
 
-    def classify(self, data: Any, **reading: Any) -> pd.Series:
+    def classify(self, data: Any, *, effects: str = "groups", **reading: Any) -> pd.Series:
         """Each row's class, in the response's own type; None where an input is missing."""
         names = self._result["model"]["classes"]
         if names is None:
             raise InputError("This fit is a regression, which has no classes. Use predict.")
         value_of = dict(zip(names, self._encoder.class_values or values_of_names(names), strict=True))
-        predicted = self.predict(data, **reading)["class"]
+        predicted = self.predict(data, effects=effects, **reading)["class"]
         values = [value_of.get(name) for name in predicted]
         return pd.Series(values, predicted.index, object if None in values else None, "class")
 
     def draws(self, size: int = 4000, seed: int | None = None) -> pd.DataFrame:
-        """Draws from a Bayesian fit's posterior, one column for each parameter."""
+        """Draws from a Bayesian fit's posterior, one column for each row of `summary`."""
         if (method := self._result["method"]) in ESTIMATORS:
             raise InputError(f"{method} gives a point estimate, with no posterior. Use a Bayesian method.")
         values = self._rule.draw(self._rng(seed), whole(size, "size", 1, _MOST_DRAWS))  # type: ignore[attr-defined]
@@ -143,6 +187,21 @@ def _refuse_unused(method: str, design: Design) -> None:
         raise InputError(f"{method} does not fit group terms. Leave them out, or change the method.")
     if design.noise_sd is not None:
         raise InputError(f"{method} takes one --noise-sd for all rows. Give a number, or change the method.")
+
+
+def _new_group_notes(groups: tuple[Grouping, ...], table: Table, usable: Array) -> tuple[Note, ...]:
+    new = np.array([group.index == NEW_LEVEL for group in groups])
+    if not new.any():
+        return ()
+    rows = np.flatnonzero(usable)[new.any(axis=0)]
+    counts = zip(groups, new.sum(axis=1), strict=True)
+    by_factor = ", ".join(f"{count:,} in {quote(group.factor)}" for group, count in counts if count)
+    message = (
+        f"{len(rows):,} of {len(table):,} rows {'is' if len(rows) == 1 else 'are'} in a group that the fit "
+        f"never saw ({by_factor}), the first at {table.origin.place(int(rows[0]))}. Such a group's effect "
+        "is a new draw from the population of groups, so the prediction is less certain."
+    )
+    return (Note("new-groups", message),)
 
 
 def _series_as_frame(series: pd.Series, inputs: tuple[str, ...]) -> pd.DataFrame:

@@ -27,6 +27,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("data", metavar="DATA", nargs="?", help=options.DATA_HELP)
     add("--out", metavar="FILE.csv", help="write the CSV there, instead of to standard output")
     add(
+        "--effects",
+        metavar="groups|zero",
+        default="groups",
+        help="with group terms: each row gets its groups' effects (the default), or all effects are zero, "
+        "which needs no grouping column",
+    )
+    add(
         "--generate",
         metavar="N",
         type=int,
@@ -48,7 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
     fitted = bayeslin.load(arguments.file)
     if arguments.generate is None:
         table = read_table(arguments.data, **options.given(arguments, *READING))
-        frame, notes = fitted.predict(table), table.notes
+        frame, notes = fitted._predict(table, arguments.effects)
+        notes = (*table.notes, *notes)
     else:
         frame, notes = fitted.generate(arguments.generate, arguments.seed), ()
     result = fitted.to_dict()

@@ -41,6 +41,14 @@ def check_or_refuse(formula, table, **options):
     loaded = read_encoder(write_encoder(design.encoder))
     matrix = loaded.rescale(loaded.unscaled(Scope(table, design.rows, loaded.transforms)))
     assert np.array_equal(matrix, design.matrix)
+    again = loaded.groupings(table, np.isin(np.arange(len(table)), design.rows))
+    for group, same in zip(design.groups, again, strict=True):
+        assert np.isfinite(group.values).all()
+        assert set(group.index) == set(range(len(group.levels)))
+        assert sorted(sum(group.sets, ())) == list(range(len(group.columns)))
+        assert (same.effect_names, same.sets) == (group.effect_names, group.sets)
+        assert np.array_equal(same.index, group.index)
+        assert np.array_equal(same.values, group.values)
 
 
 CELLS = [
@@ -269,6 +277,32 @@ def test_any_well_formed_formula_is_built_or_refused(left, right, option, expres
     check_or_refuse(left + " ~ x", TABLE, **{option: expression})
 
 
+FACTORS = st.recursive(
+    st.sampled_from(["g", "g", "x", "`a b`", "factor(x)", "I(x > 2)"]) | CALL,
+    lambda part: st.builds("{}{}{}".format, part, st.sampled_from("::/"), part),
+    max_leaves=3,
+)
+BARS = st.builds(
+    "({}{}{}{})".format,
+    st.sampled_from(["", "1 + ", "0 + "]),
+    st.sampled_from(["1", "1", "x", "x", "scale(x)", "I(x > 2)"]) | TERMS,
+    st.sampled_from(["|", "||"]),
+    FACTORS,
+)
+
+
+@seeded
+@given(st.sampled_from(["", "x + ", ". + ", "0 + "]), st.lists(BARS, min_size=1, max_size=2), st.booleans())
+def test_any_group_terms_are_built_or_refused(fixed, bars, standardize):
+    check_or_refuse(f"y ~ {fixed}{' + '.join(bars)}", TABLE, standardize=standardize)
+
+
+@seeded
+@given(joined(["(1|g)", "(x", "|g)", "(", ")", "|", "||", " g ", " x ", *"01+-:/*.^"], 7))
+def test_any_bars_and_brackets_are_built_or_refused(text):
+    check_or_refuse(f"y ~ {text}", TABLE)
+
+
 POWERS = st.recursive(
     st.sampled_from(["x", "2", "0.5"]),
     lambda part: (
@@ -292,7 +326,7 @@ def test_a_caret_binds_as_a_power_does(text):
 SAVED = write_encoder(
     build_design(
         "y ~ poly(x, 2) + g:scale(x) + bs(x, 4) + cr(x, 3) + sigmoid(x, 2) + kernel(x, df=2, whiten=True)"
-        " + ns(x, 3) + factor(g, labels='L'):I(x > 2):I(x < 2)",
+        " + ns(x, 3) + factor(g, labels='L'):I(x > 2):I(x < 2) + (scale(x) || g) + (1 | g:I(x > 2))",
         TABLE,
         offset="x",
         full_rank=True,
@@ -317,6 +351,8 @@ def test_any_damage_to_a_saved_encoder_is_harmless_or_refused(place, value):
         part = part[key]
     part[place[-1]] = value
     with suppress(InputError):
-        matrix = read_encoder(data).encode(TABLE).matrix
+        encoder = read_encoder(data)
+        matrix, _, usable = encoder.encode(TABLE, encoder.group_inputs)
+        assert all(np.isfinite(group.values).all() for group in encoder.groupings(TABLE, usable))
         assert matrix.shape == (6, len(SAVED["columns"]))
         assert np.isfinite(matrix).all()

@@ -9,14 +9,18 @@ transforms  what each call such as "scale(x)" learnt: the keys that `_STATE` lis
 offset      null, or as a factor
 scaling     null, or {"mean": [...], "sd": [...]}
 
-These two may be absent:
+These may be absent:
 
 omitted       {column left out: {other column: its share in that one}}
 class_values  the response's classes as booleans, numbers or text
+groups        from format version 2, for each grouping factor: "parts", each as a factor with "labels", its
+              label in every level; "columns", "factors", "blocks" and "scaling", as above; and "sets",
+              the lists of columns that are correlated
 """
 
 import ast
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, replace
 from typing import Any, get_args
 
@@ -24,15 +28,17 @@ import numpy as np
 
 from bayeslin.core.errors import InputError
 from bayeslin.inputs import limits
-from bayeslin.inputs.design.blocks import count_columns
+from bayeslin.inputs.design.blocks import Subterm, count_columns
 from bayeslin.inputs.design.class_values import ClassValue
 from bayeslin.inputs.design.encoder import Encoder, Omitted
 from bayeslin.inputs.design.factors import Factor, check_levels
+from bayeslin.inputs.design.group_coding import GroupCoding
 from bayeslin.inputs.formula.arguments import CATEGORICAL, function_name, split_arguments
 from bayeslin.inputs.formula.bases import BASES, TRANSFORMS
 from bayeslin.inputs.formula.expressions import Expression, parse_expression, source
 from bayeslin.inputs.formula.parser import check_formula
 from bayeslin.inputs.formula.transform import StatefulTransform
+from bayeslin.numerics.arrays import Array
 
 _STATE: dict[str, dict[str, Any]] = {
     "center": {"mean": float},
@@ -56,26 +62,22 @@ _STATE: dict[str, dict[str, Any]] = {
 
 
 def write_encoder(encoder: Encoder) -> dict[str, Any]:
-    index = {factor: position for position, factor in enumerate(encoder.factors)}
-    scaling = encoder.scaling
     data: dict[str, Any] = {
         "formula": encoder.formula,
         "columns": list(encoder.names),
-        "factors": [_write_factor(factor) for factor in encoder.factors],
-        "blocks": [
-            [{"factor": index[factor], "reduced": reduced} for factor, reduced in block]
-            for block in encoder.blocks
-        ],
+        **_write_blocks(encoder.blocks, encoder.factors),
         "transforms": {
             text: _write_transform(text, transform) for text, transform in encoder.transforms.items()
         },
         "offset": _write_expression(encoder.offset) if encoder.offset else None,
-        "scaling": {"mean": scaling[0].tolist(), "sd": scaling[1].tolist()} if scaling else None,
+        "scaling": _write_scaling(encoder.scaling),
     }
     if encoder.omitted:
         data["omitted"] = encoder.omitted
     if encoder.class_values:
         data["class_values"] = list(encoder.class_values)
+    if encoder.groups:
+        data["groups"] = [_write_group(group) for group in encoder.groups]
     return data
 
 
@@ -105,19 +107,16 @@ def _read(data: Any) -> Encoder:
                 transforms[source(node)] = _read_transform(node, data["transforms"][source(node)])
         return parsed
 
-    factors = [_read_factor(expression(entry), entry, transforms) for entry in data["factors"]]
-    by_index = dict(enumerate(factors))
-    blocks = tuple(
-        tuple((by_index[part["factor"]], _typed(part["reduced"], bool)) for part in block)
-        for block in data["blocks"]
-    )
-    _require(
-        blocks and all(blocks[1:]) and all(f.spans_intercept for b in blocks for f, reduced in b if reduced)
-    )
-    limits.check_columns(count_columns(blocks))
+    def blocks_of(saved: Any) -> tuple[Subterm, ...]:
+        factors = [_read_factor(expression(entry), entry, transforms) for entry in saved["factors"]]
+        return _read_blocks(saved["blocks"], factors)
+
+    blocks = blocks_of(data)
+    _require(all(blocks[1:]))
+    groups = tuple(_read_group(entry, blocks_of(entry), expression) for entry in data.get("groups", []))
     offset = None if data["offset"] is None else expression(data["offset"])
     _require(offset is None or function_name(offset.tree) not in BASES)
-    encoder = Encoder(data["formula"], blocks, transforms, offset)
+    encoder = Encoder(data["formula"], blocks, transforms, offset, groups=groups)
     encoder = replace(
         encoder,
         omitted=_read_omitted(data.get("omitted", {}), encoder.names),
@@ -126,9 +125,65 @@ def _read(data: Any) -> Encoder:
     _require(list(encoder.names) == data["columns"])
     if data["scaling"] is None:
         return encoder
-    mean, sd = (np.array(_typed(data["scaling"][key], list[float])) for key in ("mean", "sd"))
-    _require(len(mean) == len(sd) == len(encoder.names))
-    return encoder.with_scaling(mean, sd)
+    return encoder.with_scaling(*_read_scaling(data["scaling"], len(encoder.names)))
+
+
+def _write_blocks(blocks: Sequence[Subterm], factors: Sequence[Factor]) -> dict[str, Any]:
+    index = {factor: position for position, factor in enumerate(factors)}
+    return {
+        "factors": [_write_factor(factor) for factor in factors],
+        "blocks": [
+            [{"factor": index[factor], "reduced": reduced} for factor, reduced in block] for block in blocks
+        ],
+    }
+
+
+def _read_blocks(data: Any, factors: Sequence[Factor]) -> tuple[Subterm, ...]:
+    by_index = dict(enumerate(factors))
+    blocks = tuple(
+        tuple((by_index[part["factor"]], _typed(part["reduced"], bool)) for part in block) for block in data
+    )
+    _require(blocks and all(f.spans_intercept for block in blocks for f, reduced in block if reduced))
+    limits.check_columns(count_columns(blocks))
+    return blocks
+
+
+def _write_scaling(scaling: tuple[Array, Array] | None) -> dict[str, Any] | None:
+    return {"mean": scaling[0].tolist(), "sd": scaling[1].tolist()} if scaling else None
+
+
+def _read_scaling(data: Any, columns: int) -> tuple[Array, Array]:
+    mean, sd = (np.array(_typed(data[key], list[float])) for key in ("mean", "sd"))
+    _require(len(mean) == len(sd) == columns)
+    return mean, sd
+
+
+def _write_group(group: GroupCoding) -> dict[str, Any]:
+    parts = zip(group.parts, group.labels, strict=True)
+    return {
+        "parts": [_write_expression(part) | {"labels": list(labels)} for part, labels in parts],
+        "columns": list(group.columns),
+        **_write_blocks(group.blocks, group.slopes),
+        "sets": [list(columns) for columns in group.sets],
+        "scaling": _write_scaling(group.scaling),
+    }
+
+
+def _read_group(
+    data: Any, blocks: tuple[Subterm, ...], expression: Callable[[Any], Expression]
+) -> GroupCoding:
+    count = count_columns(blocks)
+    sets = tuple(map(tuple, _typed(data["sets"], list[list[int]])))
+    scaling = None if data["scaling"] is None else _read_scaling(data["scaling"], count)
+    parts = tuple(expression(part) for part in data["parts"])
+    labels = tuple(_typed(part["labels"], list[str]) for part in data["parts"])
+    group = GroupCoding(parts, labels, blocks, sets, scaling)
+    _require(list(group.columns) == data["columns"])
+    _require(sorted(column for columns in sets for column in columns) == list(range(count)))
+    _require(scaling is None or (scaling[1] > 0).all())
+    _require(not any(function_name(part.tree) in BASES for part in parts))
+    _require(1 < len(group.levels) == len(set(group.levels)))
+    return group
 
 
 def _write_expression(expression: Expression) -> dict[str, Any]:

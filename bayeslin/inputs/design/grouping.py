@@ -1,9 +1,11 @@
 """The group terms of a formula, on some rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
+from typing import Any, Protocol
 
+from bayeslin.core.predictions import Rule
 from bayeslin.numerics.arrays import Array
 
 NEW_LEVEL = -1
@@ -41,3 +43,11 @@ class Grouping:
     def effect_names(self) -> list[str]:
         """Level by level."""
         return [f"{column} | {self.factor}[{level}]" for level in self.levels for column in self.columns]
+
+
+class GroupRule(Rule, Protocol):
+    """The rule of a fit with group terms. By itself it predicts with the effects set to zero."""
+
+    def for_rows(self, groups: Sequence[Grouping]) -> Rule:
+        """The rule for rows that are in these groups."""
+        ...
