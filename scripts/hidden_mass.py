@@ -105,7 +105,7 @@ def with_estimates(
 
 def regressions() -> Iterator[Problem]:
     known: dict[str, Any] = {"family": "gaussian", "noise_sd": 1.0}
-    estimates: list[float]
+    estimates: Any
     for estimates in ([14, 0.5, 9.3], [14, 9.5, 9], [9.2, -9.4, 9.6], [12, 8.5], [12, 10.5]):
         yield regression("some shrunk", f"{estimates}", *with_estimates(estimates, 16), 7, 0.01, **known)
     for estimates in ([4.0, 3.0], [8, 2.0, 3.5]):

@@ -87,6 +87,8 @@ DECLINES = {
     "ep": MULTICLASS,
     "skew-ep": MULTICLASS | UNKNOWN_NOISE | _OWN_PARAMETERS,
     "mean-field": MULTICLASS,
+    "nested-laplace": KINKED | (set(CASES) - UNKNOWN_NOISE - _OWN_PARAMETERS),
+    "quadrature": {*CASES, OWN.name},
 }
 QUICK_METHODS = [name for name, method in METHODS.items() if not method.needs_pymc]
 

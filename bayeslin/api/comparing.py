@@ -20,6 +20,7 @@ from bayeslin.models.foreign import ForeignModel
 from bayeslin.models.model import Model
 from bayeslin.models.request import Request, settings_of, suitable_threads
 from bayeslin.storage.trees import read_draws
+from bayeslin.targets.groups.target import as_grouped
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "formulaic", "arviz-stats", "arviz-plots")
 
@@ -65,10 +66,11 @@ def check(
     return _grade("check", formula, data, methods, approximations, ess, seed, progress, options)
 
 
-def method_names(methods: str | Sequence[str] | None, reference: str) -> list[str]:
+def method_names(methods: str | Sequence[str] | None, reference: str, grouped: bool = False) -> list[str]:
     """The methods to grade, in the table's order."""
     if methods is None:
-        return [name for name, method in METHODS.items() if not method.needs_pymc and name != reference]
+        usual = (method for method in METHODS.values() if grouped or not method.for_groups)
+        return [method.name for method in usual if not method.needs_pymc and method.name != reference]
     asked = (
         [name.strip() for name in methods.split(",") if name.strip()] if isinstance(methods, str) else methods
     )
@@ -100,6 +102,7 @@ def _grade(
     if not names and not approximations:
         raise InputError(f"There is nothing to grade: {reference} is the reference. Name another method.")
     model = _model(formula, data, options)
+    names = method_names(methods, reference, grouped=as_grouped(model.target) is not None)
     # Far in a tail, numbers overflow. What is not finite is diagnosed and reported, not warned of.
     with suitable_threads(), explained_caches(), np.errstate(all="ignore"):
         outside = {

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayeslin.core.errors import InputError, Note
 from bayeslin.core.posterior import Posterior
+from bayeslin.core.summary import Summary
 from bayeslin.numerics.arrays import Array
 
 DEFAULT_ESS = 10_000
@@ -52,7 +53,9 @@ class Fit:
     iterations: int | None = None
     seconds: float | None = None
     has_true_tails: bool = False
-    """Whether it is meant to be the posterior itself, and so lacks the moments that that lacks."""
+    """Whether it has the posterior's own tails. If the posterior has no variance, neither has this."""
+    effects: Summary | None = None
+    """Of the group effects, if the model has any. `posterior` then draws only the population parameters."""
     diagnostics: dict[str, Any] = field(default_factory=dict)
     """Plain numbers and text, which go into the JSON as they are."""
     doubts: tuple[str, ...] = ()

@@ -30,17 +30,21 @@ class Projection:
         mean = self.weights @ self.mean
         return mean, self.weights @ (self.variance + (self.mean - mean) ** 2)
 
+    def resampled(self, count: int) -> "Projection":
+        """With `count` equally weighted components, each the middle of an equal slice of the mixture."""
+        chosen = np.searchsorted(np.cumsum(self.weights)[:-1], (np.arange(count) + 0.5) / count)
+        variance = np.broadcast_to(self.variance, self.mean.shape)[chosen]
+        return Projection(np.full(count, 1 / count), self.mean[chosen], variance, self.hyper[chosen])
+
     def as_points(self, count: int) -> "Projection":
         """With no variance left: if there is any, `count` points that each stand for an equal slice."""
         if not self.variance.any():
             return self
-        levels = (np.arange(count) + 0.5) / count
-        chosen = np.searchsorted(np.cumsum(self.weights)[:-1], levels)
+        slices = self.resampled(count)
         # Ranks of the golden ratio's multiples spread any run of points evenly over the normal.
-        normals = ndtri(levels)[np.argsort(np.argsort(np.arange(count) * _GOLDEN_RATIO % 1))]
-        sd = np.sqrt(np.broadcast_to(self.variance, self.mean.shape)[chosen])
-        points = self.mean[chosen] + normals[:, None] * sd
-        return Projection(np.full(count, 1 / count), points, np.zeros((1, 1)), self.hyper[chosen])
+        ranks = np.argsort(np.argsort(np.arange(count) * _GOLDEN_RATIO % 1))
+        points = slices.mean + ndtri((ranks + 0.5) / count)[:, None] * np.sqrt(slices.variance)
+        return Projection(slices.weights, points, np.zeros((1, 1)), slices.hyper)
 
 
 class Posterior(ABC):
@@ -61,6 +65,10 @@ class Posterior(ABC):
 
     def project(self, rows: Array) -> Projection:
         """The distribution of rows @ u. Rows have one column for each latent variable."""
+        raise NotImplementedError
+
+    def on_axes(self, axes: Array) -> "Posterior":
+        """The marginal of some coordinates."""
         raise NotImplementedError
 
     def representatives(self) -> tuple[Array, Array]:

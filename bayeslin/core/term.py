@@ -18,7 +18,8 @@ from bayeslin.numerics.quadrature import both_sides, hermite, panels
 _AROUND_GAUSSIAN = both_sides(1, 2, 3.2, 4.6, 6.4, 9)
 _AROUND_TERM = both_sides(0.75, 1.5, 2.5, 4, 7, 13, 26, 64, 256, 1024, 4096)
 # Gauss–Hermite nodes that suffice while the Gaussian's sd is below this many of the term's widths.
-_HERMITE_ORDERS = {0.03: 5, 0.15: 8, 0.6: 24}
+_HERMITE_ORDERS = {0.03: 5, 0.15: 8, 0.6: 24, 3.0: 64}
+_ONE_MODE = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +107,10 @@ class Term(ABC):
     def _groups(self, sd: Array) -> Iterator[tuple[Array, int]]:
         """Factors that need the same rule: Gauss–Hermite of that order or, for 0, panels."""
         limits, orders = list(_HERMITE_ORDERS), _HERMITE_ORDERS.values()
-        tier = np.searchsorted(limits, sd / self.landmark()[1] if self.smooth else np.full_like(sd, np.inf))
+        widths = sd / self.landmark()[1]
+        # A kink needs panels. So does a heavy tail, once the product may have two modes.
+        panelled = np.inf if self.log_concave else _ONE_MODE
+        tier = np.searchsorted(limits, np.where(self.smooth & (widths <= panelled), widths, np.inf))
         for level, order in enumerate((*orders, 0)):
             members = np.flatnonzero(tier == level)
             for block in blocks(len(members), order or 400, cells=1 << 15):

@@ -38,7 +38,7 @@ def ep(target: Target) -> Fit:
     return integrate(latent, regression if latent.gaussian else propagate)
 
 
-def propagate(target: LatentTarget, near: Solution | None) -> Solution:
+def propagate(target: LatentTarget, near: Solution | None, tolerance: float = _TOLERANCE) -> Solution:
     sites, start = (near.state, near.q.mean) if near else _first_sites(target)
     q = _combine(target, sites, start)
     damping = 1.0
@@ -64,7 +64,7 @@ def propagate(target: LatentTarget, near: Solution | None) -> Solution:
         shift = np.linalg.norm(q.root.whiten(after.mean - q.mean)) + abs(after.log_volume - q.log_volume)
         change = max(shift / damping, np.abs(mismatch).max(initial=0))
         # A change that is this small and has stopped falling is the quadrature's own error.
-        if change < _TOLERANCE or last_change <= change < 30 * _TOLERANCE:
+        if change < tolerance or last_change <= change < 30 * _TOLERANCE:
             return Solution(after, log_evidence, bool(np.isfinite(log_evidence)), sweep, moved)
         q, sites = after, moved
         last_change, last_mismatch = change, mismatch
@@ -100,6 +100,8 @@ def _match(group: Factors, site: Array, q: Gaussian) -> _Update:
     if group.term.gaussian:
         return _Update(site, float(group.term.log(mean) @ group.counts), np.empty(0))
     variance = group.map.variances(q.root)
+    # A row of zeros has no variance, and no say in q. Any small variance gives its share of the evidence.
+    variance[variance == 0] = 1e-8
     tau, nu = site
     # A count of c is c identical sites, of which the cavity lacks one. A count below 1 is a power.
     power = np.minimum(group.counts, 1)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,22 +16,36 @@ from bayeslin.core.target import Target
 from bayeslin.methods.ep import ep
 from bayeslin.methods.exact import exact
 from bayeslin.methods.gaussian_vb import gaussian_vb, mean_field
+from bayeslin.methods.groups import mixtures
+from bayeslin.methods.groups.importance import importance as group_importance
+from bayeslin.methods.groups.laplace import laplace as group_laplace
+from bayeslin.methods.groups.nuts import nuts as group_nuts
+from bayeslin.methods.groups.quadrature import quadrature
+from bayeslin.methods.groups.stochastic import with_effects
 from bayeslin.methods.importance.sampler import importance
 from bayeslin.methods.laplace import laplace
+from bayeslin.methods.nested_laplace import nested_laplace
 from bayeslin.methods.nuts.sampler import nuts
 from bayeslin.methods.skew import skew
 from bayeslin.methods.stochastic import advi, pathfinder
 from bayeslin.methods.vb import vb
 from bayeslin.models.model import Model
+from bayeslin.targets.groups.target import GroupedTarget, as_grouped
 
 Runner = Callable[[Model, Settings], Fit]
+GroupRunner = Callable[[Model, GroupedTarget, Settings], Fit]
 
 
 @dataclass(frozen=True)
 class Method:
     name: str
     title: str
-    run: Runner
+    run: Runner | str
+    """Or why it declines a model with no group effects."""
+    with_groups: GroupRunner | str = "it takes no group effects"
+    """Or why it declines a model with them."""
+    for_groups: bool = False
+    """Whether it is graded unasked only where there are group effects."""
     any_model: bool = False
     """Whether it needs only a density and its gradient, and so takes a user's PyMC model."""
     needs_pymc: bool = False
@@ -72,7 +86,7 @@ class Method:
                 import_module(library)
         target, started = model.target, time.perf_counter()
         try:
-            fit = self.run(model, settings)
+            fit = self._run(model, settings)
         except (ArithmeticError, np.linalg.LinAlgError):
             raise ComputationError(
                 f"{self.name} broke down: a matrix was singular to machine precision. "
@@ -99,6 +113,17 @@ class Method:
         )
         return fit if sound else replace(fit, log_evidence=None, log_evidence_se=None)
 
+    def _run(self, model: Model, settings: Settings) -> Fit:
+        grouped = as_grouped(model.target)
+        runner: Any = self.run if grouped is None else self.with_groups
+        if isinstance(runner, str):
+            raise NotApplicable(runner)
+        return runner(model, settings) if grouped is None else runner(model, grouped, settings)
+
+
+def _on_target(method: Callable[[GroupedTarget, Settings], Fit]) -> GroupRunner:
+    return lambda model, target, settings: method(target, settings)
+
 
 def _analytic(method: Callable[[Target], Fit]) -> Runner:
     return lambda model, settings: method(model.target)
@@ -108,38 +133,88 @@ def _skewed(method: Callable[[Target], Fit]) -> Runner:
     return lambda model, settings: skew(model.target, method(model.target), settings.rng("skew"))
 
 
+_ONE_GAUSSIAN = (
+    "it fits one Gaussian to all the parameters, which cannot follow the funnel between effects and their sd"
+)
+_NO_DENSITY = "it needs the population parameters' true density, which has the effects integrated out"
 _in_pymc = partial(Method, any_model=True, needs_pymc=True, libraries=("pymc",))
 METHODS = {
     method.name: method
     for method in (
-        Method("exact", "Exact", _analytic(exact), exact=True),
-        Method("laplace", "Laplace", _analytic(laplace), any_model=True, baseline=True, rests_on="mode"),
-        Method("vb", "Variational Bayes", _analytic(vb), rests_on="bound"),
-        Method("ep", "Expectation propagation", _analytic(ep)),
+        Method("exact", "Exact", _analytic(exact), _on_target(mixtures.exact), exact=True),
+        Method(
+            "laplace",
+            "Laplace",
+            _analytic(laplace),
+            _on_target(group_laplace),
+            any_model=True,
+            baseline=True,
+            rests_on="mode",
+        ),
+        Method(
+            "nested-laplace",
+            "Nested Laplace",
+            _analytic(nested_laplace),
+            _on_target(mixtures.nested_laplace),
+            for_groups=True,
+            rests_on="mode",
+        ),
+        Method(
+            "vb",
+            "Variational Bayes",
+            _analytic(vb),
+            "its updates have a closed form only for the coefficients and one unknown noise",
+            rests_on="bound",
+        ),
+        Method("ep", "Expectation propagation", _analytic(ep), _on_target(mixtures.ep)),
+        Method(
+            "quadrature",
+            "Adaptive quadrature",
+            "the model has no group effects to integrate out",
+            _on_target(quadrature),
+            for_groups=True,
+        ),
         Method(
             "mean-field",
             "Mean-field Gaussian",
             _analytic(mean_field),
+            _ONE_GAUSSIAN,
             libraries=("scipy.stats",),
             rests_on="independence",
         ),
-        Method("gaussian-vb", "Full Gaussian VB", _analytic(gaussian_vb), libraries=("scipy.stats",)),
-        Method("skew-laplace", "Skew-corrected Laplace", _skewed(laplace), any_model=True),
-        Method("skew-ep", "Skew-corrected EP", _skewed(ep)),
+        Method(
+            "gaussian-vb",
+            "Full Gaussian VB",
+            _analytic(gaussian_vb),
+            _ONE_GAUSSIAN,
+            libraries=("scipy.stats",),
+        ),
+        Method("skew-laplace", "Skew-corrected Laplace", _skewed(laplace), _NO_DENSITY, any_model=True),
+        Method("skew-ep", "Skew-corrected EP", _skewed(ep), _NO_DENSITY),
         Method(
             "importance",
             "Importance sampling",
             lambda m, s: importance(m.target, s),
+            _on_target(group_importance),
             any_model=True,
             libraries=("arviz_stats",),
             command="check",
         ),
-        _in_pymc("pathfinder", "Pathfinder", pathfinder, packages=("pymc-extras",)),
-        _in_pymc("advi", "ADVI", advi, rests_on="independence", optimum="mean-field"),
+        _in_pymc(
+            "pathfinder",
+            "Pathfinder",
+            pathfinder,
+            partial(with_effects, pathfinder),
+            packages=("pymc-extras",),
+        ),
+        _in_pymc(
+            "advi", "ADVI", advi, partial(with_effects, advi), rests_on="independence", optimum="mean-field"
+        ),
         _in_pymc(
             "nuts",
             "NUTS",
             nuts,
+            group_nuts,
             libraries=("pymc", "nutpie"),
             packages=("pymc", "nutpie"),
             command="compare",

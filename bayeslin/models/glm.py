@@ -1,5 +1,6 @@
 """Generalised linear models: y depends on η = wᵀφ + offset through one scalar likelihood."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -44,6 +45,10 @@ class GeneralisedLinear(DataModel):
     def family(self) -> str:
         return self.likelihood.name
 
+    @property
+    def single_predictor(self) -> tuple[Likelihood, PriorRequest] | None:
+        return (self.likelihood, self.request) if self.independent_rows else None
+
     @cached_property
     def priors(self) -> CoefficientPriors:
         return CoefficientPriors.resolve(self.request)
@@ -56,19 +61,27 @@ class GeneralisedLinear(DataModel):
 
     @cached_property
     def target(self) -> LatentTarget:
-        names = self.design.names
-        coefficients = Parameters().plus(
-            "w", names, len(names), Linear(self.priors.coordinates.matrix), "coefficient"
-        )
         hyperpriors = tuple(self.own_priors.values())
         return LatentTarget(
             *self.factors(),
-            coefficients.then(self.likelihood.free),
+            self.coefficient_parameters.then(self.likelihood.free),
             hyperpriors,
             tails=self.tails(),
             guesses=self.guesses() if hyperpriors else (),
             proper=not self.priors.flat.any() and all(prior.proper for prior in hyperpriors),
         )
+
+    @property
+    def coefficient_parameters(self) -> Parameters:
+        names = self.design.names
+        return Parameters().plus(
+            "w", names, len(names), Linear(self.priors.coordinates.matrix), "coefficient"
+        )
+
+    def likelihood_at(self, rows: Array | slice) -> Likelihood:
+        """With each of these rows' own noise, if that is known."""
+        noise = self.design.noise_sd
+        return self.likelihood if noise is None else replace(self.likelihood, sigma=noise[rows])  # type: ignore[call-arg]
 
     def factors(self) -> tuple[tuple[Factors, ...], float]:
         """The likelihood's factors, then the prior's; and the constant that goes with them."""
@@ -96,17 +109,18 @@ class GeneralisedLinear(DataModel):
 
     # The PyMC writing.
 
-    def to_pymc(self) -> Writing:
+    def to_pymc(self, add_effects: Callable[[], Any] | None = None) -> Writing:
         import pymc as pm
 
         design = self.design
         with pm.Model() as model:
-            own = {
-                name: np.float64(getattr(self.likelihood, name)) for name in self.likelihood.default_priors
-            }
+            known = self.likelihood_at(slice(None))
+            own = {name: np.asarray(getattr(known, name), float) for name in known.default_priors}
             own |= pymc_writing.add_own(self.request, self.likelihood.default_priors)
             w, columns = pymc_writing.add_coefficients(self.request, own.get("sigma"))
             eta = pm.math.dot(design.matrix, w)
+            if add_effects is not None:
+                eta = eta + add_effects()
             if design.offset is not None:
                 eta = eta + design.offset
             y = design.response if design.kind == "numeric" else design.response.astype(int)
@@ -153,7 +167,7 @@ class GeneralisedLinear(DataModel):
     def _at(self, points: Array, rows: Array | slice) -> tuple[Array, Likelihood]:
         """η of some rows, and the likelihood with its parameters set."""
         u, hyper = np.split(points, [len(self.design.names)], axis=-1)
-        return self.predictor(rows).apply(u), self.likelihood.given(hyper)
+        return self.predictor(rows).apply(u), self.likelihood_at(rows).given(hyper)
 
     def log_likelihood(self, points: Array, rows: Array) -> Array:
         eta, likelihood = self._at(points, rows)
@@ -174,18 +188,26 @@ class GeneralisedLinear(DataModel):
         return np.append(self.priors.draw(rng, sigma), hyper)
 
 
-def likelihood_factors(design: Design, likelihood: Likelihood, predictor: RowMap) -> tuple[Factors, float]:
-    """The likelihood as factors and a constant. Binomial counts become weighted events and non-events."""
+def outcomes(design: Design) -> tuple[Array | slice, Array, Array, float]:
+    """Rows, their y, their counts and a constant. Trials become weighted events and non-events."""
     y = design.response
     counts = np.ones(len(y)) if design.weights is None else design.weights
-    constant = 0.0
-    if design.trials is not None:
-        constant = float(counts @ _log_choose(design.trials, y))
-        by_outcome = counts * np.array([design.trials - y, y])
-        outcome, rows = np.nonzero(by_outcome)
-        predictor = predictor.subset(rows)
-        y = outcome.astype(float)
-        counts = by_outcome[outcome, rows]
+    if design.trials is None:
+        return slice(None), y, counts, 0.0
+    by_outcome = counts * np.array([design.trials - y, y])
+    outcome, rows = np.nonzero(by_outcome)
+    return (
+        rows,
+        outcome.astype(float),
+        by_outcome[outcome, rows],
+        float(counts @ _log_choose(design.trials, y)),
+    )
+
+
+def likelihood_factors(design: Design, likelihood: Likelihood, predictor: RowMap) -> tuple[Factors, float]:
+    """The likelihood as factors and a constant."""
+    rows, y, counts, constant = outcomes(design)
+    predictor = predictor.subset(rows)
     if likelihood.free.blocks:
         return LikelihoodFactors(likelihood.observing(y), predictor, counts), constant
     data = Factors(likelihood.observing(y), predictor, counts)

@@ -32,24 +32,34 @@ KnownNoise = float | Array | None
 
 def linear_regression(design: Design, prior: Any, noise: KnownNoise) -> "LinearRegression":
     request = PriorRequest.read(prior, design, ["sigma"])
-    if noise is None:
+    if noise is None and design.noise_sd is None:
         for name in {"sigma", "sigma2"} & set(design.names):
             raise InputError(f"The column {name} has the name of the noise. Rename it, or write I({name}).")
         return LinearRegression(design, GaussianNoise().with_unknown(["sigma"]), request)
     if request.own["sigma"] is not None:
         raise InputError("The noise is given as known and also has a prior. Leave one of the two out.")
     request = replace(request, own={})
+    scaled = any(spec and spec.scaled for spec in request.columns)
+    if design.noise_sd is not None:
+        if scaled:
+            raise InputError("Each row has its own noise, so no prior can be scaled by sigma. Give a number.")
+        return LinearRegression(design, GaussianNoise(sigma=_shared(design.noise_sd)), request)
     if isinstance(noise, float):
         return LinearRegression(design, GaussianNoise(sigma=noise), request)
-    if design.weights is not None or any(spec and spec.scaled for spec in request.columns):
+    if design.weights is not None or scaled:
         raise InputError(
             "A noise covariance describes each row by itself, so neither weights nor a prior scaled by "
             "sigma has a meaning beside it. Leave those out, or use --noise-sd."
         )
-    # A new row's noise can be told only if all the old rows have the same.
-    sds = np.linalg.norm(noise, axis=1)
-    shared = float(sds[0]) if np.allclose(sds, sds[0], rtol=1e-6, atol=0) else np.nan
-    return CorrelatedRegression(design, GaussianNoise(sigma=shared), request, noise)
+    assert noise is not None
+    return CorrelatedRegression(
+        design, GaussianNoise(sigma=_shared(np.linalg.norm(noise, axis=1))), request, noise
+    )
+
+
+def _shared(sds: Array) -> float:
+    """A new row's noise can be told only if all the old rows have the same."""
+    return float(sds[0]) if np.allclose(sds, sds[0], rtol=1e-6, atol=0) else np.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +74,8 @@ class LinearRegression(GeneralisedLinear):
         rows = self.predictor(slice(None))
         y = design.response - self.offset
         roots = np.sqrt(design.counts)[:, None]
+        if design.noise_sd is not None:
+            roots = roots / design.noise_sd[:, None]
         pieces = (np.column_stack([rows[some], y[some]]) * roots[some] for some in blocks(len(y), size))
         reduced = stacked_triangle(pieces, size + 1)
         return RowMap(reduced[:, :-1], Coordinates(size), -reduced[:, -1])
@@ -79,7 +91,12 @@ class LinearRegression(GeneralisedLinear):
         factors, constant = super().factors()
         if self.own_priors:
             return factors, constant
-        known = np.log([self.likelihood.sigma])
+        if self.design.noise_sd is None:
+            known = np.log([self.likelihood.sigma])
+        else:
+            # The residuals have been divided by each row's noise already.
+            known = np.zeros(1)
+            constant -= self.design.counts @ np.log(self.design.noise_sd)
         constant += sum(group.log_constant(known) for group in factors)
         return tuple(group.given(known) for group in factors), constant
 
@@ -130,6 +147,8 @@ class LinearRegression(GeneralisedLinear):
 
     @property
     def noise_text(self) -> str:
+        if self.design.noise_sd is not None:
+            return "each row's known sd"
         return "sd sigma" if self.own_priors else f"the known sd {self.likelihood.sigma:.4g}"
 
     @property

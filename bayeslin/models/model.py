@@ -19,13 +19,21 @@ class Writing:
     """A PyMC model, and how its unconstrained values follow from θ. Only bookkeeping joins the two."""
 
     model: Any
-    layout: dict[str, Array]
-    """For each free variable, the (its size, dimension) matrix that takes θ to its unconstrained value."""
+    layout: dict[str, Any]
+    """For each free variable, the dense or sparse matrix that takes θ to its unconstrained value."""
 
     @property
     def matrix(self) -> Array:
         """From θ to all the values, flattened in the model's order."""
-        return np.vstack([self.layout[variable.name] for variable in self.model.free_RVs])
+        return self.sparse_matrix.toarray()
+
+    @property
+    def sparse_matrix(self) -> Any:
+        from scipy import sparse
+
+        return sparse.vstack(
+            [sparse.csr_array(self.layout[each.name]) for each in self.model.free_RVs], "csc"
+        )
 
     def point(self, values: Array, shapes: dict[str, tuple[int, ...]]) -> dict[str, Array]:
         """One θ as PyMC's dictionary of values."""
@@ -53,7 +61,7 @@ class Model(ABC):
 
     @abstractmethod
     def to_pymc(self) -> Writing:
-        """The PyMC writing: stock distributions on the raw data. Imports PyMC."""
+        """The PyMC writing: PyMC's own distributions on the raw data. Imports PyMC."""
 
     @property
     @abstractmethod
@@ -93,6 +101,11 @@ class DataModel(Model):
     @property
     def data_model(self) -> "DataModel":
         return self
+
+    @property
+    def single_predictor(self) -> tuple[Any, Any] | None:
+        """Its likelihood and its priors' request, if group effects could be added to it."""
+        return None
 
     @property
     def offset(self) -> Array:

@@ -20,6 +20,7 @@ from bayeslin.inputs.spelling import quote
 from bayeslin.inputs.tables.reader import read_matrix, read_table
 from bayeslin.inputs.tables.table import Table
 from bayeslin.models import DEFAULT_FAMILY, FAMILIES, check_size
+from bayeslin.models.groups.model import with_groups
 from bayeslin.models.linear import KnownNoise
 from bayeslin.models.model import DataModel
 from bayeslin.numerics.arrays import Array
@@ -104,8 +105,8 @@ class Request:
     def model_of(self, design: Design, table_rows: int) -> DataModel:
         family = FAMILIES[self.family or DEFAULT_FAMILY[design.kind]]
         model = family.build(design, self.prior, self.known_noise(design, table_rows))
-        if design.groups or design.noise_sd is not None:
-            raise InputError("Group terms and a column of noise sds cannot be fitted yet. Leave them out.")
+        if design.groups:
+            model = with_groups(model)
         model.prior_text  # noqa: B018  Working out the priors refuses those that cannot be, before any long work.
         return model
 

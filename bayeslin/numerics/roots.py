@@ -26,10 +26,6 @@ class CovarianceRoot(Protocol):
     def variances(self, rows: Any) -> Array:
         """xᵀ C x for each row x of a dense or sparse matrix."""
 
-    @property
-    def span(self) -> Array:
-        """Orthonormal columns, outside which S is diagonal."""
-
 
 @dataclass(frozen=True, eq=False)
 class DenseRoot:
@@ -47,10 +43,6 @@ class DenseRoot:
     def log_det(self) -> float:
         lengths = np.linalg.norm(self.matrix, axis=1)
         return float(np.linalg.slogdet(self.matrix / lengths[:, None])[1] + np.log(lengths).sum())
-
-    @property
-    def span(self) -> Array:
-        return np.eye(len(self.matrix))
 
     def apply(self, z: Array) -> Array:
         return z @ self.matrix.T
@@ -75,6 +67,7 @@ class LowRankRoot:
 
     diagonal: Array
     span: Array
+    """Q. Outside these columns, S is diagonal."""
     stretch: Array
 
     @property

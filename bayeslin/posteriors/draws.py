@@ -40,6 +40,9 @@ class Draws(Posterior):
         latent, hyper = np.split(self.points, [rows.shape[1]], axis=1)
         return Projection(self.weights, (rows @ latent.T).T, np.zeros((1, 1)), hyper)
 
+    def on_axes(self, axes: Array) -> "Draws":
+        return Draws(self.points[:, axes], self.weights, self.chains)
+
     def representatives(self) -> tuple[Array, Array]:
         return self.points, self.weights
 

@@ -1,15 +1,16 @@
 """The multivariate Gaussian, held as a mean and a square root of its covariance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from bayeslin.core.parameters import Parameters
+from bayeslin.core.parameters import Block, Parameters
 from bayeslin.core.posterior import Posterior, Projection
 from bayeslin.core.summary import Summary
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import RowCurvature
-from bayeslin.numerics.quadrature import normal_cubature
+from bayeslin.numerics.quadrature import normal_cubature, scrambled_normals
 from bayeslin.numerics.roots import CovarianceRoot, DenseRoot, multiply
 
 LOG_TWO_PI = float(np.log(2 * np.pi))
@@ -21,6 +22,8 @@ class Gaussian(Posterior):
 
     mean: Array
     root: CovarianceRoot
+    shapes: Array | None = field(default=None, kw_only=True)
+    """What a correction found of each group effect: its variance over this one's, skewness and kurtosis."""
 
     components = 40
 
@@ -58,11 +61,32 @@ class Gaussian(Posterior):
 
     def summarise(self, parameters: Parameters, rng: np.random.Generator) -> Summary:
         if parameters.matrix is None:
-            return super().summarise(parameters, rng)
+            if len(parameters.blocks) == 1:
+                return super().summarise(parameters, rng)
+            return Summary.joined([self._summarise_block(block, rng) for block in parameters.blocks])
         means = parameters.split(parameters.matrix @ self.mean)
         sds = parameters.split(np.sqrt(self.root.variances(parameters.matrix)))
         parts = zip(parameters.blocks, means, sds, strict=True)
         return Summary.joined([block.transform.of_normal(mean, sd) for block, mean, sd in parts])
+
+    def _summarise_block(self, block: Block, rng: np.random.Generator) -> Summary:
+        """A curved block is small, so evenly spread points leave no Monte Carlo error to speak of."""
+        own = self.on_axes(np.arange(len(self.mean))[block.span])
+        alone = Parameters().then(Parameters((block,)))
+        if alone.matrix is not None:
+            return own.summarise(alone, rng)
+        points = own.mean + own.root.apply(scrambled_normals(len(own.mean), 1 << 14, seed=0))
+        return Summary.exact(
+            *Summary.of_draws(alone.constrain(points), np.full(len(points), 1 / len(points))).values
+        )
+
+    def on_axes(self, axes: Array) -> "Gaussian":
+        rows = np.zeros((len(axes), len(self.mean)))
+        rows[np.arange(len(axes)), axes] = 1
+        return Gaussian(
+            self.mean[axes],
+            DenseRoot(np.transpose(np.linalg.qr(self.root.apply_transpose(rows).T, mode="r"))),
+        )
 
     def project(self, rows: Array) -> Projection:
         size = rows.shape[1]
@@ -72,9 +96,10 @@ class Gaussian(Posterior):
         # The hyperparameters span a few directions of the whitened space. Given those, u is Gaussian.
         loadings = self.root.apply_transpose(np.eye(len(hyper), len(self.mean), size))
         directions, triangle = np.linalg.qr(loadings.T)
-        whitened = self.root.apply_transpose(np.pad(rows, ((0, 0), (0, len(hyper)))))
-        along = whitened @ directions
-        across = np.maximum(np.square(whitened).sum(axis=1) - np.square(along).sum(axis=1), 0)
+        along = rows @ self.root.apply(directions.T)[:, :size].T
+        across = np.maximum(
+            self.root.variances(_widened(rows, len(self.mean))) - np.square(along).sum(axis=1), 0
+        )
         nodes, weights = normal_cubature(len(hyper))
         return Projection(weights, rows @ mean + nodes @ along.T, across[None], hyper + nodes @ triangle)
 
@@ -82,6 +107,15 @@ class Gaussian(Posterior):
         # The legacy generator's stream is frozen, so a saved fit predicts the same under any NumPy.
         steps = self.root.apply(balanced_normals(np.random.RandomState(0), 4000, len(self.mean)))
         return self.mean + np.vstack([steps, -steps]), np.full(2 * len(steps), 1 / (2 * len(steps)))
+
+
+def _widened(rows: Any, width: int) -> Any:
+    """Dense or sparse rows, with zeros after them."""
+    if isinstance(rows, np.ndarray):
+        return np.pad(rows, ((0, 0), (0, width - rows.shape[1])))
+    rows = rows.copy()
+    rows.resize(rows.shape[0], width)
+    return rows
 
 
 def balanced_normals(rng: np.random.Generator | np.random.RandomState, size: int, dimension: int) -> Array:

@@ -151,6 +151,10 @@ class Scattered:
     weights: Array
     sample: Draws
 
+    @classmethod
+    def of_nodes(cls, points: Array, weights: Array) -> "Scattered":
+        return cls(points, weights, Draws(points, weights))
+
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         return self.sample.draw(rng, size)
 

@@ -28,7 +28,12 @@ CLASSICAL = {
     "max-margin": ("b ~ x + z", {"kernel": "rbf", "gamma": 0.5, "cost": 1}),
 }
 BAYESIAN = [
-    *((method, "logistic") for method in METHODS if method not in ("exact", "advi", "pathfinder")),
+    *(
+        (method, "logistic")
+        for method in METHODS
+        if method not in ("exact", "advi", "pathfinder", "nested-laplace", "quadrature")
+    ),
+    ("nested-laplace", "student"),
     *(("exact", name) for name in ("default", "conjugate", "known-covariance", "generative")),
     *(
         ("laplace", name)

@@ -25,6 +25,7 @@ from tests.zoo import (
 TOLERANCES = {
     "exact": (2e-3, 2e-3, 2e-3),
     "laplace": (0.55, 0.12, 0.25),
+    "nested-laplace": (0.15, 0.1, 0.1),
     "vb": (0.25, 0.4, 1.5),
     "ep": (0.02, 0.03, 0.05),
     "mean-field": (0.3, 0.7, 2.0),

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 from bayeslin.methods.exact import exact
+from bayeslin.numerics import differences
 from tests.zoo import QUICK_METHODS, UNKNOWN_NOISE, case, fit_of, near_posterior, taken_by
 
 HELD = set()
@@ -22,7 +23,8 @@ def held_to(*methods):
 
 
 def test_every_deterministic_method_has_equations():
-    assert set(QUICK_METHODS) - HELD == {"importance"}
+    """Quadrature is for group effects alone, and is held to a grid in tests/groups."""
+    assert set(QUICK_METHODS) - HELD == {"importance", "quadrature"}
 
 
 def log_volume(scale):
@@ -74,6 +76,23 @@ def test_laplace_has_no_gradient_and_the_hessian_for_precision(name, method):
     assert_allclose((at(axes) - at(-axes)) / (2 * step), 0, atol=1e-5)
     assert_allclose(-hessian, np.eye(len(mean)), atol=1e-4)
     assert_evidence(fit, target, at(0 * mean) + log_volume(scale), 1e-8)
+
+
+@held_to("nested-laplace")
+def test_nested_laplace_has_the_mode_at_each_value_and_mixes_by_its_evidence(name, method):
+    target, posterior = case(name).target, fit_of(name, method).posterior
+    points = getattr(posterior.conditional, "points", posterior.marginal.points)
+    points = points[np.abs(points - posterior.marginal.quantile(np.array([0.01, 0.5, 0.99]))).argmin(axis=0)]
+    heights = []
+    for hyper in points:
+        given, (mean, scale) = target.given(hyper), gaussian_given(posterior, hyper)
+        hessian = differences.directional(given.gradient, mean, 1e-3 * scale.T) @ scale / 1e-3
+        assert_allclose(given.gradient(mean[None]) @ scale, 0, atol=1e-5)
+        assert_allclose(-hessian, np.eye(len(mean)), atol=1e-4)
+        heights.append(given.log_density(mean[None])[0] + log_volume(scale))
+    gaps = heights - posterior.marginal.log_density(points)
+    assert np.ptp(gaps) < 2e-3
+    assert_evidence(fit_of(name, method), target, gaps.mean(), 2e-3)
 
 
 def cavities(logs, z):

@@ -6,7 +6,7 @@ after all adapting, so their weights are honest.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from scipy.special import logsumexp, softmax
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import MOST_PARAMETERS, Fit, Settings
 from bayeslin.core.posterior import Posterior
+from bayeslin.core.summary import Summary
 from bayeslin.core.target import Target
 from bayeslin.core.weights import Smoothed, khat_limit, smooth
 from bayeslin.methods.best import as_gaussian, best_posterior
@@ -42,7 +43,7 @@ _OWN_SHARE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
-class _Sample:
+class Sample:
     stage: str
     points: Array
     log_weights: Array
@@ -62,6 +63,30 @@ class _Sample:
         few = [f"the ESS is {ess:,.0f}, below {LEAST_ESS:,}"] if ess < LEAST_ESS else []
         return (*heavy, *few)
 
+    @property
+    def log_evidence(self) -> float:
+        return float(logsumexp(self.log_weights) - np.log(len(self.points)))
+
+    def fit(self, posterior: Posterior, other_doubts: tuple[str, ...], effects: Summary | None = None) -> Fit:
+        count = len(self.points)
+        doubts = self.doubts + other_doubts
+        return Fit(
+            posterior,
+            self.log_evidence,
+            log_evidence_se=float(np.sqrt(max(np.square(softmax(self.log_weights)).sum() - 1 / count, 0))),
+            converged=not doubts,
+            has_true_tails=True,
+            effects=effects,
+            diagnostics={
+                "khat": self.khat,
+                "ess_min": self.smoothed.ess,
+                "draws": count,
+                "adaptation": self.stage,
+            },
+            doubts=doubts,
+            log_ratios=self.log_weights,
+        )
+
 
 def importance(target: Target, settings: Settings, coverage: Coverage | None = None) -> Fit:
     if target.dimension > MOST_PARAMETERS:
@@ -76,28 +101,13 @@ def importance(target: Target, settings: Settings, coverage: Coverage | None = N
         if not best.doubts and best.khat < _COMFORTABLE_KHAT and best.smoothed.ess >= wanted:
             break
     assert best is not None
-    count = len(best.points)
-    doubts = best.doubts + coverage.doubts
-    return Fit(
-        Draws(best.points, best.smoothed.weights),
-        float(logsumexp(best.log_weights) - np.log(count)),
-        log_evidence_se=float(np.sqrt(max(np.square(softmax(best.log_weights)).sum() - 1 / count, 0))),
-        converged=not doubts,
-        has_true_tails=True,
-        diagnostics={
-            "khat": best.khat,
-            "ess_min": best.smoothed.ess,
-            "draws": count,
-            "adaptation": best.stage,
-            **coverage.diagnostics(trusted=not doubts),
-        },
-        notes=coverage.notes,
-        doubts=doubts,
-        log_ratios=best.log_weights,
+    fit = best.fit(Draws(best.points, best.smoothed.weights), coverage.doubts)
+    return replace(
+        fit, diagnostics=fit.diagnostics | coverage.diagnostics(fit.converged), notes=coverage.notes
     )
 
 
-def _attempts(target: Target, coverage: Coverage, wanted: float, settings: Settings) -> Iterator[_Sample]:
+def _attempts(target: Target, coverage: Coverage, wanted: float, settings: Settings) -> Iterator[Sample]:
     """Samples that cost more and more, until the caller is content."""
     rng = settings.rng("importance")
     # EP seldom settles where heavy tails make modes or shoulders, and can take minutes to give up.
@@ -115,10 +125,10 @@ def _attempts(target: Target, coverage: Coverage, wanted: float, settings: Setti
     ):
         others.append((approximation, 1.0))
 
-    def direct(student: Student, size: int, stage: str) -> _Sample:
+    def direct(student: Student, size: int, stage: str) -> Sample:
         proposal = _blend(student, others)
         points = proposal.draw(rng, size)
-        return _weigh(target, stage, points, target.log_density(points) - proposal.log_density(points))
+        return weigh(target, stage, points, target.log_density(points) - proposal.log_density(points))
 
     # In many dimensions a few degrees of freedom would put most draws at the wrong radius.
     usual_df = 4 + target.dimension / 2
@@ -155,7 +165,7 @@ def _blend(student: Student, others: Sequence[tuple[Posterior, float]]) -> Stude
     return Blend((student, *parts), np.append(_OWN_SHARE, shares))
 
 
-def _weigh(target: Target, stage: str, points: Array, log_weights: Array) -> _Sample:
+def weigh(target: Target, stage: str, points: Array, log_weights: Array) -> Sample:
     smoothed = smooth(log_weights)
     # A draw from far out in a proposal's tail has no weight, but its square can overflow.
     weightless = log_weights < log_weights.max() - _WEIGHTLESS
@@ -168,7 +178,7 @@ def _weigh(target: Target, stage: str, points: Array, log_weights: Array) -> _Sa
             squares = np.square(values - smoothed.weights @ values)
             ratios = np.nan_to_num(squares / (smoothed.weights @ squares), posinf=1e300)
         khat = max(khat, smooth(log_weights + np.log1p(ratios.max(axis=1, initial=0))).khat)
-    return _Sample(stage, points, log_weights, smoothed, khat)
+    return Sample(stage, points, log_weights, smoothed, khat)
 
 
 def _tempered(
@@ -179,18 +189,18 @@ def _tempered(
     most: int,
     settings: Settings,
     rng: np.random.Generator,
-) -> Iterator[_Sample]:
+) -> Iterator[Sample]:
     """Pilot runs tune the step, the proposal and the number of stages; then longer and longer real ones."""
     cost = target.cost + max(20, 5 * len(guards)) * target.dimension
     affordable = _MOST_WORK / ((LEAPFROGS + 1) * cost)
     stages = 4
     step = 0.8 * target.dimension**-0.25
 
-    def run(size: int) -> tuple[_Sample, float]:
+    def run(size: int) -> tuple[Sample, float]:
         *weighted, acceptance = anneal(
             target, _blend(student, guards), student.shape, stages, step, size, rng
         )
-        return _weigh(target, f"tempering in {stages} stages", *weighted), acceptance
+        return weigh(target, f"tempering in {stages} stages", *weighted), acceptance
 
     while True:
         settings.progress(f"Tuning importance sampling with {stages} tempering stages")

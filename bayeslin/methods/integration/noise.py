@@ -91,9 +91,11 @@ def _span(q: Gaussian, fixed: Sequence[Factors], scaled: Sequence[Factors]) -> t
     """
     fixed_count, scaled_count = (sum(len(g.counts) for g in kind if g.is_prior) for kind in (fixed, scaled))
     rest_scaled = scaled_count > fixed_count
-    span = q.root.span
+    span = getattr(q.root, "span", None)
+    if span is None:
+        return np.eye(len(q.mean)), rest_scaled
     rarer = [group for group in (fixed if rest_scaled else scaled) if group.is_prior]
-    if rarer and span.shape[1] < len(span):
+    if rarer:
         rows = np.vstack([group.map.transpose(np.eye(len(group.counts))) for group in rarer])
         span = np.linalg.qr(np.hstack([span, q.root.apply_transpose(rows).T]))[0]
     return span, rest_scaled

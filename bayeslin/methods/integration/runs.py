@@ -18,7 +18,7 @@ NEGLIGIBLE = 14.0
 """A fall in the log evidence beyond which there is no mass to speak of."""
 MATTERS = 8.0
 """Within this fall, a run that has not converged spoils the whole."""
-_STEP = 0.01
+_STEP = 0.02
 _FARTHEST = 15.0
 _WIDEST = 2.0
 

@@ -15,6 +15,7 @@ import numpy as np
 from bayeslin.models.foreign.graphs import cut_from, upstream, value_shapes
 from bayeslin.models.model import Model, Writing, container
 from bayeslin.numerics.arrays import Array
+from bayeslin.posteriors.gaussian import Gaussian
 from bayeslin.targets.latent import LatentTarget, as_latent
 
 _LAST: dict[object, Any] = {}
@@ -22,10 +23,12 @@ _LAST: dict[object, Any] = {}
 
 @dataclass(frozen=True, eq=False)
 class Compiled:
-    at: Callable[[Array, Array], Any]
-    """(m, S) → nutpie's compiled model, whose one variable is z. Chains start uniformly in ±1."""
+    at: Callable[[Gaussian, float], Any]
+    """(the Gaussian with m and S, a multiple of S) → nutpie's model in z. Chains start uniformly in ±1."""
     original: Callable[[Array], Array] | None = None
     """If a faster form is sampled: the PyMC writing's log density at (m, d) points, to check it by."""
+    reshapes: bool = True
+    """Whether it takes any dense S."""
 
 
 def compile_model(model: Model) -> Compiled:
@@ -48,13 +51,17 @@ def pymc_log_density(writing: Writing, points: Array) -> Array:
 
     model = writing.model
     shapes = value_shapes(model)
-    function = pytensor.function(model.value_vars, rewrite_pregrad(_log_joint(writing)), mode="FAST_COMPILE")
+    function = pytensor.function(
+        model.value_vars, rewrite_pregrad(log_joint_of(writing)), mode="FAST_COMPILE"
+    )
     return np.array([function(**writing.point(point, shapes)) for point in points])
 
 
-def _log_joint(writing: Writing) -> Any:
-    """The Jacobian is one, except that PyMC's value for a prior on σ² is 2 log σ."""
-    return writing.model.logp() + float(np.linalg.slogdet(writing.matrix)[1])
+def log_joint_of(writing: Writing) -> Any:
+    """The Jacobian is one, except where PyMC's value is twice ours, as log σ² is."""
+    from scipy.sparse.linalg import splu
+
+    return writing.model.logp() + float(np.log(np.abs(splu(writing.sparse_matrix).U.diagonal())).sum())
 
 
 def _from_graph(writing: Writing, ours: bool) -> Compiled:
@@ -68,7 +75,7 @@ def _from_graph(writing: Writing, ours: bool) -> Compiled:
     matrix = writing.matrix
     size = len(matrix)
     # Built first: inside another model's context, PyMC would register its helper variables there.
-    log_joint = _log_joint(writing)
+    log_joint = log_joint_of(writing)
     shared = [each for each in upstream([log_joint]) if isinstance(each, TensorSharedVariable)]
     containers = {f"data{k}": each for k, each in enumerate(shared)}
     key = _fingerprint(log_joint) if ours else object()
@@ -88,7 +95,11 @@ def _from_graph(writing: Writing, ours: bool) -> Compiled:
         _LAST.clear()
         _LAST[key] = compiled
     data = {name: each.get_value() for name, each in containers.items()} if ours else {}
-    return Compiled(lambda mean, scale: compiled.with_data(m=matrix @ mean, S=matrix @ scale, **data))
+    return Compiled(lambda q, by: compiled.with_data(m=matrix @ q.mean, S=matrix @ _dense(q, by), **data))
+
+
+def _dense(shape: Gaussian, multiple: float) -> Array:
+    return multiple * shape.root.apply(np.eye(len(shape.mean))).T
 
 
 def _fingerprint(graph: Any) -> str:
@@ -102,10 +113,12 @@ def _fingerprint(graph: Any) -> str:
     return digest.hexdigest()
 
 
-def _logistic(target: LatentTarget, mean: Array, scale: Array) -> Any:
+def _logistic(target: LatentTarget, shape: Gaussian, multiple: float) -> Any:
     from bayeslin.methods.nuts.logistic_kernel import BLOCK, for_nutpie
 
     data, *priors = target.factors
+    mean = shape.mean
+    scale = _dense(shape, multiple)
     size = len(mean)
     signs = 2 * data.term.y - 1  # type: ignore[attr-defined]
     blocks = -(-len(signs) // BLOCK)

@@ -30,7 +30,7 @@ LEAST_ESS = 400
 MOST_RHAT = 1.01
 LEAST_BFMI = 0.3
 """With no divergences, these three are what it takes to be trusted."""
-_ATTEMPTS = ((0.8, 150), (0.95, 600), (0.99, 1500), (0.999, 2000))
+_ATTEMPTS: tuple[tuple[float, int], ...] = ((0.8, 150), (0.95, 600), (0.99, 1500), (0.999, 2000))
 """The acceptance rate to aim for, and the warm-up."""
 _DISPERSION = 2.5
 """Chains start up to this many of the approximation's sds from its centre, in every direction."""
@@ -41,15 +41,15 @@ _STATS = ("lp", "energy", "diverging", "n_steps", "step_size")
 
 
 @dataclass(frozen=True, eq=False)
-class _Chains:
+class Chains:
     points: Array
     """(chains, draws, dimension)."""
     stats: dict[str, Array]
     seconds: float
 
-    def __add__(self, more: "_Chains") -> "_Chains":
+    def __add__(self, more: "Chains") -> "Chains":
         stats = {name: np.hstack([values, more.stats[name]]) for name, values in self.stats.items()}
-        return _Chains(np.hstack([self.points, more.points]), stats, self.seconds + more.seconds)
+        return Chains(np.hstack([self.points, more.points]), stats, self.seconds + more.seconds)
 
     @property
     def flat(self) -> Array:
@@ -73,15 +73,10 @@ def nuts(model: Model, settings: Settings) -> Fit:
         shape = as_gaussian(approximation, target)
         seconds = time.perf_counter() - started
         # With no approximation to whiten by, a short warm-up cannot be enough.
-        for accept, tune in _ATTEMPTS if approximation else _ATTEMPTS[1:]:
-            chains, diagnostics = _run(compiled, shape, target, accept, tune, settings, rng)
-            seconds += chains.seconds
-            doubts = _doubts(diagnostics)
-            if not doubts or coverage.doubts:
-                break
-            settings.progress(f"NUTS is not trusted yet: {doubts[0]}")
-            shape = _reshaped(chains, shape)
-        _check_writings(compiled, target, chains)
+        attempts = _ATTEMPTS if approximation else _ATTEMPTS[1:]
+        attempts = attempts[:1] if coverage.doubts else attempts
+        chains, diagnostics, doubts = run_chains(compiled, shape, target, settings, rng, attempts)
+        diagnostics["sampling_seconds"] += seconds
         draws = Draws.unweighted(chains.flat, CHAINS)
         disagreements, advice = second_opinion(target, coverage, draws, not doubts, settings)
         doubts += coverage.doubts + disagreements
@@ -89,7 +84,6 @@ def nuts(model: Model, settings: Settings) -> Fit:
         if target.proper and not doubts and len(draws.points) > 8 * target.dimension:
             settings.progress("Estimating the evidence")
             evidence, error = bridge(target, chains.points, chains.stats["lp"], rng)
-    diagnostics |= {"target_accept": accept, "warmup": tune, "sampling_seconds": seconds}
     diagnostics |= coverage.diagnostics(trusted=not doubts) | advice
     return Fit(
         draws,
@@ -104,6 +98,32 @@ def nuts(model: Model, settings: Settings) -> Fit:
     )
 
 
+def run_chains(
+    compiled: Compiled,
+    shape: Gaussian,
+    target: Target,
+    settings: Settings,
+    rng: np.random.Generator,
+    attempts: tuple[tuple[float, int], ...] = _ATTEMPTS,
+) -> tuple[Chains, dict[str, Any], tuple[str, ...]]:
+    """The chains of the first attempt that is trusted, or of the last; their diagnostics; and any doubts."""
+    seconds = 0.0
+    for accept, tune in attempts:
+        chains, diagnostics = _run(compiled, shape, target, accept, tune, settings, rng)
+        seconds += chains.seconds
+        if not (doubts := _doubts(diagnostics)):
+            break
+        settings.progress(f"NUTS is not trusted yet: {doubts[0]}")
+        if compiled.reshapes:
+            shape = _reshaped(chains, shape)
+    _check_writings(compiled, target, chains)
+    return (
+        chains,
+        diagnostics | {"target_accept": accept, "warmup": tune, "sampling_seconds": seconds},
+        doubts,
+    )
+
+
 def _run(
     compiled: Compiled,
     shape: Gaussian,
@@ -112,22 +132,21 @@ def _run(
     tune: int,
     settings: Settings,
     rng: np.random.Generator,
-) -> tuple[_Chains, dict[str, Any]]:
+) -> tuple[Chains, dict[str, Any]]:
     """Lengthen the chains until they have the ESS, or until more of the same could not be trusted."""
-    scale = _DISPERSION * shape.root.apply(np.eye(target.dimension)).T
-    sampler = compiled.at(shape.mean, scale)
+    sampler = compiled.at(shape, _DISPERSION)
     wanted = max(settings.ess, LEAST_ESS)
     most = min(_MOST_DRAWS_PER_ESS * max(wanted, 2000), _MOST_CELLS // target.dimension) // CHAINS
 
-    def sample(draws: float, label: str) -> _Chains:
+    def sample(draws: float, label: str) -> Chains:
         started = time.perf_counter()
         seed = int(rng.integers(2**62))
         trace = _sample(
             sampler, label, settings, seed=seed, draws=int(draws), tune=tune, target_accept=accept
         )
-        points = shape.mean + trace["posterior"]["z"].to_numpy() @ scale.T
+        points = shape.mean + shape.root.apply(_DISPERSION * trace["posterior"]["z"].to_numpy())
         stats = {name: trace["sample_stats"]["logp" if name == "lp" else name].to_numpy() for name in _STATS}
-        return _Chains(points, stats, time.perf_counter() - started)
+        return Chains(points, stats, time.perf_counter() - started)
 
     # A retry may well fail too, and its steps are short, so it begins with few draws.
     first = min(max(-(-wanted // CHAINS), 500), most if accept < 0.99 else 500)
@@ -170,7 +189,7 @@ def _sample(sampler: Any, label: str, settings: Settings, **options: float) -> A
         raise
 
 
-def _diagnose(chains: _Chains, target: Target) -> dict[str, Any]:
+def _diagnose(chains: Chains, target: Target) -> dict[str, Any]:
     """The worst of ArviZ's diagnostics over the reported parameters."""
     from arviz_stats.base import array_stats
 
@@ -201,7 +220,7 @@ def _doubts(found: dict[str, Any]) -> tuple[str, ...]:
     return tuple(fault for fault, present in faults.items() if present)
 
 
-def _reshaped(chains: _Chains, otherwise: Gaussian) -> Gaussian:
+def _reshaped(chains: Chains, otherwise: Gaussian) -> Gaussian:
     """The next attempt is whitened by this one's draws, if they are enough to estimate a covariance."""
     if len(chains.flat) < 20 * chains.flat.shape[1]:
         return otherwise
@@ -212,7 +231,7 @@ def _reshaped(chains: _Chains, otherwise: Gaussian) -> Gaussian:
         return otherwise
 
 
-def _check_writings(compiled: Compiled, target: Target, chains: _Chains) -> None:
+def _check_writings(compiled: Compiled, target: Target, chains: Chains) -> None:
     """What was sampled, the PyMC writing and the NumPy writing must be one density."""
     sampled = chains.stats["lp"].ravel()
     chosen = np.argsort(sampled)[np.linspace(0, len(sampled) - 1, 8).astype(int)]

@@ -23,7 +23,7 @@ def add_own(request: PriorRequest, defaults: dict[str, str]) -> dict[str, Any]:
     variables = {}
     for name, spec in request.own.items():
         if spec is None and name == "sigma":
-            spec = PriorSpec(name, "exponential", (_response_moments(request)[1],))
+            spec = PriorSpec(name, "exponential", (response_unit(request)[1],))
         spec = spec or parse_prior(f"{name}={defaults[name]}", [name])
         variables[name] = POSITIVE_PRIORS[spec.kind].to_pymc(pm, name, *map(np.float64, spec.arguments))
     return variables
@@ -42,7 +42,7 @@ def add_coefficients(request: PriorRequest, sigma: Any = None) -> tuple[Any, dic
         return pm.MvNormal("w", mean, chol=root), {"w": np.arange(size)}
 
     means, sds = weighted_moments(design.matrix, design.counts)
-    centre, spread = _response_moments(request)
+    centre, spread = response_unit(request)
     # A constant column, such as the intercept's, is measured by its value.
     units = np.where(sds > 0, sds, np.where(means != 0, np.abs(means), 1.0))
     specs = [
@@ -83,7 +83,7 @@ def weighted_moments(matrix: Array, counts: Array) -> tuple[Array, Array]:
     return means, np.where(sds > 4e-16 * np.abs(means), sds, 0.0)
 
 
-def _response_moments(request: PriorRequest) -> tuple[float, float]:
+def response_unit(request: PriorRequest) -> tuple[float, float]:
     """The centre and the unit of the linear predictor."""
     design = request.design
     if design.kind != "numeric":

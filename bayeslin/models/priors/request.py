@@ -9,7 +9,7 @@ import numpy as np
 from bayeslin.core.errors import InputError
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.design.naming import named_columns
-from bayeslin.models.priors.text import PriorSpec, parse_prior
+from bayeslin.models.priors.text import PriorSpec, group_parameter, parse_prior
 from bayeslin.numerics.arrays import Array
 
 
@@ -22,6 +22,8 @@ class PriorRequest:
     columns: tuple[PriorSpec | None, ...]
     own: dict[str, PriorSpec | None]
     """For each unknown parameter of the likelihood."""
+    groups: dict[str, PriorSpec | None]
+    """For each sd and correlation of the group effects."""
     gaussian: tuple[Array, Array] | None = None
     """(m0, S0), in place of `columns`."""
     widen: float = 1.0
@@ -36,7 +38,7 @@ class PriorRequest:
             if not isinstance(item, str):
                 gaussians.append(_mean_and_cov(item))
                 continue
-            spec = parse_prior(item, own)
+            spec = parse_prior(item, own, grouped=bool(design.groups))
             if specs.setdefault(spec.parameter, spec) != spec:
                 raise InputError(
                     f"Two priors cover {spec.parameter or 'every coefficient'}. Keep one of them."
@@ -46,11 +48,42 @@ class PriorRequest:
                     f"The prior {item!r} uses sigma, but this model has no noise. Give a number."
                 )
         own_specs = {name: specs.pop(name, None) for name in own}
+        groups = _for_groups(specs, design)
         if len(gaussians) > 1 or (gaussians and specs):
             raise InputError("A full N(m0, S0) covers every coefficient. Give no other prior for them.")
         named = _by_column(specs, design)
         columns = tuple(named.get(name, specs.get(None)) for name in design.names)
-        return cls(design, columns, own_specs, gaussians[0] if gaussians else None)
+        return cls(design, columns, own_specs, groups, gaussians[0] if gaussians else None)
+
+
+def _for_groups(specs: dict[str | None, PriorSpec], design: Design) -> dict[str, PriorSpec | None]:
+    """Takes the priors of sds and correlations out of `specs`. A full name wins over sd(*) and cor(*)."""
+    # One LKJ prior covers all the correlations of a set.
+    covered = {name: [name] for grouping in design.groups for name in grouping.sd_names}
+    for grouping in design.groups:
+        for names in map(grouping.correlation_names, grouping.sets):
+            covered |= dict.fromkeys(names, names)
+    written = {key: specs.pop(key) for key in list(specs) if design.groups and group_parameter(key or "")}
+    general = {}
+    named: dict[str, PriorSpec] = {}
+    for key, spec in written.items():
+        matches = [name for name in covered if name == key] or [
+            n for n in covered if _loose(n) == _loose(key)
+        ]
+        if _loose(key) in ("sd(*)", "cor(*)"):
+            general[group_parameter(str(key))] = spec
+        elif len(matches) != 1:
+            raise InputError(
+                f"A prior names {key!r}, which is not a parameter of this model. Its groups have "
+                f"{', '.join(list(covered)[:12])}; sd(*) and cor(*) cover all of a kind."
+            )
+        elif any(str(named.setdefault(name, spec)) != str(spec) for name in covered[matches[0]]):
+            raise InputError(f"Two priors cover {matches[0]}, or its correlation matrix. Keep one of them.")
+    return {name: named.get(name, general.get(group_parameter(name))) for name in covered}
+
+
+def _loose(name: str | None) -> str:
+    return "".join(str(name).lower().replace("`", "").split())
 
 
 def _items(prior: Any) -> list[Any]:

@@ -40,7 +40,7 @@ class PriorSpec:
         return f"{self.kind}({', '.join(words)})" if words else self.kind
 
 
-def parse_prior(text: str, own: Sequence[str] = ()) -> PriorSpec:
+def parse_prior(text: str, own: Sequence[str] = (), grouped: bool = False) -> PriorSpec:
     """One `--prior`. `own` names the likelihood's parameters; any other name is a column's."""
     if len(text) > _LONGEST:
         raise InputError(f"A prior is {len(text):,} characters long. Write it as, say, normal(0, 10).")
@@ -56,6 +56,17 @@ def parse_prior(text: str, own: Sequence[str] = ()) -> PriorSpec:
     is_positive = written in own or (written == "sigma2" and "sigma" in own)
     if is_positive:
         parameter = "sigma" if written == "sigma2" else written
+    of_groups = group_parameter(written)
+    if of_groups and not grouped and "|" in written.replace("*", "|"):
+        raise InputError(
+            f"The prior {text!r} is for group effects, and the formula has none. Add a term such as "
+            "(1 | g), or leave the prior out."
+        )
+    if of_groups == "cor" and grouped:
+        if call[1] != "lkj" or not call[2]:
+            raise InputError(f"In the prior {text!r}, correlations take only lkj(shape), as in lkj(2).")
+        return PriorSpec(parameter, "lkj", (_number(call[2], "the shape", text),))
+    is_positive |= of_groups == "sd" and grouped
     kind = _kind(call[1], text, written if is_positive else None)
     expected = (POSITIVE_PRIORS[kind] if is_positive else COEFFICIENT_PRIORS[kind]).arguments
     words = call[2].split(",") if call[2] else []
@@ -69,6 +80,12 @@ def parse_prior(text: str, own: Sequence[str] = ()) -> PriorSpec:
         words[-1] = multiple[1] or multiple[2] or "1"
     numbers = tuple(_number(word, role, text) for word, role in zip(words, expected, strict=True))
     return PriorSpec(parameter, kind, numbers, bool(multiple))
+
+
+def group_parameter(name: str) -> str:
+    """sd or cor, if the name is that of a group's parameter; otherwise empty."""
+    found = re.fullmatch(r"(sd|cor)\s*\(.*\)", name.lower(), re.DOTALL)
+    return found[1] if found else ""
 
 
 def _exponential_mean(word: str, text: str) -> float:
@@ -92,7 +109,7 @@ def _kind(word: str, text: str, positive: str | None) -> str:
         return kind
     if kind in POSITIVE_PRIORS:
         raise InputError(
-            f"In the prior {text!r}, {kind} is for the noise of a gaussian model. "
+            f"In the prior {text!r}, {kind} is for a scale, such as the noise of a gaussian model. "
             f"Write it as sigma{POSITIVE_PRIORS[kind].suffix}={kind}..., or use one of: {', '.join(known)}."
         )
     close = difflib.get_close_matches(word, known, n=1)

@@ -1,7 +1,7 @@
 """The Gaussian likelihood: y = η + noise with sd sigma."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,11 +16,17 @@ from bayeslin.terms.priors.normal import Normal
 @dataclass(frozen=True, eq=False)
 class GaussianNoise(Likelihood):
     sigma: Any = np.nan
-    """NaN until it is given, or if a new row's noise cannot be told."""
+    """NaN until it is given, or if a new row's noise cannot be told. Known noise may differ by row."""
 
     name = "gaussian"
     kind = "numeric"
+    conjugate = True
     default_priors = {"sigma": "exponential(sd(y))"}
+
+    def __getitem__(self, index: Any) -> Self:
+        return replace(
+            self, y=self.y[index], sigma=self.sigma[index] if np.size(self.sigma) > 1 else self.sigma
+        )
 
     def log(self, a: Array) -> Array:
         return Normal().log((self.y - a) / self.sigma) - np.log(self.sigma)

@@ -33,6 +33,8 @@ class Likelihood(Term):
     kind: ClassVar[Literal["numeric", "binary", "count"]]
     formula: ClassVar[str]
     """The model in one line of text, for reports."""
+    conjugate: ClassVar[bool] = False
+    """Whether it is Gaussian in η, with the sd `sigma`."""
     default_priors: ClassVar[dict[str, str]] = {}
     """As a user would write them."""
 

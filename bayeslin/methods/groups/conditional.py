@@ -1,0 +1,331 @@
+"""A Gaussian for the coefficients and effects at any h, cheap enough to make at every draw.
+
+It puts fixed Gaussian sites for the rows, and the true prior for the effects. Written as
+
+    (w, b) = mean(h) + root(h) z
+
+it takes the funnel out of the posterior: z is nearly standard normal, whatever h is. Quadrature and
+importance sampling place their points by it, and NUTS moves in z. None of them needs it to be right.
+
+w is the crossed effects and then the coefficients. b is the effects of the nest, whose columns are
+eliminated one at a time, finest first. Levels lie along the last axis of every array.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import solve_triangular
+
+from bayeslin.methods.integration import Solution
+from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.curvature import RowCurvature
+from bayeslin.posteriors.gaussian import Gaussian
+from bayeslin.targets.groups.effects import Effects
+from bayeslin.targets.groups.target import GroupedTarget
+from bayeslin.targets.latent import LatentTarget
+
+_MOST_FACTORISED = 100
+_MOST_WORK = 2e6
+"""w is factorised afresh at each h if it is no longer than the one, and that costs no more than the other."""
+
+
+@dataclass(frozen=True, eq=False)
+class Segments:
+    """Items that lie in order, so that each stretch of them has one owner."""
+
+    owners: Array
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.owners)
+
+    @cached_property
+    def starts(self) -> Array:
+        return np.cumsum(self.sizes) - self.sizes
+
+
+class NumPyOperations:
+    """What differs between NumPy, for many draws at once, and PyTensor, for one with its gradient."""
+
+    xp: Any = np
+
+    def total(self, values: Any, segments: Segments) -> Any:
+        return np.add.reduceat(values, segments.starts, axis=-1)
+
+    def spread(self, values: Any, segments: Segments) -> Any:
+        return np.repeat(values, segments.sizes, axis=-1)
+
+    def times(self, matrix: Any, vectors: Any) -> Any:
+        """A constant matrix, dense or sparse, times vectors along the last axis."""
+        flat = vectors.reshape(-1, vectors.shape[-1])
+        return (flat @ matrix.T).reshape(*vectors.shape[:-1], -1)
+
+    def cholesky(self, matrix: Any) -> Any:
+        return np.linalg.cholesky(matrix)
+
+    def solve(self, triangle: Any, vectors: Any, lower: bool) -> Any:
+        return np.linalg.solve(triangle, vectors[..., None])[..., 0]
+
+
+NUMPY = NumPyOperations()
+
+
+@dataclass(frozen=True, eq=False)
+class Elimination:
+    """Column a, given the later ones, has mean shiftₐ / pivotₐ − Σ ratioₐc b_c and precision pivotₐ."""
+
+    pivots: list[Any]
+    ratios: list[dict[int, Any]]
+
+
+class Conditional:
+    """Rows are sorted by the nest, and so are its levels."""
+
+    def __init__(self, target: GroupedTarget, hyper: Array, solution: Solution) -> None:
+        self.target = target
+        self.hyper = hyper
+        self.order = np.lexsort([group.index for group in target.nest])
+        self.segments: list[Segments] = []
+        """Rows into the finest levels, and then each grouping's levels into the next one's."""
+        self.positions: list[Array] = []
+        """For each column of the nest, where its levels' effects stand in u."""
+        self.stages: list[range] = []
+        """The columns of each grouping."""
+        rows = self.order
+        for group in target.nest:
+            changes = np.diff(group.index[rows], prepend=-1) != 0
+            self.segments.append(Segments(np.cumsum(changes) - 1))
+            rows = rows[changes]
+            place = group.place
+            self.stages.append(range(len(self.positions), len(self.positions) + place.size))
+            self.positions += [place.start + group.index[rows] * place.size + a for a in range(place.size)]
+        self.values = [column[self.order] for group in target.nest for column in group.values.T]
+        self.dense = np.r_[
+            (*(slice(g.place.start, g.place.stop) for g in target.crossed), slice(target.coefficients))
+        ]
+        """Where w stands in u."""
+        rest = target.rows[self.order][:, self.dense]
+        self.rest = rest.toarray() if len(self.dense) <= 64 else rest
+        self.q = solution.q
+        self._take_sites(target.joint.given(hyper), solution)
+
+    def _take_sites(self, given: LatentTarget, solution: Solution) -> None:
+        """Each row becomes exp(shift ζ − precision ζ² / 2), where ζ is η less the offset."""
+        target = self.target
+        latent = solution.q.mean
+        sites = []
+        for at, group in enumerate(given.factors[: 1 + len(target.prior.factors)]):
+            a = group.map.apply(latent)
+            if solution.state is None:
+                _, slope, second = group.term.derivatives(a)
+                tau = np.maximum(-second, 0)
+            else:
+                tau = np.maximum(solution.state[at][0], 0)
+                slope = solution.state[at][1] - solution.state[at][0] * a
+            sites.append((group.counts * tau, group.counts * (slope + tau * group.map.change(latent))))
+        scale = target.row_scale if target.noise_axis is None else np.exp(-self.hyper[target.noise_axis])
+        self.precision = (sites[0][0] * scale**2)[self.order]
+        self.shift = (sites[0][1] * scale)[self.order]
+        prior = RowCurvature.zero(len(latent))
+        prior_shift = np.zeros(len(latent))
+        for group, (tau, nu) in zip(given.factors[1:], sites[1:], strict=False):
+            prior = group.map.add_curvature(prior, tau)
+            prior_shift += group.map.transpose(nu)
+        self.prior_precision = prior.diagonal[self.dense]
+        self.prior_shift = prior_shift[self.dense]
+
+    @cached_property
+    def _information(self) -> dict[tuple[int, int], Array]:
+        columns = range(len(self.values))
+        return {
+            (a, c): NUMPY.total(self.precision * self.values[a] * self.values[c], self.segments[0])
+            for a in columns
+            for c in columns[a:]
+        }
+
+    def data_weight(self, hyper: Any, xp: Any) -> Any:
+        """Gaussian noise changes how much the rows say."""
+        axis = self.target.noise_axis
+        return 1.0 if axis is None else xp.exp(2 * (self.hyper[axis] - hyper[..., axis : axis + 1]))
+
+    def eliminate(self, hyper: Any, ops: NumPyOperations = NUMPY) -> Elimination:
+        weight = self.data_weight(hyper, ops.xp)
+        matrix = {pair: weight * entry for pair, entry in self._information.items()}
+        pivots, ratios = [], []
+        for number, (group, own) in enumerate(zip(self.target.nest, self.stages, strict=True)):
+            if number:
+                matrix = {
+                    (a, c): ops.total(e, self.segments[number]) for (a, c), e in matrix.items() if a >= own[0]
+                }
+            precision = group.covariance.precision(hyper, ops.xp)
+            for a in own:
+                for c in own[a - own[0] :]:
+                    matrix[a, c] = matrix[a, c] + precision[a - own[0]][c - own[0]]
+            for a in own:
+                later = range(a + 1, len(self.values))
+                pivots.append(matrix[a, a])
+                ratios.append({c: matrix[a, c] / matrix[a, a] for c in later})
+                for c in later:
+                    for d in range(c, len(self.values)):
+                        matrix[c, d] = matrix[c, d] - matrix[a, c] * ratios[a][d]
+        return Elimination(pivots, ratios)
+
+    def _reduce(self, found: Elimination, shifts: list[Any], ops: NumPyOperations) -> list[Any]:
+        """Carry right-hand sides through the elimination. Each ends over its own grouping's levels."""
+        shifts = list(shifts)
+        for number, own in enumerate(self.stages):
+            if number:
+                shifts[own[0] :] = [ops.total(shift, self.segments[number]) for shift in shifts[own[0] :]]
+            for a in own:
+                for c, ratio in found.ratios[a].items():
+                    shifts[c] = shifts[c] - ratio * shifts[a]
+        return shifts
+
+    def place_nest(
+        self, hyper: Any, rest: Any, z: list[Any], ops: NumPyOperations = NUMPY
+    ) -> tuple[list[Any], list[Any]]:
+        """Each column's effects and log sds, from its z and the rows' ζ without the nest."""
+        found = self.eliminate(hyper, ops)
+        residuals = self.data_weight(hyper, ops.xp) * (self.shift - self.precision * rest)
+        shifts = self._reduce(
+            found, [ops.total(residuals * each, self.segments[0]) for each in self.values], ops
+        )
+        effects: list[Any] = [None] * len(z)
+        known: dict[int, Any] = {}
+        for number in reversed(range(len(self.stages))):
+            for a in reversed(self.stages[number]):
+                mean = shifts[a] / found.pivots[a] - sum(
+                    ratio * known[c] for c, ratio in found.ratios[a].items()
+                )
+                known[a] = effects[a] = mean + z[a] / ops.xp.sqrt(found.pivots[a])
+            if number:
+                known = {c: ops.spread(each, self.segments[number]) for c, each in known.items()}
+        return effects, [-ops.xp.log(pivot) / 2 for pivot in found.pivots]
+
+    def place_dense(self, hyper: Any, z: Any, ops: NumPyOperations = NUMPY) -> tuple[Any, Any]:
+        """w, with the nest integrated out, and the log Jacobian. β depends only on the last z."""
+        if self._long:
+            centre, ratio = self._stretch(hyper, ops)
+            root = self._dense_marginal[1]
+            log_jacobian = ops.xp.log(ratio).sum(axis=-1) / 2 + np.log(np.abs(np.diag(root))).sum()
+            return centre + ops.xp.sqrt(ratio) * ops.times(root, z), log_jacobian
+        lower, centre = self._factorise(hyper, ops)
+        log_jacobian = -ops.xp.log(ops.xp.diagonal(lower, axis1=-2, axis2=-1)).sum(axis=-1)
+        return ops.solve(ops.xp.swapaxes(lower, -1, -2), centre + z, lower=False), log_jacobian
+
+    @property
+    def cost(self) -> int:
+        """About how many numbers one point needs."""
+        size = len(self.dense)
+        return len(self.shift) + (size if self._long else size * (size + len(self.segments[0].sizes)))
+
+    @np.errstate(all="ignore")
+    def place_many(self, hyper: Array, z: Array) -> tuple[Array, Array]:
+        """`place_dense`, a few points at a time. The Jacobian is zero where h is too extreme."""
+        dense = np.zeros_like(z)
+        log_jacobian = np.full(len(z), -np.inf)
+        for some in blocks(len(z), self.cost, cells=1 << 19):
+            try:
+                dense[some], log_jacobian[some] = self.place_dense(hyper[some], z[some])
+            except np.linalg.LinAlgError:
+                for at in range(some.start, some.stop):
+                    with suppress(np.linalg.LinAlgError):
+                        dense[at], log_jacobian[at] = self.place_dense(hyper[at], z[at])
+        return dense, log_jacobian
+
+    def whiten_dense(self, hyper: Array, dense: Array) -> Array:
+        """The inverse of `place_dense`."""
+        if self._long:
+            centre, ratio = self._stretch(hyper, NUMPY)
+            return solve_triangular(self._dense_marginal[1], ((dense - centre) / np.sqrt(ratio)).T).T
+        lower, centre = self._factorise(hyper, NUMPY)
+        return (lower * dense[..., None]).sum(axis=-2) - centre
+
+    @property
+    def _long(self) -> bool:
+        size = len(self.dense)
+        return (
+            size > _MOST_FACTORISED or len(self.segments[0].sizes) * len(self.values) * size**2 > _MOST_WORK
+        )
+
+    def _factorise(self, hyper: Any, ops: NumPyOperations) -> tuple[Any, Any]:
+        """L, where L Lᵀ is the precision of w; and Lᵀ times its mean."""
+        xp = ops.xp
+        size = len(self.dense)
+        wide = hyper[..., None, :]
+        found = self.eliminate(wide, ops)
+        weight = self.data_weight(wide, xp)
+        # The last row and column carry the shift along with the precision.
+        gram, couplings = self._bordered
+        matrix = weight * gram + self._prior_block
+        for shift, pivot in zip(
+            self._reduce(found, [weight * each for each in couplings], ops), found.pivots, strict=True
+        ):
+            matrix = matrix - xp.matmul(shift / pivot, xp.swapaxes(shift, -1, -2))
+        for group in self.target.crossed:
+            for a, row in enumerate(group.covariance.precision(wide, xp)):
+                for c, entry in enumerate(row):
+                    matrix = matrix + entry * self._pattern(group, a, c)
+        lower = ops.cholesky(matrix[..., :size, :size])
+        return lower, ops.solve(lower, matrix[..., :size, size], lower=True)
+
+    @cached_property
+    def _bordered(self) -> tuple[Array, list[Array]]:
+        rest = sparse.csr_array(self.rest)
+        weighted = sparse.hstack([sparse.diags_array(self.precision) @ rest, self.shift[:, None]], "csr")
+        gram = np.pad((rest.T @ weighted).toarray(), ((0, 1), (0, 0)))
+        places = self.segments[0].owners, np.arange(len(self.shift))
+        return gram, [(sparse.csr_array((each, places)) @ weighted).toarray().T for each in self.values]
+
+    @cached_property
+    def _prior_block(self) -> Array:
+        return np.pad(np.column_stack([np.diag(self.prior_precision), self.prior_shift]), ((0, 1), (0, 0)))
+
+    def columns(self, group: Effects, column: int) -> Array:
+        """Where one column of a crossed grouping stands in w."""
+        (first,) = np.flatnonzero(self.dense == group.place.start)
+        return first + column + group.place.size * np.arange(group.place.count)
+
+    def _pattern(self, group: Effects, one: int, other: int) -> Array:
+        pattern = np.zeros((len(self.dense) + 1,) * 2)
+        pattern[self.columns(group, one), self.columns(group, other)] = 1
+        return pattern
+
+    def _stretch(self, hyper: Any, ops: NumPyOperations) -> tuple[Any, Any]:
+        """For a long w: the mean, and each variance over that at one h, by each effect's information."""
+        mean, _, information = self._dense_marginal
+        weight = self.data_weight(hyper, ops.xp)
+        ratio: Any = np.ones(len(mean)) + 0 * hyper[..., :1]
+        for group in self.target.crossed:
+            now, then = group.covariance.precision(hyper, ops.xp), group.covariance.precision(self.hyper)
+            for a in range(group.place.size):
+                mask = np.isin(np.arange(len(mean)), self.columns(group, a))
+                ratio = ratio + mask * ((information + then[a][a]) / (weight * information + now[a][a]) - 1)
+        shrunk = np.arange(len(mean)) < len(mean) - self.target.coefficients
+        return mean * (1 + shrunk * (weight * ratio - 1)), ratio
+
+    @cached_property
+    def _dense_marginal(self) -> tuple[Array, Array, Array]:
+        """The root is upper triangular."""
+        root: Any = self.q.root
+        for _ in self.stages:
+            root = root.rest
+        # What is left once the nest is eliminated has the coefficients first.
+        size = len(self.dense)
+        reverse = Gaussian(np.zeros(size), root).on_axes(
+            np.roll(np.arange(size), -self.target.coefficients)[::-1]
+        )
+        information = self.precision @ (self.rest * self.rest)
+        return self.q.mean[self.dense], reverse.root.apply(np.eye(size)).T[::-1, ::-1], information
+
+    def assemble(self, dense: Array, effects: list[Array]) -> Array:
+        """u, from (m, ·) arrays."""
+        latent = np.empty((len(dense), self.target.effect_span.stop))
+        latent[:, self.dense] = dense
+        for positions, values in zip(self.positions, effects, strict=True):
+            latent[:, positions] = values
+        return latent

@@ -1,0 +1,134 @@
+"""A correction of EP within each group.
+
+EP treats the rows of a group as if each alone were not Gaussian. With a large sd and few rows that
+understates the evidence, and so the sd. Let eᵢ be row i's likelihood over its site, scaled to have
+mean 1 under q, and gᵢ(z) its mean given the group's standardised effects z. Then
+
+    Rⱼ = ∫ φ(z) Πᵢ gᵢ(z) dz
+
+multiplies the evidence, the integrand is the effects' marginal, and the mean of u moves by
+P⁻¹Aᵀr, with rᵢ = ∂ log Rⱼ / ∂mᵢ. Crossed factors each add their own correction.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+from scipy import sparse
+from scipy.special import logsumexp, softmax
+
+from bayeslin.methods.integration import Solution
+from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.quadrature import hermite
+from bayeslin.numerics.roots import multiply
+from bayeslin.posteriors.gaussian import Gaussian
+from bayeslin.targets.factors import Factors
+from bayeslin.targets.groups.effects import Effects
+from bayeslin.targets.groups.target import GroupedTarget
+from bayeslin.targets.latent import LatentTarget
+
+_ORDERS = {1: (11, 23), 2: (7, 11), 3: (5, 7)}
+"""Nodes on each axis of z, by the number of axes: if the likelihood is nearly Gaussian over z, and if not."""
+_WIDER = 1.15
+"""The marginals have heavier tails than q, so the nodes are spread this much wider."""
+
+
+def corrected(target: GroupedTarget, given: LatentTarget, solution: Solution) -> Solution:
+    data = given.factors[0]
+    if data.term.gaussian or not solution.converged:
+        return solution
+    q = solution.q
+    rows = _Rows(data, solution.state[0], data.map.apply(q.mean), data.map.variances(q.root))
+    log_evidence = solution.log_evidence
+    slopes = np.zeros(len(data.counts))
+    shapes = np.zeros((3, len(q.mean)))
+    shapes[0] = 1
+    for group in target.groups:
+        if group.place.size in _ORDERS:
+            gain, slope, shapes[:, group.place.start : group.place.stop] = _within(target, group, rows, q)
+            log_evidence += gain
+            slopes += slope
+    mean = q.mean + multiply(q.root, data.map.transpose(slopes))
+    return replace(
+        solution, q=Gaussian(mean, q.root, shapes=shapes[:, target.effect_span]), log_evidence=log_evidence
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    data: Factors
+    sites: Array
+    mean: Array
+    variance: Array
+
+
+def _within(target: GroupedTarget, group: Effects, rows: _Rows, q: Gaussian) -> tuple[float, Array, Array]:
+    """Σ log Rⱼ; each row's r; and each effect's variance over q's, its skewness and its excess kurtosis."""
+    roots, loadings = _standardised(target, group, rows, q)
+    explained = np.square(loadings).sum(axis=1)
+    left = np.sqrt(np.maximum(rows.variance - explained, 1e-6 * rows.variance + 1e-12))
+    width = rows.data.term.landmark()[1]
+    z, log_weights = _nodes(
+        group.place.size, _ORDERS[group.place.size][int(np.max(np.sqrt(explained) / width) > 1)]
+    )
+    inner, inner_weights = hermite(int(np.clip(3 + 5 * np.max(left / width), 4, 16)))
+    log_g = np.empty((len(z), len(left)))
+    slopes = np.empty_like(log_g)
+    for some in blocks(len(left), len(z) * len(inner), cells=1 << 16):
+        tau, nu = rows.sites[:, some]
+        mean = rows.mean[some]
+        gaps = (z @ loadings[some].T) + inner[:, None, None] * left[some]
+        logs = rows.data.term[some].log(mean + gaps) - gaps * (nu - tau * mean - tau * gaps / 2)
+        top = logs.max(axis=0)
+        masses = np.exp(logs - top)
+        total = np.tensordot(inner_weights, masses, 1)
+        log_g[:, some] = top + np.log(total)
+        # Stein's identity gives the derivative of g from the same nodes.
+        slopes[:, some] = np.tensordot(inner_weights * inner, masses, 1) / (total * left[some])
+    # A count below 1 is a power of one site, whose tilted distribution has that power too.
+    power = np.minimum(rows.data.counts, 1)
+    log_g -= logsumexp(power * log_g + log_weights[:, None], axis=0) / power
+    members = sparse.csr_array(
+        (rows.data.counts, (group.index, np.arange(len(left)))), (len(roots), len(left))
+    )
+    logs = members @ log_g.T + log_weights
+    weights = softmax(logs, axis=1)
+    slope = rows.data.counts * np.einsum("nk,kn->n", weights[group.index], slopes)
+    effects = (roots / np.linalg.norm(roots, axis=2, keepdims=True)) @ z.T
+    gaps = effects - np.einsum("lak,lk->la", effects, weights)[..., None]
+    second, third, fourth = (np.einsum("lak,lk->la", gaps**k, weights).ravel() for k in (2, 3, 4))
+    shapes = np.array([second, third / second**1.5, fourth / second**2 - 3])
+    return float(logsumexp(logs, axis=1).sum()), slope, shapes
+
+
+def _standardised(target: GroupedTarget, group: Effects, rows: _Rows, q: Gaussian) -> tuple[Array, Array]:
+    """Each level's root of its effects' covariance, and each row's covariance with the standardised effects.
+
+    A covariance is half of Var(x + y) − Var(x) − Var(y), so variances are all that the root must give.
+    """
+    place = group.place
+    picks = [
+        sparse.eye_array(len(q.mean), format="csr")[place.start + a : place.stop : place.size]
+        for a in range(place.size)
+    ]
+    sds = np.sqrt([q.root.variances(pick) for pick in picks]).T
+    picks = [sparse.diags_array(1 / sd) @ pick for pick, sd in zip(picks, sds.T, strict=True)]
+    correlations = np.tile(np.eye(place.size), (place.count, 1, 1))
+    for a, b in zip(*np.tril_indices(place.size, -1), strict=True):
+        correlations[:, a, b] = correlations[:, b, a] = (
+            (q.root.variances(picks[a] + picks[b]) - 2) / 2 * (1 - 1e-9)
+        )
+    roots = np.linalg.cholesky(correlations)
+    with_rows = [
+        (q.root.variances(target.rows + pick[group.index]) - rows.variance - 1) / 2 for pick in picks
+    ]
+    loadings = np.einsum("nab,bn->na", np.linalg.inv(roots)[group.index], with_rows)
+    return roots, loadings
+
+
+def _nodes(size: int, order: int) -> tuple[Array, Array]:
+    nodes, weights = hermite(order)
+    logs = np.log(weights) + (1 - _WIDER**2) * nodes**2 / 2
+    chosen = np.array(list(product(range(order), repeat=size)))
+    logs = logs[chosen].sum(axis=1)
+    return _WIDER * nodes[chosen], logs - logsumexp(logs)

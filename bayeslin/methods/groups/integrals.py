@@ -1,0 +1,213 @@
+"""Each group's integral over its effects, at many values of everything else.
+
+Given the coefficients, the crossed effects and h, the groups of the nest separate. Each grouping adds
+one axis of nodes, coarsest first, so arrays are (points, nodes of each grouping…, levels).
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import Protocol
+
+import numpy as np
+from scipy.special import logit, softmax
+
+from bayeslin.methods.groups.conditional import NUMPY, Conditional
+from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.quadrature import hermite
+from bayeslin.posteriors.gaussian import LOG_TWO_PI
+
+
+class Nodes(Protocol):
+    """A rule for ∫ f(z) dz over one group's standardised effects."""
+
+    def count(self, size: int) -> int: ...
+
+    def make(self, points: int, levels: int, size: int) -> tuple[list[Array], Array]:
+        """Each axis's z, and the log weights. All broadcast to (points, nodes, levels)."""
+
+
+@dataclass(frozen=True)
+class Hermite:
+    """Gauss–Hermite quadrature. It is adaptive, as z is centred and scaled for each group."""
+
+    order: int
+
+    def count(self, size: int) -> int:
+        return self.order**size
+
+    def make(self, points: int, levels: int, size: int) -> tuple[list[Array], Array]:
+        nodes, weights = hermite(self.order)
+        logs = np.log(weights) + (nodes**2 + LOG_TWO_PI) / 2
+        chosen = _grid(self.order, size)
+        return list(nodes[chosen]), logs[chosen].sum(axis=0)
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """A grid with a random shift, stretched to reach the tails. It is unbiased, and nearly exact."""
+
+    order: int
+    rng: np.random.Generator
+
+    def count(self, size: int) -> int:
+        return self.order**size
+
+    def make(self, points: int, levels: int, size: int) -> tuple[list[Array], Array]:
+        scale = 0.85 * np.sqrt(self.order)
+        shifts = self.rng.uniform(1e-12, 1 - 1e-12, (size, points, 1, levels))
+        shares = (np.arange(self.order)[:, None] + shifts) / self.order
+        z = scale * logit(shares)
+        logs = -np.log(shares * (1 - shares) * (self.order / scale))
+        if size == 1:
+            return list(z), logs[0]
+        chosen = _grid(self.order, size)[:, 0, :, 0]
+        return [z[a][:, chosen[a]] for a in range(size)], sum(logs[a][:, chosen[a]] for a in range(size))  # type: ignore[return-value]
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Importance sampling by mirrored normal draws, for more dimensions than a grid can cover."""
+
+    pairs: int
+    rng: np.random.Generator
+    width: float = 1.0
+
+    def count(self, size: int) -> int:
+        return 2 * self.pairs
+
+    def make(self, points: int, levels: int, size: int) -> tuple[list[Array], Array]:
+        z = self.rng.standard_normal((size, points, self.pairs, levels))
+        z = np.concatenate([z, -z], axis=2)
+        logs = ((z**2 + LOG_TWO_PI) / 2 + np.log(self.width)).sum(axis=0) - np.log(2 * self.pairs)
+        return list(self.width * z), logs
+
+
+def _grid(order: int, size: int) -> Array:
+    """(size, 1, order^size, 1) positions."""
+    return np.array(list(product(range(order), repeat=size))).T[:, None, :, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Integrals:
+    """At some points."""
+
+    log_density: Array
+    """Of each point, with the nest integrated out."""
+    effects: list[Array]
+    """For each column of the nest, its values at the nodes."""
+    logs: list[Array]
+    """For each grouping, the log mass of each node given the coarser groupings' nodes, up to a constant."""
+
+    def masses(self, conditional: Conditional) -> list[Array]:
+        """For each grouping, the share of its levels' integrals that each combination of nodes holds."""
+        found: list[Array] = []
+        for number in reversed(range(len(self.logs))):
+            shares = softmax(self.logs[number], axis=-2 - number)
+            found.insert(
+                0, shares * NUMPY.spread(found[0], conditional.segments[number + 1]) if found else shares
+            )
+        return found
+
+    def draw(self, conditional: Conditional, rng: np.random.Generator) -> list[Array]:
+        """(points, levels) for each column: one node of each level, chosen by its mass."""
+        drawn: list[Array] = []
+        chosen: dict[int, Array] = {}
+        for number in reversed(range(len(self.logs))):
+            shares = np.cumsum(softmax(_at(self.logs[number], chosen), axis=-2 - number), axis=-2 - number)
+            marks = rng.random(shares.take([0], axis=-2 - number).shape)
+            passed = (shares < marks).sum(axis=-2 - number, keepdims=True)
+            chosen[-2 - number] = np.minimum(passed, shares.shape[-2 - number] - 1)
+            own = [
+                np.broadcast_to(self.effects[a], self.logs[number].shape) for a in conditional.stages[number]
+            ]
+            drawn = [_at(each, chosen).reshape(len(each), -1) for each in own] + drawn
+            if number:
+                chosen = {
+                    axis: NUMPY.spread(each, conditional.segments[number]) for axis, each in chosen.items()
+                }
+        return drawn
+
+
+def _at(values: Array, chosen: dict[int, Array]) -> Array:
+    for axis, index in chosen.items():
+        values = np.take_along_axis(values, index, axis)
+    return values
+
+
+class Integrator:
+    def __init__(self, conditional: Conditional, rules: list[Nodes]) -> None:
+        """There is one rule for each grouping of the nest."""
+        self.conditional = conditional
+        self.rules = rules
+        target = conditional.target
+        self.likelihood = target.likelihood[conditional.order]
+        self.counts = target.counts[conditional.order]
+        self.offset = target.offset[conditional.order]
+        self.nodes = int(
+            np.prod(
+                [r.count(len(own)) for r, own in zip(rules, conditional.stages, strict=True)], dtype=float
+            )
+        )
+
+    @property
+    def cost(self) -> int:
+        """Evaluations of the likelihood at one point."""
+        return self.nodes * len(self.counts)
+
+    def over(self, dense: Array, hyper: Array) -> Iterator[tuple[slice, Integrals]]:
+        """A few points at a time."""
+        for some in blocks(len(dense), self.cost + len(self.conditional.dense) ** 2, cells=1 << 18):
+            with np.errstate(all="ignore"):
+                found = self._at(dense[some], hyper[some])
+            yield some, found
+
+    def log_density(self, dense: Array, hyper: Array) -> Array:
+        return np.concatenate([found.log_density for _, found in self.over(dense, hyper)])
+
+    def _at(self, dense: Array, hyper: Array) -> Integrals:
+        conditional, target = self.conditional, self.conditional.target
+        depth = len(self.rules)
+        node_axes = tuple(range(1, depth + 1))
+        wide = np.expand_dims(hyper, node_axes)
+        z: list[Array] = []
+        log_weights = []
+        for number, (rule, group) in enumerate(zip(self.rules, target.nest, strict=True)):
+            nodes, logs = rule.make(len(dense), group.place.count, group.place.size)
+            others = tuple(axis for axis in node_axes if axis != depth - number)
+            z += [np.expand_dims(each, others) for each in nodes]
+            log_weights.append(np.expand_dims(logs, others))
+        rest = np.expand_dims(NUMPY.times(conditional.rest, dense), node_axes)
+        effects, log_sds = conditional.place_nest(wide, rest, z)
+        terms = self.likelihood.given(wide).log(self._predictor(rest, effects))
+        total = terms if (self.counts == 1).all() else terms * self.counts
+        logs_by_grouping = []
+        for number, (group, own) in enumerate(zip(target.nest, conditional.stages, strict=True)):
+            prior = group.covariance.log_density(wide, [effects[a] for a in own])
+            logs = NUMPY.total(total, conditional.segments[number]) + prior + log_weights[number]
+            logs = np.nan_to_num(logs + sum(log_sds[a] for a in own), nan=-1e300, neginf=-1e300)
+            top = logs.max(axis=-2 - number, keepdims=True)
+            total = top + np.log(np.exp(logs - top).sum(axis=-2 - number, keepdims=True))
+            logs_by_grouping.append(logs)
+        log_density = total.reshape(len(dense), -1).sum(axis=1) + self._log_prior(dense, hyper)
+        return Integrals(np.where(np.isnan(log_density), -np.inf, log_density), effects, logs_by_grouping)
+
+    def _predictor(self, rest: Array, effects: list[Array]) -> Array:
+        conditional = self.conditional
+        eta = rest + self.offset
+        for number in reversed(range(len(self.rules))):
+            for a in conditional.stages[number]:
+                spread = effects[a]
+                for segments in reversed(conditional.segments[: number + 1]):
+                    spread = NUMPY.spread(spread, segments)
+                values = conditional.values[a]
+                eta = eta + (spread if (values == 1).all() else spread * values)
+        return eta
+
+    def _log_prior(self, dense: Array, hyper: Array) -> Array:
+        target = self.conditional.target
+        total = target.prior.log_density(np.hstack([dense[:, -target.coefficients :], hyper]))
+        for group in target.crossed:
+            columns = [dense[:, self.conditional.columns(group, a)] for a in range(group.place.size)]
+            total += group.covariance.log_density(hyper, columns).sum(axis=1)
+        return total

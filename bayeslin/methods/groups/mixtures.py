@@ -1,0 +1,156 @@
+"""Methods that put a Gaussian for coefficients and effects at each h, and integrate over h.
+
+`exact` has the closed form for Gaussian noise. `nested_laplace` is INLA's scheme, the Gaussian at
+the mode. `ep` matches moments, and is then corrected within each group.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtri
+
+from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.summary import LEVELS, Summary
+from bayeslin.methods.ep import propagate
+from bayeslin.methods.exact import exact as exact_latent
+from bayeslin.methods.exact import regression
+from bayeslin.methods.groups.correction import corrected
+from bayeslin.methods.groups.peaks import rough_peaks
+from bayeslin.methods.integration import Inner, Solution, integrate
+from bayeslin.methods.nested_laplace import at_mode, require_smooth
+from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.mixtures import normal_quantile
+from bayeslin.posteriors.gaussian import Gaussian
+from bayeslin.posteriors.grouped import GroupedPosterior
+from bayeslin.posteriors.mixture import Mixture, Nearest, Scattered
+from bayeslin.targets.groups.target import GroupedTarget
+from bayeslin.targets.latent import LatentTarget
+
+EP_TOLERANCE = 1e-4
+"""EP's evidence is stationary at its fixed point, so it is far more accurate than this."""
+_MOST_KEPT = 4_000_000
+"""Numbers in all the Gaussians that a fit keeps for predicting, unless the fewest that serve have more."""
+
+
+def exact(target: GroupedTarget, settings: Settings) -> Fit:
+    if not target.joint.gaussian:
+        return exact_latent(target.joint)  # It declines, and says why.
+    return replace(_gaussian(target, settings).fit, evidence_kind="exact", iterations=None)
+
+
+def nested_laplace(target: GroupedTarget, settings: Settings) -> Fit:
+    require_smooth(target)
+    return by_modes(target, settings).fit
+
+
+def ep(target: GroupedTarget, settings: Settings) -> Fit:
+    return by_ep(target, settings).fit
+
+
+@dataclass(frozen=True, eq=False)
+class Integrated:
+    fit: Fit
+    mixture: Mixture
+    """Over the joint target's θ."""
+    nodes: Nearest
+    weights: Array
+    """Of the nodes."""
+    centre: Array
+    """The mean of h."""
+
+
+def by_ep(target: GroupedTarget, settings: Settings) -> Integrated:
+    if target.joint.gaussian:
+        return _gaussian(target, settings)
+
+    def inner(given: LatentTarget, near: Solution | None) -> Solution:
+        return corrected(target, given, propagate(given, near, EP_TOLERANCE))
+
+    return _remembered(target, "ep", lambda: _integrated(target, inner, "EP", settings))
+
+
+def _gaussian(target: GroupedTarget, settings: Settings) -> Integrated:
+    return _remembered(target, "exact", lambda: _integrated(target, regression, "Exact", settings))
+
+
+def by_modes(target: GroupedTarget, settings: Settings) -> Integrated:
+    if target.joint.gaussian:
+        return _gaussian(target, settings)
+    return _remembered(target, "modes", lambda: _integrated(target, at_mode, "Nested Laplace", settings))
+
+
+def _remembered(target: GroupedTarget, name: str, compute: Callable[[], Integrated]) -> Integrated:
+    if name not in target.remembered:
+        target.remembered[name] = compute()
+    return target.remembered[name]
+
+
+def _integrated(target: GroupedTarget, inner: Inner, title: str, settings: Settings) -> Integrated:
+    runs = count(1)
+
+    def shown(given: LatentTarget, near: Solution | None) -> Solution:
+        settings.progress(f"{title}: value {next(runs):,} of the sds")
+        return inner(given, near)
+
+    joint = replace(target.joint, guesses=rough_peaks(target))
+    fit = integrate(joint, shown)
+    mixture: Mixture = fit.posterior  # type: ignore[assignment]
+    nodes: Nearest = mixture.conditional  # type: ignore[assignment]
+    weights = np.bincount(nodes.nearest(mixture.marginal.points), mixture.marginal.weights, len(nodes.points))
+    coefficients = tuple(q.on_axes(np.arange(target.coefficients)) for q in nodes.gaussians)
+    population = Mixture(mixture.marginal, Nearest(nodes.points, coefficients))
+    effects = _effects(target, nodes.gaussians, weights).within(target.effect_tails)
+    posterior = GroupedPosterior(population, _for_predicting(target, mixture, nodes))
+    centre = mixture.marginal.weights @ mixture.marginal.points
+    return Integrated(replace(fit, posterior=posterior, effects=effects), mixture, nodes, weights, centre)
+
+
+def _effects(target: GroupedTarget, gaussians: tuple[Gaussian, ...], weights: Array) -> Summary:
+    """Each effect is a mixture of normals, whose quantiles then move by any skew that a correction found."""
+    span = target.effect_span
+    parts = []
+    for some in blocks(span.stop - span.start, len(weights), cells=1 << 21):
+        rows = sparse.eye_array(some.stop - some.start, span.stop, k=span.start + some.start, format="csr")
+        means = np.array([q.mean[span][some] for q in gaussians])
+        variances = np.array([q.root.variances(rows) for q in gaussians])
+        moves = np.zeros((len(LEVELS), means.shape[1]))
+        for weight, q, variance in zip(weights, gaussians, variances, strict=True):
+            if q.shapes is not None:
+                ratio, skewness, kurtosis = q.shapes[:, some]
+                variance *= ratio
+                moves += weight * np.sqrt(variance) * _cornish_fisher(skewness, kurtosis)
+        mean = weights @ means
+        sd = np.sqrt(weights @ (variances + (means - mean) ** 2))
+        ends = np.array([normal_quantile(weights, means, variances, level) for level in LEVELS])
+        parts.append(Summary.exact(mean, sd, *(ends + moves)))
+    return Summary.joined(parts)
+
+
+def _cornish_fisher(skewness: Array, kurtosis: Array) -> Array:
+    """How far each end of the interval is from a normal's, in sds."""
+    z = ndtri(LEVELS)[:, None]
+    return (z**2 - 1) * skewness / 6 + (z**3 - 3 * z) * kurtosis / 24 - (2 * z**3 - 5 * z) * skewness**2 / 36
+
+
+def _for_predicting(target: GroupedTarget, mixture: Mixture, nodes: Nearest) -> Mixture:
+    """With large Gaussians, only the few nodes that it takes to keep the mean and covariance of h."""
+    from scipy.optimize import nnls
+
+    gaussians = tuple(Gaussian(q.mean, q.root) for q in nodes.gaussians)
+    crossed = target.coefficients + sum(group.place.stop - group.place.start for group in target.crossed)
+    size = crossed**2 + target.effect_span.stop * (2 + target.coefficients)
+    if size * len(gaussians) <= _MOST_KEPT:
+        return Mixture(mixture.marginal, Nearest(nodes.points, gaussians))
+    shape = Gaussian.matching(mixture.marginal.points, mixture.marginal.weights)
+    z = shape.root.whiten(nodes.points - shape.mean)
+    i, j = np.triu_indices(z.shape[1])
+    # Far nodes could match the moments too, and would be poor stand-ins.
+    near = np.flatnonzero(np.square(z).sum(axis=1) <= np.quantile(np.square(z).sum(axis=1), 0.8))
+    features = np.column_stack([np.ones(len(z)), z, z[:, i] * z[:, j] - (i == j)])[near]
+    weights = nnls(features.T, np.eye(features.shape[1])[0])[0]
+    kept = near[weights > 0]
+    marginal = Scattered.of_nodes(nodes.points[kept], weights[weights > 0] / weights.sum())
+    return Mixture(marginal, Nearest(nodes.points[kept], tuple(gaussians[k] for k in kept)))

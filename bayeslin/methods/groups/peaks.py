@@ -1,0 +1,106 @@
+"""Where the posterior of a grouped model peaks, and whether it may have mass elsewhere."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayeslin.core.parameters import Linear, Parameters
+from bayeslin.methods.exact import regression
+from bayeslin.methods.integration.runs import NEGLIGIBLE, Run, Runs
+from bayeslin.methods.modes.coverage import Coverage
+from bayeslin.methods.nested_laplace import at_mode
+from bayeslin.numerics.arrays import Array
+from bayeslin.posteriors.gaussian import Gaussian
+from bayeslin.targets.coordinates import Coordinates
+from bayeslin.targets.factors import Factors
+from bayeslin.targets.groups.target import GroupedTarget
+from bayeslin.targets.latent import LatentTarget
+from bayeslin.targets.maps import RowMap
+from bayeslin.terms.priors.normal import Normal
+
+_CONFLICT = 2.5
+"""A coefficient this many of its prior's scales from the prior's centre is at odds with it."""
+_FAR = 5.0
+"""In sds of the main mode: mass beyond this is out of a reference's sight."""
+
+
+def rough_peaks(target: GroupedTarget) -> tuple[Array, ...]:
+    """The peaks of h that matter, highest first, by the cheapest route. Every method starts from them."""
+    if "peaks" not in target.remembered:
+        target.remembered["peaks"] = _search(target)
+    return target.remembered["peaks"]
+
+
+def _search(target: GroupedTarget) -> tuple[Array, ...]:
+    (guess,) = target.joint.guesses
+    runs = _runs(target.joint.softened())
+    if (first := runs.peak(guess)) is None:
+        return (guess,)
+    found = [first[0]]
+    latent = first[0].solution.q.mean[: target.coefficients]
+    priors = target.prior.given(first[0].hyper).factors
+    # Effects with a large sd can take the place of a coefficient that its prior will not let go.
+    if any(np.abs(group.map.apply(latent)).max() > _CONFLICT for group in priors):
+        for axes in _scales(target):
+            other = runs.peak(first[0].hyper + 4 * axes)
+            if other and all(
+                np.linalg.norm(other[1].root.whiten(run.hyper - other[0].hyper)) > 2 for run in found
+            ):
+                found.append(other[0])
+    found.sort(key=lambda run: -run.log_evidence)
+    return tuple(run.hyper for run in found if run.log_evidence > found[0].log_evidence - NEGLIGIBLE)
+
+
+def _runs(joint: LatentTarget) -> Runs:
+    return Runs(joint, regression if joint.gaussian else at_mode)
+
+
+def _scales(target: GroupedTarget) -> list[Array]:
+    """Directions in h: all of one grouping's sds, and the noise."""
+    axes = np.arange(target.prior.hyper_size)
+    starts = [(group.covariance.start, group.place.size) for group in target.groups]
+    if target.noise_axis is not None:
+        starts.append((target.noise_axis, 1))
+    return [(axes >= start) & (axes < start + size) for start, size in starts]
+
+
+def doubts(target: GroupedTarget) -> tuple[str, ...]:
+    """With group effects no reference weights separate modes, so any sign of them is a doubt."""
+    if len(rough_peaks(target)) > 1:
+        return ("a coefficient's prior is at odds with the data, which gives the posterior separate modes",)
+    if target.prior.heavy_tailed and _torn(target):
+        return ("heavy-tailed priors give the posterior modes or shoulders far from its bulk",)
+    return ()
+
+
+def _torn(target: GroupedTarget) -> bool:
+    """Search the coefficients alone, under a Gaussian for the data, at the sds that suit either extreme."""
+    centres = []
+    for widen in (0.3, 300.0):
+        peak = _runs(target.joint.softened(widen)).peak(rough_peaks(target)[0])
+        if peak is None:
+            return True
+        coverage = Coverage(_coefficients_alone(target, peak[0]))
+        if len(coverage.modes) != 1:
+            return True
+        (mode,) = coverage.modes
+        for part in coverage.shoulders:
+            if (np.diag(part.cov) + (part.mean - mode.mean) ** 2 > _FAR**2 * np.diag(mode.cov)).any():
+                return True
+        centres.append(mode)
+    return bool(
+        min(np.linalg.norm(mode.root.whiten(centres[0].mean - centres[1].mean)) for mode in centres) > 2
+    )
+
+
+def _coefficients_alone(target: GroupedTarget, peak: Run) -> LatentTarget:
+    size = target.coefficients
+    data: Gaussian = at_mode(target.joint.given(peak.hyper).softened(1e4), None).q.on_axes(np.arange(size))
+    rows = data.root.whiten(np.eye(size)).T
+    likelihood = Factors(Normal(), RowMap(rows, Coordinates(size), -rows @ data.mean), np.ones(size))
+    prior = target.prior.given(peak.hyper)
+    others = tuple(group for group in prior.factors if not group.term.gaussian)
+    parameters = Parameters().plus(
+        "w", prior.parameters.names, size, Linear(Coordinates(size).matrix), "coefficient"
+    )
+    return replace(prior, factors=(likelihood, *others), parameters=parameters)

@@ -1,0 +1,102 @@
+"""Adaptive Gauss–Hermite quadrature for each group's integral, where the groups separate.
+
+The number of nodes grows until more would change nothing. The population parameters are then
+integrated too, over evenly spread points.
+"""
+
+import numpy as np
+
+from bayeslin.core.errors import NotApplicable
+from bayeslin.core.fit import Fit, Settings
+from bayeslin.methods.groups import peaks
+from bayeslin.methods.groups.importance import MOST_COST, unbiased_integrator
+from bayeslin.methods.groups.integrals import Hermite, Integrator
+from bayeslin.methods.groups.proposal import Proposal
+from bayeslin.methods.groups.tally import Tally
+from bayeslin.methods.importance.sampler import weigh
+from bayeslin.posteriors.draws import Draws
+from bayeslin.posteriors.grouped import GroupedPosterior
+from bayeslin.targets.groups.target import GroupedTarget
+
+MOST_DIMENSIONS = 3
+_ORDERS = (1, 3, 5, 7, 10, 14, 20, 28, 40, 60, 90)
+_TOLERANCE = 0.02
+"""How much more nodes may change the log density, from one point to another."""
+_LEAST_ESS = 1000
+_USUAL_WORK = 2e8
+_MOST_WORK = 2e10
+_LEAST_POINTS, _MOST_POINTS = 2048, 16_384
+
+
+def quadrature(target: GroupedTarget, settings: Settings) -> Fit:
+    require_separate_groups(target)
+    # The same points serve at every run, so the answer does not depend on the seed.
+    rng = np.random.default_rng(0)
+    proposal = Proposal.of(target, settings)
+    settings.progress("Quadrature: choosing the nodes")
+    integrator, order, settled = _enough_nodes(proposal)
+    proposal = proposal.tuned(integrator, rng)[0]
+    count = int(np.clip(2 ** np.floor(np.log2(_USUAL_WORK / integrator.cost)), _LEAST_POINTS, _MOST_POINTS))
+    while True:
+        points = proposal.spread(count)
+        logs = np.empty(count)
+        for some, found in integrator.over(points.dense, points.hyper):
+            settings.progress(f"Quadrature: {some.stop:,} of {count:,} points")
+            logs[some] = found.log_density - points.log_density[some]
+        sample = weigh(target, "", np.hstack([points.dense, points.hyper]), logs)
+        enough = sample.smoothed.ess >= _LEAST_ESS and sample.smoothed.usable
+        if enough or count >= _MOST_POINTS or 2 * count * integrator.cost > _MOST_WORK:
+            break
+        count *= 2
+    weights = sample.smoothed.weights
+    # Fixed nodes would leave steps in an effect's distribution function. Shifted ones do not.
+    tally = Tally(proposal, rng)
+    first = points[: max(count // 2, _LEAST_POINTS)]
+    shares = weights[: len(first.hyper)] / weights[: len(first.hyper)].sum()
+    for some, found in unbiased_integrator(proposal, rng, quiet=1.0).over(first.dense, first.hyper):
+        settings.progress(f"Quadrature: the effects at {some.stop:,} of {len(shares):,} points")
+        tally.add(first[some], found, shares[some])
+    doubts = peaks.doubts(target)
+    if not settled:
+        doubts += (f"{order} nodes on each axis were too few, and more would take too long",)
+    if not enough:
+        doubts += ("its points did not cover the population parameters' posterior",)
+    return Fit(
+        GroupedPosterior(Draws(sample.points, weights), tally.joint(shares)),
+        sample.log_evidence,
+        converged=not doubts,
+        has_true_tails=True,
+        effects=tally.summary(first, shares),
+        diagnostics={"nodes": order, "points": count},
+        doubts=doubts,
+    )
+
+
+def require_separate_groups(target: GroupedTarget) -> None:
+    if target.crossed:
+        raise NotApplicable("the factors are crossed, so the groups' integrals do not separate")
+    if (size := max(group.place.size for group in target.groups)) > MOST_DIMENSIONS:
+        raise NotApplicable(
+            f"a group has {size} effects, and a grid of nodes is affordable for at most {MOST_DIMENSIONS}"
+        )
+
+
+def _enough_nodes(proposal: Proposal) -> tuple[Integrator, int, bool]:
+    """The fewest that agree with the next number tried, and whether any did."""
+    conditional = proposal.conditional
+    points = proposal.spread(16)
+    last = None
+    for order in _ORDERS:
+        integrator = Integrator(conditional, [Hermite(order) for _ in conditional.stages])
+        if last and integrator.cost > min(MOST_COST, 4 * _MOST_WORK / _LEAST_POINTS):
+            break
+        values = integrator.log_density(points.dense, points.hyper)
+        if last:
+            change = values - last[2]
+            if change.std() < _TOLERANCE and abs(change.mean()) < 2 * _TOLERANCE:
+                return last[0], last[1], True
+        if last and integrator.cost * _LEAST_POINTS > _MOST_WORK:
+            break
+        last = integrator, order, values
+    assert last is not None
+    return last[0], last[1], False

@@ -1,0 +1,87 @@
+"""The effects' marginals and some joint draws, gathered as weighted points go by."""
+
+import numpy as np
+
+from bayeslin.core.summary import LEVELS, Summary
+from bayeslin.methods.groups.integrals import Integrals
+from bayeslin.methods.groups.proposal import Points, Proposal
+from bayeslin.numerics.arrays import Array
+from bayeslin.posteriors.draws import Draws
+
+_BINS = 128
+_REACH = 5.0
+"""Bins are even in asinh((effect − centre) / sd), as far as this."""
+_QUANTILE_ERROR = 2.7
+"""A normal's 2.5% point has a Monte Carlo error of this many sds over √ESS."""
+
+
+def kept_draws(effects: int) -> int:
+    """How many joint draws a fit keeps for predicting."""
+    return int(np.clip(2_000_000 // effects, 256, 4096))
+
+
+class Tally:
+    """It counts every node of every group's integral, so it is more precise than as many draws would be."""
+
+    def __init__(self, proposal: Proposal, rng: np.random.Generator) -> None:
+        self.conditional = proposal.conditional
+        self.rng = rng
+        first = self.conditional.target.coefficients
+        centre = proposal.effects.interval.mean(axis=0)
+        self.centres = [centre[each - first] for each in self.conditional.positions]
+        self.scales = [proposal.effects.spread[each - first] for each in self.conditional.positions]
+        self.sums = [np.zeros((3, len(each))) for each in self.centres]
+        self.bins = [np.zeros(len(each) * _BINS) for each in self.centres]
+        self.wanted = kept_draws(len(centre))
+        self.kept: list[Array] = []
+
+    def add(self, points: Points, found: Integrals, weights: Array) -> None:
+        conditional = self.conditional
+        for own, masses in zip(conditional.stages, found.masses(conditional), strict=True):
+            masses = np.nan_to_num(masses * weights.reshape(-1, *[1] * (masses.ndim - 1)))
+            for a in own:
+                z = np.broadcast_to((found.effects[a] - self.centres[a]) / self.scales[a], masses.shape)
+                z = np.where(masses > 0, z, 0).reshape(-1, z.shape[-1])
+                flat = masses.reshape(z.shape)
+                self.sums[a] += [flat.sum(axis=0), (flat * z).sum(axis=0), (flat * z * z).sum(axis=0)]
+                bins = np.clip((np.arcsinh(z) / _REACH + 1) * (_BINS / 2), 0, _BINS - 1).astype(int)
+                np.add.at(self.bins[a], (bins + _BINS * np.arange(z.shape[1])).ravel(), flat.ravel())
+        if sum(map(len, self.kept)) < self.wanted:
+            latent = conditional.assemble(points.dense, found.draw(conditional, self.rng))
+            self.kept.append(np.hstack([latent, points.hyper]))
+
+    def joint(self, weights: Array) -> Draws:
+        points = np.vstack(self.kept)[: self.wanted]
+        weights = weights[: len(points)]
+        return Draws(points[weights > 0], weights[weights > 0] / weights.sum())
+
+    def summary(self, points: Points, weights: Array) -> Summary:
+        """Of all the effects. The errors are those of independent draws, and so are upper bounds."""
+        conditional = self.conditional
+        target = conditional.target
+        values, errors = np.zeros((2, 4, target.effect_span.stop))
+        edges = np.linspace(-_REACH, _REACH, _BINS + 1)
+        relative = np.array([1, 0.5**0.5, _QUANTILE_ERROR, _QUANTILE_ERROR]) * np.linalg.norm(weights)
+        for a, positions in enumerate(conditional.positions):
+            total, first, second = self.sums[a]
+            sd = np.sqrt(second / total - (first / total) ** 2)
+            below = (
+                np.pad(np.cumsum(self.bins[a].reshape(-1, _BINS), axis=1), ((0, 0), (1, 0))) / total[:, None]
+            )
+            ends = [np.sinh(_crossing(below, edges, level)) for level in LEVELS]
+            values[:, positions] = self.scales[a] * np.array([first / total, sd, *ends])
+            values[[[0], [2], [3]], positions] += self.centres[a]
+            errors[:, positions] = np.outer(relative, self.scales[a] * sd)
+        if len(crossed := conditional.dense[: -target.coefficients]):
+            sampled = Summary.of_draws(points.dense[:, : len(crossed)], weights)
+            values[:, crossed], errors[:, crossed] = sampled.values, sampled.errors
+        return Summary(values[:, target.effect_span], errors[:, target.effect_span]).within(
+            target.effect_tails
+        )
+
+
+def _crossing(below: Array, edges: Array, level: float) -> Array:
+    """Where each row's distribution function reaches the level."""
+    after = np.argmax(below >= level, axis=1)
+    low, high = (below[np.arange(len(below)), at] for at in (after - 1, after))
+    return edges[after - 1] + (edges[1] - edges[0]) * (level - low) / (high - low)

@@ -1,0 +1,102 @@
+"""Group terms that the data cannot support, or that are too large."""
+
+import numpy as np
+
+from bayeslin.core.errors import InputError, Note
+from bayeslin.inputs.design import Design
+from bayeslin.inputs.design.grouping import Grouping
+from bayeslin.models.priors.coefficients import CoefficientPriors
+from bayeslin.models.priors.hyper import PositivePrior
+from bayeslin.numerics.arrays import Array
+from bayeslin.targets.groups.target import GroupedTarget
+from bayeslin.terms.likelihoods import Likelihood
+
+MOST_CROSSED = 5000
+"""Coefficients, and effects outside the largest factor and those that it nests in, are factorised densely."""
+MOST_HYPERPARAMETERS = 24
+_FEW_LEVELS = 4
+
+
+def check_size(target: GroupedTarget, design: Design) -> None:
+    dense = target.coefficients + sum(group.place.stop - group.place.start for group in target.crossed)
+    if dense > MOST_CROSSED:
+        largest = design.groups[target.groups.index(target.nest[0])].factor
+        raise InputError(
+            f"Apart from those of {largest}, the model has {dense:,} coefficients and crossed effects, and "
+            f"the limit is {MOST_CROSSED:,}. Use fewer levels of the smaller factors, or fewer slopes."
+        )
+    if (count := target.prior.hyper_size) > MOST_HYPERPARAMETERS:
+        raise InputError(
+            f"The model has {count} sds, correlations and other hyperparameters, and the limit is "
+            f"{MOST_HYPERPARAMETERS}. Use fewer slopes, or || to leave their correlations out."
+        )
+
+
+def check_identified(design: Design, likelihood: Likelihood) -> None:
+    """With one observation a level, an effect is only more noise."""
+    for grouping in design.groups:
+        sizes = np.bincount(grouping.index, np.maximum(design.counts, 1), len(grouping.levels))
+        if sizes.max() > 1 or np.ptp(np.abs(grouping.values), axis=0).all():
+            continue
+        start = f"Each level of {grouping.factor} has one row, so the sd of its effects cannot be told from"
+        if likelihood.conjugate and likelihood.free.blocks:
+            raise InputError(
+                f"{start} the noise. If each row's standard error is known, give --noise-sd COLUMN. "
+                "Otherwise leave the term out."
+            )
+        if likelihood.kind == "binary":
+            raise InputError(f"{start} chance. Leave the term out, or give --trials if rows are counts.")
+
+
+def noise_tail(design: Design, prior: PositivePrior, coefficients: CoefficientPriors) -> float:
+    """The order below which sigma has moments. Refuses a posterior that has no integral."""
+    rows = design.counts.sum()
+    tail = rows - coefficients.flat.sum() + prior.tail
+    if tail <= 0:
+        raise InputError(
+            f"The posterior does not exist: {rows:g} rows cannot settle the flat coefficients and "
+            f"sigma={prior.spec} too. Give proper priors, or more rows."
+        )
+    y = design.response if design.offset is None else design.response - design.offset
+    for grouping in design.groups:
+        within = _within(grouping, np.column_stack([design.matrix, y - y.mean()]))
+        solution, _, rank, _ = np.linalg.lstsq(within[:, :-1], within[:, -1], rcond=1e-10)
+        if np.linalg.norm(within[:, -1] - within[:, :-1] @ solution) > 1e-10 * np.linalg.norm(y - y.mean()):
+            continue
+        sizes = np.bincount(grouping.index, minlength=len(grouping.levels))
+        if rows - rank - np.minimum(sizes, len(grouping.columns)).sum() >= prior.family.lower:
+            raise InputError(
+                f"The posterior does not exist: the effects of {grouping.factor} fit {design.response_name} "
+                "exactly, so it piles up at sigma = 0. Keep one row for each level and leave the term out, "
+                "or give --noise-sd."
+            )
+    return float(tail)
+
+
+def _within(grouping: Grouping, columns: Array) -> Array:
+    """What is left of each column once every level has had its own regression on the grouping's columns."""
+    size = len(grouping.columns)
+    original = np.hstack([grouping.values, columns])
+    left = original.copy()
+    for at in range(size):
+        basis = left[:, at].copy()
+        squares, before = (np.bincount(grouping.index, each**2) for each in (basis, original[:, at]))
+        squares = np.where(squares > 1e-20 * before, squares, np.inf)
+        for later in range(at + 1, left.shape[1]):
+            left[:, later] -= (
+                basis * (np.bincount(grouping.index, basis * left[:, later]) / squares)[grouping.index]
+            )
+    left[:, np.linalg.norm(left, axis=0) < 1e-11 * np.linalg.norm(original, axis=0)] = 0
+    return left[:, size:]
+
+
+def few_levels(design: Design) -> tuple[Note, ...]:
+    return tuple(
+        Note(
+            "few-levels",
+            f"{grouping.factor} has only {len(grouping.levels)} levels, so the sd of its effects is left "
+            "mostly to its prior. Give that prior with care, or make it an ordinary term of the formula.",
+        )
+        for grouping in design.groups
+        if len(grouping.levels) <= _FEW_LEVELS
+    )

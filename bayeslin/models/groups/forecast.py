@@ -1,0 +1,121 @@
+"""Predictions with group effects: for known groups, for new ones, and with the effects set to zero."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayeslin.core.parameters import Positive
+from bayeslin.core.posterior import Projection
+from bayeslin.core.predictions import Predictions
+from bayeslin.inputs.design.grouping import NEW_LEVEL, Grouping
+from bayeslin.models.forecasts import LinearForecast
+from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.sparse import Diagonal
+from bayeslin.targets.groups.covariance import Correlations, Covariance, as_array
+from bayeslin.targets.groups.effects import Effects, sparse_rows
+
+_POINTS = 4000
+_MOST_AVERAGED = 64
+"""Past this many Gaussians a row's average is taken over points, which is quicker than quadrature."""
+_UNSTABLE = 0.05
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GroupForecast(LinearForecast):
+    """Until it is told which groups the rows are in, it sets the effects to zero."""
+
+    places: tuple[Diagonal, ...]
+    covariances: tuple[Covariance, ...]
+    members: tuple[Grouping, ...] = ()
+
+    def for_rows(self, groups: Sequence[Grouping]) -> "GroupForecast":
+        return replace(self, members=tuple(groups))
+
+    def draw(self, rng: np.random.Generator, size: int) -> Array:
+        u, hyper = np.split(self.posterior.draw(rng, size), [self.coordinates.size], axis=1)
+        parts = [self.coordinates.coefficients(u)]
+        for covariance in self.covariances:
+            at = covariance.start + covariance.size
+            parts.append(Positive().constrain(hyper[:, covariance.start : at]))
+            for columns in covariance.sets:
+                if pairs := len(columns) * (len(columns) - 1) // 2:
+                    parts.append(Correlations(len(columns)).constrain(hyper[:, at : at + pairs]))
+                    at += pairs
+        return np.hstack([*parts, self.likelihood.free.constrain(hyper)])
+
+    def moments(self, matrix: Array, offset: Array) -> tuple[Array, Array | None]:
+        """Rows of new groups are taken apart, so that no row's answer depends on its neighbours."""
+        new = self._new(len(matrix))
+        if new.all() or not new.any():
+            return self._moments(matrix, offset, bool(new.any()))
+        parts = [self._some(rows)._moments(matrix[rows], offset[rows], rows is new) for rows in (~new, new)]
+        sd = None if parts[0][1] is None else _merged(new, parts[0][1], parts[1][1])
+        return _merged(new, parts[0][0], parts[1][0]), sd
+
+    def predict(self, matrix: Array, offset: Array) -> Predictions:
+        new = self._new(len(matrix))
+        if new.all() or not new.any() or self.likelihood.kind == "binary":
+            return super().predict(matrix, offset)
+        old, fresh = (self._some(rows).predict(matrix[rows], offset[rows]).values for rows in (~new, new))
+        return Predictions({name: _merged(new, old[name], fresh[name]) for name in old})
+
+    def _moments(self, matrix: Array, offset: Array, new: bool) -> tuple[Array, Array | None]:
+        if self.likelihood.conjugate:
+            # A known group's mean is held by its own rows, however heavy the sd's tail.
+            tail = self.tail if new or not self.members else np.inf
+            return LinearForecast.moments(replace(self, tail=tail), matrix, offset)
+        if self.likelihood.kind == "binary" or not new:
+            return LinearForecast.moments(self, matrix, offset)
+        # exp(sd² / 2) grows so fast that the far tail of the sd can decide a new group's mean count.
+        coarse, fine = (
+            np.hstack(
+                [self.likelihood.moments(eta.resampled(count)) for eta in self._exact(matrix, offset, count)]
+            )
+            for count in (_POINTS // 20, _POINTS)
+        )
+        mean, sd = np.where(np.abs(coarse / fine - 1) < _UNSTABLE, fine, np.nan)
+        return mean, sd
+
+    def _predictors(self, matrix: Array, offset: Array, cost: int = 1) -> Iterator[Projection]:
+        for eta in self._exact(matrix, offset, cost):
+            slow = self.likelihood.kind == "binary" and len(eta.weights) > _MOST_AVERAGED
+            yield eta.as_points(_POINTS) if slow else eta
+
+    def _exact(self, matrix: Array, offset: Array, cost: int) -> Iterator[Projection]:
+        for rows in blocks(len(matrix), max(self.posterior.components, cost), cells=1 << 19):
+            groups = self._effects(rows)
+            projection = self.posterior.project(
+                sparse_rows(self.coordinates.design_rows(matrix[rows]), groups)
+            )
+            variance = projection.variance
+            for group in groups:
+                if group.values[new := group.index == NEW_LEVEL].any():
+                    loadings = (group.values * new[:, None]) @ as_array(
+                        group.covariance.root(projection.hyper)
+                    )
+                    variance = variance + np.square(loadings).sum(axis=-1)
+            yield replace(projection, mean=projection.mean + offset[rows], variance=variance)
+
+    def _effects(self, rows: slice) -> list[Effects]:
+        count = rows.stop - rows.start
+        effects = []
+        for at, (place, covariance) in enumerate(zip(self.places, self.covariances, strict=True)):
+            index, values = np.zeros(count, int), np.zeros((count, place.size))
+            if self.members:
+                index, values = self.members[at].index[rows], self.members[at].values[rows]
+            effects.append(Effects(place, covariance, index, values))
+        return effects
+
+    def _new(self, count: int) -> Array:
+        return np.any([np.zeros(count, bool), *(each.index == NEW_LEVEL for each in self.members)], axis=0)
+
+    def _some(self, rows: Array) -> "GroupForecast":
+        return self.for_rows([each[rows] for each in self.members])
+
+
+def _merged(new: Array, old: Array, fresh: Array | None) -> Array:
+    result = np.empty((len(new), *old.shape[1:]))
+    result[~new] = old
+    result[new] = fresh
+    return result
