@@ -21,6 +21,8 @@ SHAPES = {
     "mcycle": (133, 11),
     "penguins": (342, 3),
     "warpbreaks": (54, 4),
+    "toenail": (1908, 4),
+    "sleepstudy": (180, 2),
     "synth": (250, 3),
 }
 
