@@ -22,6 +22,8 @@ EFFECTS = 2_000_000
 CLASSES = 100
 TRIALS = 1e15
 """Beyond this a float cannot hold every whole number."""
+EXACT_BELOW = 2.0**53
+"""Two longer identifiers can be one float."""
 LEAST_NOISE = 1e-100
 MOST_NOISE = 1e100
 DEGREE = 30

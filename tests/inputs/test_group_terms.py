@@ -75,8 +75,16 @@ def test_long_identifiers_are_not_merged_by_rounding(tmp_path):
     for source in (data, tmp_path / "long.csv"):
         made = design("y ~ (1 | g)", source)
         assert made.groups[0].levels == tuple(str(10**18 + g) for g in (9, 10, 308))
-        new = read_table({"g": [10**18 + 10, 10**18 + 11]})
+        new = read_table({"g": [10**18 + 10, 10**18 + 309]})
         assert made.encoder.groupings(new, np.ones(2, bool))[0].index.tolist() == [1, NEW_LEVEL]
+
+
+@pytest.mark.parametrize("labels", [("1.1", "1.10"), ("007", "7")])
+def test_labels_that_are_the_same_number_are_not_merged_in_silence(labels, tmp_path):
+    DATA.assign(g=[*labels, "2"] * 8).to_csv(tmp_path / "plots.csv", index=False)
+    with pytest.raises(InputError, match="'{}', '{}' are the same number".format(*labels)):
+        design("y ~ (1 | g)", tmp_path / "plots.csv")
+    assert design("y ~ (1 | g)", DATA.assign(g=["308", "308.0", "2"] * 8)).groups[0].levels == ("2", "308")
 
 
 @pytest.mark.parametrize("g", [[308, 9, 7], [308.0, 9.0, 7.5], ["308.0", "9", "new"]])

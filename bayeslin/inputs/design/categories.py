@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.core.errors import InputError
+from bayeslin.inputs import limits
 from bayeslin.inputs.formula.arguments import CATEGORICAL, R_FACTORS, factor_options, function_name
 from bayeslin.inputs.formula.evaluation import Scope
 from bayeslin.inputs.formula.expressions import Expression, source
@@ -122,11 +123,13 @@ def match_levels(labels: Sequence[str], levels: Sequence[str]) -> Array:
     """Each label's index among the levels, or −1. Case and 01 for 1 are forgiven if one level fits."""
     exact = {level: index for index, level in enumerate(levels)}
     loose: dict[str, int] = {}
-    for index, level in enumerate(levels):
-        loose[_loosely(level)] = -1 if _loosely(level) in loose else index
-    return np.array([exact.get(label, loose.get(_loosely(label), -1)) for label in labels], dtype=int)
+    if not all(label in exact for label in labels):
+        for index, key in enumerate(map(_loosely, levels)):
+            loose[key] = -1 if key in loose else index
+    found = [exact[label] if label in exact else loose.get(_loosely(label), -1) for label in labels]
+    return np.array(found, dtype=int)
 
 
 def _loosely(label: str) -> str:
     value = cells.to_number(label, ".")
-    return number_label(value) if np.isfinite(value) else fold(label)
+    return number_label(value) if abs(value) < limits.EXACT_BELOW else fold(label)

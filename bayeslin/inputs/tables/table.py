@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from bayeslin.core.errors import InputError, Note
+from bayeslin.inputs import limits
 from bayeslin.inputs.spelling import fold, in_formula, listing, nearest, quote
 from bayeslin.inputs.tables import cells
 from bayeslin.inputs.tables.column import Column, Labels, Rows, read_column
 from bayeslin.inputs.tables.origin import Origin
 from bayeslin.numerics.arrays import Array
 
-_EXACT_BELOW = 2.0**53
+_WHOLE = re.compile(r"[.,]0{1,2}$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +82,18 @@ class Table:
     def identifiers(self, name: str, rows: Rows) -> Labels:
         """A column's labels. Numbers with more digits than a float holds are taken as they are written."""
         column = self.column(name)
-        if column.is_text or not column.all_numbers or np.abs(column.numbers()[rows]).max() < _EXACT_BELOW:
+        if column.is_text or not column.all_numbers:
             return column.labels(rows)
-        written = self.frame.iloc[:, self._position(name)].iloc[rows].astype(str).str.strip()
-        codes, distinct = pd.factorize(written, sort=True)
-        return Labels(codes, distinct.tolist())
+        codes, distinct = pd.factorize(self.frame.iloc[:, self._position(name)].iloc[rows])
+        texts = np.array([_WHOLE.sub("", str(cell).strip()) for cell in distinct.tolist()], object)
+        merged, spellings = pd.factorize(texts, sort=True)
+        written = Labels(merged[codes], spellings.tolist())
+        if np.abs(column.numbers()[rows]).max() >= limits.EXACT_BELOW:
+            return written
+        labels = column.labels(rows)
+        if len(written.levels) > len(labels.levels):
+            raise InputError(_two_spellings(name, labels, written))
+        return labels
 
     def missing(self, names: Sequence[str]) -> Array:
         """The rows that lack a value in any of these columns."""
@@ -130,3 +138,15 @@ class Table:
                 " These look like data: the first row must be a header, or --names must name the columns."
             )
         return f"{message} {self.advice}".strip()
+
+
+def _two_spellings(name: str, labels: Labels, written: Labels) -> str:
+    """Such as 1.1 and 1.10, or 7 and 007."""
+    level_of = np.empty(len(written.levels), int)
+    level_of[written.codes] = labels.codes
+    alike = np.flatnonzero(level_of == np.bincount(level_of).argmax())
+    return (
+        f"In the column {quote(name)}, {listing(written.levels[at] for at in alike)} are the same number, "
+        "but may name different groups. Spell them alike if they are one group; otherwise put a letter "
+        "before each label."
+    )
