@@ -1,6 +1,7 @@
 """The saved fit: one JSON file that holds data and no code. docs/fitting.md describes it.
 
-A rule is stored as a tree of tagged records, which `version1` lists.
+A rule is stored as a tree of tagged records, which `version1` and `version2` list. A fit is written in the
+lowest version that can hold it.
 """
 
 import base64
@@ -8,7 +9,7 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,18 +18,23 @@ from bayeslin.core.errors import InputError
 from bayeslin.core.predictions import Rule
 from bayeslin.inputs.design.encoder import Encoder
 from bayeslin.inputs.design.encoder_format import read_encoder, write_encoder
+from bayeslin.inputs.design.grouping import NEW_LEVEL, GroupRule
+from bayeslin.storage import version1, version2
 from bayeslin.storage.files import write_files
-from bayeslin.storage.version1 import RECORDS
+from bayeslin.storage.version1 import Record
 
 FORMAT = "bayeslin-fit"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
+_RECORDS = {1: version1.RECORDS, 2: version2.RECORDS}
 _ARRAYS = {"f": "<f8", "i": "<i8", "u": "<i8", "b": "|b1"}
 
 
 def write_fit(path: str | os.PathLike[str], result: dict[str, Any], encoder: Encoder, rule: Rule) -> Path:
-    content = {"result": result, "encoder": write_encoder(encoder), "rule": _encode(rule)}
-    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
+    tags: set[str] = set()
+    content = {"result": result, "encoder": write_encoder(encoder), "rule": _encode(rule, tags)}
+    version = 2 if encoder.groups or not tags <= version1.RECORDS.keys() else 1
+    header = {"format": FORMAT, "format_version": version, "written_by": __version__}
     write_files(
         {Path(path): json.dumps(header | {"sha256": _checksum(content)} | content, allow_nan=False) + "\n"}
     )
@@ -54,13 +60,15 @@ def read_fit(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Encoder, Rul
             "Upgrade bayeslin."
         )
     content = {key: document.get(key) for key in ("result", "encoder", "rule")}
-    if version != FORMAT_VERSION or document.get("sha256") != _checksum(content):
+    if version not in tuple(_RECORDS) or document.get("sha256") != _checksum(content):
         raise InputError(f"{path} is damaged: its content no longer matches its checksum. {remedy}")
     encoder = read_encoder(document["encoder"])
     try:
-        result, rule = document["result"], _decode(document["rule"])
+        result, rule = document["result"], _decode(document["rule"], _RECORDS[document["format_version"]])
         with np.errstate(all="ignore"):
             trial = rule.predict(np.zeros((1, len(encoder.names))), np.zeros(1))
+            if encoder.groups:
+                _try_groups(encoder, cast(GroupRule, rule))
         if trial.label is not None:
             classes = result["model"]["classes"]
             classes[trial.label[0]]
@@ -71,13 +79,23 @@ def read_fit(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Encoder, Rul
     return result, encoder, rule
 
 
+def _try_groups(encoder: Encoder, rule: GroupRule) -> None:
+    """One row in each factor's last level, and one in a new level."""
+    groups = [
+        group.grouping(np.array([len(group.levels) - 1, NEW_LEVEL]), np.ones((2, len(group.columns))))
+        for group in encoder.groups
+    ]
+    rule.for_rows(groups).predict(np.zeros((2, len(encoder.names))), np.zeros(2))
+
+
 def _checksum(content: dict[str, Any]) -> str:
     """Of the values in their order, so that a file that has only been re-indented still opens."""
     return hashlib.sha256(json.dumps(content, separators=(",", ":")).encode()).hexdigest()
 
 
-def _encode(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
+def _encode(value: Any, tags: set[str]) -> Any:
+    """Adds the tags of the records that it writes to `tags`."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in _ARRAYS:
         kind = _ARRAYS[value.dtype.kind]
         return {
             "array": kind,
@@ -87,25 +105,33 @@ def _encode(value: Any) -> Any:
     if isinstance(value, float | np.floating):
         return float(value) if np.isfinite(value) else {"float": str(float(value))}
     if isinstance(value, tuple):
-        return [_encode(item) for item in value]
-    for tag, record in RECORDS.items():
+        return [_encode(item, tags) for item in value]
+    if isinstance(value, np.integer | np.bool_):
+        return value.item()
+    if value is None or isinstance(value, int | str):
+        return value
+    for tag, record in _RECORDS[FORMAT_VERSION].items():
         if type(value) is record.kind and (fields := record.write(value)) is not None:
-            return {"record": tag, "fields": {name: _encode(item) for name, item in fields.items()}}
+            tags.add(tag)
+            return {"record": tag, "fields": {name: _encode(item, tags) for name, item in fields.items()}}
     if callable(value):
         raise InputError(
             "A fit with your own kernel cannot be saved, as a saved fit holds no code. Use a named kernel."
         )
-    return value.item() if isinstance(value, np.generic) else value
+    raise InputError(
+        f"This fit cannot be saved: the file format has no record for its {type(value).__name__}. "
+        "Nothing was written. Fit with another method to save it."
+    )
 
 
-def _decode(value: Any) -> Any:
+def _decode(value: Any, records: dict[str, Record]) -> Any:
     if isinstance(value, list):
-        return tuple(_decode(item) for item in value)
+        return tuple(_decode(item, records) for item in value)
     if not isinstance(value, dict):
         return value
     if "record" in value:
-        return RECORDS[value["record"]].read(
-            **{name: _decode(item) for name, item in value["fields"].items()}
+        return records[value["record"]].read(
+            **{name: _decode(item, records) for name, item in value["fields"].items()}
         )
     if value.get("array") in _ARRAYS.values():
         return np.frombuffer(base64.b64decode(value["base64"]), value["array"]).reshape(value["shape"]).copy()
