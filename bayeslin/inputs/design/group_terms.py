@@ -35,7 +35,9 @@ def learn_groups(
     by_factor: dict[frozenset[Expression], list[GroupTerm]] = defaultdict(list)
     for term in terms:
         by_factor[frozenset(term.parts)].append(term)
-    codings, groupings, notes = [], [], []
+    codings = []
+    groupings = []
+    notes: list[Note] = []
     effects = 0
     for same in by_factor.values():
         parts = same[0].parts

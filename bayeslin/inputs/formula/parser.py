@@ -14,11 +14,11 @@ from functools import cached_property, reduce
 from typing import Any
 
 from formulaic.errors import FormulaicError
-from formulaic.parser import DefaultFormulaParser
 from formulaic.parser.algos.tokenize import tokenize
 
 from bayeslin.core.errors import InputError
 from bayeslin.inputs import limits
+from bayeslin.inputs.formula.algebra import EXAMPLE, expand
 from bayeslin.inputs.formula.arguments import function_name
 from bayeslin.inputs.formula.bars import Bar, GroupTerm, split_bars
 from bayeslin.inputs.formula.bases import BASES
@@ -31,7 +31,6 @@ Product = tuple[Expression, ...]
 """A term of a formula, as its factors. The empty one is the intercept."""
 
 _QUOTED = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'""")
-_EXAMPLE = "Write it like y ~ x + log(z), or y ~ . for every column."
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +96,7 @@ def check_formula(text: str) -> tuple[Expression, list[str], list[Bar], dict[str
             "and put back-ticks around a name that is not a plain word: `body mass`."
         ) from None
     if pieces.count("~") != 1 or "~" in (pieces[0], pieces[-1]):
-        raise InputError(f"The formula {quote(text)} needs one ~, with something on each side. {_EXAMPLE}")
+        raise InputError(f"The formula {quote(text)} needs one ~, with something on each side. {EXAMPLE}")
     left, right = pieces[: pieces.index("~")], pieces[pieces.index("~") + 1 :]
     while len(left) > 2 and (left[0], left[-1]) == ("(", ")"):
         left = left[1:-1]
@@ -137,7 +136,7 @@ def parse_formula(text: str, table: Table, given: Mapping[str, Any]) -> Formula:
 
     def products(pieces: list[str], dot: list[str]) -> list[Product]:
         skeleton = " ".join(symbols.get(piece, piece) for piece in pieces)
-        return [tuple(by_symbol[name] for name in term) for term in _expand(skeleton, dot, text)]
+        return [tuple(by_symbol[name] for name in term) for term in expand(skeleton, dot, text)]
 
     groups = tuple(
         GroupTerm(parts, sorted(products(bar.effects, []), key=len), bar.correlated)
@@ -158,7 +157,7 @@ def parse_formula(text: str, table: Table, given: Mapping[str, Any]) -> Formula:
             "intercept, as in y ~ 1 + (1 | g); a narrow prior can hold it at zero."
         )
     if not terms:
-        raise InputError(f"The formula {quote(text)} leaves no term to fit. {_EXAMPLE}")
+        raise InputError(f"The formula {quote(text)} leaves no term to fit. {EXAMPLE}")
     failures = None
     if function_name(response.tree) == "cbind":
         if "trials" in options:
@@ -221,7 +220,7 @@ def _as_number(given: Any, table: Table) -> Any:
 
 def _check_size(text: str) -> None:
     if not isinstance(text, str):
-        raise InputError(f"The formula must be text, not {type(text).__name__}. {_EXAMPLE}")
+        raise InputError(f"The formula must be text, not {type(text).__name__}. {EXAMPLE}")
     if len(text) > limits.FORMULA_LENGTH:
         raise InputError(
             f"The formula is too long: {len(text):,} characters, and the limit is "
@@ -286,7 +285,7 @@ def _operators(kind: str, text: str) -> list[str]:
         if operator not in ("~", "+", "-", "*", "/", ":", "**", "^", "(", ")", "|"):
             raise InputError(
                 f"{quote(operator)} is not an operator of formulas, which has + - * / : and brackets. "
-                f"Put arithmetic inside I(), and back-ticks around an unusual name. {_EXAMPLE}"
+                f"Put arithmetic inside I(), and back-ticks around an unusual name. {EXAMPLE}"
             )
     return operators
 
@@ -318,44 +317,3 @@ def _check_operators(pieces: list[str], factors: dict[str, Expression]) -> None:
                 f"There is no operator between {quote(first)} and {quote(second)} in the formula. "
                 f"Add a +, or write `{first} {second}` if that is one column."
             )
-
-
-def _expand(skeleton: str, dot: list[str], text: str) -> list[list[str]]:
-    parser = DefaultFormulaParser()
-    context = {"__formulaic_variables_available__": dot, "__formulaic_variables_used_lhs__": []}
-    try:
-        tree = parser.get_ast(skeleton, context=context)
-        _check_growth(tree, len(dot))
-        terms = parser.get_terms_from_ast(tree, context=context).root
-    except InputError:
-        raise
-    except (FormulaicError, ValueError, TypeError, StopIteration, AttributeError):
-        raise InputError(
-            f"The formula {quote(text)} has an operator or bracket out of place. {_EXAMPLE}"
-        ) from None
-    except RecursionError:
-        raise InputError(
-            "The formula has too many terms to write out. A dot stands for all the other columns: y ~ ."
-        ) from None
-    return [[factor.expr for factor in term.factors if factor.expr != "1"] for term in terms]
-
-
-def _check_growth(tree: Any, dot: int) -> None:
-    """Bound the number of products that each operator would form, before any is formed."""
-    nodes = [tree]
-    for node in nodes:
-        nodes.extend(getattr(node, "args", ()))
-    sizes: dict[int, float] = {}
-    for node in reversed(nodes):
-        symbol = node.operator.symbol if hasattr(node, "operator") else ""
-        parts = [sizes[id(argument)] for argument in getattr(node, "args", ())]
-        if symbol in ("^", "**"):
-            power = int(node.args[1].token)
-            limits.check_columns(parts[0] ** min(power, 20) / 10)  # Every ordering is formed, then merged.
-            size = float(sum(math.comb(int(parts[0]), order + 1) for order in range(power)))
-        elif symbol in ("*", ":"):
-            size = math.prod(parts) + (sum(parts) if symbol == "*" else 0)
-        else:
-            size = dot if symbol == "." else parts[0] if symbol == "-" else sum(parts) if symbol else 1
-        limits.check_columns(size)
-        sizes[id(node)] = size
