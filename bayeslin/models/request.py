@@ -16,7 +16,6 @@ from bayeslin.core.fit import DEFAULT_ESS, Settings, silent
 from bayeslin.inputs import limits
 from bayeslin.inputs.design import Design, ResponseKind
 from bayeslin.inputs.design.build import build_design
-from bayeslin.inputs.spelling import quote
 from bayeslin.inputs.tables.reader import read_matrix, read_table
 from bayeslin.inputs.tables.table import Table
 from bayeslin.models import DEFAULT_FAMILY, FAMILIES, check_size
@@ -175,7 +174,7 @@ def suitable_threads(columns: int = 0) -> Iterator[None]:
 
 def _noise_sd(value: Any) -> float:
     if not isinstance(value, numbers.Real) or not limits.LEAST_NOISE <= float(value) <= limits.MOST_NOISE:
-        raise InputError(f"--noise-sd is {quote(value)}. Give a positive number, or a column's name.")
+        raise InputError(f"--noise-sd is {value!r}. Give a positive number, or a column's name.")
     return float(value)
 
 
