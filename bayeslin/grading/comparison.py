@@ -16,6 +16,7 @@ from bayeslin.methods.table import METHODS, Method
 from bayeslin.models.generative import GenerativeClassifier
 from bayeslin.models.model import Model
 from bayeslin.numerics.arrays import Array
+from bayeslin.targets.groups.target import as_grouped
 
 SCHEMA = 1
 GENERATIVE_FAMILIES = {GenerativeClassifier.family}
@@ -35,6 +36,8 @@ class Entry:
     """None for draws that another tool made."""
     predicted: Predicted | None = field(default=None, kw_only=True)
     """On some of the data's rows, if grading needed it."""
+    effects: Summary | None = field(default=None, kw_only=True)
+    """Of the group effects, if the model has any and these draws include them."""
 
     @property
     def traits(self) -> Method:
@@ -54,6 +57,13 @@ class Graded(Entry):
     grade: Grade
     measures: dict[str, float]
     """marginal_accuracy, correlation_error, prediction_error, khat and log_evidence_error; NaN if unknown."""
+    group_grade: Grade | None = None
+    """Of the group effects. `grade` is then of the population parameters."""
+
+    @property
+    def good_for_both(self) -> bool:
+        grades = (self.grade, self.group_grade)
+        return self.converged and all(each and each.verdict == "good" for each in grades)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +91,8 @@ class Comparison:
     versions: dict[str, str] = field(default_factory=dict)
     credit: str = ""
     """Of an embedded data set."""
+    effect_names: tuple[str, ...] = ()
+    """Of the group effects, if the model has any."""
 
     @property
     def trusted(self) -> bool:
@@ -103,6 +115,12 @@ class Comparison:
     def baseline(self) -> Graded | None:
         return next((method for method in self.methods.values() if method.traits.baseline), None)
 
+    @property
+    def recommended_for_both(self) -> str | None:
+        """The cheapest of bayeslin's methods that is good for the population and for the groups."""
+        both = [name for name, method in self.methods.items() if method.fit and method.good_for_both]
+        return self.recommended if self.recommended in both else next(iter(both), None)
+
     def to_dict(self) -> dict[str, Any]:
         reference = self.reference
         return plain(
@@ -122,7 +140,8 @@ class Comparison:
         )
 
     def _entry(self, entry: Entry) -> dict[str, Any]:
-        return describe_fit(entry.fit) | {"parameters": entry.summary.to_dict(self.names)}
+        parameters = {"parameters": entry.summary.to_dict(self.names)}
+        return describe_fit(entry.fit) | parameters | describe_effects(entry.effects, self.model)
 
     def _graded(self, method: Graded) -> dict[str, Any]:
         grade = method.grade
@@ -132,9 +151,30 @@ class Comparison:
             **dict(zip(ERRORS, grade.errors, strict=True)),
             "worst_parameter": self.names[grade.severity.argmax()] if self.trusted else None,
             "noise_floor": dict(zip(ERRORS, grade.noise_floor, strict=True)),
+            **(self._group_grade(method.group_grade) if method.group_grade else {}),
             **self._entry(method),
             **method.measures,
         }
+
+    def _group_grade(self, grade: Grade) -> dict[str, Any]:
+        return {
+            "group_verdict": grade.verdict,
+            "group_borderline": grade.borderline,
+            **{f"group_{name}": error for name, error in zip(ERRORS, grade.errors, strict=True)},
+            "worst_effect": self.effect_names[grade.severity.argmax()] if self.trusted else None,
+            "group_noise_floor": dict(zip(ERRORS, grade.noise_floor, strict=True)),
+        }
+
+
+def effect_names(model: Model) -> tuple[str, ...]:
+    """Empty if the model has no group effects."""
+    target = as_grouped(model.target)
+    return target.effect_names if target else ()
+
+
+def describe_effects(effects: Summary | None, model: Model) -> dict[str, Any]:
+    """The key `group_effects`, or nothing if there are none."""
+    return {} if effects is None else {"group_effects": effects.to_dict(effect_names(model))}
 
 
 def describe_model(model: Model) -> dict[str, Any]:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import erf
+from scipy.special import erf, ndtri
 
 from bayeslin.core.summary import Summary
-from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.arrays import Array, blocks
 
 Verdict = Literal["good", "fair", "poor", "unknown"]
 ERRORS = ("mean_error", "sd_error", "interval_error")
@@ -54,23 +54,64 @@ class Grade:
 
 def grade(summary: Summary, reference: Summary, trusted: bool, forgive_noise: bool = False) -> Grade:
     """With `forgive_noise`, only error beyond two of the summary's own Monte Carlo errors counts."""
-    spread = np.where(reference.spread > 0, reference.spread, np.nan)
-    gaps = (summary.values - reference.values) / spread
-    # An sd that is finite on one side and does not exist on the other is wholly wrong.
-    one_sided = (np.isnan(summary.sd) != np.isnan(reference.sd)) & np.isfinite(spread)
-    gaps[1] = np.where(one_sided, np.where(np.isnan(summary.sd), 1, -1), gaps[1])
-    own, theirs = (np.where(np.isnan(each.values), 0, each.errors) / spread for each in (summary, reference))
+    gaps, own, theirs = _compare(summary, reference)
     noise = np.hypot(own, theirs)
     if not trusted:
         return Grade("unknown", False, gaps * np.nan, noise_floor(noise))
     size = np.abs(gaps)
     verdict = _verdict(size - 2 * own if forgive_noise else size)
     best, worst = _verdict(size - 2 * noise), _verdict(size + 2 * noise)
-    # Under 100 effective draws, only a gross error in a mean or an sd can be told from noise.
-    too_few = forgive_noise and (summary.errors[0] > 0.1 * summary.spread).any()
-    if too_few and not ((size - 4 * noise)[:2] > POOR[:2, None]).any():
+    if forgive_noise and _lost_in_noise(summary, size, noise):
         return Grade("unknown", False, gaps, noise_floor(noise), forgive_noise)
     return Grade(verdict, best != worst, gaps, noise_floor(noise), forgive_noise)
+
+
+def grade_effects(summary: Summary, reference: Summary, trusted: bool, forgive_noise: bool = False) -> Grade:
+    """As `grade`, for group effects. They are so many that the worst error of an exact method is all noise.
+
+    The r-th largest error is therefore allowed the r-th largest that noise alone would give. An error
+    that all the effects share is allowed nothing.
+    """
+    gaps, own, theirs = _compare(summary, reference)
+    noise = np.hypot(own, theirs)
+    if not trusted:
+        return Grade("unknown", False, gaps * np.nan, noise_floor(noise))
+    size = np.abs(gaps)
+    if forgive_noise:
+        excess = size - np.fmax(_noise_by_rank(size, noise), 2 * own)
+    else:
+        excess = size - _noise_by_rank(size, theirs)
+    verdict = _verdict(excess)
+    # Noise that can make the difference between good and poor leaves no verdict.
+    swamped = verdict == "good" and _verdict(size) == "poor"
+    if swamped or (forgive_noise and _lost_in_noise(summary, size, noise)):
+        return Grade("unknown", False, gaps, noise_floor(noise), forgive_noise)
+    best, worst = _verdict(excess - noise), _verdict(np.fmax(size, excess + 2 * noise))
+    return Grade(verdict, best != worst, gaps, noise_floor(noise), forgive_noise)
+
+
+def _compare(summary: Summary, reference: Summary) -> tuple[Array, Array, Array]:
+    """The gaps, and each side's Monte Carlo errors, in reference sds."""
+    spread = np.where(reference.spread > 0, reference.spread, np.nan)
+    gaps = (summary.values - reference.values) / spread
+    # An sd that is finite on one side and does not exist on the other is wholly wrong.
+    one_sided = (np.isnan(summary.sd) != np.isnan(reference.sd)) & np.isfinite(spread)
+    gaps[1] = np.where(one_sided, np.where(np.isnan(summary.sd), 1, -1), gaps[1])
+    own, theirs = (np.where(np.isnan(each.values), 0, each.errors) / spread for each in (summary, reference))
+    return gaps, own, theirs
+
+
+def _lost_in_noise(summary: Summary, size: Array, noise: Array) -> bool:
+    """Under 100 effective draws, only a gross error in a mean or an sd can be told from noise."""
+    too_few = (summary.errors[0] > 0.1 * summary.spread).any()
+    return bool(too_few and not ((size - 4 * noise)[:2] > POOR[:2, None]).any())
+
+
+def _noise_by_rank(size: Array, noise: Array) -> Array:
+    """The half-normal quantile at each error's rank among those of its statistic, times its noise."""
+    scores = np.divide(size, noise, out=np.zeros_like(size), where=noise > 0)
+    ranks = np.argsort(np.argsort(-np.nan_to_num(scores), axis=1), axis=1)
+    return -ndtri((ranks + 0.5) / (2 * size.shape[1])) * noise
 
 
 def noise_floor(noise: Array) -> Array:
@@ -80,7 +121,10 @@ def noise_floor(noise: Array) -> Array:
         scales = noise[np.equal(OF_STATISTIC, kind)].ravel()
         scales = scales[scales > 0]
         grid = (np.arange(200) + 0.5) / 200 * 6 * scales.max(initial=0)
-        floors.append((1 - erf(grid[:, None] / (scales * np.sqrt(2))).prod(axis=1)).sum() * 2 * grid[0])
+        below = np.ones(len(grid))
+        for some in blocks(len(scales), len(grid)):
+            below *= erf(grid[:, None] / (scales[some] * np.sqrt(2))).prod(axis=1)
+        floors.append((1 - below).sum() * 2 * grid[0])
     return np.array(floors)
 
 

@@ -1,17 +1,23 @@
 """Measures shown beside a verdict. They never decide it."""
 
+from typing import TypeVar, cast
+
 import numpy as np
 
 from bayeslin.core.fit import Fit
 from bayeslin.core.posterior import Posterior
+from bayeslin.core.predictions import Rule
 from bayeslin.core.target import Target
 from bayeslin.core.weights import smooth
+from bayeslin.inputs.design import Design
+from bayeslin.inputs.design.grouping import GroupRule
 from bayeslin.models.model import DataModel
 from bayeslin.numerics.arrays import Array
 
 _BINS = 25
 _PREDICTED_ROWS = 300
 Predicted = tuple[Array, Array | None]
+AnyRule = TypeVar("AnyRule", bound=Rule)
 
 
 def bin_edges(reference: Array) -> Array:
@@ -42,9 +48,17 @@ def spread_rows(count: int, most: int) -> Array:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
+def in_own_groups(rule: AnyRule, design: Design, rows: Array) -> AnyRule:
+    """The rule for these rows of the data, with the effects of the groups that they are in."""
+    if not design.groups:
+        return rule
+    return cast(AnyRule, cast(GroupRule, rule).for_rows([grouping[rows] for grouping in design.groups]))
+
+
 def predicted(model: DataModel, posterior: Posterior) -> Predicted:
     rows = spread_rows(len(model.design.response), _PREDICTED_ROWS)
-    return model.rule(posterior).moments(model.design.matrix[rows], model.offset[rows])
+    rule = in_own_groups(model.rule(posterior), model.design, rows)
+    return rule.moments(model.design.matrix[rows], model.offset[rows])
 
 
 def prediction_error(ours: Predicted, reference: Predicted) -> float:

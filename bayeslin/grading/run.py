@@ -9,14 +9,15 @@ from bayeslin.core.errors import ComputationError, NotApplicable, Note
 from bayeslin.core.fit import Fit, Settings, check_gradable
 from bayeslin.core.summary import Summary
 from bayeslin.grading import measures
-from bayeslin.grading.comparison import Comparison, Entry, Graded, describe_model
+from bayeslin.grading.comparison import Comparison, Entry, Graded, describe_model, effect_names
 from bayeslin.grading.few_draws import allow_for_repeats, has_few_draws
-from bayeslin.grading.grades import grade
+from bayeslin.grading.grades import grade, grade_effects
 from bayeslin.grading.missing_mass import remedy
 from bayeslin.grading.trust import fit_reference, summarise
 from bayeslin.methods.table import METHODS, REFERENCES, Method
 from bayeslin.models.model import DataModel, Model
 from bayeslin.numerics.arrays import Array
+from bayeslin.targets.groups.target import as_grouped
 
 _DRAWS = 10_000
 _MEASURES = ("marginal_accuracy", "correlation_error", "prediction_error", "log_evidence_error", "khat")
@@ -26,15 +27,13 @@ _MEASURES = ("marginal_accuracy", "correlation_error", "prediction_error", "log_
 def run_comparison(
     model: Model, reference_name: str, names: Sequence[str], outside: Mapping[str, Array], settings: Settings
 ) -> Comparison:
-    """`outside` holds other tools' (chains, draws, parameters) draws.
+    """`outside` holds other tools' (chains, draws, parameters) draws. Any of the group effects come last.
 
     NumPy does not warn here: a number that does not exist is reported as missing.
     """
     check_gradable(model.target.dimension)
     entries, declined = _approximate(model, names, settings)
-    for name, draws in outside.items():
-        summary = allow_for_repeats(Summary.of_chains(draws), draws.reshape(-1, draws.shape[2]))
-        entries.append(Entry(name, summary.within(model.target.tails), draws, None))
+    entries += [_outside_entry(name, draws, model) for name, draws in outside.items()]
     others = {entry.name: entry.fit for entry in entries if entry.fit}
     method = METHODS[reference_name]
     found = fit_reference(method, model, settings, others)
@@ -65,6 +64,7 @@ def run_comparison(
         _recommend(methods, REFERENCES["compare"] if doubts else method),
         remedy(fit),
         tuple(dict.fromkeys(notes)),
+        effect_names=effect_names(model),
     )
 
 
@@ -86,11 +86,22 @@ def _entry(name: str, fit: Fit, summary: Summary, model: Model, settings: Settin
     chains = fit.posterior.as_chains()
     if chains is None:
         points = fit.posterior.draw(settings.rng(f"draws of {name}"), _DRAWS)
-        return Entry(name, summary, model.target.parameters.constrain(points)[None], fit)
+        return Entry(name, summary, model.target.parameters.constrain(points)[None], fit, effects=fit.effects)
     flat = model.target.parameters.constrain(np.concatenate(chains))
     if len(chains) == 1:
         summary = allow_for_repeats(summary, flat)
-    return Entry(name, summary, flat.reshape(*chains.shape[:2], -1), fit)
+    return Entry(name, summary, flat.reshape(*chains.shape[:2], -1), fit, effects=fit.effects)
+
+
+def _outside_entry(name: str, draws: Array, model: Model) -> Entry:
+    def summary(values: Array, tails: Array | float) -> Summary:
+        flat = values.reshape(-1, values.shape[2])
+        return allow_for_repeats(Summary.of_chains(values), flat).within(tails)
+
+    population, rest = np.split(draws, [len(model.target.parameters.names)], axis=2)
+    grouped = as_grouped(model.target)
+    effects = summary(rest, grouped.effect_tails) if grouped and rest.size else None
+    return Entry(name, summary(population, model.target.tails), population, None, effects=effects)
 
 
 def _predicting(entry: Entry, model: DataModel) -> Entry:
@@ -118,10 +129,12 @@ def _grade_all(
             found["prediction_error"] = measures.prediction_error(entry.predicted, reference.predicted)
         if fit and trusted and fit.log_evidence is not None and evidence is not None:
             found["log_evidence_error"] = fit.log_evidence - evidence
-        result = grade(
-            entry.summary, reference.summary, trusted, forgive_noise=fit is None or has_few_draws(fit)
-        )
-        methods[entry.name] = Graded(**vars(entry), grade=result, measures=found)
+        forgive_noise = fit is None or has_few_draws(fit)
+        result = grade(entry.summary, reference.summary, trusted, forgive_noise)
+        of_groups = None
+        if entry.effects and reference.effects:
+            of_groups = grade_effects(entry.effects, reference.effects, trusted, forgive_noise)
+        methods[entry.name] = Graded(**vars(entry), grade=result, measures=found, group_grade=of_groups)
     return methods
 
 

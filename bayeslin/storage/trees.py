@@ -9,7 +9,8 @@ from typing import Any, cast
 import numpy as np
 
 from bayeslin.core.errors import InputError
-from bayeslin.grading.comparison import SCHEMA, Comparison, Entry
+from bayeslin.core.summary import STATISTICS
+from bayeslin.grading.comparison import SCHEMA, Comparison, Entry, effect_names
 from bayeslin.models.foreign.target import ForeignTarget
 from bayeslin.models.model import Model
 from bayeslin.numerics.arrays import Array
@@ -18,7 +19,7 @@ _LEAST_DRAWS = 20
 
 
 def entry_tree(entry: Entry, comparison: Comparison) -> Any:
-    """A tree with `posterior` and, from NUTS, `sample_stats`."""
+    """A tree with `posterior`; from NUTS, `sample_stats`; and the summaries of any `group_effects`."""
     import xarray as xr
 
     chains, draws, _ = entry.draws.shape
@@ -28,6 +29,10 @@ def entry_tree(entry: Entry, comparison: Comparison) -> Any:
     if entry.fit and entry.fit.sampler_stats:
         stats = {name: (("chain", "draw"), values) for name, values in entry.fit.sampler_stats.items()}
         groups["sample_stats"] = xr.Dataset(stats, steps)
+    if entry.effects:
+        columns = {name: ("effect", row) for name, row in zip(STATISTICS, entry.effects.values, strict=True)}
+        labels = {"effect": list(comparison.effect_names)}
+        groups["group_effects"] = xr.Dataset(columns, labels, _marks(entry, comparison))
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=_reference_marks(comparison)), **groups})
 
 
@@ -58,6 +63,9 @@ def _marks(entry: Entry, comparison: Comparison) -> dict[str, Any]:
         grade = comparison.methods[entry.name].grade
         marks["verdict"] = grade.verdict
         marks["borderline"] = int(grade.borderline)
+        if of_groups := comparison.methods[entry.name].group_grade:
+            marks["group_verdict"] = of_groups.verdict
+            marks["group_borderline"] = int(of_groups.borderline)
     if entry.fit:
         marks["converged"] = int(entry.fit.converged)
     if warning := warning_of(entry, comparison):
@@ -68,6 +76,8 @@ def _marks(entry: Entry, comparison: Comparison) -> dict[str, Any]:
 def write_posteriors(comparison: Comparison, path: Path) -> None:
     """A netCDF file with the reference as `posterior`, and each method as `posterior_<name>`.
 
+    Summaries of group effects stand beside them, as `group_effects` and `group_effects_<name>`.
+
     Written directly: xarray's writer first imports Dask's scheduler, which takes longer than writing.
     """
     import h5netcdf
@@ -75,8 +85,12 @@ def write_posteriors(comparison: Comparison, path: Path) -> None:
 
     groups = dict(entry_tree(comparison.reference, comparison).children)
     for name, method in comparison.methods.items():
-        group = f"posterior_{_safe(name).replace('-', '_')}"
-        groups[f"{group}_" if group in groups else group] = entry_tree(method, comparison)["posterior"]
+        suffix = _safe(name).replace("-", "_")
+        if f"posterior_{suffix}" in groups:
+            suffix += "_"
+        for kind, data in entry_tree(method, comparison).children.items():
+            if kind != "sample_stats":
+                groups[f"{kind}_{suffix}"] = data
     # HDF5 crashes the process when a disk fills under it, so it writes to memory.
     content = io.BytesIO()
     with h5netcdf.File(content, "w") as file:
@@ -98,8 +112,10 @@ def _variables(draws: Array, model: Model) -> tuple[dict[str, Any], dict[str, An
     axes_of = _own_axes(model)
     if model.data_model:
         # A formula's names go in a coordinate, as a variable's name may not hold every character.
-        first, *scalars = model.target.parameters.blocks
-        axes_of = {first.variable: {"parameter": list(first.names)}} | {each.variable: {} for each in scalars}
+        first, *others = model.target.parameters.blocks
+        axes_of = {first.variable: {"parameter": list(first.names)}}
+        for block in others:
+            axes_of |= {name: {} for name in (block.names if len(block.names) > 1 else [block.variable])}
     variables = {}
     coords: dict[str, Any] = {}
     for name, axes in axes_of.items():
@@ -120,8 +136,13 @@ def _safe(name: str) -> str:
 
 
 def read_draws(label: str, given: Any, model: Model) -> Array:
-    """(chains, draws, parameters) from a tree, a data set, a data frame or {name: draws}."""
+    """(chains, draws, parameters) from a tree, a data set, a data frame or {name: draws}.
+
+    If there are draws of the group effects, they follow the population parameters.
+    """
     columns, names = _columns(label, given, model), model.target.parameters.names
+    if any(_safe(name) in columns for name in effect_names(model)):
+        names += effect_names(model)
     if missing := [name for name in names if _safe(name) not in columns]:
         raise InputError(
             f"The approximation {label!r} has no draws of {', '.join(missing[:8])}. It has "
@@ -153,7 +174,7 @@ def _columns(label: str, given: Any, model: Model) -> dict[str, Array]:
         return {name: array for name, array in arrays.items() if array.ndim == 2}
     columns: dict[str, Array] = {}
     fallback: dict[str, Array] = {}
-    wanted = {_safe(name) for name in model.target.parameters.names}
+    wanted = {_safe(name) for name in (*model.target.parameters.names, *effect_names(model))}
     own = {_safe(name): axes for name, axes in _own_axes(model).items()}
     for name, variable in given.data_vars.items():
         if "draw" not in variable.dims:
