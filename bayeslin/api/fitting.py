@@ -22,9 +22,8 @@ from bayeslin.models.model import DataModel
 from bayeslin.models.request import Request, settings_of, suitable_threads
 from bayeslin.storage.fits import read_fit
 
-_CLASSICAL_OPTIONS = [
-    f.name for f in fields(Options) if f.name not in ("family", "seed", "noise_sd", "noise_cov")
-]
+_SHARED_OPTIONS = ("family", "seed", "progress", "noise_sd", "noise_cov")
+_CLASSICAL_OPTIONS = [field.name for field in fields(Options) if field.name not in _SHARED_OPTIONS]
 
 
 @np.errstate(all="ignore")
@@ -65,7 +64,7 @@ def fit(
             # The model's design only stands in for the data, so no figure may be drawn from it.
             return _bayesian(method, model, settings, None, totals)
     if estimator is not None:
-        return _classical(estimator, formula, data, request, own, settings.seed)
+        return _classical(estimator, formula, data, request, own, settings)
     model = request.model(formula, data)
     with suitable_threads(len(model.design.names)):
         return _bayesian(method, model, settings, model.design, {})
@@ -109,7 +108,7 @@ def _refuse_others(method: str, given: dict[str, Any]) -> None:
 
 
 def _classical(
-    estimator: Estimator, formula: str, data: Any, request: Request, own: dict[str, Any], seed: int
+    estimator: Estimator, formula: str, data: Any, request: Request, own: dict[str, Any], settings: Settings
 ) -> Fitted:
     bayesian = {"prior": request.prior or None, "noise_sd": request.noise_sd, "noise_cov": request.noise_cov}
     _refuse_others(estimator.name, bayesian)
@@ -121,11 +120,12 @@ def _classical(
     known: dict[str, Any] = (
         {"noise_cov": noise @ noise.T} if isinstance(noise, np.ndarray) else {"noise_sd": noise}
     )
-    estimate = estimator.fit(design, Options(family=family, seed=seed, **known, **own))
+    options = Options(family=family, seed=settings.seed, progress=settings.progress, **known, **own)
+    estimate = estimator.fit(design, options)
     numbers = zip(estimate.names, estimate.estimate, estimate.se, strict=True)
     result = {
         "schema": SCHEMA,
-        "seed": seed,
+        "seed": settings.seed,
         "model": describe_data(family, design),
         "method": estimator.name,
         "parameters": {name: {"estimate": value, "se": se} for name, value, se in numbers},

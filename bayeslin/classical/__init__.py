@@ -5,6 +5,7 @@ from bayeslin.classical.irls import irls
 from bayeslin.classical.lasso.estimator import lasso
 from bayeslin.classical.lda import lda
 from bayeslin.classical.least_squares import generalised_least_squares, least_squares
+from bayeslin.classical.likelihood import ml, reml
 from bayeslin.classical.margin.estimator import max_margin
 from bayeslin.classical.records import Estimate, Estimator, Options, Responses
 from bayeslin.classical.ridge import ridge
@@ -14,6 +15,7 @@ __all__ = ["ESTIMATORS", "Estimate", "Estimator", "Options"]
 
 _NUMERIC: Responses = ("numeric",), ("gaussian",)
 _GENERALISED: Responses = ("binary", "count"), tuple(LIKELIHOODS)
+_ANY: Responses = ("numeric", "binary", "count"), ("gaussian", *LIKELIHOODS)
 _BINARY: Responses = ("binary",), ("logistic",)
 _CLASSES: Responses = ("classes", "binary"), ("logistic", "softmax")
 _GENERATIVE: Responses = ("classes", "binary"), ("generative", "logistic", "softmax")
@@ -29,6 +31,8 @@ ESTIMATORS: dict[str, Estimator] = {
         Estimator("ridge", "Ridge regression", ridge, *_NUMERIC, _SHRINKAGE, full_rank=False),
         Estimator("lasso", "Lasso", lasso, *_NUMERIC, _SHRINKAGE, full_rank=False),
         Estimator("irls", "Maximum likelihood", irls, *_GENERALISED),
+        Estimator("ml", "Maximum likelihood", ml, *_ANY, ("noise_sd", "nodes")),
+        Estimator("reml", "Restricted maximum likelihood", reml, *_NUMERIC, ("noise_sd",)),
         Estimator("discriminant", "Least-squares discriminant", discriminant, *_CLASSES),
         Estimator("lda", "Gaussian generative classifier", lda, *_GENERATIVE),
         Estimator("max-margin", "Maximum margin", max_margin, *_BINARY, _MARGIN, full_rank=False),

@@ -28,22 +28,22 @@ _Outcomes = list[tuple[Array, Likelihood]]
 """Pairs of counts and outcomes. A row's log likelihood is Σ counts × log p(outcome | η)."""
 
 
-def irls(design: Design, options: Options) -> Estimate:
+def irls(design: Design, options: Options, method: str = "irls") -> Estimate:
     """The estimate, with standard errors from the Fisher information, as R's glm gives them."""
     family = options.family or ("poisson" if design.kind == "count" else "logistic")
     if family not in LIKELIHOODS or LIKELIHOODS[family].kind != design.kind:
         raise InputError(
-            f"irls cannot fit the family {family} to a {design.kind} response. "
+            f"{method} cannot fit the family {family} to a {design.kind} response. "
             f"Give one of {', '.join(LIKELIHOODS)} that suits it, or use --method least-squares."
         )
-    require_full_rank(design, "irls", "use a Bayesian method such as --method laplace")
+    require_full_rank(design, method, "use a Bayesian method such as --method laplace")
     likelihood = LIKELIHOODS[family]
-    _require_overlap(design, likelihood)
+    require_overlap(design, likelihood, method)
     failure, success = (likelihood.observing(np.full(len(design.response), y)) for y in (0.0, 1.0))
     outcomes = [(design.counts, likelihood.observing(design.response))]
     if design.trials is not None:
         outcomes = list(zip(class_counts(design).T, (failure, success), strict=True))
-    coefficients, eta, iterations = _maximum(design, outcomes)
+    coefficients, eta, iterations = _maximum(design, outcomes, method)
 
     value, _, second = _derivatives(outcomes, slice(None), eta)
     information = -second
@@ -61,7 +61,7 @@ def irls(design: Design, options: Options) -> Estimate:
     return Estimate(design.names, coefficients, np.linalg.norm(root, axis=1), details, rule)
 
 
-def _require_overlap(design: Design, likelihood: Likelihood) -> None:
+def require_overlap(design: Design, likelihood: Likelihood, method: str) -> None:
     signs = likelihood.recession(design.response, 1 if design.trials is None else design.trials)
     if signs is None:
         return
@@ -70,7 +70,7 @@ def _require_overlap(design: Design, likelihood: Likelihood) -> None:
         columns = recession_columns(design.matrix[seen], signs[seen])
     except Undecided:
         raise ComputationError(
-            "The test of whether the outcomes are separated gave up, so irls may have no estimate. "
+            f"The test of whether the outcomes are separated gave up, so {method} may have no estimate. "
             "Use fewer nearly collinear columns, or a Bayesian method."
         ) from None
     if columns is None:
@@ -78,7 +78,7 @@ def _require_overlap(design: Design, likelihood: Likelihood) -> None:
     named = [column for column in columns if column != design.intercept] or columns
     what = "the classes are" if design.kind == "binary" else "zero counts are"
     raise InputError(
-        f"irls has no estimate: {what} separated by {listing(design.names, named)}, so the likelihood "
+        f"{method} has no estimate: {what} separated by {listing(design.names, named)}, so the likelihood "
         "rises for ever as the coefficients grow. Use a Bayesian method, whose prior keeps them finite, "
         "or drop those columns."
     )
@@ -89,7 +89,7 @@ def _derivatives(outcomes: _Outcomes, rows: slice, eta: Array) -> Array:
     return reduce(np.add, (counts[rows] * term[rows].derivatives(eta) for counts, term in outcomes))
 
 
-def _maximum(design: Design, outcomes: _Outcomes) -> tuple[Array, Array, int]:
+def _maximum(design: Design, outcomes: _Outcomes, method: str) -> tuple[Array, Array, int]:
     """The maximum, its η, and the number of steps."""
     matrix = design.matrix
     offset = np.zeros(len(matrix)) if design.offset is None else design.offset
@@ -118,7 +118,7 @@ def _maximum(design: Design, outcomes: _Outcomes) -> tuple[Array, Array, int]:
     found = maximise(expand, (design.counts * (guess - offset)) @ matrix @ frame, move=move)
     if not found.converged:
         raise ComputationError(
-            "irls did not converge: the data are nearly separated, or an offset or a row is extreme. "
+            f"{method} did not converge: the data are nearly separated, or an offset or a row is extreme. "
             "Use a Bayesian method such as --method laplace."
         )
     coefficients = frame @ found.point

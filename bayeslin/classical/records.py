@@ -8,6 +8,7 @@ import numpy as np
 
 from bayeslin.classical.checks import require_moderate
 from bayeslin.core.errors import ComputationError, Note
+from bayeslin.core.fit import silent
 from bayeslin.core.predictions import Rule
 from bayeslin.inputs.design import Design, ResponseKind
 from bayeslin.numerics.arrays import Array
@@ -32,13 +33,16 @@ class Options:
     noise_sd: float | None = None
     noise_cov: Array | None = None
     """(n, n), symmetric positive definite, for the rows used."""
+    nodes: int | None = None
     seed: int | None = None
+    progress: Callable[[str], None] = silent
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
     names: tuple[str, ...]
     estimate: Array
+    """NaN only for the correlation of an effect that does not vary."""
     se: Array
     """NaN where there is no standard error."""
     details: dict[str, Any]
@@ -57,7 +61,7 @@ class Estimator:
     families: tuple[str, ...]
     """The families that it takes; the first that suits the response is its default."""
     options: tuple[str, ...] = ()
-    """The fields of `Options` that it uses. `family` and `seed` may be given to any estimator."""
+    """The fields of `Options` that it uses. `family`, `seed` and `progress` may be given to any estimator."""
     full_rank: bool = True
     """Whether it needs independent columns."""
 
@@ -66,6 +70,7 @@ class Estimator:
         require_moderate(design)
         with np.errstate(all="ignore"):
             found = self.run(design, options)
-        if not np.isfinite(found.estimate).all() or np.isinf(found.se).any():
+        defined = found.estimate[: len(design.names)] if design.groups else found.estimate
+        if not np.isfinite(defined).all() or np.isinf(found.se).any():
             raise ComputationError(f"{self.name} overflowed. Rescale the response or the extreme columns.")
         return found

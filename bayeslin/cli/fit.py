@@ -12,7 +12,7 @@ from bayeslin.core.errors import InputError
 from bayeslin.methods.table import METHODS
 from bayeslin.storage.files import check_file, check_folder, write_files
 
-_OWN = ("penalty", "bound", "penalize_intercept", "kernel", "degree", "gamma", "cost")
+_OWN = ("penalty", "bound", "penalize_intercept", "kernel", "degree", "gamma", "cost", "nodes")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +29,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", metavar="DIR", help="draw the fit in DIR/report.html, beside result.json")
     options.add_sampling_options(parser)
     options.add_model_options(parser)
+    add = parser.add_argument_group("ml").add_argument
+    add(
+        "--nodes",
+        metavar="N",
+        type=int,
+        help="quadrature nodes for each group effect, as lme4's nAGQ (default 1)",
+    )
     add = parser.add_argument_group("ridge and lasso").add_argument
     add("--penalty", metavar="LAMBDA", type=penalty, help="a number, or cv to choose it by cross-validation")
     add("--bound", metavar="ETA", type=float, help="instead, a bound on the sum of |w| or of w squared")

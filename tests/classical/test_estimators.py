@@ -67,10 +67,11 @@ def test_an_offset_moves_the_intercept_or_is_refused(method):
             run(method, offset=np.ones(60))
         return
     shifted = run(method, offset=np.full(60, 50))[0]
-    assert_allclose(shifted.estimate + [50, 0, 0], run(method)[0].estimate, atol=1e-9)
+    shifted.estimate[0] += 50
+    assert_allclose(shifted.estimate, run(method)[0].estimate, atol=1e-9)
 
 
-@pytest.mark.parametrize("method", ["least-squares", "gls", "irls", "discriminant", "lda"])
+@pytest.mark.parametrize("method", ["least-squares", "gls", "irls", "ml", "reml", "discriminant", "lda"])
 def test_collinear_columns_are_named(method):
     with pytest.raises(InputError, match="x0, x2 are collinear"):
         run(method, np.column_stack([INPUTS, 1e6 * INPUTS[:, 0]]))

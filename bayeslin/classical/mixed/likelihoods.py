@@ -1,0 +1,200 @@
+"""The log likelihood with the effects integrated out, and its maximum (Bates and others, 2015)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from bayeslin.classical.mixed.search import Height, climb
+from bayeslin.classical.mixed.spherical import Spherical
+from bayeslin.methods.exact import regression
+from bayeslin.methods.groups.conditional import Conditional
+from bayeslin.methods.groups.integrals import Hermite, Integrator
+from bayeslin.methods.groups.laplace import Integral
+from bayeslin.methods.integration import Solution
+from bayeslin.methods.nested_laplace import at_mode
+from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.curvature import DenseCurvature
+from bayeslin.numerics.newton import Maximum
+from bayeslin.posteriors.gaussian import LOG_TWO_PI, Gaussian
+from bayeslin.targets.groups.target import GroupedTarget
+from bayeslin.terms.likelihoods import Likelihood
+
+_SHAPE_STEP = 0.002
+_COEFFICIENT_STEP = 0.02
+"""In rough standard errors."""
+_NEAR_ZERO = 0.05
+_NO_LOSS = 1e-7
+"""A shape's entry that is near zero is zero, if the log likelihood then falls by less than this."""
+
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    shape: Array
+    latent: Array
+    """The coefficients, in the target's coordinates, and then standard effects near their modes."""
+    log_likelihood: float
+    converged: bool
+    iterations: int
+    shape_root: Array | None
+    """S, with S Sᵀ the shape's sampling covariance. None where the likelihood has a flat direction."""
+    coefficient_root: Array | None = None
+    """The same for the coefficients. None if their curvature at this shape is to be used."""
+    sigma: float = 1.0
+    """What was profiled out."""
+    sigma_slope: Array | float = 0.0
+    """Of log sigma, in the shape."""
+    sigma_error: float = 0.0
+    """The standard error of log sigma, given the shape."""
+
+
+def gaussian_optimum(spherical: Spherical, restricted: bool, progress: Progress) -> Optimum:
+    """Given the shape, the coefficients and sigma have closed forms, so only the shape is searched."""
+    base = spherical.base
+    size = base.coefficients
+    rows = base.counts.sum()
+    freedom = rows - size if restricted else rows
+    known_noise = spherical.model.target.noise_axis is None
+
+    def profile(shape: Array) -> tuple[float, float, Array]:
+        """The log likelihood, sigma, and the coefficients and effects."""
+        given = spherical.target(spherical.roots(shape)).joint.given(spherical.hyper)
+        q = regression(given).q
+        squares = sum(group.counts @ group.map.apply(q.mean) ** 2 for group in given.factors)
+        variance = 1.0 if known_noise else squares / freedom
+        # REML integrates over the coefficients too. Maximum likelihood takes their share out again.
+        log_det = q.root.log_det - (0 if restricted else q.on_axes(np.arange(size)).root.log_det)
+        value = log_det - (freedom * (LOG_TWO_PI + np.log(variance)) + squares / variance) / 2
+        return value + base.counts @ np.log(base.row_scale), np.sqrt(variance), q.mean
+
+    def height(shape: Array) -> Height:
+        return Height(profile(shape)[0])
+
+    steps = np.full(len(spherical.start), _SHAPE_STEP)
+    peak = climb(height, spherical.start, steps, progress)
+    shape = _onto_boundary(height, peak.point, 0)
+    value, sigma, latent = profile(shape)
+    found = Optimum(shape, latent, value, peak.converged, peak.iterations, _root(peak))
+    if known_noise:
+        return found
+    moved = np.array([[profile(shape + side * step)[1] for step in np.diag(steps)] for side in (1, -1)])
+    slope = np.log(moved[0] / moved[1]) / (2 * steps)
+    return replace(found, sigma=sigma, sigma_slope=slope, sigma_error=(2 * freedom) ** -0.5)
+
+
+def generalised_optimum(spherical: Spherical, nodes: int, progress: Progress) -> Optimum:
+    """The coefficients and the shape are searched together: by Laplace, and from there with the nodes."""
+    size = spherical.base.coefficients
+    first = at_mode(spherical.target(spherical.roots(spherical.start)).joint.given(spherical.hyper), None).q
+    frame = first.on_axes(np.arange(size)).root.apply(np.eye(size))
+    latent = first.mean
+
+    def height(point: Array, order: int) -> Height:
+        nonlocal latent
+        target = spherical.target(spherical.roots(point[size:]))
+        coefficients = first.mean[:size] + point[:size] @ frame
+        integral = laplace_integral(target, np.append(coefficients, spherical.hyper), latent)
+        latent = integral.latent
+        if order == 1:
+            return Height(integral.log_density, frame @ integral.gradient)
+        return Height(_by_quadrature(target, integral, order))
+
+    point = np.append(np.zeros(size), spherical.start)
+    steps = np.append(np.full(size, _COEFFICIENT_STEP), np.full(len(spherical.start), _SHAPE_STEP))
+    iterations = 0
+    for order in sorted({1, nodes}):
+        # The likelihood is level at the boundary, so a search that began there could not leave it.
+        on_boundary = (np.abs(point[size:]) < _NEAR_ZERO) & (spherical.start > 0)
+        point[size:][on_boundary] = _NEAR_ZERO
+        peak = climb(partial(height, order=order), point, steps, progress)
+        point = peak.point.copy()
+        iterations += peak.iterations
+    point = _onto_boundary(partial(height, order=nodes), point, size)
+    value = height(point, nodes).value
+    found = Optimum(point[size:], latent, value, peak.converged, iterations, None)
+    if (root := _root(peak)) is None:
+        return found
+    coefficient_root = np.linalg.qr(root[:size].T @ frame, mode="r").T
+    return replace(found, shape_root=root[size:], coefficient_root=coefficient_root)
+
+
+def _root(peak: Maximum) -> Array | None:
+    return None if peak.root is None else peak.root.apply(np.eye(len(peak.point))).T
+
+
+def _onto_boundary(height: Callable[[Array], Height], point: Array, first: int) -> Array:
+    """A search only comes ever closer to zero. The shape begins at `first`."""
+    small = [axis for axis in range(first, len(point)) if abs(point[axis]) < _NEAR_ZERO]
+    least = height(point).value - _NO_LOSS if small else 0.0
+    for axis in small:
+        trial = point.copy()
+        trial[axis] = 0
+        if height(trial).value > least:
+            point = trial
+    return point
+
+
+@dataclass(frozen=True, eq=False)
+class _Expected:
+    """A binary likelihood with Fisher's information in place of its curvature."""
+
+    likelihood: Likelihood
+
+    gaussian = False
+
+    def __getitem__(self, index: Any) -> "_Expected":
+        return _Expected(self.likelihood[index])
+
+    def derivatives(self, eta: Array) -> tuple[Array, Array, Array]:
+        y = self.likelihood.y
+        log, first, _ = self.likelihood.derivatives(eta)
+        return log, first, first * self.likelihood.observing(1 - y).first_derivative(eta)
+
+
+@dataclass(frozen=True, eq=False)
+class _Scored(Integral):
+    """The integral with the expected curvature. The mode still moves by the true one."""
+
+    true: Integral
+
+    @cached_property
+    def follow(self) -> Array:
+        return self.true.follow
+
+
+def laplace_integral(target: GroupedTarget, point: Array, start: Array) -> Integral:
+    """As lme4 has it, with the expected curvature. That is the true one for the logit and log links."""
+    true = Integral.at(target, point, start)
+    given = true.given
+    if target.likelihood.kind == "binary":
+        expected: Any = _Expected(target.likelihood)
+        given = replace(given, factors=(replace(given.factors[0], term=expected), *given.factors[1:]))
+    expansion: Any = given.expand(true.latent)
+    root = expansion.curvature().without_first(true.size).inverse_root()
+    log_density = expansion.value + Gaussian(true.latent[true.size :], root).log_volume
+    return _Scored(given, point, true.latent, root, log_density, true)
+
+
+def _by_quadrature(target: GroupedTarget, integral: Integral, order: int) -> float:
+    """The nodes are centred on the modes, and spread as the Laplace integral's Gaussian is."""
+    coefficients, hyper = np.split(integral.point, [integral.size])
+    data = integral.given.factors[0]
+    eta = data.map.apply(integral.latent)
+    _, first, second = data.term.derivatives(eta)
+    sites = [(-second, first - second * eta)]
+    solution = Solution(Gaussian(integral.latent, integral.root), integral.log_density, state=sites)
+    integrator = Integrator(Conditional(target, hyper, solution), [Hermite(order) for _ in target.nest])
+    return float(integrator.log_density(coefficients[None], hyper[None])[0])
+
+
+def coefficient_root(optimum: Optimum, integral: Integral) -> Array:
+    """glmer allows for the error in the shape. lmer takes the shape as known."""
+    if optimum.coefficient_root is not None:
+        return optimum.coefficient_root
+    return (
+        optimum.sigma * DenseCurvature(integral.rough_curvature).inverse_root().apply(np.eye(integral.size)).T
+    )
