@@ -18,6 +18,8 @@ from tests.zoo import CASES, frame
 FIXTURES = Path(__file__).with_name("saved-v1")
 NEW = frame(6, seed=1).assign(x=lambda d: d.x.clip(1, 5).mask(d.index == 2))
 CLASSICAL = {
+    "ml": ("t ~ x", {}),
+    "reml": ("t ~ x", {}),
     "least-squares": ("t ~ bs(x, df=4) + k + scale(z)", {"standardize": True}),
     "gls": ("t ~ poly(x, 2)", {"noise_cov": CASES["known-covariance"][1]["noise_cov"]}),
     "ridge": ("t ~ gaussian(x, 4)", {"penalty": 1}),
