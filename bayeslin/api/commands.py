@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from bayeslin.api.comparing import method_names
+from bayeslin.api.comparing import asked_names, method_names
 from bayeslin.api.result import Result
-from bayeslin.core.errors import InputError
+from bayeslin.core.errors import InputError, choose
 from bayeslin.grading.grades import MEETS
 from bayeslin.inputs.datasets import Dataset
-from bayeslin.methods.table import REFERENCES
+from bayeslin.methods.table import METHODS, REFERENCES
 
 
 def read_requirements(texts: Iterable[str], command: str) -> dict[str, str]:
@@ -19,6 +19,7 @@ def read_requirements(texts: Iterable[str], command: str) -> dict[str, str]:
         name, _, level = (word.strip() for word in text.partition("="))
         if level not in MEETS:
             raise InputError(f"Cannot require {text!r}. Write it as laplace=good or laplace=fair.")
+        choose(METHODS, name, "method to grade")
         if not method_names([name], REFERENCES[command].name):
             raise InputError(f"{name} is the reference here, so it gets no grade. Require another method.")
         if required.get(name) != "good":
@@ -27,10 +28,13 @@ def read_requirements(texts: Iterable[str], command: str) -> dict[str, str]:
 
 
 def with_required(options: dict[str, Any], required: Mapping[str, str], command: str) -> dict[str, Any]:
-    """A required method is graded, even if `methods` leaves it out."""
+    """A required method is graded, even if `methods` leaves it out.
+
+    The default methods depend on the model, which is not yet known, so they stay under the name "default".
+    """
     graded = method_names(options.get("methods"), REFERENCES[command].name)
     missing = [name for name in required if name not in graded]
-    return options | {"methods": graded + missing} if missing else options
+    return options | {"methods": asked_names(options.get("methods")) + missing} if missing else options
 
 
 def unmet(required: Mapping[str, str], result: dict[str, Any]) -> dict[str, str]:
@@ -41,4 +45,4 @@ def unmet(required: Mapping[str, str], result: dict[str, Any]) -> dict[str, str]
 def with_source(result: Result, command_line: str, dataset: Dataset | None) -> Result:
     """With the command that reproduces it, and the credit for an embedded data set."""
     credit = f"{dataset.title}. {dataset.credit}. Licence: {dataset.licence}." if dataset else ""
-    return Result(replace(result._comparison, command=command_line, credit=credit))
+    return type(result)(replace(result._comparison, command=command_line, credit=credit))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin import __version__
-from bayeslin.api.result import Result
+from bayeslin.api.bayesian import ResultWithFits
 from bayeslin.core.caches import explained_caches
 from bayeslin.core.errors import InputError, choose
 from bayeslin.core.fit import check_gradable
@@ -22,6 +22,8 @@ from bayeslin.models.request import Request, settings_of, suitable_threads
 from bayeslin.storage.trees import read_draws
 from bayeslin.targets.groups.target import as_grouped
 
+DEFAULT = "default"
+"""Among the methods to grade, it stands for those that are graded unasked."""
 _LIBRARIES = ("numpy", "scipy", "pandas", "formulaic", "arviz-stats", "arviz-plots")
 
 
@@ -35,11 +37,12 @@ def compare(
     seed: int | None = None,
     progress: Callable[[str], None] | None = None,
     **options: Any,
-) -> Result:
+) -> ResultWithFits:
     """Grade each approximation of a model's posterior against NUTS.
 
     formula, data: a formula with a data frame or a file's path; or a PyMC or Bambi model alone.
-    methods: names, as a list or "a,b". By default all that apply, except advi and pathfinder.
+    methods: names, as a list or "a,b". By default all that apply, except advi and pathfinder;
+        nested-laplace and quadrature only with group effects. The name "default" stands for those.
     approximations: {label: ArviZ DataTree} of draws made by other tools, to be graded too.
     ess: the bulk ESS that the reference must reach; 10,000 by default.
     seed: the same seed gives the same numbers. One is chosen and recorded if none is given.
@@ -61,24 +64,33 @@ def check(
     seed: int | None = None,
     progress: Callable[[str], None] | None = None,
     **options: Any,
-) -> Result:
+) -> ResultWithFits:
     """As `compare`, against importance sampling: no MCMC, and PyMC is imported only for its own models."""
     return _grade("check", formula, data, methods, approximations, ess, seed, progress, options)
 
 
+def asked_names(methods: str | Sequence[str] | None) -> list[str]:
+    if methods is None:
+        return [DEFAULT]
+    if isinstance(methods, str):
+        return [name.strip() for name in methods.split(",") if name.strip()]
+    return list(methods)
+
+
 def method_names(methods: str | Sequence[str] | None, reference: str, grouped: bool = False) -> list[str]:
     """The methods to grade, in the table's order."""
-    if methods is None:
-        usual = (method for method in METHODS.values() if grouped or not method.for_groups)
-        return [method.name for method in usual if not method.needs_pymc and method.name != reference]
-    asked = (
-        [name.strip() for name in methods.split(",") if name.strip()] if isinstance(methods, str) else methods
-    )
-    chosen = [choose(METHODS, name, "method to grade") for name in asked]
+    asked = asked_names(methods)
+    chosen = [choose(METHODS, name, "method to grade") for name in asked if name != DEFAULT]
+    if DEFAULT in asked:
+        chosen += [
+            each for each in METHODS.values() if not each.needs_pymc and (grouped or not each.for_groups)
+        ]
     if not METHODS[reference].needs_pymc and (
         slow := [method.name for method in chosen if method.needs_pymc]
     ):
-        raise InputError(f"{slow[0]} needs PyMC, which check never imports. Use compare for it.")
+        raise InputError(
+            f"{slow[0]} is one of PyMC's own methods, which check never runs. Use compare for it."
+        )
     return [name for name, method in METHODS.items() if method in chosen and name != reference]
 
 
@@ -92,7 +104,7 @@ def _grade(
     seed: int | None,
     progress: Callable[[str], None] | None,
     options: dict[str, Any],
-) -> Result:
+) -> ResultWithFits:
     method = REFERENCES[command]
     reference = method.name
     settings = settings_of(seed, ess, progress)
@@ -119,7 +131,7 @@ def _grade(
     call = _call(command, formula, data, given)
     packages = [*_LIBRARIES, *method.packages, *([] if model.data_model else ["pymc"])]
     packages += [package for name in names for package in METHODS[name].packages]
-    return Result(replace(comparison, command=call, versions=_versions(packages)))
+    return ResultWithFits(replace(comparison, command=call, versions=_versions(packages)))
 
 
 def _model(formula: Any, data: Any, options: dict[str, Any]) -> Model:

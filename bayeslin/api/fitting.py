@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from bayeslin.api.bayesian import as_fitted
+from bayeslin.api.choosing import AUTO, IS_EXACT, cheapest_good
 from bayeslin.api.fitted import Fitted
 from bayeslin.classical import ESTIMATORS, Estimator, Options
-from bayeslin.core.errors import InputError, NotApplicable, choose
+from bayeslin.core.errors import ComputationError, InputError, NotApplicable, choose
 from bayeslin.core.fit import Settings
-from bayeslin.grading.comparison import SCHEMA, describe_data, describe_fit, describe_notes, plain
+from bayeslin.grading.comparison import SCHEMA, describe_data, describe_notes, plain
 from bayeslin.grading.trust import summarise
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.tables.table import Table
@@ -22,6 +24,10 @@ from bayeslin.models.model import DataModel
 from bayeslin.models.request import Request, settings_of, suitable_threads
 from bayeslin.storage.fits import read_fit
 
+_ONLY_EXACT = (
+    "Name a method, or leave out --jobs and --scheduler. Over partitions there is no reference to check an "
+    "approximation by, so auto can choose only exact"
+)
 _SHARED_OPTIONS = ("family", "seed", "progress", "noise_sd", "noise_cov")
 _CLASSICAL_OPTIONS = [field.name for field in fields(Options) if field.name not in _SHARED_OPTIONS]
 
@@ -31,7 +37,7 @@ def fit(
     formula: str,
     data: Any,
     *,
-    method: str,
+    method: str | None = AUTO,
     ess: int | None = None,
     seed: int | None = None,
     jobs: int | None = None,
@@ -41,33 +47,33 @@ def fit(
 ) -> Fitted:
     """Fit one method, Bayesian or classical, and return what predicts from it and saves it.
 
-    The options are those of `compare`. ridge and lasso add penalty (a number or "cv"), bound and
-    penalize_intercept. max-margin adds kernel ("linear", "poly", "rbf", or a function of two
+    "auto" is the cheapest Bayesian method that is known to be good: exact where that applies, and
+    otherwise the first that is good against importance sampling. If none is known to be, it raises an error.
+
+    The options are those of `compare`. ml adds nodes. ridge and lasso add penalty (a number or "cv"),
+    bound and penalize_intercept. max-margin adds kernel ("linear", "poly", "rbf", or a function of two
     matrices of rows), degree, gamma and cost.
 
     With `jobs` (so many local processes) or `scheduler` (a Dask cluster's address), exact and laplace
     sum over the partitions of a Parquet file or folder, which need not fit in memory.
     """
-    choose({**METHODS, **ESTIMATORS}, method, "method")
+    method = AUTO if method is None else method
+    choose({AUTO: None, **METHODS, **ESTIMATORS}, method, "method")
     estimator = ESTIMATORS.get(method)
     own = {name: options.pop(name) for name in _CLASSICAL_OPTIONS if name in options}
     request = Request.of(options)
     settings = settings_of(seed, ess, progress)
     _refuse_others(method, own)
     if jobs is not None or scheduler is not None:
-        from bayeslin.parallel.out_of_core.plan import Plan
-        from bayeslin.parallel.placement import open_workers
-
-        plan = Plan.of(formula, data, method, request)
-        with open_workers(jobs, scheduler, settings.progress) as workers, suitable_threads():
-            model, totals = plan.model(method, workers, settings.progress)
-            # The model's design only stands in for the data, so no figure may be drawn from it.
-            return _bayesian(method, model, settings, None, totals)
+        return _partitioned(method, formula, data, request, settings, jobs, scheduler)
     if estimator is not None:
         return _classical(estimator, formula, data, request, own, settings)
     model = request.model(formula, data)
     with suitable_threads(len(model.design.names)):
-        return _bayesian(method, model, settings, model.design, {})
+        if method != AUTO:
+            return _bayesian(method, model, settings)
+        choice = cheapest_good(model, settings)
+        return as_fitted(choice.method, choice.fit, choice.summary, model, settings.seed, choice.because)
 
 
 def load(path: str | os.PathLike[str]) -> Fitted:
@@ -76,7 +82,7 @@ def load(path: str | os.PathLike[str]) -> Fitted:
 
 
 def _bayesian(
-    method: str, model: DataModel, settings: Settings, design: Design | None, totals: dict[str, Any]
+    method: str, model: DataModel, settings: Settings, totals: dict[str, Any] | None = None
 ) -> Fitted:
     try:
         found = METHODS[method].fit(model, settings)
@@ -84,16 +90,36 @@ def _bayesian(
         raise NotApplicable(
             f"{method} does not apply to this {model.family} model: {reason}. `check` shows which methods do."
         ) from None
-    result = {
-        "schema": SCHEMA,
-        "seed": settings.seed,
-        "model": describe_data(model.family, model.design) | {"priors": model.prior_text} | totals,
-        "method": method,
-        "parameters": summarise(found, model, settings).to_dict(model.target.parameters.names),
-        **describe_fit(found),
-        "warnings": describe_notes(model.notes + found.notes),
-    }
-    return Fitted(plain(result), model.design.encoder, model.rule(found.posterior), design)
+    return as_fitted(method, found, summarise(found, model, settings), model, settings.seed, totals=totals)
+
+
+def _partitioned(
+    method: str,
+    formula: str,
+    data: Any,
+    request: Request,
+    settings: Settings,
+    jobs: int | None,
+    scheduler: str | None,
+) -> Fitted:
+    from bayeslin.parallel.out_of_core.plan import Plan
+    from bayeslin.parallel.placement import open_workers
+
+    exact = METHODS["exact"]
+    plan = Plan.of(formula, data, exact.name if method == AUTO else method, request)
+    with open_workers(jobs, scheduler, settings.progress) as workers, suitable_threads():
+        if method != AUTO:
+            model, totals = plan.model(method, workers, settings.progress)
+            return _bayesian(method, model, settings, totals)
+        try:
+            model, totals = plan.model(exact.name, workers, settings.progress)
+            found = exact.fit(model, settings)
+        except NotApplicable as reason:
+            raise NotApplicable(f"{_ONLY_EXACT}. It declined: {str(reason).rstrip('.')}.") from None
+        if not found.converged:
+            raise ComputationError(f"{_ONLY_EXACT}. It did not converge.")
+        summary = summarise(found, model, settings)
+        return as_fitted(exact.name, found, summary, model, settings.seed, IS_EXACT, totals)
 
 
 def _refuse_others(method: str, given: dict[str, Any]) -> None:

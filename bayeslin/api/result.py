@@ -49,12 +49,7 @@ class Result:
         did not converge, also gives a warning.
         """
         comparison = self._comparison
-        if method in comparison.declined:
-            raise InputError(
-                f"There are no draws from {method}, which declined: {comparison.declined[method]}."
-            )
-        entries: dict[str, Entry] = {comparison.reference.name: comparison.reference, **comparison.methods}
-        entry = choose(entries, method or comparison.reference.name, "method in this result")
+        entry = self._entry(method or comparison.reference.name, "are no draws")
         if warning := warning_of(entry, comparison):
             warnings.warn(warning, stacklevel=2)
         return entry_tree(entry, comparison)
@@ -70,6 +65,13 @@ class Result:
             contents[folder / "posteriors.nc"] = partial(write_posteriors, comparison)
         write_files(contents)
         return folder / "report.html"
+
+    def _entry(self, method: str, missing: str) -> Entry:
+        comparison = self._comparison
+        if isinstance(method, str) and method in comparison.declined:
+            raise InputError(f"There {missing} from {method}, which declined: {comparison.declined[method]}.")
+        entries: dict[str, Entry] = {comparison.reference.name: comparison.reference, **comparison.methods}
+        return choose(entries, method, "method in this result")
 
     def _page(self) -> str:
         with explained_caches():

@@ -33,11 +33,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         )
     reference = REFERENCES[_function(command)]
     usual = method_names(None, reference.name)
+    grouped = method_names(None, reference.name, grouped=True)
     about = f"by default all that apply of {', '.join(usual)}"
+    about += f"; with group effects also {', '.join(name for name in grouped if name not in usual)}"
     if reference.needs_pymc:
-        others = [name for name in METHODS if name not in (*usual, reference.name)]
+        others = [name for name in METHODS if name not in (*grouped, reference.name)]
         about += f"; on request {', '.join(others)}"
-    add("--methods", metavar="A,B", help=about)
+    add("--methods", metavar="A,B", help=f"{about}. The name default stands for the default ones")
     add(
         "--require",
         metavar="METHOD=GRADE",

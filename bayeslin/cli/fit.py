@@ -22,8 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--method",
         metavar="M",
-        required=True,
-        help=f"Bayesian: {', '.join(METHODS)}. Classical: {', '.join(ESTIMATORS)}",
+        help="auto, the default, is the cheapest Bayesian method that is known to be good. "
+        f"Bayesian: {', '.join(METHODS)}. Classical: {', '.join(ESTIMATORS)}",
     )
     add("--save", metavar="FILE", help="save the fit, for `bayeslin predict`")
     add("--out", metavar="DIR", help="draw the fit in DIR/report.html, beside result.json")

@@ -1,0 +1,114 @@
+"""`fit --method auto`: the cheapest answer that is known to be good, and how that is known."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from bayeslin.api.comparing import method_names
+from bayeslin.core.errors import ComputationError, InputError, NotApplicable
+from bayeslin.core.fit import MOST_PARAMETERS, Fit, Settings
+from bayeslin.core.summary import Summary
+from bayeslin.grading.few_draws import has_few_draws
+from bayeslin.grading.grades import Grade, grade, grade_effects
+from bayeslin.grading.missing_mass import missing_mass, remedy
+from bayeslin.grading.trust import Reference, fit_reference, summarise
+from bayeslin.methods.table import METHODS, REFERENCES
+from bayeslin.models.model import DataModel
+from bayeslin.targets.groups.target import as_grouped
+
+AUTO = "auto"
+IS_EXACT = "It is the posterior itself, so it needs no check."
+_REFERENCE = REFERENCES["check"]
+_UNCHECKED = "name a method, such as --method ep or --method laplace, for a fit that has not been checked"
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    method: str
+    fit: Fit
+    summary: Summary
+    because: str
+
+
+def cheapest_good(model: DataModel, settings: Settings) -> Choice:
+    """Raises an error, with what to do, if no answer is known to be good."""
+    names = method_names(None, _REFERENCE.name, grouped=as_grouped(model.target) is not None)
+    for name in names:
+        if METHODS[name].exact and (found := _attempt(name, model, settings)) and found[0].converged:
+            return Choice(name, *found, IS_EXACT)
+    reference = _trusted_reference(model, settings)
+    passed_over = []
+    for name in names:
+        if METHODS[name].exact or (found := _attempt(name, model, settings)) is None:
+            continue
+        fit, summary = found
+        if doubts := missing_mass(reference.fit, {name: fit}):
+            raise _untrusted(reference.fit, doubts)
+        if fault := _fault(fit, summary, reference):
+            passed_over.append(f"{name} {fault}")
+            continue
+        scope = "" if fit.effects is None else ", for the population parameters and the group effects"
+        because = f"It is the cheapest method that was graded good against {_REFERENCE.phrase}{scope}"
+        # The grade is only as good as the reference, so its warnings go with the fit.
+        fit = replace(fit, notes=(*fit.notes, *reference.fit.notes))
+        return Choice(name, fit, summary, _with_others(because, passed_over))
+    because = "It passed its own checks as a reference, and no cheaper method was clearly good against it"
+    return Choice(_REFERENCE.name, reference.fit, reference.summary, _with_others(because, passed_over))
+
+
+def _attempt(name: str, model: DataModel, settings: Settings) -> tuple[Fit, Summary] | None:
+    """None if the method declines the model, or breaks down on it."""
+    settings.progress(f"Trying {name}")
+    with suppress(NotApplicable, ComputationError):
+        fit = METHODS[name].fit(model, settings)
+        return fit, summarise(fit, model, settings)
+    return None
+
+
+def _trusted_reference(model: DataModel, settings: Settings) -> Reference:
+    if (size := model.target.dimension) > MOST_PARAMETERS:
+        raise InputError(
+            f"No method is known to be good: the model has {size:,} parameters, and a reference to check "
+            f"by is limited to {MOST_PARAMETERS:,}. Use a smaller model, or {_UNCHECKED}."
+        )
+    settings.progress(f"Making a reference by {_REFERENCE.phrase}")
+    try:
+        reference = fit_reference(_REFERENCE, model, settings, {})
+    except (NotApplicable, ComputationError) as reason:
+        raise type(reason)(
+            f"No method is known to be good, as {_REFERENCE.phrase} gave no reference to check by: "
+            f"{str(reason).rstrip('.')}. Run compare, which checks against NUTS, or {_UNCHECKED}."
+        ) from None
+    if reference.doubts:
+        raise _untrusted(reference.fit, reference.doubts)
+    return reference
+
+
+def _untrusted(reference: Fit, doubts: tuple[str, ...]) -> ComputationError:
+    advice = remedy(reference) or "Run compare, which checks against NUTS, or give a larger --ess."
+    return ComputationError(
+        f"No method is known to be good, as the reference ({_REFERENCE.phrase}) is not trusted: "
+        f"{'; '.join(doubts)}. {advice} Or {_UNCHECKED}."
+    )
+
+
+def _fault(fit: Fit, summary: Summary, reference: Reference) -> str | None:
+    """Why a method is not known to be good, as a clause that follows its name."""
+    if not fit.converged:
+        return "did not converge"
+    forgive_noise = has_few_draws(fit)
+    if word := _shortfall(grade(summary, reference.summary, True, forgive_noise)):
+        return f"was {word}"
+    if fit.effects is None or reference.fit.effects is None:
+        return None
+    word = _shortfall(grade_effects(fit.effects, reference.fit.effects, True, forgive_noise))
+    return f"was {word} for the effects" if word else None
+
+
+def _shortfall(found: Grade) -> str | None:
+    if found.verdict == "good":
+        return "borderline" if found.borderline else None
+    return "too noisy to grade" if found.verdict == "unknown" else found.verdict
+
+
+def _with_others(because: str, passed_over: list[str]) -> str:
+    return f"{because} ({'; '.join(passed_over)})." if passed_over else f"{because}."

@@ -1,0 +1,161 @@
+"""`fit` with no method, `result.fit`, and which methods a requirement leaves to be graded."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayeslin
+from bayeslin import ComputationError, InputError
+from bayeslin.api import choosing
+from bayeslin.api.commands import with_required
+from bayeslin.api.comparing import method_names
+from bayeslin.core.summary import Summary
+from bayeslin.methods.table import METHODS
+from tests.classical.mixed_data import grouped_frame
+from tests.parquet import write_parts
+
+DATA = grouped_frame()
+FEW = DATA[:30]
+GROUPED = {"formula": "k ~ x + (1 | g)", "data": DATA[:60], "trials": "n", "seed": 1}
+
+
+def codes(fit):
+    return [warning["code"] for warning in fit.to_dict()["warnings"]]
+
+
+def numbers(fit):
+    return {key: value for key, value in fit.to_dict().items() if key not in ("seconds", "chosen_because")}
+
+
+def alter(monkeypatch, name, change):
+    """Make a method's fits pass through `change`."""
+    method = METHODS[name]
+    altered = replace(
+        method,
+        run=lambda *given: change(method.run(*given)),
+        with_groups=lambda *given: change(method.with_groups(*given)),
+    )
+    monkeypatch.setitem(METHODS, name, altered)
+    if method.command:
+        monkeypatch.setattr(choosing, "_REFERENCE", altered)
+
+
+@pytest.fixture(scope="module")
+def checked():
+    return bayeslin.check("b ~ x", FEW, methods="exact,laplace,ep", seed=1)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ x + (1 | g)"])
+def test_exact_needs_no_reference(formula, monkeypatch):
+    monkeypatch.delattr(choosing, "fit_reference")
+    result = bayeslin.fit(formula, FEW, seed=1).to_dict()
+    assert result["method"] == "exact" and "needs no check" in result["chosen_because"]
+    assert ("group_effects" in result) == ("|" in formula)
+
+
+def test_auto_stops_at_the_first_good_method_and_gives_its_numbers(checked):
+    said = []
+    chosen = bayeslin.fit("b ~ x", FEW, seed=1, progress=said.append)
+    result = chosen.to_dict()
+    assert result["method"] == checked.recommended == "ep"
+    assert f"laplace was {checked.to_dict()['methods']['laplace']['verdict']}" in result["chosen_because"]
+    assert [line for line in said if line.startswith("Trying")][-1] == "Trying ep"
+    assert (
+        numbers(chosen) == numbers(bayeslin.fit("b ~ x", FEW, method="ep", seed=1)) == numbers(checked.fit())
+    )
+
+
+def test_a_method_must_be_good_for_the_effects_too(monkeypatch):
+    def widened(fit):
+        return replace(fit, effects=Summary.exact(*1.5 * fit.effects.values))
+
+    alter(monkeypatch, "ep", widened)
+    chosen = bayeslin.fit(**GROUPED)
+    result = chosen.to_dict()
+    assert "ep was poor for the effects" in result["chosen_because"]
+    assert numbers(chosen) == numbers(bayeslin.fit(**GROUPED, method=result["method"]))
+
+
+def test_the_reference_is_the_last_resort(monkeypatch):
+    monkeypatch.setattr(choosing, "method_names", lambda *given, **more: ["exact", "laplace", "ep"])
+    alter(monkeypatch, "ep", lambda fit: replace(fit, converged=False))
+    chosen = bayeslin.fit("b ~ x", FEW, seed=1)
+    assert "ep did not converge" in chosen.to_dict()["chosen_because"]
+    assert numbers(chosen) == numbers(bayeslin.fit("b ~ x", FEW, method="importance", seed=1))
+
+
+def test_auto_gives_no_fit_without_a_trusted_reference(monkeypatch):
+    alter(monkeypatch, "importance", lambda fit: replace(fit, converged=False, doubts=("it is lost",)))
+    with pytest.raises(ComputationError, match="No method is known to be good.*it is lost.*compare"):
+        bayeslin.fit("b ~ x", FEW, seed=1)
+    result = bayeslin.check("b ~ x", FEW, methods="ep", seed=1)
+    with pytest.raises(InputError, match="No method can be recommended.*it is lost"):
+        result.fit()
+    assert "not-good" in codes(result.fit("ep")) and "not-good" in codes(result.fit("importance"))
+    assert codes(bayeslin.check("y ~ x", FEW, methods="exact", seed=1).fit()) == []
+
+
+def test_a_higher_evidence_shows_that_the_reference_missed_mass(monkeypatch):
+    alter(monkeypatch, "laplace", lambda fit: replace(fit, log_evidence=fit.log_evidence + 5))
+    with pytest.raises(ComputationError, match="may have missed part of the posterior"):
+        bayeslin.fit("b ~ x", FEW, seed=1)
+
+
+def test_a_model_too_large_for_a_reference_needs_a_named_method():
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 1001))).add_prefix("x").assign(b=FEW.b)
+    with pytest.raises(InputError, match="No method is known to be good.*1,002 parameters.*--method"):
+        bayeslin.fit("b ~ .", wide)
+
+
+def test_over_partitions_auto_is_exact_or_asks(tmp_path):
+    folder = write_parts(DATA, tmp_path)
+    result = bayeslin.fit("y ~ x", folder, jobs=1).to_dict()
+    assert result["method"] == "exact" and result["chosen_because"] and result["model"]["rows_used"] == 144
+    for formula, options in [("b ~ x", {}), ("y ~ x", {"prior": "laplace(0, 1)"})]:
+        with pytest.raises(InputError, match="Name a method"):
+            bayeslin.fit(formula, folder, jobs=1, **options)
+
+
+def test_a_result_gives_fits_that_predict_and_save(checked, tmp_path, monkeypatch):
+    named = bayeslin.fit("b ~ x", FEW, method="laplace", seed=1)
+    monkeypatch.delattr(type(METHODS["laplace"]), "fit")
+    loaded = bayeslin.load(checked.fit("laplace").save(tmp_path / "fit.json"))
+    pd.testing.assert_frame_equal(loaded.predict(FEW), named.predict(FEW))
+    assert codes(loaded) == ["not-good"] and "Use ep instead" in repr(loaded)
+    assert codes(checked.fit()) == codes(checked.fit("importance")) == []
+    with pytest.raises(InputError, match="exact, which declined"):
+        checked.fit("exact")
+    with pytest.raises(InputError, match="Choose from: importance, laplace, ep"):
+        checked.fit("vb")
+
+
+def test_a_grouped_result_gives_a_fit_with_its_effects():
+    fit = bayeslin.check("y ~ x + (1 | g)", FEW, methods="exact", seed=1, ess=2000).fit()
+    named = bayeslin.fit("y ~ x + (1 | g)", FEW, method="exact", seed=1)
+    pd.testing.assert_frame_equal(fit.group_effects(), named.group_effects())
+    pd.testing.assert_frame_equal(fit.predict(FEW), named.predict(FEW))
+
+
+def test_other_tools_draws_and_models_give_no_fit(checked):
+    import pymc as pm
+
+    result = bayeslin.check("b ~ x", FEW, methods=[], approximations={"mine": checked.datatree("ep")}, seed=1)
+    with pytest.raises(InputError, match="another tool's draws"):
+        result.fit("mine")
+    with pm.Model() as model:
+        pm.Normal("a")
+    with pytest.raises(InputError, match="datatree"):
+        bayeslin.check(model, methods="laplace", seed=1, ess=400).fit()
+    with pytest.raises(InputError, match="which check never runs"):
+        bayeslin.check(model, methods="advi")
+
+
+@pytest.mark.parametrize("required", ["advi", "quadrature", "laplace"])
+@pytest.mark.parametrize("grouped", [True, False])
+def test_a_requirement_only_adds_to_the_default_methods(required, grouped):
+    methods = with_required({}, {required: "good"}, "compare").get("methods")
+    usual = method_names(None, "nuts", grouped)
+    assert set(method_names(methods, "nuts", grouped)) == {*usual, required}
+    assert ("nested-laplace" in usual) == grouped
