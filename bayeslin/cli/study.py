@@ -20,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("study", metavar="STUDY", help=" ".join(f"{name}: {about}" for name, about in _STUDIES.items()))
     add("formula", metavar="FORMULA", nargs="?", help="study your own model instead of the built-in one")
     add("data", metavar="DATA", nargs="?", help=options.DATA_HELP)
+    add("--groups", action="store_true", help="the built-in model is one with group effects, (1 | g)")
     add("--methods", metavar="A,B", help="by default all that apply, except advi and pathfinder")
     add(
         "--replicates",
@@ -27,7 +28,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=int,
         help="data sets: in all for calibration (default 200), for each cell of regimes (default 3)",
     )
-    add("--rows", metavar="N,N", type=sizes, help="for regimes, the sizes to try (default 10 to 10000)")
+    add(
+        "--rows",
+        metavar="N,N",
+        type=sizes,
+        help="for regimes, the sizes to try (default 10 to 10000); with --groups, of one group (2 to 30)",
+    )
     add("--ess", metavar="N", type=int, help="that samplers must reach (calibration 400, regimes 10000)")
     add("--seed", metavar="N", type=int, help="the same seed gives the same numbers")
     add("--out", metavar="DIR", help="the folder for the page; by default a new one under bayeslin-reports/")
@@ -46,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.rows is not None and name != "regimes":
         raise InputError("--rows is for `study regimes`; calibration uses the design's rows. Leave it out.")
     folder = output_folder(arguments, name)
-    asked = options.keywords(arguments, "methods", "replicates", "rows", "jobs", "scheduler")
+    asked = options.keywords(arguments, "groups", "methods", "replicates", "rows", "jobs", "scheduler")
     with progress() as show:
         study = import_module(f"bayeslin.studies.{name}.study")
         found = study.run_study(arguments.formula, arguments.data, progress=show, **asked)

@@ -61,7 +61,7 @@ def _usual_folder(file: Path) -> Path:
 
 
 def _print(document: dict[str, Any]) -> None:
-    from bayeslin.studies.suite.page import graded_methods, tally
+    from bayeslin.studies.suite.page import graded_methods, has_groups, tally
 
     entries = document["entries"]
     methods = graded_methods(entries)
@@ -69,11 +69,18 @@ def _print(document: dict[str, Any]) -> None:
         [
             shorten(entry["name"], 36),
             entry.get("recommended", entry["status"]),
-            *(entry.get("methods", {}).get(name, {}).get("verdict", "-") for name in methods),
+            *(_verdicts(entry.get("methods", {}).get(name, {})) for name in methods),
         ]
         for entry in entries
     ]
     summary = tally(entries)
     if reused := sum(entry["reused"] for entry in entries):
         summary += f", {reused:,} reused"
-    print_table([["entry", "use", *methods], *rows], "left", f"{summary}. Seed {document['seed']}.")
+    summary += f". Seed {document['seed']}."
+    if has_groups(entries):
+        summary += " Two verdicts are the population's, then the groups'."
+    print_table([["entry", "use", *methods], *rows], "left", summary)
+
+
+def _verdicts(method: dict[str, Any]) -> str:
+    return "/".join(method[key] for key in ("verdict", "group_verdict") if key in method) or "-"

@@ -12,6 +12,7 @@ from scipy.special import expit, ndtri
 
 from bayeslin.core.errors import InputError
 from bayeslin.grading.comparison import describe_data
+from bayeslin.inputs.design.grouping import Grouping
 from bayeslin.methods.best import as_gaussian, best_posterior
 from bayeslin.models.model import DataModel
 from bayeslin.models.request import Request, suitable_threads
@@ -42,6 +43,8 @@ class Label:
             "columns": f"{self.value:g} column" + ("" if self.value == 1 else "s"),
             "event_rate": f"{self.value:.0%} events",
             "prior_sd": f"prior sd {self.value:g}",
+            "groups": f"{self.value:g} groups",
+            "group_sd": f"group sd {self.value:g}",
             "prior_factor": "your prior" if self.usual else f"width × {self.value:g}",
         }[self.varies]
 
@@ -54,13 +57,19 @@ class Scenario:
 
 
 def built_in_scenarios() -> list[Scenario]:
-    usual = partial(logistic_model, **USUAL)
+    return varied_in_turn(logistic_model, USUAL, _VARIED)
+
+
+def varied_in_turn(
+    make: Callable[..., DataModel], usual: dict[str, Any], varied: dict[str, Any]
+) -> list[Scenario]:
+    make_usual = partial(make, **usual)
     return [
         Scenario(
-            Label(varies, value, value == USUAL[varies]),
-            usual if value == USUAL[varies] else partial(usual, **{varies: value}),
+            Label(varies, value, value == usual[varies]),
+            make_usual if value == usual[varies] else partial(make_usual, **{varies: value}),
         )
-        for varies, values in _VARIED.items()
+        for varies, values in varied.items()
         for value in values
     ]
 
@@ -77,8 +86,13 @@ def logistic_model(
     return Request(family="logistic", prior=f"normal(0, {prior_sd})").model("y ~ .", frame)
 
 
-def own_model(formula: Any, data: Any, options: Mapping[str, Any]) -> DataModel | None:
+def own_model(formula: Any, data: Any, options: Mapping[str, Any], groups: bool) -> DataModel | None:
     request = Request.of(options)
+    if formula is not None and groups:
+        raise InputError(
+            "--groups chooses the study's own model with group effects. Leave it out: a formula brings "
+            "its own, as terms such as (1 | g)."
+        )
     if formula is not None:
         return request.model(formula, data)
     if data is not None or options:
@@ -100,15 +114,20 @@ def require_some(names: list[str], declined: dict[str, str]) -> None:
 
 
 def own_scenarios(model: DataModel) -> list[Scenario]:
-    """The truth is the centre of the posterior of the real data. The prior stays in its units."""
+    """Of a model with no group effects. The truth is the centre of the posterior of the real data."""
     if not model.independent_rows:
         raise InputError("A noise covariance fixes the rows, so they cannot be resampled. Use --noise-sd.")
     with suitable_threads():
         truth = as_gaussian(best_posterior(model.target), model.target).mean
+    return prior_scenarios(model, truth, _resampled)
+
+
+def prior_scenarios(model: DataModel, truth: Array, resample: Callable[..., DataModel]) -> list[Scenario]:
+    """One for each width of the coefficients' priors, which stay in the real data's units."""
     priors = getattr(model, "priors", None)
     factors = _PRIOR_FACTORS if priors is not None and not priors.flat.all() else (1.0,)
     return [
-        Scenario(Label("prior_factor", by, by == 1), partial(_resampled, _widened(model, by), truth))
+        Scenario(Label("prior_factor", by, by == 1), partial(resample, _widened(model, by), truth))
         for by in factors
     ]
 
@@ -126,10 +145,20 @@ def _resampled(model: DataModel, truth: Array, rng: np.random.Generator, rows: i
     design = model.design
     chances = None if design.weights is None else design.weights / design.weights.sum()
     chosen = rng.choice(len(design.response), rows, p=chances)
+    return simulated_on(model, truth, rng, chosen)
+
+
+def simulated_on(
+    model: DataModel, truth: Array, rng: np.random.Generator, chosen: Array, groups: tuple[Grouping, ...] = ()
+) -> DataModel:
+    """New responses on the `chosen` rows, whose groupings are `groups`."""
+    design = model.design
     parts: dict[str, Any] = {
         name: values[chosen]
-        for name in ("matrix", "response", "trials", "offset", "rows")
+        for name in ("matrix", "response", "trials", "offset", "noise_sd", "rows")
         if (values := getattr(design, name)) is not None
     }
-    design = replace(design, **parts, weights=None, inputs=design.inputs.iloc[chosen], notes=())
+    design = replace(
+        design, **parts, groups=groups, weights=None, inputs=design.inputs.iloc[chosen], notes=()
+    )
     return with_design(model, with_design(model, design).simulate(rng, truth))

@@ -28,6 +28,8 @@ def study_page(found: Calibration, command: str) -> str:
         "parameters are just one more draw, so their rank among a method's draws is uniform. A pass is not "
         "proof: it is an average over the prior, and small errors need more data sets to show."
     )
+    if found.grouped:
+        explanation += " Each data set has new group effects, and only the population parameters are ranked."
     inputs = "independent standard normal, the same in every data set" if found.built_in else "the data's own"
     facts = model_facts(found.model) | {
         "Inputs": inputs,
@@ -49,7 +51,7 @@ def _scorecard(found: Calibration) -> Tabular:
         [
             name,
             _VERDICTS[ranks.verdict],
-            listing([shorten(each, 24) for each in found.outside(name)], 4) or "–",
+            listing([shorten(each, 32 if found.grouped else 24) for each in found.outside(name)], 4) or "–",
             *map(ranks.held, LEVELS),
             *ranks.counts,
         ]
@@ -80,6 +82,8 @@ def _rank_figure(found: Calibration) -> Figure:
         "Down and then up: too wide. One hump or dip: it is off to one side. The log likelihood tests "
         "all the parameters together, and dips if the method's draws fit the data worse than the truth."
     )
+    if found.grouped:
+        caption += " It is taken with the group effects at zero, so it does not test their sds."
     panels = [_rank_panel(name, ranks, styles, reach) for name, ranks in judged.items()]
     return Figure("The truth's rank under each method", caption, panels, [*legend, _BAND])
 

@@ -13,6 +13,7 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.report.kit.words import count, listing
 
 LOG_LIKELIHOOD = "log likelihood"
+AT_ZERO = "log likelihood, effects zero"
 LEVELS = (0.5, 0.8, 0.95)
 FALSE_ALARM = 0.01
 """The most that a correct method's chance of failing may be, over all its quantities."""
@@ -97,6 +98,10 @@ class Calibration:
     replicates: int
     methods: dict[str, Ranks]
     declined: dict[str, str]
+
+    @property
+    def grouped(self) -> bool:
+        return self.quantities[-1] == AT_ZERO
 
     def outside(self, method: str) -> list[str]:
         ranks = self.methods[method]

@@ -3,6 +3,7 @@
 Draw θ from the prior and data from θ, and fit. If the fit is the posterior, θ is one more draw from
 it, so the rank of any function of θ and the data among the fit's draws is uniform. The parameters
 alone would pass a method that ignores the data and returns the prior; the log likelihood does not.
+With group effects the likelihood of θ has no closed form, so that with the effects at zero stands in.
 """
 
 from collections import Counter
@@ -22,12 +23,16 @@ from bayeslin.models.model import DataModel
 from bayeslin.models.request import settings_of, suitable_threads, whole
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.parallel.placement import check_placement, open_workers
-from bayeslin.studies.calibration.record import DRAWS, LOG_LIKELIHOOD, Calibration, Ranks
+from bayeslin.studies.calibration.record import AT_ZERO, DRAWS, LOG_LIKELIHOOD, Calibration, Ranks
+from bayeslin.studies.group_scenarios import PRIOR, random_intercepts
 from bayeslin.studies.scenarios import describe_model, logistic_model, own_model, require_some, with_design
 
 REPLICATES = 200
 ESS = 400
 ROWS, COLUMNS = 20, 2
+GROUPS = 15
+GROUP_ROWS = 4
+GROUP_PRIOR = (PRIOR, "sd(*)=half_normal(2.5)")
 
 
 def run_study(
@@ -35,6 +40,7 @@ def run_study(
     data: Any = None,
     *,
     methods: str | Sequence[str] | None = None,
+    groups: bool = False,
     replicates: int | None = None,
     ess: int | None = None,
     seed: int | None = None,
@@ -45,16 +51,16 @@ def run_study(
 ) -> Calibration:
     """Rank the truth under each method, over `replicates` data sets simulated from the prior.
 
-    With no formula, on a small logistic regression. With one, on the data's own design and prior;
-    the responses only set the scale of a default prior. The other arguments are those of `compare`.
+    With no formula, on a small logistic regression, which has random intercepts if `groups` is set.
+    With one, on the data's own design and prior; the responses only set the scale of a default prior.
+    The other arguments are those of `compare`.
     """
     check_placement(jobs, scheduler)
     settings = settings_of(seed, ESS if ess is None else ess, progress)
-    names = _names(methods)
     repeats = REPLICATES if replicates is None else whole(replicates, "--replicates", 20, 100_000)
-    model = own_model(formula, data, options) or logistic_model(
-        settings.rng("inputs"), ROWS, columns=COLUMNS, event_rate=0.5, prior_sd=2.5
-    )
+    model = own_model(formula, data, options, groups) or _built_in(settings.rng("inputs"), groups)
+    grouped = bool(model.design.groups)
+    names = _names(methods, grouped)
     if model.design.weights is not None:
         raise InputError(
             "A weighted row is several equal responses, which simulated ones would not be. "
@@ -79,19 +85,29 @@ def run_study(
         describe_model(model),
         [] if formula is None else describe_notes(model.notes),
         formula is None,
-        (*model.target.parameters.names, LOG_LIKELIHOOD),
+        (*model.target.parameters.names, AT_ZERO if grouped else LOG_LIKELIHOOD),
         repeats,
         {name: each for name, each in ranks.items() if name not in declined},
         declined,
     )
 
 
-def _names(methods: str | Sequence[str] | None) -> list[str]:
-    """No method is the reference here, so that of `compare` is one among the others."""
+def _built_in(rng: np.random.Generator, groups: bool) -> DataModel:
+    """Only its inputs and priors are used."""
+    if groups:
+        return random_intercepts(rng, GROUP_ROWS, groups=GROUPS, group_sd=1.0, prior=GROUP_PRIOR)
+    return logistic_model(rng, ROWS, columns=COLUMNS, event_rate=0.5, prior_sd=2.5)
+
+
+def _names(methods: str | Sequence[str] | None, grouped: bool) -> list[str]:
+    """No method is the reference here, so that of `compare` is one among the others.
+
+    With group effects it is too slow to run on every replicate unasked.
+    """
     sampler = REFERENCES["compare"].name
-    names = method_names(methods, sampler)
+    names = method_names(methods, sampler, grouped)
     asked = [name.strip() for name in methods.split(",")] if isinstance(methods, str) else methods
-    if asked is None or sampler in asked:
+    if (asked is None and not grouped) or sampler in (asked or ()):
         names.append(sampler)
     if not names:
         raise InputError("--methods names no method. Name some, or leave it out.")
@@ -127,10 +143,17 @@ def _rank(name: str, model: DataModel, truth: Array, settings: Settings) -> _Res
 def _quantities(model: DataModel, points: Array) -> Array:
     """(m, parameters + 1): the reported parameters, then the log likelihood."""
     rows = np.arange(len(model.design.response))
-    total = sum(
-        model.log_likelihood(points, rows[some]).sum(axis=1) for some in blocks(len(rows), len(points))
-    )
+    flat, at = _without_groups(model, points) if model.design.groups else (model, points)
+    total = sum(flat.log_likelihood(at, rows[some]).sum(axis=1) for some in blocks(len(rows), len(points)))
     return np.column_stack([model.target.parameters.constrain(points), total])
+
+
+def _without_groups(model: Any, points: Array) -> tuple[DataModel, Array]:
+    """The model with its effects at zero, and the points less the groups' sds and correlations."""
+    start = len(model.design.names)
+    return model.flat, np.delete(
+        points, slice(start, start + model.group_priors.parameters.dimension), axis=1
+    )
 
 
 def _gathered(results: list[_Result]) -> Ranks:

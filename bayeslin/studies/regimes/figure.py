@@ -20,7 +20,7 @@ def draw_map(found: Regimes, method: str) -> Axes:
     groups = list(dict.fromkeys(label.varies for label in found.scenarios))
     places = [at + _GAP * groups.index(label.varies) for at, label in enumerate(found.scenarios)]
     height = 0.54 + _CELL * (places[-1] + 1)
-    axes = canvas("rows", "", (3.5, height))
+    axes = canvas(found.unit, "", (3.5, height))
     axes.set_position((0.265, 0.46 / height, 0.725, 1 - 0.54 / height))
     for y, line in zip(places, cells, strict=True):
         verdicts = [verdict_of(cell) for cell in line]
@@ -45,7 +45,7 @@ def draw_map(found: Regimes, method: str) -> Axes:
 
 def draw_errors(found: Regimes, scenario: int) -> Axes:
     """Every method's median error against the rows, in one scenario."""
-    axes = canvas("rows", "error ÷ limit of good", LARGE)
+    axes = canvas(found.unit, "error ÷ limit of good", LARGE)
     errors = {name: [error_of(cell) for cell in lines[scenario]] for name, lines in found.cells.items()}
     for name, line in errors.items():
         axes.plot(found.rows, line, marker=style_of(name).marker, **style_of(name).line)

@@ -7,6 +7,7 @@ from bayeslin.report.kit.drawing import drawing, panel
 from bayeslin.report.kit.page import page
 from bayeslin.report.kit.styles import Style, style_of
 from bayeslin.report.kit.words import count, sentence, shorten
+from bayeslin.studies.group_scenarios import FORMULA, INTERCEPT, PRIOR, SLOPE, USUAL_GROUPS
 from bayeslin.studies.regimes.figure import FILLS, SIGNS, draw_errors, draw_map
 from bayeslin.studies.regimes.record import Regimes
 from bayeslin.studies.scenarios import SIGNAL, USUAL
@@ -20,6 +21,8 @@ def study_page(found: Regimes, command: str) -> str:
         "These are medians over simulated data, and one data set can be kinder or harsher. "
         "For the verdict on your own, run bayeslin check."
     )
+    if found.factor is not None:
+        explanation += " The verdicts are on the population parameters, not on the groups' effects."
     sections = [
         answer_section(found.answer, explanation, found.warnings, _needs(found), found.declined),
         Section("The map", [maps, *_exceptions(found)]),
@@ -27,17 +30,20 @@ def study_page(found: Regimes, command: str) -> str:
         simulation_section(_facts(found), found.seed, command),
     ]
     model = found.model
-    subtitle = f"{model['family']} · {shorten(model['formula'], 80)}" if model else "logistic regression"
+    if model:
+        subtitle = f"{model['family']} · {shorten(model['formula'], 80)}"
+    else:
+        subtitle = "logistic regression" if found.factor is None else f"logistic · {FORMULA}"
     return page("How much data until it is good?", sections, "study regimes", subtitle)
 
 
 def _needs(found: Regimes) -> Tabular:
     rows = [[found.name(line), *found.needs(line)] for line in found.distinct]
     caption = (
-        "The rows from which a method is good at every size tried, interpolated between the sizes. "
+        f"The {found.unit} from which a method is good at every size tried, interpolated between the sizes. "
         "≤ means that it was good at the fewest tried, and > that it was not good at the most."
     )
-    return Tabular(["Rows needed", *found.cells], rows, caption)
+    return Tabular([f"{found.unit.capitalize()} needed", *found.cells], rows, caption)
 
 
 def _maps(found: Regimes) -> Figure:
@@ -80,13 +86,31 @@ def _errors(found: Regimes) -> Figure:
         "is good. A line that flattens low in the strip has reached the reference's own Monte Carlo error. "
         "One that flattens above it has an error that more data do not cure."
     )
-    picture = panel(draw_errors(found, found.usual), "Each method's error against the number of rows.")
+    if found.factor is not None and found.model:
+        caption += " One that rises has a bias that stays while more groups narrow the posterior."
+    picture = panel(
+        draw_errors(found, found.usual), f"Each method's error against the number of {found.unit}."
+    )
     legend = [Key(name, style_of(name)) for name in found.cells]
-    return Figure(f"Error against rows: {found.name(found.usual)}", caption, [picture], legend)
+    return Figure(f"Error against {found.unit}: {found.name(found.usual)}", caption, [picture], legend)
 
 
 def _facts(found: Regimes) -> dict[str, Inline]:
-    if found.model:
+    facts: dict[str, Inline]
+    if found.model and found.factor is not None:
+        facts = model_facts(found.model) | {
+            "Data sets": f"whole groups of {shorten(found.factor)} drawn with replacement from the data, so "
+            "more rows are more groups; new effects and responses simulated at the centre of the data's "
+            "posterior; the prior keeps its scale"
+        }
+    elif found.factor is not None:
+        facts = {
+            "Inputs": "one standard normal column, and groups of equal size",
+            "Truth": f"an intercept of {INTERCEPT:g}, a slope of {SLOPE:g}, and normal group effects",
+            "Usually": f"{USUAL_GROUPS['groups']} groups, and a group sd of {USUAL_GROUPS['group_sd']:g}",
+            "Priors": f"{PRIOR} on both coefficients, and the default on the group sd",
+        }
+    elif found.model:
         facts = model_facts(found.model) | {
             "Data sets": "rows drawn with replacement from the data, with responses simulated at the centre "
             "of the data's posterior; the prior keeps its scale"

@@ -9,6 +9,8 @@ import numpy as np
 from bayeslin import __version__
 from bayeslin.grading.comparison import SCHEMA, plain
 from bayeslin.methods.table import METHODS
+from bayeslin.report.kit.words import count, listing
+from bayeslin.studies.group_scenarios import USUAL_GROUPS
 from bayeslin.studies.scenarios import USUAL, Label
 
 _ORDER = ("good", "fair", "poor")
@@ -53,6 +55,13 @@ class Regimes:
     """[method][scenario][rows][replicate]."""
     declined: dict[str, str]
     warnings: list[dict[str, str]]
+    factor: str | None = None
+    """The factor whose groups were drawn, if the model has group effects."""
+
+    @property
+    def unit(self) -> str:
+        """What `rows` counts."""
+        return "rows a group" if self.factor is not None and self.model is None else "rows"
 
     @property
     def usual(self) -> int:
@@ -103,7 +112,7 @@ class Regimes:
     def overview(self) -> list[list[str]]:
         """The terminal's table."""
         rows = [[self.scenarios[line].text, *self.needs(line)] for line in self.distinct]
-        return [["rows until good", *self.cells], *rows]
+        return [[f"{self.unit} until good", *self.cells], *rows]
 
     @property
     def answer(self) -> str:
@@ -111,25 +120,43 @@ class Regimes:
         method = max(self.cells, key=lambda name: METHODS[name].baseline)
         line = self.usual
         rows, title = self.good_from(method, line), METHODS[method].title
-        where = (
-            f"With {USUAL['columns']} columns and balanced classes"
-            if self.model is None
-            else f"On data like your {self.model['rows_used']:,} rows"
-        )
-        if rows is None and verdict_of(self.cells[method][line][-1]) not in _ORDER:
-            return f"{where}, {title} got no grade at {self.rows[-1]:,} rows, so there is no answer."
-        if rows is None:
-            found = f"is not yet good at {self.rows[-1]:,} rows"
-        elif rows == self.rows[0]:
-            found = f"is good from {rows:,} rows, the fewest tried"
+        if self.model is not None:
+            where = f"On data like your {self.model['rows_used']:,} rows"
+        elif self.factor is not None:
+            where = f"With {USUAL_GROUPS['groups']} groups and a group sd of {USUAL_GROUPS['group_sd']:g}"
         else:
-            found = f"is good from about {rows:,} rows"
+            where = f"With {USUAL['columns']} columns and balanced classes"
+        if rows is None and verdict_of(self.cells[method][line][-1]) not in _ORDER:
+            return f"{where}, {title} got no grade at {self.rows[-1]:,} {self.unit}, so there is no answer."
+        if rows is None:
+            # More groups can make a method worse.
+            lack = "not yet" if self.factor is None else "not"
+            found = f"is {lack} good at {self.rows[-1]:,} {self.unit}"
+        elif rows == self.rows[0]:
+            found = f"is good from {rows:,} {self.unit}, the fewest tried"
+        else:
+            found = f"is good from about {rows:,} {self.unit}"
+        if self.factor is not None:
+            return f"{where}, {title} {found}. {self._best()}"
         hard = [
             f"{self._amount(method, at)} with {label.text}"
             for at, label in enumerate(self.scenarios)
             if (label.varies, label.value) in (("columns", 16), ("event_rate", 0.05))
         ]
         return f"{where}, {title} {found}" + (f"; it takes {', and '.join(hard)}." if hard else ".")
+
+    def _best(self) -> str:
+        """A sentence on the methods that are good in most cells."""
+        good = {
+            method: sum(verdict_of(cell) == "good" for line in self.distinct for cell in lines[line])
+            for method, lines in self.cells.items()
+        }
+        most = max(good.values())
+        if most == 0:
+            return "No method that was tried is good in any cell of the map."
+        best = listing([method for method, number in good.items() if number == most], len(good))
+        cells = count(len(self.distinct) * len(self.rows), "cell")
+        return f"Most often good: {best}, in {most} of the map's {cells}."
 
     def _amount(self, method: str, scenario: int) -> str:
         need = self.need(method, scenario)
@@ -149,6 +176,7 @@ class Regimes:
                 "model": self.model,
                 "replicates": self.replicates,
                 "rows": self.rows,
+                **({} if self.factor is None else {"unit": self.unit, "factor": self.factor}),
                 "answer": self.answer,
                 "methods": {
                     method: [self._line(method, line) for line in range(len(self.scenarios))]

@@ -21,8 +21,16 @@ from bayeslin.methods.table import METHODS, REFERENCES
 from bayeslin.models.model import DataModel
 from bayeslin.models.request import settings_of, suitable_threads, whole
 from bayeslin.parallel.placement import check_placement, open_workers
+from bayeslin.studies.group_scenarios import (
+    FACTOR,
+    built_in_group_scenarios,
+    largest_group,
+    own_group_scenarios,
+    resampled_grouping,
+)
 from bayeslin.studies.regimes.record import Outcome, Regimes
 from bayeslin.studies.scenarios import (
+    Scenario,
     built_in_scenarios,
     describe_model,
     own_model,
@@ -31,8 +39,10 @@ from bayeslin.studies.scenarios import (
 )
 
 ROWS = (10, 30, 100, 300, 1000, 3000, 10_000)
+GROUP_ROWS = (2, 4, 10, 30)
 REPLICATES = 3
 _MOST_ROWS = 1_000_000
+_MOST_GROUP_ROWS = 1000
 
 
 def run_study(
@@ -40,6 +50,7 @@ def run_study(
     data: Any = None,
     *,
     methods: str | Sequence[str] | None = None,
+    groups: bool = False,
     rows: Sequence[int] | None = None,
     replicates: int | None = None,
     ess: int | None = None,
@@ -52,20 +63,20 @@ def run_study(
     """Each method's verdict at each number of `rows`, over `replicates` simulated data sets.
 
     With no formula, on logistic regressions whose columns, class balance and prior width vary in
-    turn. With one, on rows resampled from the data, and responses simulated from the fitted model.
-    The other arguments are those of `compare`.
+    turn; or, with `groups`, on random intercepts whose number and sd vary, and `rows` counts those of
+    one group. With a formula, on rows or whole groups resampled from the data, and responses
+    simulated from the fitted model. The other arguments are those of `compare`.
     """
     check_placement(jobs, scheduler)
     settings = settings_of(seed, ess, progress)
-    names = method_names(methods, REFERENCES["check"].name)
-    if not names:
+    if not method_names(methods, REFERENCES["check"].name):
         raise InputError("There is nothing to grade: importance is the reference. Name another method.")
     repeats = REPLICATES if replicates is None else whole(replicates, "--replicates", 1, 10_000)
-    model = own_model(formula, data, options)
+    model = own_model(formula, data, options, groups)
     if model is not None:
         check_gradable(model.target.dimension)
-    sizes = _sizes(rows, model)
-    scenarios = built_in_scenarios() if model is None else own_scenarios(model)
+    sizes, scenarios, factor = _plan(model, groups, rows, settings)
+    names = method_names(methods, REFERENCES["check"].name, grouped=factor is not None)
     # The usual scenario stands in each group, and is simulated once.
     makers = list(dict.fromkeys(scenario.make for scenario in scenarios))
     keys = [(make, size, repeat) for make in makers for size in sizes for repeat in range(repeats)]
@@ -90,25 +101,51 @@ def run_study(
     described = None if model is None else describe_model(model)
     warnings = [] if model is None else describe_notes(model.notes)
     labels = tuple(scenario.label for scenario in scenarios)
-    return Regimes(settings.seed, settings.ess, described, sizes, labels, cells, declined, warnings)
+    return Regimes(settings.seed, settings.ess, described, sizes, labels, cells, declined, warnings, factor)
 
 
-def _sizes(rows: Sequence[int] | None, model: DataModel | None) -> tuple[int, ...]:
-    if rows is not None:
-        if isinstance(rows, str) or not isinstance(rows, Sequence) or not 0 < len(rows) <= 12:
-            raise InputError("--rows takes from 1 to 12 numbers of rows, such as 30,300,3000.")
-        return tuple(sorted({whole(size, "--rows", 2, _MOST_ROWS) for size in rows}))
+def _plan(
+    model: DataModel | None, groups: bool, rows: Sequence[int] | None, settings: Settings
+) -> tuple[tuple[int, ...], list[Scenario], str | None]:
+    """The sizes, the scenarios, and the factor whose groups are drawn, if there is one."""
+    asked = _asked_sizes(rows, _MOST_GROUP_ROWS if groups else _MOST_ROWS)
+    if groups:
+        return asked or GROUP_ROWS, built_in_group_scenarios(), FACTOR
     if model is None:
-        return ROWS
-    weights = model.design.weights
-    own = len(model.design.response) if weights is None else round(weights.sum())
+        return asked or ROWS, built_in_scenarios(), None
+    design = model.design
+    own = len(design.response) if design.weights is None else round(design.weights.sum())
+    if not design.groups:
+        return asked or _sizes_with(own), own_scenarios(model), None
+    factor = resampled_grouping(design).factor
+    largest = largest_group(design)
+    # Grading group effects costs too much for the whole range of ROWS.
+    usual = tuple(size for size in (own // 4, own, 4 * own) if largest < size <= _MOST_ROWS)
+    sizes = asked or usual or (_MOST_ROWS,)
+    if sizes[0] <= largest:
+        raise InputError(
+            f"Groups are resampled whole, and the largest of {factor} has {largest:,} rows, so "
+            f"{sizes[0]:,} rows could be a single group. Give --rows above {largest:,}."
+        )
+    return sizes, own_group_scenarios(model, settings), factor
+
+
+def _asked_sizes(rows: Sequence[int] | None, most: int) -> tuple[int, ...]:
+    if rows is None:
+        return ()
+    if isinstance(rows, str) or not isinstance(rows, Sequence) or not 0 < len(rows) <= 12:
+        raise InputError("--rows takes from 1 to 12 numbers of rows, such as 30,300,3000.")
+    return tuple(sorted({whole(size, "--rows", 2, most) for size in rows}))
+
+
+def _sizes_with(own: int) -> tuple[int, ...]:
     if not 2 <= own <= 3 * ROWS[-1]:
         return ROWS
     return tuple(sorted([own, *(size for size in ROWS if not 1 / 1.5 < size / own < 1.5)]))
 
 
 def _grade(model: DataModel, names: list[str], settings: Settings) -> dict[str, Outcome]:
-    with suitable_threads():
+    with suitable_threads(), np.errstate(all="ignore"):
         try:
             reference = fit_reference(REFERENCES["check"], model, settings, {})
         except BayeslinError as error:

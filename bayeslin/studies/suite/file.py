@@ -18,7 +18,6 @@ MOST_ENTRIES = 10_000
 _KINDS: dict[str, tuple[type, ...]] = {
     "text": (str,),
     "a whole number": (int,),
-    "a number": (int, float),
     "true or false": (bool,),
     "text or a number": (str, int, float, bool),
     "a column or a number": (str, int, float),
@@ -36,8 +35,7 @@ _SHARED = dict.fromkeys(_OPTIONS.split(), "text") | {
     **dict.fromkeys(("standardize", "draws"), "true or false"),
     **dict.fromkeys(("event", "sheet"), "text or a number"),
     **dict.fromkeys(("command", "pymc"), "text"),
-    "noise_sd": "a number",
-    "trials": "a column or a number",
+    **dict.fromkeys(("noise_sd", "trials"), "a column or a number"),
     "priors": "a list or a table",
 }
 """The keys of an entry that the top of the file may also have, as defaults."""

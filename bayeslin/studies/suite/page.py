@@ -29,13 +29,19 @@ def index_page(suite: Suite, document: dict[str, Any]) -> str:
         entries=[
             entry | {"href": quote(entry.get("report") or ""), "facts": _facts(entry)} for entry in entries
         ],
-        totals={name: _total(name, entries) for name in methods},
+        totals={name: _total(name, entries, "verdict") for name in methods},
+        group_totals={name: _total(name, entries, "group_verdict") for name in methods},
+        grouped=has_groups(entries),
         shorten=shorten,
     )
 
 
 def graded_methods(entries: list[dict[str, Any]]) -> list[str]:
     return [name for name in METHODS if any(name in entry.get("methods", ()) for entry in entries)]
+
+
+def has_groups(entries: list[dict[str, Any]]) -> bool:
+    return any("group_verdict" in found for entry in entries for found in entry.get("methods", {}).values())
 
 
 def tally(entries: list[dict[str, Any]]) -> str:
@@ -60,6 +66,7 @@ def _facts(entry: dict[str, Any]) -> str:
     return " · ".join(filter(None, facts))
 
 
-def _total(method: str, entries: list[dict[str, Any]]) -> str:
-    verdicts = Counter(e["methods"][method]["verdict"] for e in entries if method in e.get("methods", ()))
-    return f"{verdicts['good']:,} of {verdicts.total():,}"
+def _total(method: str, entries: list[dict[str, Any]], key: str) -> str:
+    grades = [entry.get("methods", {}).get(method, {}) for entry in entries]
+    verdicts = Counter(found[key] for found in grades if key in found)
+    return f"{verdicts['good']:,} of {verdicts.total():,}" if verdicts else "–"

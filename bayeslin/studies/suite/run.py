@@ -21,6 +21,7 @@ from bayeslin.studies.suite.job import EntryResult, Loader, prepare
 from bayeslin.studies.suite.page import index_page
 
 _INDEX_SECONDS = 2.0
+_GRADE = ("verdict", "borderline", "mean_error", "sd_error", "interval_error")
 
 
 def run_suite(
@@ -101,8 +102,10 @@ def _resumed(entry: SuiteEntry, folder: Path | None, fingerprint: str | None) ->
 
 
 def _graded(entry: SuiteEntry, result: dict[str, Any], written: bool) -> dict[str, Any]:
-    keys = ("verdict", "borderline", "mean_error", "sd_error", "interval_error")
-    methods = {name: {key: found[key] for key in keys} for name, found in result["methods"].items()}
+    keys = [*_GRADE, *(f"group_{key}" for key in _GRADE)]
+    methods = {
+        name: {key: found[key] for key in keys if key in found} for name, found in result["methods"].items()
+    }
     missed = unmet(read_requirements(entry.require, entry.command), result)
     return {
         "status": "done",
