@@ -76,14 +76,13 @@ def _rank_figure(found: Calibration) -> Figure:
     if size > 4:
         legend.append(Key("other parameters", _OTHERS))
     reach = max((_reach(ranks) for ranks in judged.values()), default=1)
+    tested = "the coefficients" if found.grouped else "all the parameters"
     caption = (
         "The share of ranks below each point, less what uniform ranks would give. A line that leaves ArviZ's "
         "simultaneous band, in grey, is a failure. Up and then down: the method is too narrow. "
         "Down and then up: too wide. One hump or dip: it is off to one side. The log likelihood tests "
-        "all the parameters together, and dips if the method's draws fit the data worse than the truth."
+        f"{tested} together, and dips if the method's draws fit the data worse than the truth."
     )
-    if found.grouped:
-        caption += " It is taken with the group effects at zero, so it does not test their sds."
     panels = [_rank_panel(name, ranks, styles, reach) for name, ranks in judged.items()]
     return Figure("The truth's rank under each method", caption, panels, [*legend, _BAND])
 

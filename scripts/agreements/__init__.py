@@ -1,0 +1,1 @@
+"""The problems and tables of agreement.py."""
