@@ -64,6 +64,27 @@ def test_a_new_group_has_the_probability_averaged_over_groups(method):
     assert [new, zero] == pytest.approx(expected, abs=0.005)
 
 
+def test_a_row_can_be_new_in_one_factor_only():
+    fit = bayeslin.fit("t ~ 1 + (1 | a) + (1 | b)", crossed_data(), method="exact", seed=1)
+    with pytest.warns(UserWarning, match=r"3 of 4 rows are .* \(2 in 'a', 2 in 'b'\)"):
+        found = fit.predict({"a": [3, 3, 99, 99], "b": [1, 99, 1, 99]})
+    effects = fit.group_effects().set_index(["factor", "level"])["mean"]
+    a, b = effects["a", "3"], effects["b", "1"]
+    expected = fit.summary()["mean"]["Intercept"] + np.array([a + b, a, b, 0])
+    assert found["mean"].tolist() == pytest.approx(expected, abs=0.01)
+    assert found["sd"][0] < found["sd"][1:3].min() <= found["sd"][1:3].max() < found["sd"][3]
+
+
+def test_the_table_of_effects():
+    effects = sleep_fit().group_effects()
+    assert list(effects) == ["factor", "level", "term", *sleep_fit().summary()]
+    row = effects.loc["Days | Subject[308]"]
+    assert (len(effects), *row.iloc[:3]) == (36, "Subject", "308", "Days")
+    assert row["mean"] == pytest.approx(9.20, abs=0.3)  # lme4's ranef
+    with pytest.raises(bayeslin.InputError, match="no group effects"):
+        bayeslin.fit("Reaction ~ Days", SLEEP, method="laplace").group_effects()
+
+
 def test_standardised_slopes_predict_from_raw_rows():
     found, raw = (fit.predict(NEW[:2])["mean"] for fit in (sleep_fit(standardize=True), sleep_fit()))
     assert found.tolist() == pytest.approx(raw.tolist(), abs=3)
@@ -82,3 +103,27 @@ def test_the_command(tmp_path, capsys):
     assert cli.main(["predict", saved, days, "--effects", "zero", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["rows"][1]["mean"] == pytest.approx(345.61, abs=0.5)
     assert cli.main(["predict", saved, days, "--effects", "none"]) == 2
+
+
+@pytest.mark.filterwarnings("ignore:.*never saw")
+def test_reml_predicts_as_lme4_does():
+    fit = bayeslin.fit("Reaction ~ Days + (Days | Subject)", SLEEP, method="reml")
+    assert fit.predict(NEW[:3])["mean"].tolist() == pytest.approx([253.6637, 227.6348, 345.6107], abs=0.01)
+    assert fit.group_effects()["estimate"][:2].tolist() == pytest.approx([2.258551, 9.198976], abs=0.001)
+
+
+@pytest.mark.parametrize("method", ["least-squares", "discriminant"])
+def test_an_estimator_never_ignores_group_terms(method):
+    with pytest.raises(bayeslin.InputError, match="group terms"):
+        bayeslin.fit("y ~ x + (1 | a)", crossed_data(), method=method)
+
+
+@pytest.mark.parametrize("method", ["least-squares", "gls", "ml"])
+def test_an_estimator_uses_each_rows_noise_or_refuses(method):
+    data = {"y": [1.0, 2.0, 6.0], "se": [1, 1, 2]}
+    try:
+        fit = bayeslin.fit("y ~ 1", data, method=method, noise_sd="se")
+    except bayeslin.InputError as error:
+        assert "--noise-sd" in str(error)
+    else:
+        assert fit.summary().loc["Intercept"].tolist() == pytest.approx([2, 2 / 3])

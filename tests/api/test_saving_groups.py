@@ -1,6 +1,7 @@
 """Saved fits in format version 2."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,9 @@ import pandas as pd
 import pytest
 
 import bayeslin
+from bayeslin.classical import ESTIMATORS
 from bayeslin.storage import fits as storage
+from bayeslin.storage import version1, version2
 from tests.api.test_predicting_groups import crossed_data
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*never saw")
@@ -25,6 +28,8 @@ FITS = {
     "ep": ("y ~ x + (1 | a)", {"method": "ep", "family": "probit"}),
     "quadrature": ("y ~ x + (1 | a)", {"method": "quadrature"}),
     "importance": ("y ~ x + (1 | a)", {"method": "importance", "ess": 100}),
+    "ml": ("y ~ x + (1 | a) + (1 | b)", {"method": "ml"}),
+    "reml": ("t ~ x + (x | b) + (1 | b:a)", {"method": "reml"}),
 }
 
 
@@ -44,7 +49,9 @@ def test_a_loaded_fit_gives_the_same_numbers(name, tmp_path):
         pd.testing.assert_frame_equal(
             loaded.predict(ROWS, effects=effects), fit.predict(ROWS, effects=effects)
         )
-    pd.testing.assert_frame_equal(loaded.draws(50), fit.draws(50))
+    if fit.to_dict()["method"] not in ESTIMATORS:
+        pd.testing.assert_frame_equal(loaded.draws(50), fit.draws(50))
+    pd.testing.assert_frame_equal(loaded.group_effects(), fit.group_effects())
 
 
 def test_a_flat_fit_stays_in_version_1(tmp_path):
@@ -84,3 +91,8 @@ def test_files_of_format_2_still_open(path):
     want = pd.read_csv(path.with_suffix(".csv"), dtype={"class": str}, skip_blank_lines=False)
     pd.testing.assert_frame_equal(found, want, rtol=1e-4, check_dtype=False)
     assert fit.to_dict() == json.loads(path.read_text())["result"]
+
+
+def test_the_fixtures_hold_every_new_kind_of_record():
+    text = "".join(path.read_text() for path in FIXTURES.glob("*.json"))
+    assert set(re.findall(r'"record": "([^"]+)"', text)) >= version2.RECORDS.keys() - version1.RECORDS.keys()
