@@ -26,7 +26,7 @@ class HeavyPriors:
 
 
 class Target(ABC):
-    """A subclass gives `_log_density`, `_gradient` and `starts`; an exact `expand` if it has one."""
+    """A subclass gives `_log_density`. To be climbed it needs `_gradient` and `starts`, and may give `expand`."""
 
     parameters: Parameters
     cost: int = 1
@@ -49,12 +49,12 @@ class Target(ABC):
     @abstractmethod
     def _log_density(self, points: Array) -> Array: ...
 
-    @abstractmethod
-    def _gradient(self, points: Array) -> Array: ...
+    def _gradient(self, points: Array) -> Array:
+        raise NotImplementedError
 
-    @abstractmethod
     def starts(self) -> list[Array]:
         """Points to climb from: several if there may be several modes."""
+        raise NotImplementedError
 
     def prior_points(self, rng: np.random.Generator, size: int) -> Array:
         """Up to `size` points from the prior, if no structure says where else the modes may be."""

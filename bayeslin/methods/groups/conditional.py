@@ -5,7 +5,7 @@ It puts fixed Gaussian sites for the rows, and the true prior for the effects. W
     (w, b) = mean(h) + root(h) z
 
 it takes the funnel out of the posterior: z is nearly standard normal, whatever h is. Quadrature and
-importance sampling place their points by it, and NUTS moves in z. None of them needs it to be right.
+importance sampling place their points by it, and neither needs it to be right.
 
 w is the crossed effects and then the coefficients. b is the effects of the nest, whose columns are
 eliminated one at a time, finest first. Levels lie along the last axis of every array.
@@ -47,31 +47,17 @@ class Segments:
     def starts(self) -> Array:
         return np.cumsum(self.sizes) - self.sizes
 
+    def total(self, values: Array) -> Array:
+        """For each owner, the sum over its items."""
+        return np.add.reduceat(values, self.starts, axis=-1)
 
-class NumPyOperations:
-    """What differs between NumPy, for many draws at once, and PyTensor, for one with its gradient."""
-
-    xp: Any = np
-
-    def total(self, values: Any, segments: Segments) -> Any:
-        return np.add.reduceat(values, segments.starts, axis=-1)
-
-    def spread(self, values: Any, segments: Segments) -> Any:
-        return np.repeat(values, segments.sizes, axis=-1)
-
-    def times(self, matrix: Any, vectors: Any) -> Any:
-        """A constant matrix, dense or sparse, times vectors along the last axis."""
-        flat = vectors.reshape(-1, vectors.shape[-1])
-        return (flat @ matrix.T).reshape(*vectors.shape[:-1], -1)
-
-    def cholesky(self, matrix: Any) -> Any:
-        return np.linalg.cholesky(matrix)
-
-    def solve(self, triangle: Any, vectors: Any, lower: bool) -> Any:
-        return np.linalg.solve(triangle, vectors[..., None])[..., 0]
+    def spread(self, values: Array) -> Array:
+        """For each item, its owner's value."""
+        return np.repeat(values, self.sizes, axis=-1)
 
 
-NUMPY = NumPyOperations()
+def _solve(triangles: Array, vectors: Array) -> Array:
+    return np.linalg.solve(triangles, vectors[..., None])[..., 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +96,8 @@ class Conditional:
         """Where w stands in u."""
         rest = target.rows[self.order][:, self.dense]
         self.rest = rest.toarray() if len(self.dense) <= 64 else rest
-        self.q = solution.q
+        self.mean = solution.q.mean
+        self._root = solution.q.root
         self._take_sites(target.joint.given(hyper), solution)
 
     def _take_sites(self, given: LatentTarget, solution: Solution) -> None:
@@ -142,26 +129,26 @@ class Conditional:
     def _information(self) -> dict[tuple[int, int], Array]:
         columns = range(len(self.values))
         return {
-            (a, c): NUMPY.total(self.precision * self.values[a] * self.values[c], self.segments[0])
+            (a, c): self.segments[0].total(self.precision * self.values[a] * self.values[c])
             for a in columns
             for c in columns[a:]
         }
 
-    def data_weight(self, hyper: Any, xp: Any) -> Any:
+    def data_weight(self, hyper: Any) -> Any:
         """Gaussian noise changes how much the rows say."""
         axis = self.target.noise_axis
-        return 1.0 if axis is None else xp.exp(2 * (self.hyper[axis] - hyper[..., axis : axis + 1]))
+        return 1.0 if axis is None else np.exp(2 * (self.hyper[axis] - hyper[..., axis : axis + 1]))
 
-    def eliminate(self, hyper: Any, ops: NumPyOperations = NUMPY) -> Elimination:
-        weight = self.data_weight(hyper, ops.xp)
+    def eliminate(self, hyper: Any) -> Elimination:
+        weight = self.data_weight(hyper)
         matrix = {pair: weight * entry for pair, entry in self._information.items()}
         pivots, ratios = [], []
         for number, (group, own) in enumerate(zip(self.target.nest, self.stages, strict=True)):
             if number:
                 matrix = {
-                    (a, c): ops.total(e, self.segments[number]) for (a, c), e in matrix.items() if a >= own[0]
+                    (a, c): self.segments[number].total(e) for (a, c), e in matrix.items() if a >= own[0]
                 }
-            precision = group.covariance.precision(hyper, ops.xp)
+            precision = group.covariance.precision(hyper)
             for a in own:
                 for c in own[a - own[0] :]:
                     matrix[a, c] = matrix[a, c] + precision[a - own[0]][c - own[0]]
@@ -174,26 +161,22 @@ class Conditional:
                         matrix[c, d] = matrix[c, d] - matrix[a, c] * ratios[a][d]
         return Elimination(pivots, ratios)
 
-    def _reduce(self, found: Elimination, shifts: list[Any], ops: NumPyOperations) -> list[Any]:
+    def _reduce(self, found: Elimination, shifts: list[Any]) -> list[Any]:
         """Carry right-hand sides through the elimination. Each ends over its own grouping's levels."""
         shifts = list(shifts)
         for number, own in enumerate(self.stages):
             if number:
-                shifts[own[0] :] = [ops.total(shift, self.segments[number]) for shift in shifts[own[0] :]]
+                shifts[own[0] :] = [self.segments[number].total(shift) for shift in shifts[own[0] :]]
             for a in own:
                 for c, ratio in found.ratios[a].items():
                     shifts[c] = shifts[c] - ratio * shifts[a]
         return shifts
 
-    def place_nest(
-        self, hyper: Any, rest: Any, z: list[Any], ops: NumPyOperations = NUMPY
-    ) -> tuple[list[Any], list[Any]]:
+    def place_nest(self, hyper: Any, rest: Any, z: list[Any]) -> tuple[list[Any], list[Any]]:
         """Each column's effects and log sds, from its z and the rows' ζ without the nest."""
-        found = self.eliminate(hyper, ops)
-        residuals = self.data_weight(hyper, ops.xp) * (self.shift - self.precision * rest)
-        shifts = self._reduce(
-            found, [ops.total(residuals * each, self.segments[0]) for each in self.values], ops
-        )
+        found = self.eliminate(hyper)
+        residuals = self.data_weight(hyper) * (self.shift - self.precision * rest)
+        shifts = self._reduce(found, [self.segments[0].total(residuals * each) for each in self.values])
         effects: list[Any] = [None] * len(z)
         known: dict[int, Any] = {}
         for number in reversed(range(len(self.stages))):
@@ -201,21 +184,21 @@ class Conditional:
                 mean = shifts[a] / found.pivots[a] - sum(
                     ratio * known[c] for c, ratio in found.ratios[a].items()
                 )
-                known[a] = effects[a] = mean + z[a] / ops.xp.sqrt(found.pivots[a])
+                known[a] = effects[a] = mean + z[a] / np.sqrt(found.pivots[a])
             if number:
-                known = {c: ops.spread(each, self.segments[number]) for c, each in known.items()}
-        return effects, [-ops.xp.log(pivot) / 2 for pivot in found.pivots]
+                known = {c: self.segments[number].spread(each) for c, each in known.items()}
+        return effects, [-np.log(pivot) / 2 for pivot in found.pivots]
 
-    def place_dense(self, hyper: Any, z: Any, ops: NumPyOperations = NUMPY) -> tuple[Any, Any]:
+    def place_dense(self, hyper: Any, z: Any) -> tuple[Any, Any]:
         """w, with the nest integrated out, and the log Jacobian. β depends only on the last z."""
         if self._long:
-            centre, ratio = self._stretch(hyper, ops)
+            centre, ratio = self._stretch(hyper)
             root = self._dense_marginal[1]
-            log_jacobian = ops.xp.log(ratio).sum(axis=-1) / 2 + np.log(np.abs(np.diag(root))).sum()
-            return centre + ops.xp.sqrt(ratio) * ops.times(root, z), log_jacobian
-        lower, centre = self._factorise(hyper, ops)
-        log_jacobian = -ops.xp.log(ops.xp.diagonal(lower, axis1=-2, axis2=-1)).sum(axis=-1)
-        return ops.solve(ops.xp.swapaxes(lower, -1, -2), centre + z, lower=False), log_jacobian
+            log_jacobian = np.log(ratio).sum(axis=-1) / 2 + np.log(np.abs(np.diag(root))).sum()
+            return centre + np.sqrt(ratio) * (z @ root.T), log_jacobian
+        lower, centre = self._factorise(hyper)
+        log_jacobian = -np.log(np.diagonal(lower, axis1=-2, axis2=-1)).sum(axis=-1)
+        return _solve(np.swapaxes(lower, -1, -2), centre + z), log_jacobian
 
     @property
     def cost(self) -> int:
@@ -240,9 +223,9 @@ class Conditional:
     def whiten_dense(self, hyper: Array, dense: Array) -> Array:
         """The inverse of `place_dense`."""
         if self._long:
-            centre, ratio = self._stretch(hyper, NUMPY)
+            centre, ratio = self._stretch(hyper)
             return solve_triangular(self._dense_marginal[1], ((dense - centre) / np.sqrt(ratio)).T).T
-        lower, centre = self._factorise(hyper, NUMPY)
+        lower, centre = self._factorise(hyper)
         return (lower * dense[..., None]).sum(axis=-2) - centre
 
     @property
@@ -252,26 +235,25 @@ class Conditional:
             size > _MOST_FACTORISED or len(self.segments[0].sizes) * len(self.values) * size**2 > _MOST_WORK
         )
 
-    def _factorise(self, hyper: Any, ops: NumPyOperations) -> tuple[Any, Any]:
+    def _factorise(self, hyper: Any) -> tuple[Any, Any]:
         """L, where L Lᵀ is the precision of w; and Lᵀ times its mean."""
-        xp = ops.xp
         size = len(self.dense)
         wide = hyper[..., None, :]
-        found = self.eliminate(wide, ops)
-        weight = self.data_weight(wide, xp)
+        found = self.eliminate(wide)
+        weight = self.data_weight(wide)
         # The last row and column carry the shift along with the precision.
         gram, couplings = self._bordered
         matrix = weight * gram + self._prior_block
         for shift, pivot in zip(
-            self._reduce(found, [weight * each for each in couplings], ops), found.pivots, strict=True
+            self._reduce(found, [weight * each for each in couplings]), found.pivots, strict=True
         ):
-            matrix = matrix - xp.matmul(shift / pivot, xp.swapaxes(shift, -1, -2))
+            matrix = matrix - np.matmul(shift / pivot, np.swapaxes(shift, -1, -2))
         for group in self.target.crossed:
-            for a, row in enumerate(group.covariance.precision(wide, xp)):
+            for a, row in enumerate(group.covariance.precision(wide)):
                 for c, entry in enumerate(row):
                     matrix = matrix + entry * self._pattern(group, a, c)
-        lower = ops.cholesky(matrix[..., :size, :size])
-        return lower, ops.solve(lower, matrix[..., :size, size], lower=True)
+        lower = np.linalg.cholesky(matrix[..., :size, :size])
+        return lower, _solve(lower, matrix[..., :size, size])
 
     @cached_property
     def _bordered(self) -> tuple[Array, list[Array]]:
@@ -295,13 +277,13 @@ class Conditional:
         pattern[self.columns(group, one), self.columns(group, other)] = 1
         return pattern
 
-    def _stretch(self, hyper: Any, ops: NumPyOperations) -> tuple[Any, Any]:
+    def _stretch(self, hyper: Any) -> tuple[Any, Any]:
         """For a long w: the mean, and each variance over that at one h, by each effect's information."""
         mean, _, information = self._dense_marginal
-        weight = self.data_weight(hyper, ops.xp)
+        weight = self.data_weight(hyper)
         ratio: Any = np.ones(len(mean)) + 0 * hyper[..., :1]
         for group in self.target.crossed:
-            now, then = group.covariance.precision(hyper, ops.xp), group.covariance.precision(self.hyper)
+            now, then = group.covariance.precision(hyper), group.covariance.precision(self.hyper)
             for a in range(group.place.size):
                 mask = np.isin(np.arange(len(mean)), self.columns(group, a))
                 ratio = ratio + mask * ((information + then[a][a]) / (weight * information + now[a][a]) - 1)
@@ -311,7 +293,7 @@ class Conditional:
     @cached_property
     def _dense_marginal(self) -> tuple[Array, Array, Array]:
         """The root is upper triangular."""
-        root: Any = self.q.root
+        root: Any = self._root
         for _ in self.stages:
             root = root.rest
         # What is left once the nest is eliminated has the coefficients first.
@@ -320,7 +302,7 @@ class Conditional:
             np.roll(np.arange(size), -self.target.coefficients)[::-1]
         )
         information = self.precision @ (self.rest * self.rest)
-        return self.q.mean[self.dense], reverse.root.apply(np.eye(size)).T[::-1, ::-1], information
+        return self.mean[self.dense], reverse.root.apply(np.eye(size)).T[::-1, ::-1], information
 
     def assemble(self, dense: Array, effects: list[Array]) -> Array:
         """u, from (m, ·) arrays."""

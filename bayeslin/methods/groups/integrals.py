@@ -12,7 +12,7 @@ from typing import Protocol
 import numpy as np
 from scipy.special import logit, softmax
 
-from bayeslin.methods.groups.conditional import NUMPY, Conditional
+from bayeslin.methods.groups.conditional import Conditional
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.quadrature import hermite
 from bayeslin.posteriors.gaussian import LOG_TWO_PI
@@ -104,9 +104,7 @@ class Integrals:
         found: list[Array] = []
         for number in reversed(range(len(self.logs))):
             shares = softmax(self.logs[number], axis=-2 - number)
-            found.insert(
-                0, shares * NUMPY.spread(found[0], conditional.segments[number + 1]) if found else shares
-            )
+            found.insert(0, shares * conditional.segments[number + 1].spread(found[0]) if found else shares)
         return found
 
     def draw(self, conditional: Conditional, rng: np.random.Generator) -> list[Array]:
@@ -123,9 +121,7 @@ class Integrals:
             ]
             drawn = [_at(each, chosen).reshape(len(each), -1) for each in own] + drawn
             if number:
-                chosen = {
-                    axis: NUMPY.spread(each, conditional.segments[number]) for axis, each in chosen.items()
-                }
+                chosen = {axis: conditional.segments[number].spread(each) for axis, each in chosen.items()}
         return drawn
 
 
@@ -177,14 +173,14 @@ class Integrator:
             others = tuple(axis for axis in node_axes if axis != depth - number)
             z += [np.expand_dims(each, others) for each in nodes]
             log_weights.append(np.expand_dims(logs, others))
-        rest = np.expand_dims(NUMPY.times(conditional.rest, dense), node_axes)
+        rest = np.expand_dims(dense @ conditional.rest.T, node_axes)
         effects, log_sds = conditional.place_nest(wide, rest, z)
         terms = self.likelihood.given(wide).log(self._predictor(rest, effects))
         total = terms if (self.counts == 1).all() else terms * self.counts
         logs_by_grouping = []
         for number, (group, own) in enumerate(zip(target.nest, conditional.stages, strict=True)):
             prior = group.covariance.log_density(wide, [effects[a] for a in own])
-            logs = NUMPY.total(total, conditional.segments[number]) + prior + log_weights[number]
+            logs = conditional.segments[number].total(total) + prior + log_weights[number]
             logs = np.nan_to_num(logs + sum(log_sds[a] for a in own), nan=-1e300, neginf=-1e300)
             top = logs.max(axis=-2 - number, keepdims=True)
             total = top + np.log(np.exp(logs - top).sum(axis=-2 - number, keepdims=True))
@@ -199,7 +195,7 @@ class Integrator:
             for a in conditional.stages[number]:
                 spread = effects[a]
                 for segments in reversed(conditional.segments[: number + 1]):
-                    spread = NUMPY.spread(spread, segments)
+                    spread = segments.spread(spread)
                 values = conditional.values[a]
                 eta = eta + (spread if (values == 1).all() else spread * values)
         return eta

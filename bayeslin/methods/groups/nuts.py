@@ -1,33 +1,27 @@
-"""NUTS on the PyMC model with group effects, in coordinates where it meets no funnel.
+"""NUTS on the PyMC model with group effects, in coordinates where it meets no funnel."""
 
-It moves in (z, h), with the coefficients and effects at mean(h) + root(h) z. That is only a change of
-variables, with its Jacobian, so a poor one costs time and not accuracy.
-"""
-
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit, Settings
-from bayeslin.core.parameters import Curved, Parameters
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.core.summary import Summary
 from bayeslin.core.target import Target
 from bayeslin.methods.groups import peaks
-from bayeslin.methods.groups.conditional import NUMPY, Conditional, NumPyOperations, Segments
 from bayeslin.methods.groups.importance import require_few_crossed, unbiased_integrator
 from bayeslin.methods.groups.integrals import Integrator
 from bayeslin.methods.groups.proposal import Proposal
+from bayeslin.methods.groups.recentring import Recentred
 from bayeslin.methods.groups.tally import kept_draws
 from bayeslin.methods.nuts.bridge import bridge
 from bayeslin.methods.nuts.compiling import Compiled, log_joint_of
 from bayeslin.methods.nuts.sampler import CHAINS, run_chains
-from bayeslin.models.foreign.graphs import value_shapes
-from bayeslin.models.model import Model, Writing, container
+from bayeslin.models.foreign.graphs import cut_from, value_shapes
+from bayeslin.models.model import Model, Writing
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.sparse import BlockRoot
 from bayeslin.posteriors.draws import Draws
@@ -50,17 +44,18 @@ def nuts(model: Model, target: GroupedTarget, settings: Settings) -> Fit:
         )
     rng = settings.rng("nuts")
     proposal = Proposal.of(target, settings)
-    moved = _Moved(proposal.conditional)
+    moved = Recentred(proposal.conditional)
+    start = _shape(proposal)
     settings.progress("Compiling the PyMC model")
     with quiet_libraries():
-        compiled = _compile(model.to_pymc(), moved)
-        chains, diagnostics, doubts = run_chains(compiled, _shape(proposal), moved, settings, rng, _ATTEMPTS)
+        compiled = _compile(model.to_pymc(), moved, start)
+        chains, diagnostics, doubts = run_chains(compiled, start, moved, settings, rng, _ATTEMPTS)
         doubts += peaks.doubts(target)
         points = moved.joint_points(chains.flat)[0]
         evidence = error = None
         if target.proper and not doubts:
             settings.progress("Estimating the evidence")
-            evidence, error = _evidence(proposal, chains.points, rng)
+            evidence, error = _evidence(proposal, points.reshape(chains.points.shape), rng)
         effects = Summary.of_chains(points[:, target.effect_span].reshape(CHAINS, -1, count))
     thinned = points[:: max(len(points) // kept_draws(count), 1)]
     return Fit(
@@ -76,47 +71,6 @@ def nuts(model: Model, target: GroupedTarget, settings: Settings) -> Fit:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class _Moved(Target):
-    """The joint target in NUTS's coordinates: z of the nest's columns, z of w, and h."""
-
-    conditional: Conditional
-
-    @cached_property
-    def parameters(self) -> Parameters:  # type: ignore[override]
-        joint = self.conditional.target.joint.parameters
-        place = Curved(lambda points: joint.constrain(self.joint_points(points)[0]))
-        return Parameters().plus("value", joint.names, joint.dimension, place, "other")
-
-    def place(self, points: Any, ops: NumPyOperations) -> tuple[Any, list[Any], Any, Any]:
-        """w, each of the nest's columns, h, and the log Jacobian."""
-        conditional = self.conditional
-        ends = np.cumsum([0, *map(len, conditional.positions), len(conditional.dense)])
-        *z, dense_z = (points[..., start:stop] for start, stop in zip(ends[:-1], ends[1:], strict=True))
-        hyper = points[..., ends[-1] :]
-        dense, log_jacobian = conditional.place_dense(hyper, dense_z, ops)
-        effects, log_sds = conditional.place_nest(hyper, ops.times(conditional.rest, dense), z, ops)
-        return dense, effects, hyper, log_jacobian + sum(each.sum(axis=-1) for each in log_sds)
-
-    def joint_points(self, points: Array) -> tuple[Array, Array]:
-        result = np.empty_like(points)
-        log_jacobian = np.empty(len(points))
-        for some in blocks(len(points), self.conditional.cost, cells=1 << 19):
-            dense, effects, hyper, log_jacobian[some] = self.place(points[some], NUMPY)
-            result[some] = np.hstack([self.conditional.assemble(dense, effects), hyper])
-        return result, log_jacobian
-
-    def _log_density(self, points: Array) -> Array:
-        placed, log_jacobian = self.joint_points(points)
-        return self.conditional.target.joint.log_density(placed) + log_jacobian
-
-    def _gradient(self, points: Array) -> Array:
-        raise NotImplementedError("PyTensor differentiates this density")
-
-    def starts(self) -> list[Array]:
-        return [np.append(np.zeros(self.dimension - len(self.conditional.hyper)), self.conditional.hyper)]
-
-
 def _shape(proposal: Proposal) -> Gaussian:
     """z is about standard normal, and h is where the approximation has it."""
     target = proposal.conditional.target
@@ -127,66 +81,67 @@ def _shape(proposal: Proposal) -> Gaussian:
     return Gaussian(np.append(np.zeros(len(sd) - size), centre), BlockRoot(sd[:, None, None]))
 
 
-class _PyTensorOperations(NumPyOperations):
-    def __init__(self) -> None:
-        import pytensor.tensor as pt
-
-        self.xp = pt
-
-    def total(self, values: Any, segments: Segments) -> Any:
-        values = self.xp.as_tensor(values)
-        if values.ndim == 1:
-            return self.xp.zeros(len(segments.sizes))[segments.owners].inc(values)
-        return self.xp.zeros((len(segments.sizes), values.shape[0]))[segments.owners].inc(values.T).T
-
-    def spread(self, values: Any, segments: Segments) -> Any:
-        return values[segments.owners]
-
-    def times(self, matrix: Any, vectors: Any) -> Any:
-        """A sparse matrix is gathered and summed."""
-        if not sparse.issparse(matrix):
-            return self.xp.dot(matrix, vectors)
-        entries = matrix.tocoo()
-        products = vectors[entries.col] * entries.data
-        if np.array_equal(entries.row, np.arange(matrix.shape[0])):
-            return products
-        return self.xp.zeros(matrix.shape[0])[entries.row].inc(products)
-
-    def cholesky(self, matrix: Any) -> Any:
-        return self.xp.linalg.cholesky(matrix, on_error="nan")
-
-    def solve(self, triangle: Any, vectors: Any, lower: bool) -> Any:
-        return self.xp.linalg.solve_triangular(triangle, vectors, lower=lower, check_finite=False)
-
-
-def _compile(writing: Writing, moved: _Moved) -> Compiled:
+def _compile(writing: Writing, recentred: Recentred, start: Gaussian) -> Compiled:
+    """PyMC compiles its own density and gradient, and the change of variables is wrapped round those."""
     import nutpie
     import pymc as pm
     from pytensor.graph.replace import graph_replace
 
-    model, conditional = writing.model, moved.conditional
-    size = moved.dimension
-    ops = _PyTensorOperations()
+    model = writing.model
     # Built first: inside another model's context, PyMC would register its helper variables there.
     log_joint = log_joint_of(writing)
-    shapes = value_shapes(model)
-    order = np.concatenate(
-        [*conditional.positions, conditional.dense, np.arange(size - len(conditional.hyper), size)]
+    with pm.Model(model=None, check_bounds=False) as flat:
+        values = cut_from(pm.Flat("z", shape=recentred.dimension), model, value_shapes(model))
+        pm.Potential("log_joint", graph_replace(log_joint, values, strict=False))
+    compiled = nutpie.compile_pymc_model(flat)
+    to_values = writing.sparse_matrix[:, recentred.order].tocoo()
+
+    @cache
+    def at(multiple: float) -> Any:
+        scale = multiple * start.root.apply(np.ones(recentred.dimension))
+        wrapped = _wrapped(compiled.compiled_logp_func, recentred.layout, to_values, start.mean, scale)
+        return replace(compiled, compiled_logp_func=wrapped)
+
+    return Compiled(lambda _, multiple: at(multiple), reshapes=False)
+
+
+def _wrapped(density: Any, layout: Any, to_values: Any, centre: Array, scale: Array) -> Any:
+    """A C function like nutpie's own `density`, in which a positive status is a divergence."""
+    import numba
+
+    from bayeslin.methods.groups.recentring_kernel import place, pull_back
+
+    rows, columns, entries = (np.ascontiguousarray(each) for each in (*to_values.coords, to_values.data))
+    size = len(centre)
+    numbers = numba.types.CPointer(numba.float64)
+
+    @numba.cfunc(
+        numba.int64(numba.uint64, numbers, numbers, numbers, numba.types.voidptr), error_model="numpy"
     )
-    with pm.Model(model=None, check_bounds=False) as sampled:
-        points = container("m", np.zeros(size)) + container("s", np.ones(size)) * pm.Flat("z", shape=size)
-        dense, effects, hyper, log_jacobian = moved.place(points, ops)
-        placed = ops.xp.concatenate([*effects, dense, hyper])
-        replacements = {}
-        for variable in model.free_RVs:
-            value = model.rvs_to_values[variable]
-            piece = ops.times(sparse.csr_array(writing.layout[variable.name])[:, order], placed)
-            replacements[value] = value.type.filter_variable(piece.reshape(shapes[value.name]))
-        pm.Potential("log_joint", graph_replace(log_joint, replacements, strict=False) + log_jacobian)
-    compiled = nutpie.compile_pymc_model(sampled)
-    return Compiled(
-        lambda q, by: compiled.with_data(m=q.mean, s=by * q.root.apply(np.ones(size))), reshapes=False
-    )
+    def wrapped(dimension: int, point: Any, result: Any, value: Any, data: Any) -> int:
+        moved = np.empty(size)
+        for i in range(size):
+            moved[i] = centre[i] + scale[i] * point[i]
+        placed, log_jacobian, factor = place(layout, moved)
+        if not np.isfinite(log_jacobian):
+            return 4
+        values, by_value, gradient = np.zeros(size), np.zeros(size), np.zeros(size)
+        for i in range(len(rows)):
+            values[rows[i]] += entries[i] * placed[columns[i]]
+        status = density(dimension, values.ctypes, by_value.ctypes, value, data)
+        if status != 0:
+            return status
+        for i in range(len(rows)):
+            gradient[columns[i]] += entries[i] * by_value[rows[i]]
+        pull_back(layout, placed, factor, gradient)
+        value[0] += log_jacobian
+        for i in range(size):
+            result[i] = scale[i] * gradient[i]
+            if not np.isfinite(result[i]):
+                return 3
+        return 0
+
+    return wrapped
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,17 +156,15 @@ class _Collapsed(Target):
         dense, log_jacobian = conditional.place_many(hyper, z)
         return self.integrator.log_density(dense, hyper) + log_jacobian
 
-    def _gradient(self, points: Array) -> Array:
-        raise NotImplementedError("bridge sampling needs no gradient")
-
-    def starts(self) -> list[Array]:
-        return []
-
 
 def _evidence(proposal: Proposal, chains: Array, rng: np.random.Generator) -> tuple[float, float]:
     collapsed = _Collapsed(unbiased_integrator(proposal, rng, quiet=0.01))
-    nest = sum(map(len, proposal.conditional.positions))
-    chains = chains[:, :: max(chains.shape[1] // _BRIDGE_DRAWS, 1), nest:]
+    conditional = proposal.conditional
+    chains = chains[:, :: max(chains.shape[1] // _BRIDGE_DRAWS, 1)]
+    hyper = np.concatenate(chains)[:, conditional.target.effect_span.stop :]
+    dense = np.concatenate(chains)[:, conditional.dense]
+    z = [conditional.whiten_dense(hyper[some], dense[some]) for some in blocks(len(dense), conditional.cost)]
+    chains = np.hstack([np.vstack(z), hyper]).reshape(*chains.shape[:2], -1)
     half = chains.shape[1] // 2
     # The first half only shapes the bridge's Gaussian, and needs no density.
     logs = np.zeros(chains.shape[:2])

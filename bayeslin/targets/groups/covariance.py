@@ -4,7 +4,7 @@ A set of correlated columns has one coordinate for each pair: the inverse tanh o
 correlation, given the columns before both. Any values of those make a valid correlation matrix.
 
 Matrices here are small, and are lists of rows. An entry is an array with a last axis of length one, so
-it broadcasts over groups. `xp` is NumPy, or PyTensor when NUTS needs gradients.
+it broadcasts over groups.
 """
 
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from bayeslin.numerics.arrays import Array
 Matrix = list[list[Any]]
 
 
-def correlation_root(points: Any, size: int, xp: Any = np) -> Matrix:
+def correlation_root(points: Any, size: int) -> Matrix:
     """The lower Cholesky factor of a correlation matrix."""
     pairs = list(combinations(range(size), 2))
     root: Matrix = [[0.0] * size for _ in range(size)]
@@ -28,8 +28,8 @@ def correlation_root(points: Any, size: int, xp: Any = np) -> Matrix:
         left: Any = 1.0
         for j in range(i):
             at = pairs.index((j, i))
-            root[i][j] = left * xp.tanh(points[..., at : at + 1])
-            left = left / xp.cosh(points[..., at : at + 1])
+            root[i][j] = left * np.tanh(points[..., at : at + 1])
+            left = left / np.cosh(points[..., at : at + 1])
         root[i][i] = left
     return root
 
@@ -95,23 +95,23 @@ class Covariance:
     def size(self) -> int:
         return sum(map(len, self.sets))
 
-    def root(self, hyper: Any, xp: Any = np) -> Matrix:
+    def root(self, hyper: Any) -> Matrix:
         """Λ, lower triangular, with Λ Λᵀ the covariance."""
         root: Matrix = [[0.0] * self.size for _ in range(self.size)]
         at = self.start + self.size
         for columns in self.sets:
             pairs = len(columns) * (len(columns) - 1) // 2
-            part = correlation_root(hyper[..., at : at + pairs], len(columns), xp)
+            part = correlation_root(hyper[..., at : at + pairs], len(columns))
             at += pairs
             for i, row in enumerate(columns):
-                sd = xp.exp(hyper[..., self.start + row : self.start + row + 1])
+                sd = np.exp(hyper[..., self.start + row : self.start + row + 1])
                 for j, column in enumerate(columns[: i + 1]):
                     root[row][column] = sd * part[i][j]
         return root
 
-    def inverse_root(self, hyper: Any, xp: Any = np) -> Matrix:
+    def inverse_root(self, hyper: Any) -> Matrix:
         """Λ⁻¹, by forward substitution."""
-        root = self.root(hyper, xp)
+        root = self.root(hyper)
         inverse: Matrix = [[0.0] * self.size for _ in range(self.size)]
         for columns in self.sets:
             for i, row in enumerate(columns):
@@ -121,8 +121,8 @@ class Covariance:
                     inverse[row][column] = -known / root[row][row]
         return inverse
 
-    def precision(self, hyper: Any, xp: Any = np) -> Matrix:
-        inverse = self.inverse_root(hyper, xp)
+    def precision(self, hyper: Any) -> Matrix:
+        inverse = self.inverse_root(hyper)
         columns = range(self.size)
         return [[sum(row[i] * row[j] for row in inverse) for j in columns] for i in columns]
 
