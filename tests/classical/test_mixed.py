@@ -254,6 +254,13 @@ def test_units_and_origins_do_not_matter():
     assert moved.summary().estimate["x"] == pytest.approx(1e-12 * usual.summary().estimate["x"], rel=1e-5)
 
 
+def test_effects_far_larger_than_the_noise_reach_the_boundary():
+    sharp = DATA.assign(y=np.sin(DATA.g) * (1 + DATA.x) + DATA.z / 100)
+    fitted = fit("y ~ x + (x | g)", sharp)
+    assert fitted.to_dict()["converged"]
+    assert_allclose(fitted.summary().estimate[2:], [0.7, 0.7, 1, 0.01], rtol=0.1)
+
+
 def test_known_noise_gives_a_meta_analysis():
     studies = DATA[::6].assign(se=lambda frame: 0.1 * frame.n)
     fitted = fit("y ~ 1 + (1 | g)", studies, noise_sd="se")
@@ -279,8 +286,11 @@ def test_a_search_that_is_cut_short_says_so(monkeypatch):
     assert codes(fitted) == ["not-converged"] and fitted.to_dict()["converged"] is False
 
 
-def test_an_sd_that_the_coefficients_absorb_is_not_passed_off_as_estimated():
-    assert "not-converged" in codes(fit("y ~ C(c) + (1 | c)", method="reml"))
+@pytest.mark.parametrize(
+    "formula", ["y ~ C(c) + (1 | c)", "z ~ C(g) + (1 | g)", "y ~ C(c) + (1 | c) + (1 | g)"]
+)
+def test_an_sd_that_the_coefficients_absorb_is_not_passed_off_as_estimated(formula):
+    assert "not-converged" in codes(fit(formula, method="reml"))
 
 
 def test_without_groups_the_fits_are_the_ordinary_ones():
@@ -313,6 +323,7 @@ def test_without_groups_the_fits_are_the_ordinary_ones():
         ("y ~ x + I(2 * x) + (1 | g)", {}, "collinear"),
         ("up ~ noise + (1 | g)", {}, "ml has no estimate: the classes are separated by noise"),
         ("I(g > 11) ~ x + (1 | g)", {}, "separated by g"),
+        ("I(0 * x) ~ x + (1 | g)", {"family": "gaussian"}, "is constant, so ml"),
         ("I(2 * x) ~ x", {}, "exactly"),
     ],
 )

@@ -184,6 +184,8 @@ def _require_maximum(model: GroupedModel, method: str) -> None:
             f"{method} cannot estimate {likelihood.free.names[0]} of the {model.family} family beside group "
             "effects. Use --method auto."
         )
+    if likelihood.conjugate and not np.ptp(design.response - model.offset):
+        raise InputError(f"{design.response_name} is constant, so {method} has no sds to estimate. Check it.")
     require_full_rank(design, method, "use --method auto")
     require_overlap(design, likelihood, method)
     signs = likelihood.recession(design.response, 1 if design.trials is None else design.trials)

@@ -18,6 +18,7 @@ from bayeslin.methods.nested_laplace import at_mode
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import DenseCurvature
 from bayeslin.numerics.newton import Maximum
+from bayeslin.numerics.triangles import merge_triangles
 from bayeslin.posteriors.gaussian import LOG_TWO_PI, Gaussian
 from bayeslin.targets.groups.target import GroupedTarget
 from bayeslin.terms.likelihoods import Likelihood
@@ -25,6 +26,10 @@ from bayeslin.terms.likelihoods import Likelihood
 _SHAPE_STEP = 0.002
 _COEFFICIENT_STEP = 0.02
 """In rough standard errors."""
+_MOST_WIDENINGS = 5
+_WORTH_WIDENING = 0.1
+_LEVEL = 100.0
+"""A standard error above this, in coordinates with no units, comes of rounding on a level likelihood."""
 _NEAR_ZERO = 0.05
 _NO_LOSS = 1e-7
 """A shape's entry that is near zero is zero, if the log likelihood then falls by less than this."""
@@ -75,7 +80,7 @@ def gaussian_optimum(spherical: Spherical, restricted: bool, progress: Progress)
         return Height(profile(shape)[0])
 
     steps = np.full(len(spherical.start), _SHAPE_STEP)
-    peak = climb(height, spherical.start, steps, progress)
+    peak = climb(height, _start(spherical, lambda shape: height(shape).value), steps, progress)
     shape = _onto_boundary(height, peak.point, 0)
     value, sigma, latent = profile(shape)
     found = Optimum(shape, latent, value, peak.converged, peak.iterations, _root(peak))
@@ -89,7 +94,12 @@ def gaussian_optimum(spherical: Spherical, restricted: bool, progress: Progress)
 def generalised_optimum(spherical: Spherical, nodes: int, progress: Progress) -> Optimum:
     """The coefficients and the shape are searched together: by Laplace, and from there with the nodes."""
     size = spherical.base.coefficients
-    first = at_mode(spherical.target(spherical.roots(spherical.start)).joint.given(spherical.hyper), None).q
+
+    def joint_mode(shape: Array) -> Solution:
+        return at_mode(spherical.target(spherical.roots(shape)).joint.given(spherical.hyper), None)
+
+    start = _start(spherical, lambda shape: joint_mode(shape).log_evidence)
+    first = joint_mode(start).q
     frame = first.on_axes(np.arange(size)).root.apply(np.eye(size))
     latent = first.mean
 
@@ -103,7 +113,7 @@ def generalised_optimum(spherical: Spherical, nodes: int, progress: Progress) ->
             return Height(integral.log_density, frame @ integral.gradient)
         return Height(_by_quadrature(target, integral, order))
 
-    point = np.append(np.zeros(size), spherical.start)
+    point = np.append(np.zeros(size), start)
     steps = np.append(np.full(size, _COEFFICIENT_STEP), np.full(len(spherical.start), _SHAPE_STEP))
     iterations = 0
     for order in sorted({1, nodes}):
@@ -118,12 +128,28 @@ def generalised_optimum(spherical: Spherical, nodes: int, progress: Progress) ->
     found = Optimum(point[size:], latent, value, peak.converged, iterations, None)
     if (root := _root(peak)) is None:
         return found
-    coefficient_root = np.linalg.qr(root[:size].T @ frame, mode="r").T
+    coefficient_root = merge_triangles([root[:size].T @ frame]).T
     return replace(found, shape_root=root[size:], coefficient_root=coefficient_root)
 
 
+def _start(spherical: Spherical, value: Callable[[Array], float]) -> Array:
+    """Newton's steps are short while the sds are far too small, so first make them all larger."""
+    best = spherical.start
+    highest = value(best)
+    for _ in range(_MOST_WIDENINGS):
+        wider = best + spherical.start
+        if not (found := value(wider)) > highest + _WORTH_WIDENING:
+            break
+        best = wider
+        highest = found
+    return best
+
+
 def _root(peak: Maximum) -> Array | None:
-    return None if peak.root is None else peak.root.apply(np.eye(len(peak.point))).T
+    if peak.root is None:
+        return None
+    root = peak.root.apply(np.eye(len(peak.point))).T
+    return root if np.linalg.norm(root, axis=1).max() < _LEVEL else None
 
 
 def _onto_boundary(height: Callable[[Array], Height], point: Array, first: int) -> Array:

@@ -94,8 +94,9 @@ class Spherical:
         found = [np.zeros_like(frame) for frame in self.frames]
         for value, (number, row, column) in zip(np.sinh(shape), self.entries, strict=True):
             found[number][row, column] = value
+        # An entry below the diagonal is relative to its column's scale, which straightens ridges.
         for part in found:
-            part += np.tril(part, -1) * (np.hypot(1, np.diag(part)) - 1)[:, None]
+            part += np.tril(part, -1) * (np.hypot(1, np.diag(part)) - 1)
         return found
 
     def roots(self, shape: Array, floor: float = 0.0) -> list[Array]:
