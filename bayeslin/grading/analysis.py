@@ -7,6 +7,8 @@ import numpy as np
 from bayeslin.grading import decisions, diagnostics, explain
 from bayeslin.grading.adequacy import class_sizes
 from bayeslin.grading.comparison import Comparison, Entry, Graded
+from bayeslin.grading.effects import EffectSet, effect_sets
+from bayeslin.grading.groups import GroupFindings
 from bayeslin.grading.pair import Pair, worst_pair
 from bayeslin.numerics.arrays import Array
 
@@ -40,6 +42,9 @@ class Analysis:
     conditions: list[diagnostics.Condition]
     ranks: diagnostics.Ranks | None
     carried_weight: Array
+    groups: GroupFindings | None
+    effects: list[EffectSet]
+    """The reference's."""
 
 
 @np.errstate(all="ignore")
@@ -70,7 +75,17 @@ def analyse(comparison: Comparison) -> Analysis:
         diagnostics.conditions(comparison, reference.fit),
         diagnostics.ranks(reference, reference.fit) if reference.traits.chains else None,
         diagnostics.carried_weight(reference.fit),
+        comparison.group_findings,
+        _effects(comparison),
     )
+
+
+def _effects(comparison: Comparison) -> list[EffectSet]:
+    reference = comparison.reference
+    if reference.effects is None:
+        return []
+    parameters = reference.summary.to_dict(comparison.names)
+    return effect_sets(parameters, reference.effects.to_dict(comparison.effect_names))
 
 
 def _shown_methods(comparison: Comparison) -> list[Graded]:

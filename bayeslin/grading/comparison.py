@@ -2,18 +2,22 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 
 from bayeslin.core.errors import Note
 from bayeslin.core.fit import Fit
 from bayeslin.core.summary import Summary
+from bayeslin.grading import groups
 from bayeslin.grading.grades import ERRORS, Grade
 from bayeslin.grading.measures import Predicted
+from bayeslin.grading.trust import DoubtCode
 from bayeslin.inputs.design import Design
 from bayeslin.methods.table import METHODS, Method
 from bayeslin.models.generative import GenerativeClassifier
+from bayeslin.models.groups.model import GroupedModel
 from bayeslin.models.model import Model
 from bayeslin.numerics.arrays import Array
 from bayeslin.targets.groups.target import as_grouped
@@ -77,6 +81,8 @@ class Comparison:
     reference: Entry
     doubts: tuple[str, ...]
     """Why the reference is not trusted, each a clause."""
+    doubt_codes: tuple[DoubtCode, ...]
+    """The kind of each."""
     noise_floor: Array
     """(3,): what an exact posterior would score against this finite reference."""
     methods: dict[str, Graded]
@@ -120,6 +126,16 @@ class Comparison:
         """The cheapest of bayeslin's methods that is good for the population and for the groups."""
         both = [name for name, method in self.methods.items() if method.fit and method.good_for_both]
         return self.recommended if self.recommended in both else next(iter(both), None)
+
+    @cached_property
+    def group_findings(self) -> groups.GroupFindings | None:
+        """Computed when first shown, as it takes another fit. None for a model with no group effects."""
+        reference = self.reference
+        if reference.effects is None:
+            return None
+        model = cast(GroupedModel, self.model)
+        draws = self.baseline.flat if self.baseline else None
+        return groups.find(model, reference.summary, reference.effects, reference.flat, draws)
 
     def to_dict(self) -> dict[str, Any]:
         reference = self.reference

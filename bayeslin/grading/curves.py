@@ -95,7 +95,8 @@ def curves(rule: Any, grid: Grid, rng: np.random.Generator | None = None) -> Cur
         return Curves(found.values["score"][:, None], None, found.label, scored=True)
     if rng is None or not grid.binary_curve:
         return Curves(found.probabilities[:, 1:], None, found.label)
-    ends = np.quantile(rule.draw(rng, 10_000) @ grid.matrix.T + grid.offset, LEVELS, axis=0)
+    coefficients = rule.draw(rng, 10_000)[:, : grid.matrix.shape[1]]
+    ends = np.quantile(coefficients @ grid.matrix.T + grid.offset, LEVELS, axis=0)
     return Curves(found.probabilities[:, 1:], rule.likelihood.mean(ends), found.label)
 
 

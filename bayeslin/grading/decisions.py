@@ -26,9 +26,11 @@ def stream(comparison: Comparison, purpose: str) -> np.random.Generator:
 
 
 def posterior_of(comparison: Comparison, entry: Entry) -> Posterior | None:
-    """Another tool's draws are taken back to θ, where that can be done."""
+    """Another tool's draws are taken back to θ, where that can be done and θ is enough to predict."""
     if entry.fit is not None:
         return entry.fit.posterior
+    if comparison.effect_names:
+        return None
     points = comparison.model.target.parameters.unconstrain(entry.flat)
     return None if points is None else Draws.unweighted(points)
 
@@ -133,6 +135,7 @@ class Consequences:
     design: Design
     shifts: dict[str, Shift]
     loo: dict[str, LeaveOneOut]
+    """Empty with group effects."""
     grid: Grid | None
     curves: dict[str, Curves]
     checked_by: str | None
@@ -151,13 +154,15 @@ def consequences(comparison: Comparison, model: DataModel, drawn: list[Entry]) -
         if (posterior := posterior_of(comparison, entry)) is None:
             continue
         name = entry.name
-        loo[name] = leave_one_out(model, posterior.draw(stream(comparison, f"LOO of {name}"), LOO_DRAWS))
+        if not design.groups:
+            loo[name] = leave_one_out(model, posterior.draw(stream(comparison, f"LOO of {name}"), LOO_DRAWS))
         if expected and entry is not comparison.reference:
             shifts[name] = shift(entry.predicted or measures.predicted(model, posterior), expected)
         if grid and entry in drawn:
             rng = stream(comparison, f"curves of {name}")
-            # A binary curve is cheap enough to use every draw.
-            used = posterior if grid.binary_curve else thinned(posterior, rng, 2000 // len(grid.axes))
+            # A binary curve is cheap enough to use every draw, and a grouped fit keeps only a few.
+            whole = grid.binary_curve or design.groups
+            used = posterior if whole else thinned(posterior, rng, 2000 // len(grid.axes))
             lines[name] = curves(model.rule(used), grid, rng)
 
     best = comparison.reference if comparison.trusted else comparison.exact
@@ -168,6 +173,7 @@ def consequences(comparison: Comparison, model: DataModel, drawn: list[Entry]) -
         replication = replicate(model, best.fit.posterior, rng)
         return Consequences(design, shifts, loo, grid, lines, best.name, None, replication)
     rows = checked_rows(design)
-    rule = model.rule(thinned(best.fit.posterior, rng, 1000))
+    used = best.fit.posterior if design.groups else thinned(best.fit.posterior, rng, 1000)
+    rule = measures.in_own_groups(model.rule(used), design, rows)
     bins = calibration(design, rows, rule.moments(design.matrix[rows], model.offset[rows])[0])
     return Consequences(design, shifts, loo, grid, lines, best.name, bins, None)

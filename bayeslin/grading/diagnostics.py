@@ -7,10 +7,10 @@ import numpy as np
 from bayeslin.core.fit import Fit
 from bayeslin.core.weights import khat_limit
 from bayeslin.grading.comparison import Comparison, Entry
+from bayeslin.grading.few_draws import population_posterior
 from bayeslin.grading.grades import GOOD
 from bayeslin.grading.measures import spread_rows
-from bayeslin.grading.missing_mass import is_missing_mass
-from bayeslin.grading.trust import NOISY
+from bayeslin.grading.trust import MODE_CODES
 from bayeslin.methods.importance import sampler as importance
 from bayeslin.methods.nuts.sampler import LEAST_BFMI, LEAST_ESS, MOST_RHAT
 from bayeslin.numerics.arrays import Array
@@ -39,11 +39,12 @@ def conditions(comparison: Comparison, fit: Fit) -> list[Condition]:
             ("Pareto k-hat", found["khat"], 2, f"< {limit:.2f}", found["khat"] < limit),
             ("ESS", ess, 0, f"≥ {importance.LEAST_ESS:,}", ess >= importance.LEAST_ESS),
         ]
-    if modes := sum("modes" in doubt or "misweighted" in doubt for doubt in comparison.doubts):
+    codes = comparison.doubt_codes
+    if modes := sum(code in MODE_CODES for code in codes):
         rows.append(("Doubts about modes and their weights", modes, 0, "0", False))
-    if missed := sum(map(is_missing_mass, comparison.doubts)):
+    if missed := codes.count("missing-mass"):
         rows.append(("Signs of missing mass in the evidence", missed, 0, "0", False))
-    if NOISY in comparison.doubts:
+    if "noise" in codes:
         rows.append(("Noise floor ÷ limit for good", (comparison.noise_floor / GOOD).max(), 2, "≤ 1", False))
     return rows
 
@@ -77,4 +78,4 @@ def rank_limit(chains: int, draws: int, parameters: int) -> float:
 
 def carried_weight(fit: Fit) -> Array:
     """(draws + 1,): the share of the weight that the heaviest 0, 1, 2, … draws carry."""
-    return np.append(0, np.sort(fit.posterior.representatives()[1])[::-1].cumsum())
+    return np.append(0, np.sort(population_posterior(fit).representatives()[1])[::-1].cumsum())

@@ -110,7 +110,11 @@ def _most_skewed(comparison: Comparison) -> int | None:
     failing = any(m.grade.verdict in ("fair", "poor") for m in comparison.methods.values())
     if not failing or model is None or model.generative or model.design.kind == "numeric":
         return None
-    shapes = [shape(comparison.reference, at) for at in range(len(comparison.names))]
+    # A group sd is skewed whatever the events, so only coefficients count.
+    size = len(model.design.names) if model.design.groups else len(comparison.names)
+    if not size:
+        return None
+    shapes = [shape(comparison.reference, at) for at in range(size)]
     skews = np.array([abs(s.skewness) if abs(s.skewness) > 4 * s.doubt else 0 for s in shapes])
     return int(skews.argmax()) if skews.max() >= VISIBLE_SKEW else None
 
@@ -134,6 +138,8 @@ def find_sparse_mode(comparison: Comparison) -> tuple[SparseMode | None, str]:
     target: Any = comparison.model.target
     if model is None or target.smooth or model.design.kind == "classes" or not comparison.trusted:
         return None, ""
+    if model.design.groups:
+        return None, "it is not computed with group effects"
     priors = _coefficient_priors(model)
     assert priors is not None
     medians = np.median(comparison.reference.flat, axis=0)

@@ -1,5 +1,7 @@
 """Posteriors that are known only through a few draws, whose Monte Carlo error is not held against them."""
 
+from typing import cast
+
 import numpy as np
 
 from bayeslin.core.fit import Fit
@@ -7,6 +9,7 @@ from bayeslin.core.posterior import Posterior
 from bayeslin.core.summary import Summary
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.draws import Draws
+from bayeslin.posteriors.grouped import GroupedPosterior
 
 _ENOUGH = 5000
 """With so many effective draws, the limits for good are more than six Monte Carlo errors away."""
@@ -16,11 +19,17 @@ def is_draws(posterior: Posterior) -> bool:
     return isinstance(posterior, Draws)
 
 
+def population_posterior(fit: Fit) -> Posterior:
+    """Without any group effects."""
+    return fit.posterior if fit.effects is None else cast(GroupedPosterior, fit.posterior).population
+
+
 def has_few_draws(fit: Fit) -> bool:
     """A method that did not converge is graded on what it gave."""
-    if not is_draws(fit.posterior) or not fit.converged:
+    posterior = population_posterior(fit)
+    if not is_draws(posterior) or not fit.converged:
         return False
-    _, weights = _distinct(*fit.posterior.representatives())
+    _, weights = _distinct(*posterior.representatives())
     return bool(1 / (weights @ weights) < _ENOUGH)
 
 

@@ -9,7 +9,9 @@ from bayeslin.classical import ESTIMATORS
 from bayeslin.core.predictions import Predictions
 from bayeslin.grading.adequacy import Calibration, calibration, checked_rows, class_sizes
 from bayeslin.grading.curves import Curves, Grid, curves, input_grid, plotted_response, thinned
+from bayeslin.grading.effects import EffectSet, effect_sets
 from bayeslin.grading.few_draws import is_draws
+from bayeslin.grading.measures import in_own_groups
 from bayeslin.inputs.design import Design
 from bayeslin.methods.table import METHODS
 from bayeslin.numerics.arrays import Array
@@ -43,15 +45,19 @@ class FitAnalysis:
     approximate: bool
     data: OverData | None
     """A loaded fit has none."""
+    effects: list[EffectSet]
 
 
 def analyse_fit(result: dict[str, Any], rule: Any, design: Design | None) -> FitAnalysis:
     name = result["method"]
     known = METHODS.get(name) or ESTIMATORS.get(name)
     data = None if design is None else _over_data(result, rule, design)
-    return FitAnalysis(
-        result, known.title if known else name, name in METHODS and METHODS[name].approximate, data
-    )
+    approximate = name in METHODS and METHODS[name].approximate
+    return FitAnalysis(result, known.title if known else name, approximate, data, effects_of(result))
+
+
+def effects_of(result: dict[str, Any]) -> list[EffectSet]:
+    return effect_sets(result["parameters"], result.get("group_effects", {}))
 
 
 @np.errstate(all="ignore")
@@ -65,9 +71,9 @@ def _over_data(result: dict[str, Any], rule: Any, design: Design) -> OverData:
     lines = curves(rule, grid, rng if method else None) if grid else None
     rows = checked_rows(design)
     predicted = bins = None
-    if grid is None or len(grid.axes) == 2:
+    if grid is None or len(grid.axes) == 2 or design.groups:
         offset = np.zeros(len(rows)) if design.offset is None else design.offset[rows]
-        predicted = rule.predict(design.matrix[rows], offset)
+        predicted = in_own_groups(rule, design, rows).predict(design.matrix[rows], offset)
         if predicted.probabilities is not None:
             bins = calibration(design, rows, predicted.probabilities)
     sds = column_moments(design.matrix, design.counts)[1] if "path" in result else None

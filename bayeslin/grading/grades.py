@@ -38,6 +38,11 @@ class Grade:
         return _worst(np.abs(self.gaps))
 
     @property
+    def owes_to_noise(self) -> bool:
+        """Whether the verdict is kinder than the errors are, as some were put down to Monte Carlo error."""
+        return self.verdict not in ("unknown", _verdict(np.abs(self.gaps)))
+
+    @property
     def severity(self) -> Array:
         """(parameters,): each one's largest error, as a multiple of what `good` allows."""
         return np.nan_to_num(np.abs(self.gaps) / GOOD[OF_STATISTIC, None]).max(axis=0)

@@ -6,7 +6,6 @@ import numpy as np
 
 from bayeslin.core.fit import Fit
 
-_MISSED = "part of the posterior"
 _STANDARD_ERRORS = 4
 _EXACT_SLACK = 0.05
 """For an exact evidence, or one with a standard error."""
@@ -36,20 +35,15 @@ def missing_mass(reference: Fit, others: Mapping[str, Fit]) -> tuple[str, ...]:
     what = {"exact": "value", "bound": "lower bound", "estimate": "estimate"}[kind]
     missed = "may have missed" if kind == "estimate" else "missed"
     return (
-        f"its log evidence is {excesses[name]:.2f} below the {what} from {name}, so it {missed} {_MISSED}",
+        f"its log evidence is {excesses[name]:.2f} below the {what} from {name}, so it {missed} "
+        "part of the posterior",
     )
-
-
-def is_missing_mass(doubt: str) -> bool:
-    return doubt.endswith(_MISSED)
 
 
 def remedy(reference: Fit) -> str | None:
     """What to do about an untrusted reference, if its modes are the cause. It replaces the usual advice."""
     if "remedy" in reference.diagnostics:
         return str(reference.diagnostics["remedy"])
-    if any(map(is_missing_mass, reference.doubts)):
-        return "Both references search alike. Use normal priors, or priors that rule out far modes."
     if not reference.doubts and reference.diagnostics.get("modes", 0) > 1:
         # Only its Monte Carlo error is at fault, as when an interval ends in the valley between modes.
         return "The posterior has several modes, which NUTS weights badly. Run check with a larger --ess."

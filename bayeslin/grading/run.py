@@ -12,8 +12,7 @@ from bayeslin.grading import measures
 from bayeslin.grading.comparison import Comparison, Entry, Graded, describe_model, effect_names
 from bayeslin.grading.few_draws import allow_for_repeats, has_few_draws
 from bayeslin.grading.grades import grade, grade_effects
-from bayeslin.grading.missing_mass import remedy
-from bayeslin.grading.trust import fit_reference, summarise
+from bayeslin.grading.trust import Reference, fit_reference, summarise
 from bayeslin.methods.table import METHODS, REFERENCES, Method
 from bayeslin.models.model import DataModel, Model
 from bayeslin.numerics.arrays import Array
@@ -46,7 +45,7 @@ def run_comparison(
     notes = [*model.notes, *(note for e in (*entries, reference) if e.fit for note in e.fit.notes)]
     if doubts:
         notes = [note for note in notes if note.code != "not-converged" or note not in fit.notes]
-        notes.append(_untrusted(method, fit, doubts))
+        notes.append(_untrusted(method, found))
     else:
         notes += [_too_few(m) for m in methods.values() if m.grade.verdict == "unknown"]
     if not methods:
@@ -58,11 +57,12 @@ def run_comparison(
         settings.seed,
         reference,
         doubts,
+        found.codes,
         found.noise_floor,
         methods,
         declined,
         _recommend(methods, REFERENCES["compare"] if doubts else method),
-        remedy(fit),
+        found.remedy,
         tuple(dict.fromkeys(notes)),
         effect_names=effect_names(model),
     )
@@ -145,11 +145,11 @@ def _recommend(methods: dict[str, Graded], otherwise: Method) -> str:
     return [*exact, *good, otherwise.name][0]
 
 
-def _untrusted(reference: Method, fit: Fit, doubts: tuple[str, ...]) -> Note:
+def _untrusted(reference: Method, found: Reference) -> Note:
     usual = "Try tighter priors, or another parametrisation." if reference.chains else "Run compare instead."
     message = (
-        f"The reference ({reference.title}) is not trusted: {'; '.join(doubts)}. "
-        f"No method is graded. {remedy(fit) or usual}"
+        f"The reference ({reference.title}) is not trusted: {'; '.join(found.doubts)}. "
+        f"No method is graded. {found.remedy or usual}"
     )
     return Note("reference-untrusted", message)
 

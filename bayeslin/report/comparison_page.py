@@ -1,13 +1,14 @@
 """The report of one comparison. A new section is one file and one line here."""
 
 from bayeslin.grading.analysis import Analysis
-from bayeslin.report.advice import data_facts, model_name
+from bayeslin.report.advice import data_facts, model_name, size_fact
 from bayeslin.report.kit.drawing import drawing
 from bayeslin.report.kit.page import page
-from bayeslin.report.kit.words import count, shorten
+from bayeslin.report.kit.words import shorten
 from bayeslin.report.sections.answer import answer_section
 from bayeslin.report.sections.decisions import decision_section
 from bayeslin.report.sections.diagnostics import diagnostics_section
+from bayeslin.report.sections.groups import groups_section
 from bayeslin.report.sections.posteriors import posterior_section
 from bayeslin.report.sections.scorecard import model_section, scorecard_section
 
@@ -16,6 +17,7 @@ SECTIONS = (
     scorecard_section,
     model_section,
     posterior_section,
+    groups_section,
     decision_section,
     diagnostics_section,
 )
@@ -25,7 +27,7 @@ def comparison_page(analysis: Analysis) -> str:
     comparison = analysis.comparison
     model = comparison.described
     with drawing():
-        sections = [section(analysis) for section in SECTIONS]
+        sections = [section for make in SECTIONS if (section := make(analysis))]
     title = model_name(model) + (f": {shorten(model['formula'], 200)}" if model["formula"] else "")
     if not comparison.methods:
         kicker = f"{comparison.reference_name} alone"
@@ -33,5 +35,5 @@ def comparison_page(analysis: Analysis) -> str:
         kicker = f"approximations graded against {comparison.reference_name}"
     else:
         kicker = "approximations, not graded"
-    facts = [*data_facts(model), count(len(comparison.names), "parameter")]
+    facts = [*data_facts(model), size_fact(comparison)]
     return page(title, sections, kicker, " · ".join(facts), comparison.credit)

@@ -17,7 +17,9 @@ def fit_page(analysis: FitAnalysis) -> str:
     result, data = analysis.result, analysis.data
     model = result["model"]
     opening: list[Part] = [Text(note["message"], "warning") for note in result["warnings"]]
-    if analysis.approximate:
+    if "chosen_because" in result:
+        opening.append(Text(result["chosen_because"], "lead"))
+    elif analysis.approximate:
         note = "This approximation has not been graded. bayeslin check or compare does that."
         opening.append(Text(note, "note"))
     facts = {"Formula": model["formula"], "Data": ", ".join(data_facts(model))}
@@ -31,10 +33,23 @@ def fit_page(analysis: FitAnalysis) -> str:
     sections = [
         Section("The fit", [*opening, Facts(fit_facts(result))]),
         Section("Estimates", [*estimates, *_details(result)]),
+        *_effects(analysis),
         Section("The model", [Facts(facts), *prior_tables(model.get("priors", {}))]),
     ]
     title = f"{fit_name(result)}: {shorten(model['formula'], 200)}"
     return page(title, sections, analysis.title, " · ".join(data_facts(model)))
+
+
+def _effects(analysis: FitAnalysis) -> list[Section]:
+    if not analysis.effects:
+        return []
+    from bayeslin.report.figures.effects import effects_figure
+    from bayeslin.report.kit.drawing import drawing
+    from bayeslin.report.sections.groups import effect_tables
+
+    with drawing():
+        figure = effects_figure(analysis.effects, analysis.result["method"])
+    return [Section("Group effects", [figure, *effect_tables(analysis.effects)])]
 
 
 def _long_table(header: list[str], rows: list[list[str]], noun: str) -> list[Part]:

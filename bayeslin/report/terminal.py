@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Table
@@ -13,13 +14,30 @@ from rich.text import Text
 from bayeslin.core.errors import Note
 from bayeslin.core.fit import Fit
 from bayeslin.grading.comparison import Comparison, Graded
-from bayeslin.grading.grades import GOOD, POOR
-from bayeslin.report.advice import advice, data_facts, declined_groups, fit_name, is_generative, model_name
-from bayeslin.report.kit.words import MISSING, clean, count, duration, error, fixed, shorten
+from bayeslin.grading.fit_analysis import effects_of
+from bayeslin.grading.grades import GOOD, POOR, Grade
+from bayeslin.report.advice import (
+    advice,
+    data_facts,
+    declined_groups,
+    fit_name,
+    is_generative,
+    model_name,
+    size_fact,
+)
+from bayeslin.report.group_words import (
+    classical_line,
+    effect_rows,
+    effects_cause,
+    population_cause,
+    which_levels,
+)
+from bayeslin.report.kit.words import MISSING, clean, duration, error, fixed, shorten
 from bayeslin.report.sections.estimates import fit_facts, parameter_rows
 
 _WIDTH = 80
 _MOST_ROWS = 80
+_EACH_END = 3
 _COLOURS = {"good": "bold cyan", "fair": "bold yellow", "poor": "bold red", "unknown": "dim"}
 
 
@@ -83,7 +101,7 @@ def _table(headings: list[str], text_columns: int) -> Table:
 def _comparison(comparison: Comparison) -> Iterator[RenderableType]:
     model, fit = comparison.described, comparison.reference.fit
     assert fit is not None
-    yield from _heading(model_name(model), model, count(len(comparison.names), "parameter"))
+    yield from _heading(model_name(model), model, size_fact(comparison))
     found = fit.diagnostics
     health = (
         f"R-hat {fixed(found['rhat_max'])}" if "rhat_max" in found else f"k-hat {fixed(found['khat'], 2)}"
@@ -96,9 +114,13 @@ def _comparison(comparison: Comparison) -> Iterator[RenderableType]:
     yield Text()
     if comparison.methods:
         yield _grades(comparison, fit)
+        yield from _group_grades(comparison)
     else:
         yield from _reference_estimates(comparison, fit)
     yield from (Text(line, "dim") for line in _footnotes(comparison))
+    for line in _on_groups(comparison):
+        yield Text()
+        yield Text(clean(line))
     yield Text()
     yield Text(clean(advice(comparison)), "bold")
 
@@ -113,8 +135,9 @@ def _reference_estimates(comparison: Comparison, fit: Fit) -> Iterator[Renderabl
 
 
 def _grades(comparison: Comparison, fit: Fit) -> Table:
+    verdict = "population\nverdict" if comparison.effect_names else "verdict"
     table = _table(
-        ["method", "verdict", "mean\nerror", "sd\nerror", "interval\nerror", "log\nevidence", "time"], 2
+        ["method", verdict, "mean\nerror", "sd\nerror", "interval\nerror", "log\nevidence", "time"], 2
     )
     for method in comparison.methods.values():
         table.add_row(*_method_row(method))
@@ -124,26 +147,52 @@ def _grades(comparison: Comparison, fit: Fit) -> Table:
     return table
 
 
-def _method_row(method: Graded) -> list[Text]:
-    grade, fit = method.grade, method.fit
+def _group_grades(comparison: Comparison) -> Iterator[RenderableType]:
+    graded = [(method, method.group_grade) for method in comparison.methods.values() if method.group_grade]
+    if not graded or not comparison.trusted:
+        return
+    table = _table(["method", "groups'\nverdict", "mean\nerror", "sd\nerror", "interval\nerror"], 2)
+    for method, grade in graded:
+        table.add_row(*_grade_cells(method, grade))
+    floor = np.min([grade.noise_floor for _, grade in graded], axis=0)
+    table.add_row(*map(Text, [comparison.reference.name, "(noise floor)", *map(error, floor)]), style="dim")
+    yield Text()
+    yield table
+
+
+def _on_groups(comparison: Comparison) -> Iterator[str]:
+    """Why the baseline is off, if that was measured; and what lme4 would report."""
+    if not comparison.trusted or (found := comparison.group_findings) is None:
+        return
+    usual = comparison.baseline
+    if usual and usual.converged and not usual.good_for_both:
+        explain = effects_cause if usual.grade.verdict == "good" else population_cause
+        if cause := explain(comparison, usual):
+            yield f"Why {usual.name} is off: {cause}"
+    yield classical_line(comparison, found)
+
+
+def _grade_cells(method: Graded, grade: Grade) -> list[Text]:
     verdict = grade.verdict + ("*" if grade.borderline else "") + ("" if method.converged else " !")
     errors = [
         Text(error(size), "red" if size > poor else "yellow" if size > good else "")
         for size, good, poor in zip(grade.errors, GOOD, POOR, strict=True)
     ]
+    return [Text(shorten(method.name, 24)), Text(verdict, _COLOURS[grade.verdict]), *errors]
+
+
+def _method_row(method: Graded) -> list[Text]:
+    fit = method.fit
     bound = fit is not None and fit.log_evidence is not None and fit.evidence_kind == "bound"
     evidence = ("> " if bound else "") + fixed(fit.log_evidence if fit else None, 2)
-    return [
-        Text(shorten(method.name, 24)),
-        Text(verdict, _COLOURS[grade.verdict]),
-        *errors,
-        Text(evidence),
-        Text(duration(fit.seconds if fit else None)),
-    ]
+    return [*_grade_cells(method, method.grade), Text(evidence), Text(duration(fit.seconds if fit else None))]
 
 
 def _footnotes(comparison: Comparison) -> Iterator[str]:
-    if any(method.grade.borderline for method in comparison.methods.values()):
+    of_groups = [method.group_grade for method in comparison.methods.values() if method.group_grade]
+    if any(grade.owes_to_noise for grade in of_groups):
+        yield "The groups' verdict allows for Monte Carlo error, which the errors include."
+    if any(grade.borderline for grade in (*of_groups, *(m.grade for m in comparison.methods.values()))):
         yield "* borderline: Monte Carlo error could change this verdict"
     if not all(method.converged for method in comparison.methods.values()):
         yield "! did not converge: do not rely on its numbers"
@@ -157,9 +206,27 @@ def _fit(result: dict[str, Any]) -> Iterator[RenderableType]:
     yield from _heading(fit_name(result), result["model"], f"method: {clean(result['method'])}")
     yield Text()
     yield from _estimates(result["parameters"])
+    yield from _effects(result)
     if facts := fit_facts(result):
         yield Text()
         yield from (Text(clean(f"{name}: {value}")) for name, value in facts.items())
+    if "chosen_because" in result:
+        yield Text()
+        yield Text(clean(result["chosen_because"]), "bold")
+
+
+def _effects(result: dict[str, Any]) -> Iterator[RenderableType]:
+    sets = effects_of(result)
+    for effects in sets:
+        yield Text()
+        yield Text(f"Effects of {shorten(effects.term)}: {which_levels(effects, _EACH_END)}")
+        headings, rows = effect_rows(effects, _EACH_END)
+        table = _table(headings, 1)
+        for row in rows:
+            table.add_row(*map(Text, row))
+        yield table
+    if any(len(effects.levels) > 2 * _EACH_END for effects in sets):
+        yield Text("--json, or group_effects() in Python, gives every level", "dim")
 
 
 def _estimates(parameters: dict[str, dict[str, Any]]) -> Iterator[RenderableType]:

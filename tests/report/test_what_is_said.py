@@ -132,7 +132,9 @@ def test_each_doubt_about_modes_is_a_failed_diagnostic(monkeypatch):
         *_disagreement(shifted, summary, runs.challenger().names),
         *coverage.Coverage(runs.challenger().model.target).doubts,
     )
-    text = runs.text_of(runs.page_of(replace(runs.challenger(), doubts=doubts, methods={})))
+    doubted = replace(runs.challenger().reference.fit, doubts=doubts)
+    comparison = runs.against(monkeypatch, "importance", doubted, runs.challenger().model, [])
+    text = runs.text_of(runs.page_of(comparison))
     assert "Doubts about modes and their weights 2 0 no" in text and "Signs of missing" not in text
 
 

@@ -30,8 +30,14 @@ def rows_note(used: int, design: Design, verb: str = "drawn") -> str:
     return f" {used:,} evenly spaced rows of the {total:,} are {verb}." if used < total else ""
 
 
+def own_groups_note(design: Design) -> str:
+    return " Each row is predicted with its own groups' effects." if design.groups else ""
+
+
 def grid_note(design: Design) -> str:
     note = rows_note(len(drawn_rows(design)), design)
+    if design.groups:
+        note += " This is for a typical group, whose effects are zero. The data are of all the groups."
     if design.offset is not None:
         note += " The offset is held at its median" + (
             "." if design.classes else ", and the data are adjusted to it, so their scatter is only a guide."
@@ -130,6 +136,7 @@ def calibration_figure(title: str, found: Calibration, design: Design, note: str
         "Rows are grouped by their predicted probability. Each dot is the share of a group for which the "
         "prediction came true, with a 95% interval. If the model is calibrated, about 19 intervals in 20 "
         f"cross the diagonal: here {len(found.predicted) - missed} of {len(found.predicted)} do. These are "
-        f"the rows that were fitted, which flatters it.{note}{rows_note(found.rows, design, 'used')}"
+        f"the rows that were fitted, which flatters it.{own_groups_note(design)}{note}"
+        f"{rows_note(found.rows, design, 'used')}"
     )
     return Figure(title, caption, [panel(axes, "Observed shares against predicted probabilities.")])

@@ -99,6 +99,10 @@ def adequacy_figure(found: Consequences) -> list[Part]:
 
 
 def _replication_figure(found: Replication, design: Design, about: str) -> Figure:
+    if design.groups:
+        about += (
+            " Each simulated data set draws new groups, so a row's interval allows for any group's effect."
+        )
     whole = canvas(design.response_name, "share of rows at or below", LARGE)
     whole.fill_between(found.grid, found.band[0], found.band[1], color=SHADE, linewidth=0)
     whole.plot(found.grid, found.distribution, color=INK, linewidth=1.4)

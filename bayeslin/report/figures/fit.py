@@ -31,7 +31,10 @@ def fit_figures(result: dict[str, Any], data: OverData) -> list[Figure]:
             figures += _residuals(data, data.predicted.values["mean"])
         elif data.predicted and len(data.design.classes or ()) == 2:
             figures.append(_scores(result, data, data.predicted.values["score"]))
-        return figures + _coefficients(result["parameters"])
+        parameters = result["parameters"]
+        if data.design.groups:
+            parameters = {name: parameters[name] for name in data.design.names}
+        return figures + _coefficients(parameters)
 
 
 def _residuals(data: OverData, means: Array) -> list[Figure]:
@@ -44,7 +47,7 @@ def _residuals(data: OverData, means: Array) -> list[Figure]:
     dots(axes, (means[shown], (design.response[data.rows] - means)[shown]), data_panels.DATA, 3.4)
     caption = "Each dot is one row: its response less its fitted mean. A bend suggests a missing term"
     caption += ", and a funnel, noise that is not constant." if design.kind == "numeric" else "."
-    caption += data_panels.rows_note(len(shown), design)
+    caption += data_panels.own_groups_note(design) + data_panels.rows_note(len(shown), design)
     return [Figure("Residuals", caption, [panel(axes, "Residuals against fitted means.")])]
 
 

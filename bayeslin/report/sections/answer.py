@@ -2,12 +2,15 @@
 
 from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.comparison import Comparison, Graded
-from bayeslin.report.advice import advice, declined_groups, gap_text
+from bayeslin.grading.grades import Grade
+from bayeslin.report.advice import advice, declined_groups, effect_gaps, gap_text
+from bayeslin.report.group_words import classical_line, effects_cause
 from bayeslin.report.kit.blocks import Badge, Finding, Findings, Part, Section, Text
-from bayeslin.report.kit.words import error, exists, fixed, listing, sentence, shorten
+from bayeslin.report.kit.words import count, error, exists, fixed, listing, sentence, shorten
 from bayeslin.report.sections.causes import cause_of, scarcity
 
 _MISSED_CORRELATION = 0.25
+_EFFECTS_GOOD = "Every effect is within the limits for good, allowing for Monte Carlo error."
 
 
 def answer_section(analysis: Analysis) -> Section:
@@ -20,13 +23,61 @@ def answer_section(analysis: Analysis) -> Section:
     if not comparison.trusted:
         unchecked = "The rest of this page shows what each method says. It cannot show which is right."
         return Section("The answer", [*blocks, unchecked])
-    return Section("The answer", [*blocks, *scarcity(analysis), Findings(_findings(analysis))])
+    blocks += scarcity(analysis)
+    told: dict[str, str] = {}
+    findings = Findings(_findings(analysis, told))
+    if analysis.groups is None:
+        return Section("The answer", [*blocks, findings])
+    blocks += [
+        classical_line(comparison, analysis.groups),
+        Text("Population parameters", "heading"),
+        findings,
+    ]
+    if of_groups := _group_findings(comparison, told):
+        blocks += [Text("Group effects", "heading"), Findings(of_groups)]
+    return Section("The answer", blocks)
 
 
-def _findings(analysis: Analysis) -> list[Finding]:
+def _group_findings(comparison: Comparison, told: dict[str, str]) -> list[Finding]:
+    good, found = [], []
+    for method in comparison.methods.values():
+        if (grade := method.group_grade) is None:
+            continue
+        name = shorten(method.name)
+        if grade.verdict == "good" and method.converged and not grade.borderline:
+            good.append(name)
+        else:
+            text = _group_account(comparison, method, grade, told)
+            found.append(Finding(name, Badge(grade.verdict, grade.borderline), text))
+    if not good:
+        return found
+    return [Finding(listing(good, 12), Badge("good"), _EFFECTS_GOOD), *found]
+
+
+def _group_account(comparison: Comparison, method: Graded, grade: Grade, told: dict[str, str]) -> str:
+    if grade.verdict == "unknown":
+        return "Monte Carlo error is too large to tell good from poor. Give more draws, or a higher --ess."
+    parts = [_EFFECTS_GOOD]
+    if grade.verdict != "good":
+        off = int((grade.severity > 1).sum())
+        parts = [
+            sentence("; ".join(effect_gaps(comparison, method)[:2])),
+            f"{off:,} of the {count(len(comparison.effect_names), 'effect')} {'is' if off == 1 else 'are'} "
+            "outside the limits for good.",
+        ]
+    if not method.converged:
+        parts.append("It did not converge, so do not rely on its numbers.")
+    elif grade.verdict != "good" and (cause := effects_cause(comparison, method)):
+        parts.append("The cause is the same as above." if cause in told else cause)
+        told.setdefault(cause, method.name)
+    if grade.borderline:
+        parts.append("The verdict is borderline: Monte Carlo error could change it.")
+    return " ".join(parts)
+
+
+def _findings(analysis: Analysis, told: dict[str, str]) -> list[Finding]:
     comparison = analysis.comparison
     methods = list(comparison.methods.values())
-    told: dict[str, str] = {}
     good = [m for m in methods if m.grade.verdict == "good" and m.converged and not m.traits.optimum]
     found = [
         Finding(shorten(m.name), Badge(m.grade.verdict, m.grade.borderline), _account(analysis, m, told))

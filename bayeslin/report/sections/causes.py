@@ -8,6 +8,7 @@ import numpy as np
 from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.comparison import Graded
 from bayeslin.grading.explain import VISIBLE_SKEW
+from bayeslin.report.group_words import population_cause
 from bayeslin.report.kit.words import correlation, count, fixed, number, shorten
 
 _FEW_EVENTS = 10
@@ -22,7 +23,9 @@ def cause_of(analysis: Analysis, method: Graded, statistic: int, parameter: int)
         return "" if statistic == 1 else "The data leave this parameter's tails to a heavy-tailed prior."
     narrow = statistic > 0 and method.grade.gaps[1, parameter] < -0.1
     cause = ""
-    if method.traits.rests_on == "mode":
+    if method.traits.rests_on == "mode" and analysis.groups:
+        cause = population_cause(analysis.comparison, method)
+    elif method.traits.rests_on == "mode":
         cause = _from_mode(analysis, method, statistic, parameter)
     elif method.traits.rests_on == "independence" and narrow:
         cause = _from_independence(analysis, method, parameter)

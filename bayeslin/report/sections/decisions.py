@@ -6,11 +6,13 @@ from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.comparison import Comparison
 from bayeslin.grading.decisions import LOO_DRAWS, LOO_ROWS, Consequences, Shift, Signs
 from bayeslin.report.advice import is_generative
+from bayeslin.report.figures.data_panels import own_groups_note
 from bayeslin.report.figures.decisions import adequacy_figure, over_data_figure, shift_figure
 from bayeslin.report.kit.blocks import Cell, Inline, Part, Section, Tabular, Text
 from bayeslin.report.kit.words import MISSING, count, error, exists, fixed, listing, number, shorten
 
 _MOST_ROWS = 10
+_NO_LOO = "LOO is left out, as it is unreliable where leaving out one row changes its group's effect."
 
 
 def decision_section(analysis: Analysis) -> Section:
@@ -25,6 +27,8 @@ def decision_section(analysis: Analysis) -> Section:
     blocks: list[Part] = [Text("Predictions", "heading"), _on_predictions(analysis, found)]
     if found.loo:
         blocks.append(_prediction_table(analysis.comparison, found))
+    if found.design.groups:
+        blocks += [*_grouped_table(analysis.comparison, found), Text(_NO_LOO, "note")]
     blocks += over_data_figure(analysis, found) or shift_figure(analysis, found)
     return Section(title, [*blocks, *_signs(analysis), *adequacy_figure(found)])
 
@@ -50,12 +54,33 @@ def _on_predictions(analysis: Analysis, found: Consequences) -> str:
     )
 
 
+def _shift_headings(found: Consequences) -> list[Cell]:
+    if found.design.classes:
+        return [Cell("largest shift", "in probability"), Cell("class changes", "rows")]
+    return [Cell("largest shift", "in sds of the mean"), Cell("sd of the mean", "÷ the reference's")]
+
+
+def _shift_source(comparison: Comparison, found: Consequences) -> str:
+    total = len(found.design.response)
+    used = len(next(iter(found.shifts.values())).gaps)
+    rows = "the data's rows" if used == total else f"{used:,} evenly spaced rows of the {total:,}"
+    return f"Shifts are from the predictions of {comparison.reference_name}, on {rows}."
+
+
+def _grouped_table(comparison: Comparison, found: Consequences) -> list[Tabular]:
+    if not found.shifts:
+        return []
+    rows = [[shorten(name), *_shift_cells(shift)] for name, shift in found.shifts.items()]
+    caption = _shift_source(comparison, found) + own_groups_note(found.design)
+    caption += " The reference keeps few draws of the effects, so a small shift may be its noise."
+    if absent := [shorten(name) for name in comparison.methods if name not in found.shifts]:
+        caption += f" The draws of {listing(absent)} are not turned into predictions."
+    return [Tabular(["method", *_shift_headings(found)], rows, caption)]
+
+
 def _prediction_table(comparison: Comparison, found: Consequences) -> Tabular:
     reference = comparison.reference.name
-    if found.design.classes:
-        moved = [Cell("largest shift", "in probability"), Cell("class changes", "rows")]
-    else:
-        moved = [Cell("largest shift", "in sds of the mean"), Cell("sd of the mean", "÷ the reference's")]
+    moved = _shift_headings(found)
     loo, unreliable = Cell("LOO", "elpd ± se"), Cell("unreliable rows", "high k-hat")
     header: list[Inline] = ["method", loo, unreliable]
     if comparison.trusted:
@@ -87,9 +112,7 @@ def _prediction_caption(comparison: Comparison, found: Consequences) -> str:
     generative = is_generative(comparison.described)
     parts = []
     if found.shifts:
-        used = len(next(iter(found.shifts.values())).gaps)
-        rows = "the data's rows" if used == total else f"{used:,} evenly spaced rows of the {total:,}"
-        parts.append(f"Shifts are from the predictions of {comparison.reference_name}, on {rows}.")
+        parts.append(_shift_source(comparison, found))
     what = "each row's inputs and class together" if generative else "each row"
     parts.append(
         f"LOO is the log probability of {what} when it is left out, by Pareto-smoothed importance sampling "

@@ -27,7 +27,8 @@ def diagnostics_section(analysis: Analysis) -> Section:
     else:
         figure = _weight_figure(analysis.carried_weight)
         draws = count(found["draws"], "weighted draw")
-        how = f", with no MCMC: {draws}, from a proposal adapted by {found['adaptation']}"
+        adapted = "that works" if analysis.groups else "adapted by"
+        how = f", with no MCMC: {draws}, from a proposal {adapted} {found['adaptation']}"
     trust = "It is trusted." if comparison.trusted else f"It is not trusted: {'; '.join(comparison.doubts)}."
     rows: list[list[Inline]] = []
     for name, value, decimals, needed, met in analysis.conditions:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayeslin.grading.analysis import Analysis
-from bayeslin.grading.comparison import Graded
+from bayeslin.grading.comparison import Comparison, Entry, Graded
 from bayeslin.grading.grades import OF_STATISTIC, POOR
 from bayeslin.grading.measures import spread_rows
 from bayeslin.report.figures.arviz_panels import overlay_marginals
@@ -11,7 +11,7 @@ from bayeslin.report.figures.cost import cost_figure
 from bayeslin.report.figures.interval_panel import interval_panel
 from bayeslin.report.figures.legend import entry_key
 from bayeslin.report.figures.pair import pair_figure
-from bayeslin.report.kit.blocks import Cell, Figure, Inline, Key, Part, Section, Tabular, Text
+from bayeslin.report.kit.blocks import Cell, Figure, Inline, Key, Panel, Part, Section, Tabular, Text
 from bayeslin.report.kit.drawing import canvas, fitting, panel
 from bayeslin.report.kit.styles import REFERENCE, Style
 from bayeslin.report.kit.words import count, fixed, number, shorten
@@ -43,8 +43,10 @@ def posterior_section(analysis: Analysis) -> Section:
     return Section("The posteriors", blocks or ["No method gave a posterior to draw."])
 
 
-def _marginals(analysis: Analysis) -> Figure:
-    comparison, entries, chosen = analysis.comparison, analysis.entries, analysis.parameters
+def marginal_panels(
+    comparison: Comparison, entries: list[Entry], chosen: list[int]
+) -> tuple[list[Panel], list[Key], str]:
+    """A panel for each chosen parameter, the legend, and whether the mean or the median is marked."""
     heavy = any(np.isnan(entry.summary.sd[chosen]).any() for entry in entries)
     centre = "median" if heavy else "mean"
     canvases = [canvas(y=None, size=fitting(len(chosen))) for _ in chosen]
@@ -56,6 +58,12 @@ def _marginals(analysis: Analysis) -> Figure:
         panel(axes, f"Each method's density and 95% interval for {name}.", name)
         for axes, name in zip(canvases, names, strict=True)
     ]
+    return panels, keys, centre
+
+
+def _marginals(analysis: Analysis) -> Figure:
+    comparison, chosen = analysis.comparison, analysis.parameters
+    panels, keys, centre = marginal_panels(comparison, analysis.entries, chosen)
     caption = (
         "Each curve is one method's density. Below it, in the legend's order, are the 95% intervals and "
         f"{centre}s. "
@@ -106,7 +114,7 @@ def _severity(method: Graded, at: int) -> Cell:
     size = method.grade.severity[at]
     poor = (np.abs(method.grade.gaps[:, at]) > POOR[OF_STATISTIC]).any()
     text = fixed(size, 1) if size < 100 else number(size)
-    return Cell(f"{text}×", tone=tone(method, size > 1, bool(poor)))
+    return Cell(f"{text}×", tone=tone(method.grade, size > 1, bool(poor)))
 
 
 def _sparse(analysis: Analysis) -> list[Part]:

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from bayeslin.core.fit import Fit
 from bayeslin.grading.analysis import Analysis
-from bayeslin.grading.comparison import Graded
-from bayeslin.grading.grades import GOOD, POOR
+from bayeslin.grading.comparison import Comparison, Graded
+from bayeslin.grading.grades import GOOD, POOR, Grade
 from bayeslin.inputs.design import Design
+from bayeslin.inputs.design.grouping import Grouping
 from bayeslin.numerics.arrays import Array
 from bayeslin.report.advice import declined_groups, is_generative, model_name
 from bayeslin.report.kit.blocks import Badge, Cell, Facts, Inline, Part, Section, Tabular, Text
@@ -19,8 +22,7 @@ def scorecard_section(analysis: Analysis) -> Section:
     comparison, reference = analysis.comparison, analysis.comparison.reference
     if not comparison.methods:
         return Section("Scorecard", ["There is no approximation to grade.", *_reference_facts(analysis)])
-    limits = [f"good ≤ {good:g}\npoor > {poor:g}" for good, poor in zip(GOOD, POOR, strict=True)]
-    errors = list(map(Cell, ("mean error", "sd error", "interval error"), limits))
+    errors = _error_headings()
     rows = [_row(analysis, method) for method in comparison.methods.values()]
     if comparison.trusted:
         assert reference.fit is not None
@@ -31,11 +33,42 @@ def scorecard_section(analysis: Analysis) -> Section:
         rows, errors = [[*row[:2], *row[5:]] for row in rows], []
     header: list[Inline] = ["method", "verdict", *errors, "log evidence", "time"]
     blocks: list[Part] = [Tabular(header, rows, _caption(analysis), 2), _other_measures(analysis)]
+    if comparison.trusted and (groups := _group_table(comparison)):
+        blocks = [Text("Population parameters", "heading"), *blocks, Text("Group effects", "heading"), groups]
     blocks += [
         Text(f"Declined {names}: {why.rstrip('.')}.", "note")
         for names, why in declined_groups(comparison).items()
     ]
     return Section("Scorecard", blocks)
+
+
+def _error_headings() -> list[Cell]:
+    limits = [f"good ≤ {good:g}\npoor > {poor:g}" for good, poor in zip(GOOD, POOR, strict=True)]
+    return list(map(Cell, ("mean error", "sd error", "interval error"), limits))
+
+
+def _group_table(comparison: Comparison) -> Tabular | None:
+    rows: list[list[Inline]] = []
+    for name, method in comparison.methods.items():
+        if grade := method.group_grade:
+            # An error that the verdict put down to noise is not tinted.
+            errors = [
+                Cell(
+                    error(size),
+                    f"floor {error(floor)}",
+                    tone(grade, size > good and grade.verdict != "good", size > poor),
+                )
+                for size, floor, good, poor in zip(grade.errors, grade.noise_floor, GOOD, POOR, strict=True)
+            ]
+            worst = shorten(comparison.effect_names[grade.severity.argmax()])
+            rows.append([shorten(name), Badge(grade.verdict, grade.borderline), *errors, worst])
+    caption = (
+        f"Each error is the worst over {count(len(comparison.effect_names), 'effect')}. The worst of many "
+        "grows with Monte Carlo noise, as the floor shows, so the verdict allows each error the noise that "
+        "is expected at its rank. An error that all the effects share is allowed nothing."
+    )
+    header: list[Inline] = ["method", "verdict", *_error_headings(), "worst effect"]
+    return Tabular(header, rows, caption, 2) if rows else None
 
 
 def _reference_facts(analysis: Analysis) -> list[Part]:
@@ -59,7 +92,7 @@ def _row(analysis: Analysis, method: Graded) -> list[Inline]:
     # Draws add Monte Carlo error of their own, and so have a higher floor than a closed form.
     noisy = (grade.noise_floor > 1.2 * analysis.comparison.noise_floor).any()
     errors = [
-        Cell(error(size), f"floor {error(floor)}" if noisy else "", tone(method, size > good, size > poor))
+        Cell(error(size), f"floor {error(floor)}" if noisy else "", tone(grade, size > good, size > poor))
         for size, floor, good, poor in zip(grade.errors, grade.noise_floor, GOOD, POOR, strict=True)
     ]
     name = Cell(shorten(method.name), " · ".join(remarks))
@@ -72,9 +105,9 @@ def _row(analysis: Analysis, method: Graded) -> list[Inline]:
     ]
 
 
-def tone(method: Graded, beyond_good: bool, poor: bool) -> str:
+def tone(grade: Grade, beyond_good: bool, poor: bool) -> str:
     """An error that may be only noise is not tinted."""
-    return "" if method.grade.verdict == "unknown" or not beyond_good else "poor" if poor else "fair"
+    return "" if grade.verdict == "unknown" or not beyond_good else "poor" if poor else "fair"
 
 
 def _evidence(fit: Fit | None) -> Inline:
@@ -156,6 +189,8 @@ def design_facts(design: Design, sizes: Array) -> dict[str, str]:
             facts["Classes"] = listing([f"{name} ({size:,.10g})" for name, size in classes], 12)
     dropped = f"{design.rows_dropped:,} more dropped" if design.rows_dropped else "none dropped"
     facts["Rows"] = f"{len(design.response):,} used, {dropped}"
+    for grouping in design.groups:
+        facts[f"Groups: {shorten(grouping.factor)}"] = _group_fact(grouping)
     if design.weights is not None:
         facts["Weights"] = f"frequencies, which add up to {design.weights.sum():,.10g}"
     if design.offset is not None:
@@ -163,6 +198,14 @@ def design_facts(design: Design, sizes: Array) -> dict[str, str]:
     if design.encoder.scaling is not None:
         facts["Scale"] = "Columns are standardised to mean 0 and sd 1; priors and results are on that scale."
     return facts
+
+
+def _group_fact(grouping: Grouping) -> str:
+    sizes = np.bincount(grouping.index)
+    rows = f"{count(sizes[0], 'row')} each"
+    if sizes.min() < sizes.max():
+        rows = f"{sizes.min():,} to {sizes.max():,} rows each (median {np.median(sizes):,g})"
+    return f"{count(len(sizes), 'level')} with {rows}; each level has its own {listing(grouping.columns)}"
 
 
 def prior_tables(priors: Mapping[str, str]) -> list[Part]:
