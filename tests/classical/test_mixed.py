@@ -9,7 +9,8 @@ from scipy.special import logsumexp
 
 import bayeslin
 from bayeslin import InputError
-from bayeslin.classical.mixed import search
+from bayeslin.classical.mixed import maximum_likelihood, search
+from bayeslin.models.request import Request
 from tests.classical.mixed_data import grouped_frame
 
 DATA = grouped_frame().assign(up=lambda frame: frame.noise > 0)
@@ -330,3 +331,11 @@ def test_without_groups_the_fits_are_the_ordinary_ones():
 def test_refusals_give_the_cause(formula, options, message):
     with pytest.raises(InputError, match=message):
         fit(formula, **options)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + (1 | g)", "b ~ x + (1 | g)"])
+def test_a_models_priors_play_no_part(formula):
+    model = Request(prior=["normal(3, 0.1)", "sd(*)=half_normal(0.01)"]).model(formula, DATA)
+    found, plain = maximum_likelihood(model), fit(formula)
+    assert_allclose(np.column_stack([found.estimate, found.se]), plain.summary(), atol=1e-5)
+    assert found.details["log_likelihood"] == pytest.approx(plain.to_dict()["log_likelihood"])
