@@ -18,7 +18,7 @@ from bayeslin.numerics.quadrature import both_sides, hermite, panels
 _AROUND_GAUSSIAN = both_sides(1, 2, 3.2, 4.6, 6.4, 9)
 _AROUND_TERM = both_sides(0.75, 1.5, 2.5, 4, 7, 13, 26, 64, 256, 1024, 4096)
 # Gauss–Hermite nodes that suffice while the Gaussian's sd is below this many of the term's widths.
-_HERMITE_ORDERS = {0.03: 5, 0.15: 8, 0.6: 24, 3.0: 64}
+_HERMITE_ORDERS = {0.03: 5, 0.15: 8, 0.6: 24, 3.0: 64, 5.0: 128}
 _ONE_MODE = 0.6
 
 

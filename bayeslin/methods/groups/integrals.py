@@ -153,7 +153,7 @@ class Integrator:
 
     def over(self, dense: Array, hyper: Array) -> Iterator[tuple[slice, Integrals]]:
         """A few points at a time."""
-        for some in blocks(len(dense), self.cost + len(self.conditional.dense) ** 2, cells=1 << 18):
+        for some in blocks(len(dense), self.cost + len(self.conditional.dense) ** 2, cells=1 << 17):
             with np.errstate(all="ignore"):
                 found = self._at(dense[some], hyper[some])
             yield some, found

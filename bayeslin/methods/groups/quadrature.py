@@ -82,7 +82,7 @@ def require_separate_groups(target: GroupedTarget) -> None:
 
 
 def _enough_nodes(proposal: Proposal) -> tuple[Integrator, int, bool]:
-    """The fewest that agree with the next number tried, and whether any did."""
+    """Of the first two numbers of nodes that agree, the larger if it is cheap; and whether any did."""
     conditional = proposal.conditional
     points = proposal.spread(16)
     last = None
@@ -94,7 +94,8 @@ def _enough_nodes(proposal: Proposal) -> tuple[Integrator, int, bool]:
         if last:
             change = values - last[2]
             if change.std() < _TOLERANCE and abs(change.mean()) < 2 * _TOLERANCE:
-                return last[0], last[1], True
+                cheap = integrator.cost * 2 * _LEAST_POINTS < _USUAL_WORK / 4
+                return (integrator, order, True) if cheap else (last[0], last[1], True)
         if last and integrator.cost * _LEAST_POINTS > _MOST_WORK:
             break
         last = integrator, order, values

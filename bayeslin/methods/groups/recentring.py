@@ -59,8 +59,8 @@ class Recentred(Target):
         from bayeslin.methods.groups.recentring_kernel import Layout
 
         for ties in self._ties():
-            *places, multipliers, values, sets = self._precision(ties)
-            columns = _fill(*places, len(ties))
+            below, beside, multipliers, values, sets = self._precision(ties)
+            columns = _fill(below, beside, len(ties))
             if sum(len(rows) ** 2 for rows in columns) / 2 < _MOST_UPDATES:
                 break
         size = len(columns)
@@ -69,7 +69,7 @@ class Recentred(Target):
         keys = np.repeat(np.arange(size), np.diff(starts)) * (size + 1) + rows
         pairs = [each[1:][np.array(np.triu_indices(len(each) - 1))[:, :-1]] for each in columns]
         updates = np.searchsorted(keys, np.array([size + 1, 1]) @ np.hstack(pairs))
-        entries = np.searchsorted(keys, places[1] * (size + 1) + places[0])
+        entries = np.searchsorted(keys, beside * (size + 1) + below)
         axis = self.conditional.target.noise_axis
         noise = (-1, 0.0) if axis is None else (axis, float(self.conditional.hyper[axis]))
         return Layout(starts, rows, updates, entries, multipliers, values, sets, *noise)

@@ -22,7 +22,11 @@ class Logistic(Binary):
 
     def log(self, a: Array) -> Array:
         """log σ(±η) = min(±η, 0) − log(1 + exp(−|η|)), which cannot overflow."""
-        return np.minimum((2 * self.y - 1) * a, 0) - np.log1p(np.exp(-np.abs(a)))
+        # Samplers spend most of their time here, so two arrays are reused for every step.
+        margin = (2 * self.y - 1) * a
+        small = np.copysign(margin, -1.0)
+        np.log1p(np.exp(small, out=small), out=small)
+        return np.subtract(np.minimum(margin, 0, out=margin), small, out=margin)
 
     def first_derivative(self, a: Array) -> Array:
         return self.bound_slope - np.tanh(a / 2) / 2
