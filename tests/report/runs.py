@@ -47,7 +47,9 @@ def hostile():
 
 def against(monkeypatch, name, fit, model, methods):
     """A comparison whose reference is a given fit, so that any trouble can be planted in it."""
-    monkeypatch.setitem(METHODS, name, replace(METHODS[name], run=lambda model, settings: fit))
+    monkeypatch.setitem(
+        METHODS, name, replace(METHODS[name], run=lambda *given: fit, with_groups=lambda *given: fit)
+    )
     return run_comparison(model, name, methods, {}, Settings(1))
 
 

@@ -61,7 +61,7 @@ def test_few_binary_rows_are_named_as_the_cause_with_their_measured_share():
     assert {"The sd of the effects, under each method", "The effects in rank order"} < set(
         runs.figures_of(page)
     )
-    assert "<i>" not in page
+    assert "<i>" not in page and "19 intervals in 20" not in page
 
 
 def test_rows_are_predicted_with_their_own_groups():
@@ -141,3 +141,13 @@ def test_a_fit_says_why_its_method_was_chosen():
     page, because = runs.text_of(fitted._page()), fitted.to_dict()["chosen_because"]
     assert because in " ".join(repr(fitted).split())
     assert because in page and "has not been graded" not in page
+
+
+def test_a_reference_of_chains_has_its_ranks_drawn_beside_the_groups(monkeypatch):
+    exact = few_levels().exact.fit
+    chains = runs.chains_of(exact.posterior.draw(np.random.default_rng(0), 8000))
+    posterior = replace(exact.posterior, population=chains.posterior)
+    fit = replace(chains, posterior=posterior, effects=exact.effects)
+    comparison = runs.against(monkeypatch, "nuts", fit, few_levels().model, ["exact"])
+    assert comparison.exact.good_for_both
+    assert {"Rank plots", "The effects in rank order"} < set(runs.figures_of(runs.page_of(comparison)))

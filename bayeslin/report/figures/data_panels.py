@@ -136,7 +136,14 @@ def calibration_figure(title: str, found: Calibration, design: Design, note: str
         "Rows are grouped by their predicted probability. Each dot is the share of a group for which the "
         "prediction came true, with a 95% interval. If the model is calibrated, about 19 intervals in 20 "
         f"cross the diagonal: here {len(found.predicted) - missed} of {len(found.predicted)} do. These are "
-        f"the rows that were fitted, which flatters it.{own_groups_note(design)}{note}"
-        f"{rows_note(found.rows, design, 'used')}"
+        "the rows that were fitted, which flatters it."
     )
+    if design.groups:
+        caption = (
+            "Rows are binned by their predicted probability. Each dot is the share of a bin for which the "
+            f"prediction came true, with a 95% interval.{own_groups_note(design)} Those were fitted to the "
+            "same rows, so with few rows a level even a true model's dots rise more steeply than the "
+            "diagonal."
+        )
+    caption += note + rows_note(found.rows, design, "used")
     return Figure(title, caption, [panel(axes, "Observed shares against predicted probabilities.")])
