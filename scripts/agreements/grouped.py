@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from agreements.problem import Problem
 from scipy.special import expit, ndtr
 
+from agreements.problem import Problem
 from bayeslin.inputs.datasets import DATASETS
 
 _POISSON = {"family": "poisson"}
