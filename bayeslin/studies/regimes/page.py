@@ -87,7 +87,7 @@ def _errors(found: Regimes) -> Figure:
         "One that flattens above it has an error that more data do not cure."
     )
     if found.factor is not None and found.model:
-        caption += " One that rises has a bias that stays while more groups narrow the posterior."
+        caption += " One that climbs far above it has a bias that stays as the posterior narrows."
     picture = panel(
         draw_errors(found, found.usual), f"Each method's error against the number of {found.unit}."
     )
