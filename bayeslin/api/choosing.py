@@ -10,7 +10,7 @@ from bayeslin.core.summary import Summary
 from bayeslin.grading.few_draws import has_few_draws
 from bayeslin.grading.grades import Grade, grade, grade_effects
 from bayeslin.grading.missing_mass import missing_mass, remedy
-from bayeslin.grading.trust import Reference, fit_reference, summarise
+from bayeslin.grading.trust import SEARCH_ALIKE, Reference, fit_reference, summarise
 from bayeslin.methods.table import METHODS, REFERENCES
 from bayeslin.models.model import DataModel
 from bayeslin.targets.groups.target import as_grouped
@@ -42,7 +42,7 @@ def cheapest_good(model: DataModel, settings: Settings) -> Choice:
             continue
         fit, summary = found
         if doubts := missing_mass(reference.fit, {name: fit}):
-            raise _untrusted(reference.fit, doubts)
+            raise _untrusted(doubts, remedy(reference.fit) or SEARCH_ALIKE)
         if fault := _fault(fit, summary, reference):
             passed_over.append(f"{name} {fault}")
             continue
@@ -79,12 +79,12 @@ def _trusted_reference(model: DataModel, settings: Settings) -> Reference:
             f"{str(reason).rstrip('.')}. Run compare, which checks against NUTS, or {_UNCHECKED}."
         ) from None
     if reference.doubts:
-        raise _untrusted(reference.fit, reference.doubts)
+        raise _untrusted(reference.doubts, reference.remedy)
     return reference
 
 
-def _untrusted(reference: Fit, doubts: tuple[str, ...]) -> ComputationError:
-    advice = remedy(reference) or "Run compare, which checks against NUTS, or give a larger --ess."
+def _untrusted(doubts: tuple[str, ...], advice: str | None) -> ComputationError:
+    advice = advice or "Run compare, which checks against NUTS, or give a larger --ess."
     return ComputationError(
         f"No method is known to be good, as the reference ({_REFERENCE.phrase}) is not trusted: "
         f"{'; '.join(doubts)}. {advice} Or {_UNCHECKED}."

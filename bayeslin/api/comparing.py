@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin import __version__
-from bayeslin.api.bayesian import ResultWithFits
+from bayeslin.api.result import Result
 from bayeslin.core.caches import explained_caches
 from bayeslin.core.errors import InputError, choose
 from bayeslin.core.fit import check_gradable
@@ -37,7 +37,7 @@ def compare(
     seed: int | None = None,
     progress: Callable[[str], None] | None = None,
     **options: Any,
-) -> ResultWithFits:
+) -> Result:
     """Grade each approximation of a model's posterior against NUTS.
 
     formula, data: a formula with a data frame or a file's path; or a PyMC or Bambi model alone.
@@ -64,7 +64,7 @@ def check(
     seed: int | None = None,
     progress: Callable[[str], None] | None = None,
     **options: Any,
-) -> ResultWithFits:
+) -> Result:
     """As `compare`, against importance sampling: no MCMC, and PyMC is imported only for its own models."""
     return _grade("check", formula, data, methods, approximations, ess, seed, progress, options)
 
@@ -104,7 +104,7 @@ def _grade(
     seed: int | None,
     progress: Callable[[str], None] | None,
     options: dict[str, Any],
-) -> ResultWithFits:
+) -> Result:
     method = REFERENCES[command]
     reference = method.name
     settings = settings_of(seed, ess, progress)
@@ -131,7 +131,7 @@ def _grade(
     call = _call(command, formula, data, given)
     packages = [*_LIBRARIES, *method.packages, *([] if model.data_model else ["pymc"])]
     packages += [package for name in names for package in METHODS[name].packages]
-    return ResultWithFits(replace(comparison, command=call, versions=_versions(packages)))
+    return Result(replace(comparison, command=call, versions=_versions(packages)))
 
 
 def _model(formula: Any, data: Any, options: dict[str, Any]) -> Model:

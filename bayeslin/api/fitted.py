@@ -9,6 +9,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from bayeslin.api.notebooks import framed
 from bayeslin.classical import ESTIMATORS
 from bayeslin.classical.rules import GaussianClassesRule
 from bayeslin.core.errors import InputError, Note, choose
@@ -36,8 +37,6 @@ class Fitted:
         self, result: dict[str, Any], encoder: Encoder, rule: Rule, design: Design | None = None
     ) -> None:
         self._result, self._encoder, self._rule, self._design = result, encoder, rule, design
-        if design is not None and result["method"] in ESTIMATORS and "group_effects" not in result:
-            _refuse_unused(result["method"], design)
 
     def summary(self) -> pd.DataFrame:
         """One row for each parameter. With group terms, these are the population parameters."""
@@ -176,17 +175,7 @@ class Fitted:
         return fit_text(self._shown())
 
     def _repr_html_(self) -> str:
-        from bayeslin.api.result import framed
-
         return framed(self._page())
-
-
-def _refuse_unused(method: str, design: Design) -> None:
-    """An estimate that took no account of part of the model must not be shown."""
-    if design.groups:
-        raise InputError(f"{method} does not fit group terms. Leave them out, or change the method.")
-    if design.noise_sd is not None:
-        raise InputError(f"{method} takes one --noise-sd for all rows. Give a number, or change the method.")
 
 
 def _new_group_notes(groups: tuple[Grouping, ...], table: Table, usable: Array) -> tuple[Note, ...]:

@@ -1,16 +1,21 @@
 """What `compare` and `check` return."""
 
-import html
 import json
 import os
 import warnings
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from bayeslin.api.bayesian import as_fitted
+from bayeslin.api.fitted import Fitted
+from bayeslin.api.notebooks import framed
 from bayeslin.core.caches import explained_caches
-from bayeslin.core.errors import InputError, choose
-from bayeslin.grading.comparison import Comparison, Entry
+from bayeslin.core.errors import InputError, Note, choose
+from bayeslin.grading.comparison import Comparison, Entry, Graded
 from bayeslin.grading.grades import ERRORS
 from bayeslin.storage.files import Content, check_folder, write_files
 from bayeslin.storage.trees import entry_tree, warning_of, write_posteriors
@@ -34,6 +39,8 @@ class Result:
         import pandas as pd
 
         columns = ["verdict", "borderline", *ERRORS, "log_evidence", "seconds"]
+        if self._comparison.effect_names:
+            columns.insert(2, "group_verdict")
         return pd.DataFrame.from_dict(self.to_dict()["methods"], orient="index", columns=columns).rename_axis(
             "method"
         )
@@ -41,6 +48,41 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         return self._comparison.to_dict()
+
+    @np.errstate(all="ignore")
+    def fit(self, method: str | None = None) -> Fitted:
+        """A graded method, or the reference, as a fit that predicts and saves. Nothing is fitted again.
+
+        By default it is the recommended method. One that is not good has the warning `not-good`.
+        """
+        comparison = self._comparison
+        model = comparison.model.data_model
+        if model is None:
+            raise InputError(
+                "A PyMC or Bambi model has no formula of bayeslin's to predict by. Use datatree() for a "
+                "method's draws."
+            )
+        entry = self._entry(_recommended(comparison) if method is None else method, "is no fit")
+        if entry.fit is None:
+            raise InputError(
+                f"{entry.name} is another tool's draws, which bayeslin grades but cannot predict from. "
+                "Name one of its own methods."
+            )
+        standing, good = _standing(comparison.methods.get(entry.name), comparison)
+        found = entry.fit
+        reference = comparison.reference
+        if comparison.trusted and entry is not reference and reference.fit:
+            # The grade is only as good as the reference, so its warnings go with the fit.
+            found = replace(found, notes=(*found.notes, *reference.fit.notes))
+        if not good:
+            message = (
+                f"{entry.name} is not known to be good: it {standing}. {_better(comparison, entry.name)}"
+            )
+            found = replace(found, notes=(*found.notes, Note("not-good", message)))
+        how = "recommended" if method is None else "named"
+        return as_fitted(
+            entry.name, found, entry.summary, model, comparison.seed, f"It was {how}, and {standing}."
+        )
 
     def datatree(self, method: str | None = None) -> Any:
         """One method's draws as an ArviZ DataTree; by default, the reference's.
@@ -89,7 +131,40 @@ class Result:
         return framed(self._page())
 
 
-def framed(page: str) -> str:
-    """For a notebook: a frame keeps the page's styles apart from the notebook's own."""
-    style = "width: 100%; height: 48rem; border: 1px solid #ccc"
-    return f'<iframe title="bayeslin report" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+def _recommended(comparison: Comparison) -> str:
+    graded = comparison.methods.get(comparison.recommended)
+    if graded is not None and not graded.converged:
+        why = f"{graded.name} did not converge"
+    elif graded is None and not comparison.trusted:
+        why = f"the reference is not trusted ({'; '.join(comparison.doubts)})"
+    else:
+        return comparison.recommended
+    raise InputError(
+        f"No method can be recommended, as {why}. See the result's warnings for what to try, or name a "
+        "method for a fit that is not known to be good."
+    )
+
+
+def _standing(graded: Graded | None, comparison: Comparison) -> tuple[str, bool]:
+    """What is known of a method, or of the reference, as a clause that follows "it"; and if that is good."""
+    if graded is None and comparison.trusted:
+        return "is a reference that passed its own checks", True
+    if graded is None:
+        return f"is a reference that is not trusted ({'; '.join(comparison.doubts)})", False
+    if not graded.converged:
+        return "did not converge", False
+    if not comparison.trusted and graded.traits.exact:
+        return "is the posterior itself", True
+    if not comparison.trusted:
+        return "has no grade, as the reference is not trusted", False
+    clause = f"was graded {graded.grade.verdict} against {comparison.reference_name}"
+    if graded.group_grade is None:
+        return clause, graded.grade.verdict == "good"
+    return f"{clause}, and {graded.group_grade.verdict} for the group effects", graded.good_for_both
+
+
+def _better(comparison: Comparison, name: str) -> str:
+    if not comparison.trusted:
+        return "See the result's warnings for what to try."
+    other = comparison.recommended_for_both if comparison.effect_names else comparison.recommended
+    return f"Use {comparison.reference.name if other in (None, name) else other} instead."

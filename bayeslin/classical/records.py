@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bayeslin.classical.checks import require_moderate
-from bayeslin.core.errors import ComputationError, Note
+from bayeslin.core.errors import ComputationError, InputError, Note
 from bayeslin.core.fit import silent
 from bayeslin.core.predictions import Rule
 from bayeslin.inputs.design import Design, ResponseKind
@@ -64,9 +64,16 @@ class Estimator:
     """The fields of `Options` that it uses. `family`, `seed` and `progress` may be given to any estimator."""
     full_rank: bool = True
     """Whether it needs independent columns."""
+    takes_groups: bool = False
 
     def fit(self, design: Design, options: Options) -> Estimate:
         """`run`, with an error in place of NumPy's warnings where the numbers leave the range of a float."""
+        if design.groups and not self.takes_groups:
+            raise InputError(f"{self.name} does not fit group terms. Leave them out, or change the method.")
+        if design.noise_sd is not None and not design.groups:
+            raise InputError(
+                f"{self.name} takes one --noise-sd for all rows. Give a number, or change the method."
+            )
         require_moderate(design)
         with np.errstate(all="ignore"):
             found = self.run(design, options)

@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
         lacking = f"{empty.sum():,} of {len(frame):,} rows lack a value that the model needs"
         notes += (Note("rows-not-predicted", f"{lacking}, so their predictions are empty."),)
     warnings = describe_notes(notes)
-    warnings += [note for note in result["warnings"] if note["code"] == "not-converged"]
+    warnings += [note for note in result["warnings"] if note["code"] in ("not-converged", "not-good")]
     print_warnings({"warnings": warnings})
     if out is not None:
         write_files({out: _csv(frame)})

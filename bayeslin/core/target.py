@@ -26,7 +26,7 @@ class HeavyPriors:
 
 
 class Target(ABC):
-    """A subclass gives `_log_density`. To be climbed it needs `_gradient` and `starts`, and may give `expand`."""
+    """A subclass gives `_log_density`; and `_gradient`, `starts` and perhaps `expand`, to be climbed."""
 
     parameters: Parameters
     cost: int = 1

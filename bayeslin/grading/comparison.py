@@ -16,14 +16,14 @@ from bayeslin.grading.measures import Predicted
 from bayeslin.grading.trust import DoubtCode
 from bayeslin.inputs.design import Design
 from bayeslin.methods.table import METHODS, Method
-from bayeslin.models.generative import GenerativeClassifier
+from bayeslin.models import FAMILIES
 from bayeslin.models.groups.model import GroupedModel
 from bayeslin.models.model import Model
 from bayeslin.numerics.arrays import Array
 from bayeslin.targets.groups.target import as_grouped
 
 SCHEMA = 1
-GENERATIVE_FAMILIES = {GenerativeClassifier.family}
+GENERATIVE_FAMILIES = {name for name, family in FAMILIES.items() if family.generative}
 """For results in JSON, which record only the name."""
 _NO_TRAITS = Method("", "", lambda model, settings: NotImplemented)
 

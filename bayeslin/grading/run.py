@@ -140,7 +140,7 @@ def _grade_all(
 
 def _recommend(methods: dict[str, Graded], otherwise: Method) -> str:
     """Cheapness is the table's order, not the clock, so that a seed always gives the same advice."""
-    exact = [name for name, m in methods.items() if m.traits.exact]
+    exact = [name for name, m in methods.items() if m.traits.exact and m.converged]
     good = [name for name, m in methods.items() if m.grade.verdict == "good" and m.fit and m.converged]
     return [*exact, *good, otherwise.name][0]
 

@@ -27,7 +27,7 @@ _REMEDIES: dict[DoubtCode, str] = {
         "priors."
     ),
 }
-_SEARCH_ALIKE = "Both references search alike. Use normal priors, or priors that rule out far modes."
+SEARCH_ALIKE = "Both references search alike. Use normal priors, or priors that rule out far modes."
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class Reference:
     @property
     def remedy(self) -> str | None:
         """What to do if its modes make it untrusted. It replaces the usual advice."""
-        return remedy(self.fit) or (_SEARCH_ALIKE if "missing-mass" in self.codes else None)
+        return remedy(self.fit) or (SEARCH_ALIKE if "missing-mass" in self.codes else None)
 
 
 def fit_reference(method: Method, model: Model, settings: Settings, others: Mapping[str, Fit]) -> Reference:

@@ -46,6 +46,8 @@ class Method:
     """Or why it declines a model with them."""
     for_groups: bool = False
     """Whether it is graded unasked only where there are group effects."""
+    over_partitions: bool = False
+    """Whether it needs only sums over the rows, and so takes data larger than memory."""
     any_model: bool = False
     """Whether it needs only a density and its gradient, and so takes a user's PyMC model."""
     needs_pymc: bool = False
@@ -92,7 +94,7 @@ class Method:
                 f"{self.name} broke down: a matrix was singular to machine precision. "
                 "Try --standardize, tighter priors, or fewer nearly collinear columns."
             ) from None
-        fit = replace(fit, seconds=time.perf_counter() - started)
+        fit = replace(fit, seconds=time.perf_counter() - started + (fit.seconds or 0))
         if not fit.converged:
             why = "; ".join(fit.doubts) or f"it had not settled after {fit.iterations or 0:,} iterations"
             message = f"{self.name} did not converge: {why}. Do not rely on its numbers."
@@ -118,7 +120,12 @@ class Method:
         runner: Any = self.run if grouped is None else self.with_groups
         if isinstance(runner, str):
             raise NotApplicable(runner)
-        return runner(model, settings) if grouped is None else runner(model, grouped, settings)
+        if grouped is None:
+            return runner(model, settings)
+        # A method is charged for the work that it shares with others, whichever of them ran first.
+        earlier = grouped.shared.begin()
+        fit = runner(model, grouped, settings)
+        return replace(fit, seconds=grouped.shared.seconds_of(earlier))
 
 
 def _on_target(method: Callable[[GroupedTarget, Settings], Fit]) -> GroupRunner:
@@ -141,7 +148,9 @@ _in_pymc = partial(Method, any_model=True, needs_pymc=True, libraries=("pymc",))
 METHODS = {
     method.name: method
     for method in (
-        Method("exact", "Exact", _analytic(exact), _on_target(mixtures.exact), exact=True),
+        Method(
+            "exact", "Exact", _analytic(exact), _on_target(mixtures.exact), exact=True, over_partitions=True
+        ),
         Method(
             "laplace",
             "Laplace",
@@ -149,6 +158,7 @@ METHODS = {
             _on_target(group_laplace),
             any_model=True,
             baseline=True,
+            over_partitions=True,
             rests_on="mode",
         ),
         Method(

@@ -24,6 +24,8 @@ class Family:
     build: Callable[[Design, Any, KnownNoise], DataModel]
     """(design, the user's priors, known noise) → the model."""
     takes_known_noise: bool = False
+    generative: bool = False
+    """Whether it models the inputs too."""
     dense_parameters: Callable[[int, int], int] | None = None
     """(columns, classes) → how many parameters it has, if that is limited."""
 
@@ -78,6 +80,7 @@ FAMILIES: dict[str, Family] = {
     "generative": Family(
         "classes",
         _generative,
+        generative=True,
         dense_parameters=lambda columns, classes: columns * classes + columns * (columns - 1) // 2,
     ),
 }

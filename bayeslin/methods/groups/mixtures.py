@@ -69,23 +69,22 @@ def by_ep(target: GroupedTarget, settings: Settings) -> Integrated:
     def inner(given: LatentTarget, near: Solution | None) -> Solution:
         return corrected(target, given, propagate(given, near, EP_TOLERANCE))
 
-    return _remembered(target, "ep", lambda: _integrated(target, inner, "EP", settings))
+    return _once(target, "ep", lambda: _integrated(target, inner, "EP", settings))
 
 
 def _gaussian(target: GroupedTarget, settings: Settings) -> Integrated:
-    return _remembered(target, "exact", lambda: _integrated(target, regression, "Exact", settings))
+    return _once(target, "exact", lambda: _integrated(target, regression, "Exact", settings))
 
 
 def by_modes(target: GroupedTarget, settings: Settings) -> Integrated:
     if target.joint.gaussian:
         return _gaussian(target, settings)
-    return _remembered(target, "modes", lambda: _integrated(target, at_mode, "Nested Laplace", settings))
+    return _once(target, "modes", lambda: _integrated(target, at_mode, "Nested Laplace", settings))
 
 
-def _remembered(target: GroupedTarget, name: str, compute: Callable[[], Integrated]) -> Integrated:
-    if name not in target.remembered:
-        target.remembered[name] = compute()
-    return target.remembered[name]
+def _once(target: GroupedTarget, name: str, compute: Callable[[], Integrated]) -> Integrated:
+    rough_peaks(target)
+    return target.shared.get(name, compute)
 
 
 def _integrated(target: GroupedTarget, inner: Inner, title: str, settings: Settings) -> Integrated:

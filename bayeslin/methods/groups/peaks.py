@@ -26,9 +26,7 @@ _FAR = 5.0
 
 def rough_peaks(target: GroupedTarget) -> tuple[Array, ...]:
     """The peaks of h that matter, highest first, by the cheapest route. Every method starts from them."""
-    if "peaks" not in target.remembered:
-        target.remembered["peaks"] = _search(target)
-    return target.remembered["peaks"]
+    return target.shared.get("peaks", lambda: _search(target))
 
 
 def _search(target: GroupedTarget) -> tuple[Array, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 from scipy.special import gammaincinv, ndtr
 
-from bayeslin.core.errors import BayeslinError
+from bayeslin.core.errors import ComputationError
 from bayeslin.core.fit import Settings
 from bayeslin.core.summary import Summary
 from bayeslin.core.weights import smooth
@@ -15,6 +15,7 @@ from bayeslin.methods.groups.conditional import Conditional
 from bayeslin.methods.groups.integrals import Integrator
 from bayeslin.methods.groups.mixtures import EP_TOLERANCE, Integrated, by_ep, by_modes
 from bayeslin.methods.importance.proposals import Student
+from bayeslin.methods.integration import Solution
 from bayeslin.methods.nested_laplace import at_mode
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.quadrature import scrambled_normals
@@ -22,6 +23,7 @@ from bayeslin.numerics.roots import DenseRoot
 from bayeslin.posteriors.copula import Copula
 from bayeslin.posteriors.gaussian import LOG_TWO_PI, Gaussian
 from bayeslin.targets.groups.target import GroupedTarget
+from bayeslin.targets.latent import LatentTarget
 
 _PILOT = 512
 _EFFICIENT = 0.6
@@ -59,12 +61,12 @@ class Proposal:
 
     @classmethod
     def of(cls, target: GroupedTarget, settings: Settings) -> "Proposal":
-        if "proposal" not in target.remembered:
-            target.remembered["proposal"] = cls._made(target, *_approximation(target, settings))
-        return target.remembered["proposal"]
+        found = _approximation(target, settings)
+        return target.shared.get("proposal", lambda: cls._made(target, found))
 
     @classmethod
-    def _made(cls, target: GroupedTarget, found: Integrated, conditional: Conditional) -> "Proposal":
+    def _made(cls, target: GroupedTarget, found: Integrated) -> "Proposal":
+        conditional = Conditional(target, found.centre, _solution(target.joint.given(found.centre)))
         draws = found.mixture.marginal.draw(np.random.default_rng(0), 50_000)
         copula = Copula.matching(draws, np.full(len(draws), 1 / len(draws)))
         means = np.array([q.mean[conditional.dense] for q in found.nodes.gaussians])
@@ -122,16 +124,18 @@ class Proposal:
         return replace(self, student=Student(self.student.shape, 3.0))
 
 
-def _approximation(target: GroupedTarget, settings: Settings) -> tuple[Integrated, Conditional]:
-    """EP's if it settles, and otherwise that of the modes."""
+def _approximation(target: GroupedTarget, settings: Settings) -> Integrated:
+    """EP's if there is one, and otherwise that of the modes."""
     try:
-        found = by_ep(target, settings)
-        given = target.joint.given(found.centre)
-        solution = regression(given) if given.gaussian else propagate(given, None, EP_TOLERANCE)
-        if solution.converged:
-            return found, Conditional(target, found.centre, solution)
-    except (BayeslinError, ArithmeticError):
+        return by_ep(target, settings)
+    except ComputationError:
         if not target.smooth:
             raise
-    found = by_modes(target, settings)
-    return found, Conditional(target, found.centre, at_mode(target.joint.given(found.centre), None))
+        return by_modes(target, settings)
+
+
+def _solution(given: LatentTarget) -> Solution:
+    if given.gaussian:
+        return regression(given)
+    solution = propagate(given, None, EP_TOLERANCE)
+    return solution if solution.converged or not given.smooth else at_mode(given, None)

@@ -25,6 +25,8 @@ _TOLERANCE = 0.02
 _LEAST_ESS = 1000
 _USUAL_WORK = 2e8
 _MOST_WORK = 2e10
+_PLACING = 10
+"""Placing a point's nodes costs about as much as this many nodes."""
 _LEAST_POINTS, _MOST_POINTS = 2048, 16_384
 
 
@@ -36,7 +38,13 @@ def quadrature(target: GroupedTarget, settings: Settings) -> Fit:
     settings.progress("Quadrature: choosing the nodes")
     integrator, order, settled = _enough_nodes(proposal)
     proposal = proposal.tuned(integrator, rng)[0]
-    count = int(np.clip(2 ** np.floor(np.log2(_USUAL_WORK / integrator.cost)), _LEAST_POINTS, _MOST_POINTS))
+    count = int(
+        np.clip(
+            2 ** np.floor(np.log2(_USUAL_WORK / (integrator.cost + _PLACING * target.cost))),
+            _LEAST_POINTS,
+            _MOST_POINTS,
+        )
+    )
     while True:
         points = proposal.spread(count)
         logs = np.empty(count)

@@ -35,7 +35,7 @@ class Recentred(Target):
 
     @cached_property
     def order(self) -> Array:
-        """Where each coordinate stands in the joint target's θ. The nest comes first, so it fills in least."""
+        """Where each coordinate stands in the joint target's θ. The nest is first, so it fills in least."""
         target = self.conditional.target
         nest = [slice(group.place.start, group.place.stop) for group in target.nest]
         return np.r_[*nest, self.conditional.dense, target.effect_span.stop : target.joint.dimension]
@@ -87,7 +87,7 @@ class Recentred(Target):
         return [together, crossed_apart, all_apart]
 
     def _precision(self, ties: Array) -> tuple[Array, Array, Array, Array, Array]:
-        """The rows, columns, multipliers and values of its lower triangle, with the shift below; and the sets."""
+        """Its lower triangle and the shift, as rows, columns, multipliers and values; and the sets."""
         conditional, target = self.conditional, self.conditional.target
         size = len(ties)
         position = np.argsort(self.order[:size])

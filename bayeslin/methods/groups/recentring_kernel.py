@@ -27,7 +27,7 @@ class Layout(NamedTuple):
     values: Array
     """Entry `entries[i]` of the precision gains `values[i]` times multiplier number `multipliers[i]`."""
     sets: Array
-    """A row for each set of correlated columns: its size, where its correlations start in h, and its log sds."""
+    """For each set of correlated columns: its size, and the places in h of its correlations and log sds."""
     noise_axis: int
     """Negative if the noise is not a hyperparameter."""
     log_noise: float

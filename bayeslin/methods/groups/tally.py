@@ -11,8 +11,6 @@ from bayeslin.posteriors.draws import Draws
 _BINS = 128
 _REACH = 5.0
 """Bins are even in asinh((effect − centre) / sd), as far as this."""
-_QUANTILE_ERROR = 2.7
-"""A normal's 2.5% point has a Monte Carlo error of this many sds over √ESS."""
 
 
 def kept_draws(effects: int) -> int:
@@ -30,7 +28,7 @@ class Tally:
         centre = proposal.effects.interval.mean(axis=0)
         self.centres = [centre[each - first] for each in self.conditional.positions]
         self.scales = [proposal.effects.spread[each - first] for each in self.conditional.positions]
-        self.sums = [np.zeros((3, len(each))) for each in self.centres]
+        self.sums = [np.zeros((4, len(each))) for each in self.centres]
         self.bins = [np.zeros(len(each) * _BINS) for each in self.centres]
         self.wanted = kept_draws(len(centre))
         self.kept: list[Array] = []
@@ -43,7 +41,10 @@ class Tally:
                 z = np.broadcast_to((found.effects[a] - self.centres[a]) / self.scales[a], masses.shape)
                 z = np.where(masses > 0, z, 0).reshape(-1, z.shape[-1])
                 flat = masses.reshape(z.shape)
-                self.sums[a] += [flat.sum(axis=0), (flat * z).sum(axis=0), (flat * z * z).sum(axis=0)]
+                squares = z * z
+                self.sums[a] += [
+                    each.sum(axis=0) for each in (flat, flat * z, flat * squares, flat * squares**2)
+                ]
                 bins = np.clip((np.arcsinh(z) / _REACH + 1) * (_BINS / 2), 0, _BINS - 1).astype(int)
                 np.add.at(self.bins[a], (bins + _BINS * np.arange(z.shape[1])).ravel(), flat.ravel())
         if sum(map(len, self.kept)) < self.wanted:
@@ -56,22 +57,28 @@ class Tally:
         return Draws(points[weights > 0], weights[weights > 0] / weights.sum())
 
     def summary(self, points: Points, weights: Array) -> Summary:
-        """Of all the effects. The errors are those of independent draws, and so are upper bounds."""
+        """Of all the effects. The errors are those of independent draws, which are larger than its own."""
         conditional = self.conditional
         target = conditional.target
         values, errors = np.zeros((2, 4, target.effect_span.stop))
         edges = np.linspace(-_REACH, _REACH, _BINS + 1)
-        relative = np.array([1, 0.5**0.5, _QUANTILE_ERROR, _QUANTILE_ERROR]) * np.linalg.norm(weights)
+        noise = np.linalg.norm(weights)
+        doubt = 2 * noise * np.sqrt(LEVELS[0] * LEVELS[1])
         for a, positions in enumerate(conditional.positions):
-            total, first, second = self.sums[a]
-            sd = np.sqrt(second / total - (first / total) ** 2)
+            total = self.sums[a][0]
+            mean, second, fourth = self.sums[a][1:] / total
+            sd = np.sqrt(second - mean**2)
             below = (
-                np.pad(np.cumsum(self.bins[a].reshape(-1, _BINS), axis=1), ((0, 0), (1, 0))) / total[:, None]
+                np.cumsum(np.pad(self.bins[a].reshape(-1, _BINS), ((0, 0), (1, 0))), axis=1) / total[:, None]
             )
-            ends = [np.sinh(_crossing(below, edges, level)) for level in LEVELS]
-            values[:, positions] = self.scales[a] * np.array([first / total, sd, *ends])
+            low, ends, high = (
+                np.sinh([_crossing(below, edges, np.clip(level + shift, 1e-9, 1 - 1e-9)) for level in LEVELS])
+                for shift in (-doubt, 0, doubt)
+            )
+            values[:, positions] = self.scales[a] * np.array([mean, sd, *ends])
             values[[[0], [2], [3]], positions] += self.centres[a]
-            errors[:, positions] = np.outer(relative, self.scales[a] * sd)
+            of_sd = np.sqrt(fourth - second**2) / (2 * sd)
+            errors[:, positions] = self.scales[a] * np.array([noise * sd, noise * of_sd, *(high - low) / 4])
         if len(crossed := conditional.dense[: -target.coefficients]):
             sampled = Summary.of_draws(points.dense[:, : len(crossed)], weights)
             values[:, crossed], errors[:, crossed] = sampled.values, sampled.errors

@@ -26,7 +26,7 @@ from bayeslin.parallel.out_of_core.scan import Scan, refuse_learning, refuse_loo
 from bayeslin.parallel.out_of_core.sums import PartitionedLinear, stand_in
 from bayeslin.parallel.workers import Workers
 
-SUMMED_METHODS = ("exact", "laplace")
+SUMMED_METHODS = [name for name, method in METHODS.items() if method.over_partitions]
 MOST_COLUMNS = 2000
 _SCANS_HELD = 32
 _IN_MEMORY = "Leave out --jobs and --scheduler to fit it in memory."

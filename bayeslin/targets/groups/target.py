@@ -18,6 +18,7 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.sparse import block_diagonal
 from bayeslin.targets.factors import Factors, LikelihoodFactors, ScaledFactors
 from bayeslin.targets.groups.effects import EffectFactors, Effects, SparseMap, sparse_rows
+from bayeslin.targets.groups.shared import Shared
 from bayeslin.targets.latent import LatentTarget
 from bayeslin.terms.likelihoods import Likelihood
 from bayeslin.terms.priors.normal import Normal
@@ -38,8 +39,7 @@ class GroupedTarget(Target):
     groups: tuple[Effects, ...]
     effect_names: tuple[str, ...]
     effect_tails: Array | float = np.inf
-    remembered: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
-    """Results that several methods start from."""
+    shared: Shared = field(default_factory=Shared, init=False, repr=False)
 
     @property
     def parameters(self) -> Parameters:  # type: ignore[override]
