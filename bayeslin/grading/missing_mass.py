@@ -51,6 +51,9 @@ def remedy(reference: Fit) -> str | None:
 
 
 def _slack(fit: Fit, dimension: int) -> float:
+    if fit.effects is not None and fit.log_evidence_se is None:
+        # An estimate errs a little in every group, and an exact value is a numerical integral over the sds.
+        return np.inf if fit.evidence_kind == "estimate" else _BOUND_SLACK
     if fit.evidence_kind == "exact" or fit.log_evidence_se is not None:
         return _EXACT_SLACK
     if fit.evidence_kind == "bound":

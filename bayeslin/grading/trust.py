@@ -19,8 +19,8 @@ MODE_CODES = ("modes", "prior-conflict", "heavy-tails")
 _NOISY = "its own Monte Carlo error is larger than a good approximation's may be"
 _REMEDIES: dict[DoubtCode, str] = {
     "prior-conflict": (
-        "With group effects neither reference can weight separate modes. Widen the coefficients' priors, "
-        "or centre them nearer to the estimates of fit --method ml."
+        "With group effects neither reference can weight separate modes. Widen the priors of the "
+        "coefficients and the sds, so that they allow the estimates of fit --method ml."
     ),
     "heavy-tails": (
         "With group effects neither reference can weight modes or shoulders. Give the coefficients normal "

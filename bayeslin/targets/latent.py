@@ -56,6 +56,8 @@ class LatentTarget(Target):
     """Plausible h: first if the data decide u, and then perhaps if the prior does."""
     proper: bool = True
     tails: Array | float = np.inf
+    rivals: tuple[int, ...] = ()
+    """Among the hyperparameters, log sds of which one may take over the variance that another explains."""
 
     @property
     def latent_size(self) -> int:

@@ -104,7 +104,7 @@ def test_doubts_about_modes_get_advice_that_can_be_followed():
     comparison = runs.checked(FORMULA, data, methods="laplace", prior=priors)
     assert "prior-conflict" in comparison.doubt_codes
     for text in (terminal(comparison), runs.text_of(runs.page_of(comparison))):
-        assert "Widen the coefficients' priors" in text and "run compare" not in text.lower()
+        assert "Widen the priors" in text and "run compare" not in text.lower()
 
 
 def test_shrinkage_is_that_of_a_normal_mean():

@@ -1,12 +1,13 @@
 """Where the posterior of a grouped model peaks, and whether it may have mass elsewhere."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from bayeslin.core.parameters import Linear, Parameters
 from bayeslin.methods.exact import regression
-from bayeslin.methods.integration.runs import NEGLIGIBLE, Run, Runs
+from bayeslin.methods.integration.runs import NEGLIGIBLE, Run, Runs, handed_over
 from bayeslin.methods.modes.coverage import Coverage
 from bayeslin.methods.nested_laplace import at_mode
 from bayeslin.numerics.arrays import Array
@@ -19,7 +20,8 @@ from bayeslin.targets.maps import RowMap
 from bayeslin.terms.priors.normal import Normal
 
 _CONFLICT = 2.5
-"""A coefficient this many of its prior's scales from the prior's centre is at odds with it."""
+"""A coefficient or an sd this many of its prior's scales from the prior's centre is at odds with it."""
+_BELOW = np.arange(0, 30, 0.25)
 _FAR = 5.0
 """In sds of the main mode: mass beyond this is out of a reference's sight."""
 
@@ -35,18 +37,50 @@ def _search(target: GroupedTarget) -> tuple[Array, ...]:
     if (first := runs.peak(guess)) is None:
         return (guess,)
     found = [first[0]]
-    latent = first[0].solution.q.mean[: target.coefficients]
-    priors = target.prior.given(first[0].hyper).factors
-    # Effects with a large sd can take the place of a coefficient that its prior will not let go.
-    if any(np.abs(group.map.apply(latent)).max() > _CONFLICT for group in priors):
-        for axes in _scales(target):
-            other = runs.peak(first[0].hyper + 4 * axes)
-            if other and all(
-                np.linalg.norm(other[1].root.whiten(run.hyper - other[0].hyper)) > 2 for run in found
-            ):
-                found.append(other[0])
+    for start in (*_larger(target, first[0]), *_smaller(target, runs, first[0])):
+        other = runs.peak(start)
+        if other and all(
+            np.linalg.norm(other[1].root.whiten(run.hyper - other[0].hyper)) > 2 for run in found
+        ):
+            found.append(other[0])
     found.sort(key=lambda run: -run.log_evidence)
     return tuple(run.hyper for run in found if run.log_evidence > found[0].log_evidence - NEGLIGIBLE)
+
+
+def _larger(target: GroupedTarget, peak: Run) -> list[Array]:
+    """Effects with a large sd can take the place of a coefficient that its prior will not let go."""
+    latent = peak.solution.q.mean[: target.coefficients]
+    priors = target.prior.given(peak.hyper).factors
+    if any(np.abs(group.map.apply(latent)).max() > _CONFLICT for group in priors):
+        return [peak.hyper + 4 * axes for axes in _scales(target)]
+    return []
+
+
+def _smaller(target: GroupedTarget, runs: Runs, peak: Run) -> Iterator[Array]:
+    """An sd far above its prior's scale may also stay at that scale, and leave its variance to another."""
+    for block in _scales(target):
+        for axis in np.flatnonzero(block):
+            level = _prior_peak(target, peak, axis)
+            if peak.hyper[axis] - level < np.log(_CONFLICT):
+                continue
+            alone = np.where(np.arange(len(block)) == axis, level, peak.hyper)
+            takers = [other for other in runs.target.rivals if other != axis]
+            starts = [alone, *(handed_over(peak.hyper, axis, other, level) for other in takers)]
+            # The prior held the sd down, so there may be more variance to take over than it shows.
+            starts += [start + more * (start > alone) for start in starts[1:] for more in (0.5, 1, 2, 3)]
+            tried = [run for start in starts if (run := runs.at(start, peak))]
+            if tried:
+                yield max(tried, key=lambda run: run.log_evidence).hyper
+
+
+def _prior_peak(target: GroupedTarget, peak: Run, axis: int) -> float:
+    """Where the prior of one log sd is highest, at or below its value at the peak."""
+    points = np.tile(np.append(peak.solution.q.mean[: target.coefficients], peak.hyper), (len(_BELOW), 1))
+    points[:, target.coefficients + axis] -= _BELOW
+    with np.errstate(all="ignore"):
+        heights = target.prior.log_density(points)
+    # Rounding must not tilt a prior that is flat in the log.
+    return float(peak.hyper[axis] - _BELOW[np.nanargmax(heights - 1e-6 * _BELOW)])
 
 
 def _runs(joint: LatentTarget) -> Runs:
@@ -65,7 +99,9 @@ def _scales(target: GroupedTarget) -> list[Array]:
 def doubts(target: GroupedTarget) -> tuple[str, ...]:
     """With group effects no reference weights separate modes, so any sign of them is a doubt."""
     if len(rough_peaks(target)) > 1:
-        return ("a coefficient's prior is at odds with the data, which gives the posterior separate modes",)
+        return (
+            "the prior of a coefficient or an sd is at odds with the data, which gives the posterior separate modes",
+        )
     if target.prior.heavy_tailed and _torn(target):
         return ("heavy-tailed priors give the posterior modes or shoulders far from its bulk",)
     return ()

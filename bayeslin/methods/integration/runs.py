@@ -104,6 +104,24 @@ class Runs:
             last, top = run, max(top, run.log_evidence)
             yield run
 
+    def ridge(self, start: Run, giver: int, taker: int) -> Iterator[Run]:
+        """Runs along the curve on which one sd hands its variance to another, until none is left."""
+        last, step = start, 0.1
+        while start.log_evidence - last.log_evidence < NEGLIGIBLE and step < _FARTHEST:
+            hyper = handed_over(start.hyper, giver, taker, last.hyper[giver] - step)
+            if (run := self.at(hyper, last)) is None:
+                return
+            last, step = run, 1.3 * step
+            yield run
+
+
+def handed_over(hyper: Array, giver: int, taker: int, level: float) -> Array:
+    """h with one log sd lowered to `level`, and another raised so that the sum of their variances stays."""
+    moved = hyper.copy()
+    moved[giver] = level
+    moved[taker] = np.log(np.exp(2 * hyper[taker]) + np.exp(2 * hyper[giver]) - np.exp(2 * level)) / 2
+    return moved
+
 
 def all_converged(runs: list[Run]) -> bool:
     top = max(run.log_evidence for run in runs)

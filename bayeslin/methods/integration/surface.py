@@ -15,7 +15,7 @@ from scipy.special import logsumexp, softmax
 
 from bayeslin.core.errors import ComputationError
 from bayeslin.core.fit import Fit
-from bayeslin.methods.integration.runs import NEGLIGIBLE, Run, Runs, all_converged
+from bayeslin.methods.integration.runs import MATTERS, NEGLIGIBLE, Run, Runs, all_converged, handed_over
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import RowCurvature
 from bayeslin.numerics.newton import Expansion, maximise
@@ -36,6 +36,9 @@ _MOST_RUNS = 2048
 _SAMPLE = 1 << 14
 _SOFT_FLOOR = 3.0
 _CORRELATED = 0.15
+_CORNER = 0.5
+"""Log sds closer than this are already at the corner of their ridge, and the lines see both ways from it."""
+_LEAST_ARM = 1e-3
 _NO_SOLUTION = "it found no solution over most of the posterior. Use importance or nuts."
 
 
@@ -45,7 +48,8 @@ def over_surface(runs: Runs) -> Fit:
         raise ComputationError(_NO_SOLUTION)
     peak, shape = max(peaks, key=lambda found: found[0].log_evidence)
     size = len(peak.hyper)
-    surface = _from_lines(runs, peak, shape)
+    arms = _arms(runs, peak)
+    surface = _from_lines(runs, peak, shape, arms)
     count = 1 << int(np.ceil(np.log2(8 * size)))
     for round_ in itertools.count():
         points = surface.proposal.place(_spread(size, count, seed=round_ + 1))
@@ -66,15 +70,50 @@ def over_surface(runs: Runs) -> Fit:
     marginal = Scattered(conditional.points, _node_weights(conditional, sample), sample)
     # A second peak that the surface has not covered holds mass that is missing from the answer.
     covered = all(_is_covered(run, peak, sample) for run, _ in peaks)
+    covered = covered and all(_holds_arm(arm, peak, shape, sample) for arm in arms)
     converged = bool(settled and covered and all_converged(latest))
     return Fit(Mixture(marginal, conditional), log_evidence, converged=converged)
 
 
-def _from_lines(runs: Runs, peak: Run, shape: Gaussian) -> "_Surface":
+@dataclass(frozen=True, eq=False)
+class _Arm:
+    """Where the data fix only the sum of two variances, the posterior of their logs is shaped like an L."""
+
+    giver: int
+    taker: int
+    runs: list[Run]
+
+
+def _arms(runs: Runs, peak: Run) -> list[_Arm]:
+    """Ridges that hold mass after they have turned a corner, which no straight line from the peak follows."""
+    arms = []
+    for giver, taker in itertools.permutations(runs.target.rivals, 2):
+        if peak.hyper[giver] - peak.hyper[taker] > _CORNER:
+            equal = (np.logaddexp(2 * peak.hyper[giver], 2 * peak.hyper[taker]) - np.log(2)) / 2
+            corner = runs.at(handed_over(peak.hyper, giver, taker, equal), peak)
+            if corner and corner.log_evidence > peak.log_evidence - MATTERS:
+                arms.append(_Arm(giver, taker, [peak, *runs.ridge(peak, giver, taker)]))
+    return arms
+
+
+def _holds_arm(arm: _Arm, peak: Run, shape: Gaussian, sample: Draws) -> bool:
+    """Whether the sample has about as much mass past the corner as the ridge's height there implies."""
+    past = [run for run in arm.runs if run.hyper[arm.giver] < run.hyper[arm.taker]]
+    if len(past) < 2:
+        return True
+    levels = np.array([run.hyper[arm.giver] for run in past])
+    heights = np.exp([run.log_evidence - peak.log_evidence for run in past])
+    # The ridge is taken to be as wide there as at the peak, where the taker runs along it.
+    implied = -np.trapezoid(heights, levels) / np.sqrt(2 * np.pi * shape.cov[arm.taker, arm.taker])
+    held = sample.weights @ (sample.points[:, arm.giver] < levels[0])
+    return bool(implied < _LEAST_ARM or held > implied / (1 + implied) / 3)
+
+
+def _from_lines(runs: Runs, peak: Run, shape: Gaussian, arms: list[_Arm]) -> "_Surface":
     """Move each hyperparameter in turn, and the others as they would follow it. This finds long tails."""
     sd = np.sqrt(np.diag(shape.cov))
     correlations = shape.cov / np.outer(sd, sd)
-    found = [peak]
+    found = [peak, *(run for arm in arms for run in arm.runs)]
     quantiles = []
     for axis, alone in enumerate(np.diag(sd)):
         lines = []
@@ -87,17 +126,17 @@ def _from_lines(runs: Runs, peak: Run, shape: Gaussian) -> "_Surface":
             if np.abs(np.delete(correlations[axis], axis)).max() > _CORRELATED:
                 lines.append([*line[:2], *runs.walk(line[1], side * alone, growth=1.4)])
         found += [run for line in lines for run in line]
-        quantiles.append(_quantiles_along(lines, axis))
+        quantiles.append(_quantiles_along(lines, axis, [a for a in arms if axis in (a.giver, a.taker)]))
     scores = Gaussian(0 * sd, DenseRoot(np.linalg.cholesky(correlations)))
     proposal = Copula.through(np.transpose(quantiles), scores)
     return _Surface(proposal, np.empty((0, len(sd))), np.empty(0)).plus(list(dict.fromkeys(found)))
 
 
-def _quantiles_along(lines: list[list[Run]], axis: int) -> Array:
-    """Of a density that is as high as the highest of the lines."""
+def _quantiles_along(lines: list[list[Run]], axis: int, arms: list[_Arm]) -> Array:
+    """Of a density that is as high as the highest of the lines and arms."""
     from scipy.interpolate import Akima1DInterpolator
 
-    ends = [run.hyper[axis] for line in lines for run in line]
+    ends = [run.hyper[axis] for line in (*lines, *(arm.runs for arm in arms)) for run in line]
     grid = np.linspace(min(ends), max(ends), 2000)
     heights = np.full(len(grid), -np.inf)
     # A line to the left and one to the right make a whole one.
@@ -105,6 +144,9 @@ def _quantiles_along(lines: list[list[Run]], axis: int) -> Array:
     for left, right in zip(lines[:half], lines[half:], strict=True):
         nodes, values = np.transpose(sorted((run.hyper[axis], run.log_evidence) for run in left + right[1:]))
         heights = np.fmax(heights, Akima1DInterpolator(nodes, values, method="makima")(grid))
+    for arm in arms:
+        nodes, values = np.transpose(sorted((run.hyper[axis], run.log_evidence) for run in arm.runs))
+        heights = np.fmax(heights, np.interp(grid, nodes, values, left=-np.inf, right=-np.inf))
     return np.interp(QUANTILES, np.cumsum(softmax(heights)), grid)
 
 

@@ -114,11 +114,13 @@ class GroupedTarget(Target):
             ones = np.ones(place.stop - place.start)
             picked = SparseMap(block_diagonal(ones[:, None, None], place.start, width), 0 * ones)
             factors.append(EffectFactors(Normal(), picked, ones, is_prior=True, effects=group, width=width))
+        noise = () if self.noise_axis is None else (self.noise_axis,)
         return replace(
             self.prior,
             factors=tuple(factors),
             constant=self.prior.constant + constant,
             parameters=parameters.then(self.parameters.hyper),
+            rivals=(*(group.covariance.start for group in self.groups), *noise),
         )
 
     def _data_factors(self) -> tuple[Factors, float]:
