@@ -115,7 +115,7 @@ class Comparison:
 
     @property
     def exact(self) -> Graded | None:
-        return next((method for method in self.methods.values() if method.traits.exact), None)
+        return next((each for each in self.methods.values() if each.traits.exact and each.converged), None)
 
     @property
     def baseline(self) -> Graded | None:

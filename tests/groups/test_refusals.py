@@ -6,6 +6,7 @@ import pytest
 import bayeslin
 from bayeslin.models.groups import checks
 from tests.groups.cases import frame
+from tests.zoo import model_of
 
 DATA = frame().assign(
     row=np.arange(96), level=lambda d: 2.0 + d.g**2, same=lambda d: d.g % 2, three=lambda d: d.g % 3
@@ -43,6 +44,12 @@ def test_few_levels_are_warned_of_and_their_sd_may_have_no_variance():
     fit = bayeslin.fit("t ~ x + (1 | same)", DATA, method="exact", prior=["flat", "sd(*)=half_cauchy(1)"])
     assert [note["code"] for note in fit.to_dict()["warnings"]] == ["few-levels"]
     assert fit.summary().loc["sd(Intercept | same)"].isna().tolist() == [False, True, False, False]
+
+
+@pytest.mark.parametrize(("shift", "codes"), [(2015, ["far-from-zero"]), (0, [])])
+def test_a_slope_on_calendar_years_is_warned_of(shift, codes):
+    data = DATA.assign(year=DATA.x + shift)
+    assert [note.code for note in model_of("t ~ year + (year | g)", data).notes] == codes
 
 
 def test_too_many_crossed_effects_are_refused(monkeypatch):

@@ -99,9 +99,7 @@ def _scales(target: GroupedTarget) -> list[Array]:
 def doubts(target: GroupedTarget) -> tuple[str, ...]:
     """With group effects no reference weights separate modes, so any sign of them is a doubt."""
     if len(rough_peaks(target)) > 1:
-        return (
-            "the prior of a coefficient or an sd is at odds with the data, which gives the posterior separate modes",
-        )
+        return ("a coefficient's or an sd's prior is at odds with the data, which makes separate modes",)
     if target.prior.heavy_tailed and _torn(target):
         return ("heavy-tailed priors give the posterior modes or shoulders far from its bulk",)
     return ()

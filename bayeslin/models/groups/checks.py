@@ -14,6 +14,8 @@ from bayeslin.terms.likelihoods import Likelihood
 MOST_CROSSED = 5000
 """Coefficients, and effects outside the largest factor and those that it nests in, are factorised densely."""
 MOST_HYPERPARAMETERS = 24
+_FAR_FROM_ZERO = 10
+"""In sds of a slope's variable. Calendar years are hundreds from zero, and adults' ages about four."""
 _FEW_LEVELS = 4
 
 
@@ -99,4 +101,20 @@ def few_levels(design: Design) -> tuple[Note, ...]:
         )
         for grouping in design.groups
         if len(grouping.levels) <= _FEW_LEVELS
+    )
+
+
+def far_from_zero(design: Design) -> tuple[Note, ...]:
+    """Slopes that differ make the groups differ hugely at a distant zero, which the sds' priors rule out."""
+    return tuple(
+        Note(
+            "far-from-zero",
+            f"{column} is far from zero, where the intercepts of {grouping.factor} are measured. The prior "
+            f"of their sd then holds the sd of the slopes down. Subtract a central value from {column}, "
+            f"such as {values.mean():.4g}.",
+        )
+        for grouping in design.groups
+        if (np.ptp(grouping.values, axis=0) == 0).any()
+        for column, values in zip(grouping.columns, grouping.values.T, strict=True)
+        if np.ptp(values) > 0 and abs(values.mean()) > _FAR_FROM_ZERO * values.std()
     )

@@ -150,7 +150,7 @@ class GroupedModel(DataModel):
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        return self.flat.notes + checks.few_levels(self.design)
+        return self.flat.notes + checks.few_levels(self.design) + checks.far_from_zero(self.design)
 
     @property
     def likelihood_text(self) -> str:
