@@ -199,3 +199,12 @@ def test_heavy_tailed_priors_that_split_the_posterior_leave_it_untrusted():
         for k in (0.8, 1.0)
     ]
     assert any(doubts(each.target) for each in (torn, *strong)) and not doubts(calm.target)
+
+
+def test_quadrature_reaches_the_long_tail_of_a_steep_slope():
+    rng = np.random.default_rng(1)
+    g = np.repeat(np.arange(15), 4)
+    x = rng.normal(size=60)
+    data = pd.DataFrame({"g": g, "x": x, "y": rng.binomial(1, expit(2.8 * x + 2 * rng.normal(size=15)[g]))})
+    fit = METHODS["quadrature"].fit(model_of("y ~ x + (1 | g)", data), SETTINGS)
+    assert fit.converged

@@ -45,6 +45,7 @@ def quadrature(target: GroupedTarget, settings: Settings) -> Fit:
             _MOST_POINTS,
         )
     )
+    widened = False
     while True:
         points = proposal.spread(count)
         logs = np.empty(count)
@@ -53,6 +54,11 @@ def quadrature(target: GroupedTarget, settings: Settings) -> Fit:
             logs[some] = found.log_density - points.log_density[some]
         sample = weigh(target, "", np.hstack([points.dense, points.hyper]), logs)
         enough = sample.smoothed.ess >= _LEAST_ESS and sample.smoothed.usable
+        if not sample.smoothed.usable and not widened:
+            # More points of the same kind would not reach a tail that is heavier than theirs.
+            proposal = proposal.heavier()
+            widened = True
+            continue
         if enough or count >= _MOST_POINTS or 2 * count * integrator.cost > _MOST_WORK:
             break
         count *= 2
