@@ -63,6 +63,8 @@ def over_surface(runs: Runs) -> Fit:
         settled = error < _CLOSE or steady
         if settled or count >= min(128 << size, _MOST_RUNS):
             break
+        # Each run holds a Gaussian, which with crossed factors can take many megabytes.
+        latest.clear()
         if round_:
             count *= 2
     sample, log_evidence = surface.sample
