@@ -170,9 +170,11 @@ class Fitted:
         return fit_page(analyse_fit(self._shown(), self._rule, self._design))
 
     def __repr__(self) -> str:
+        from bayeslin.grading.fit_analysis import effects_of
         from bayeslin.report.terminal import fit_text
 
-        return fit_text(self._shown())
+        shown = self._shown()
+        return fit_text(shown, effects_of(shown))
 
     def _repr_html_(self) -> str:
         return framed(self._page())

@@ -72,9 +72,10 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json(document)
         return 0
+    from bayeslin.grading.fit_analysis import effects_of
     from bayeslin.report.terminal import print_fit
 
-    print_fit(document)
+    print_fit(document, effects_of(document))
     if arguments.save is not None:
         print(f"Saved: {arguments.save}")
     if folder is not None:

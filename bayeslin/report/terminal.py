@@ -14,7 +14,7 @@ from rich.text import Text
 from bayeslin.core.errors import Note
 from bayeslin.core.fit import Fit
 from bayeslin.grading.comparison import Comparison, Graded
-from bayeslin.grading.fit_analysis import effects_of
+from bayeslin.grading.effects import EffectSet
 from bayeslin.grading.grades import GOOD, POOR, Grade
 from bayeslin.report.advice import (
     advice,
@@ -46,17 +46,17 @@ def comparison_text(comparison: Comparison) -> str:
     return _plain(_comparison(comparison), comparison.notes)
 
 
-def fit_text(result: dict[str, Any]) -> str:
+def fit_text(result: dict[str, Any], effects: Sequence[EffectSet] = ()) -> str:
     """With its warnings, which the command prints to standard error instead."""
-    return _plain(_fit(result), [Note(note["code"], note["message"]) for note in result["warnings"]])
+    return _plain(_fit(result, effects), [Note(note["code"], note["message"]) for note in result["warnings"]])
 
 
 def print_comparison(comparison: Comparison) -> None:
     _print(_comparison(comparison))
 
 
-def print_fit(result: dict[str, Any]) -> None:
-    _print(_fit(result))
+def print_fit(result: dict[str, Any], effects: Sequence[EffectSet] = ()) -> None:
+    _print(_fit(result, effects))
 
 
 def _plain(parts: Iterable[RenderableType], notes: Sequence[Note]) -> str:
@@ -202,11 +202,11 @@ def _footnotes(comparison: Comparison) -> Iterator[str]:
         yield f"Declined {names}: {shorten(reason, 200)}"
 
 
-def _fit(result: dict[str, Any]) -> Iterator[RenderableType]:
+def _fit(result: dict[str, Any], effects: Sequence[EffectSet]) -> Iterator[RenderableType]:
     yield from _heading(fit_name(result), result["model"], f"method: {clean(result['method'])}")
     yield Text()
     yield from _estimates(result["parameters"])
-    yield from _effects(result)
+    yield from _effects(effects)
     if facts := fit_facts(result):
         yield Text()
         yield from (Text(clean(f"{name}: {value}")) for name, value in facts.items())
@@ -215,8 +215,7 @@ def _fit(result: dict[str, Any]) -> Iterator[RenderableType]:
         yield Text(clean(result["chosen_because"]), "bold")
 
 
-def _effects(result: dict[str, Any]) -> Iterator[RenderableType]:
-    sets = effects_of(result)
+def _effects(sets: Sequence[EffectSet]) -> Iterator[RenderableType]:
     for effects in sets:
         yield Text()
         yield Text(f"Effects of {shorten(effects.term)}: {which_levels(effects, _EACH_END)}")

@@ -9,7 +9,6 @@ from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.comparison import Comparison, Graded
 from bayeslin.grading.grades import GOOD, POOR, Grade
 from bayeslin.inputs.design import Design
-from bayeslin.inputs.design.grouping import Grouping
 from bayeslin.numerics.arrays import Array
 from bayeslin.report.advice import declined_groups, is_generative, model_name
 from bayeslin.report.kit.blocks import Badge, Cell, Facts, Inline, Part, Section, Tabular, Text
@@ -190,7 +189,7 @@ def design_facts(design: Design, sizes: Array) -> dict[str, str]:
     dropped = f"{design.rows_dropped:,} more dropped" if design.rows_dropped else "none dropped"
     facts["Rows"] = f"{len(design.response):,} used, {dropped}"
     for grouping in design.groups:
-        facts[f"Groups: {shorten(grouping.factor)}"] = _group_fact(grouping)
+        facts[f"Groups: {shorten(grouping.factor)}"] = _group_fact(grouping.index, grouping.columns)
     if design.weights is not None:
         facts["Weights"] = f"frequencies, which add up to {design.weights.sum():,.10g}"
     if design.offset is not None:
@@ -200,12 +199,12 @@ def design_facts(design: Design, sizes: Array) -> dict[str, str]:
     return facts
 
 
-def _group_fact(grouping: Grouping) -> str:
-    sizes = np.bincount(grouping.index)
+def _group_fact(index: Array, columns: tuple[str, ...]) -> str:
+    sizes = np.bincount(index)
     rows = f"{count(sizes[0], 'row')} each"
     if sizes.min() < sizes.max():
         rows = f"{sizes.min():,} to {sizes.max():,} rows each (median {np.median(sizes):,g})"
-    return f"{count(len(sizes), 'level')} with {rows}; each level has its own {listing(grouping.columns)}"
+    return f"{count(len(sizes), 'level')} with {rows}; each level has its own {listing(columns)}"
 
 
 def prior_tables(priors: Mapping[str, str]) -> list[Part]:
