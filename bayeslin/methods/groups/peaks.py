@@ -59,7 +59,7 @@ def _larger(target: GroupedTarget, peak: Run) -> list[Array]:
 def _smaller(target: GroupedTarget, runs: Runs, peak: Run) -> Iterator[Array]:
     """An sd far above its prior's scale may also stay at that scale, and leave its variance to another."""
     for block in _scales(target):
-        for axis in np.flatnonzero(block):
+        for axis in np.flatnonzero(block).tolist():
             level = _prior_peak(target, peak, axis)
             if peak.hyper[axis] - level < np.log(_CONFLICT):
                 continue
