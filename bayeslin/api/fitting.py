@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from bayeslin.api.auto import AUTO, IS_EXACT, cheapest_good
 from bayeslin.api.bayesian import as_fitted
-from bayeslin.api.choosing import AUTO, IS_EXACT, cheapest_good
 from bayeslin.api.fitted import Fitted
 from bayeslin.classical import ESTIMATORS, Estimator, Options
 from bayeslin.core.errors import ComputationError, InputError, NotApplicable, choose

@@ -8,7 +8,7 @@ import pytest
 
 import bayeslin
 from bayeslin import ComputationError, InputError
-from bayeslin.api import choosing
+from bayeslin.api import auto
 from bayeslin.api.commands import with_required
 from bayeslin.api.comparing import method_names
 from bayeslin.core.summary import Summary
@@ -39,7 +39,7 @@ def alter(monkeypatch, name, change):
     )
     monkeypatch.setitem(METHODS, name, altered)
     if method.command:
-        monkeypatch.setattr(choosing, "_REFERENCE", altered)
+        monkeypatch.setattr(auto, "_REFERENCE", altered)
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,7 @@ def checked():
 
 @pytest.mark.parametrize("formula", ["y ~ x", "y ~ x + (1 | g)"])
 def test_exact_needs_no_reference(formula, monkeypatch):
-    monkeypatch.delattr(choosing, "fit_reference")
+    monkeypatch.delattr(auto, "fit_reference")
     result = bayeslin.fit(formula, FEW, seed=1).to_dict()
     assert result["method"] == "exact" and "needs no check" in result["chosen_because"]
     assert ("group_effects" in result) == ("|" in formula)
@@ -79,7 +79,7 @@ def test_a_method_must_be_good_for_the_effects_too(monkeypatch):
 
 
 def test_the_reference_is_the_last_resort(monkeypatch):
-    monkeypatch.setattr(choosing, "method_names", lambda *given, **more: ["exact", "laplace", "ep"])
+    monkeypatch.setattr(auto, "method_names", lambda *given, **more: ["exact", "laplace", "ep"])
     alter(monkeypatch, "ep", lambda fit: replace(fit, converged=False))
     chosen = bayeslin.fit("b ~ x", FEW, seed=1)
     assert "ep did not converge" in chosen.to_dict()["chosen_because"]
