@@ -7,14 +7,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bayeslin.core.errors import InputError, Note
+from bayeslin.core.errors import InputError, Note, choose
 from bayeslin.core.posterior import Posterior
-from bayeslin.core.summary import Summary
+from bayeslin.core.summary import LEVELS, Summary
 from bayeslin.numerics.arrays import Array
 
 DEFAULT_ESS = 10_000
 MOST_PARAMETERS = 1000
 """For any method that keeps draws, and so for grading."""
+SAMPLERS = {"auto": False, "pymc": True}
+"""For each value of --sampler: whether NUTS may evaluate nothing but a PyMC graph."""
 
 
 def check_gradable(parameters: int) -> None:
@@ -34,6 +36,21 @@ class Settings:
     seed: int
     ess: int = DEFAULT_ESS
     progress: Callable[[str], None] = silent
+    sampler: str = "auto"
+    level: float | None = None
+    """Of an interval to give beside the 95% one."""
+
+    def __post_init__(self) -> None:
+        choose(SAMPLERS, self.sampler, "value of --sampler")
+
+    @property
+    def only_pymc(self) -> bool:
+        return SAMPLERS[self.sampler]
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        """Of the quantiles that a summary is to have."""
+        return LEVELS if self.level is None else (*LEVELS, (1 - self.level) / 2, (1 + self.level) / 2)
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream of its own for each purpose, so that no number depends on what else was run."""
