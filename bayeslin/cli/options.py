@@ -23,6 +23,11 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         "--event", metavar="VALUE", help="the class coded 1; by default true, yes, or the later in sort order"
     )
     add(
+        "--order",
+        metavar="A,B,C",
+        help="an ordinal response's levels, lowest first; numbers and ordered categoricals have their own",
+    )
+    add(
         "--prior",
         metavar="SPEC",
         action="append",

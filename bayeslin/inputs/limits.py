@@ -20,6 +20,8 @@ GROUP_COLUMNS = 20
 EFFECTS = 2_000_000
 """Levels times columns, summed over the grouping factors."""
 CLASSES = 100
+ORDERED_LEVELS = 25
+"""Of an ordered response. Each cut between two is a parameter that every row can depend on."""
 TRIALS = 1e15
 """Beyond this a float cannot hold every whole number."""
 EXACT_BELOW = 2.0**53

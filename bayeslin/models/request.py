@@ -3,6 +3,7 @@
 import contextlib
 import numbers
 import os
+import re
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -28,6 +29,15 @@ from bayeslin.posteriors.linear_gaussian import cholesky_of
 
 READING = ("sep", "decimal", "encoding", "sheet", "skip", "names", "header_rows")
 _MOST_ESS = 1_000_000
+_OTHER_NAMES = {
+    "gaussian": ("normal",),
+    "logistic": ("bernoulli", "binomial", "logit", "binary"),
+    "negative-binomial": ("negbinomial", "negbinom", "negbin", "nbinom", "nbinom2", "nb", "nb2"),
+    "student": ("student-t", "students-t", "t"),
+    "ordinal": ("cumulative", "ordered", "ordered-logit", "ordered-logistic", "ologit", "polr"),
+    "softmax": ("categorical", "multinomial"),
+}
+"""What R, brms, Bambi, PyMC and Stata call the families."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +61,20 @@ class Request:
     skip: int | None = None
     names: str | Sequence[str] | None = None
     header_rows: int | None = None
+    order: str | Sequence[Any] | None = None
+    """An ordinal response's levels, lowest first."""
+
+    def __post_init__(self) -> None:
+        """From here on a family has one name. As --event implies a binary family, --order implies ordinal."""
+        if self.family is not None:
+            object.__setattr__(self, "family", family_name(self.family))
+        elif self.order is not None:
+            object.__setattr__(self, "family", family_name("ordinal"))
+        if self.order is not None and self.kind != "ordered":
+            raise InputError(
+                f"--order is for an ordinal response, and the {self.family} family has no use for it. "
+                "Leave it out, or give --family ordinal."
+            )
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Request":
@@ -72,7 +96,7 @@ class Request:
         """What the options say of the response; None leaves it to the data."""
         if self.family is None:
             return "numeric" if self.has_known_noise else None
-        family = choose(FAMILIES, self.family, "family")
+        family = FAMILIES[self.family]
         if self.has_known_noise and not family.takes_known_noise:
             raise InputError(f"The {self.family} family has no noise. Leave out --noise-sd and --noise-cov.")
         return family.kind
@@ -88,7 +112,7 @@ class Request:
                 f"The formula is a {type(formula).__name__}. Give text such as 'y ~ x', then the data."
             )
         columns: dict[str, Any] = {
-            name: getattr(self, name) for name in ("event", "trials", "weights", "offset")
+            name: getattr(self, name) for name in ("event", "order", "trials", "weights", "offset")
         }
         columns["noise_sd"] = self.noise_column
         return build_design(
@@ -140,6 +164,19 @@ class Request:
             raise InputError(
                 "The noise covariance is not symmetric and positive definite. Check its entries."
             ) from None
+
+
+def family_name(given: Any) -> str:
+    """Our name for a family. Case, hyphens, underscores, dots and spaces do not matter."""
+    for name in FAMILIES:
+        if _letters(str(given)) in map(_letters, (name, *_OTHER_NAMES.get(name, ()))):
+            return name
+    choose(FAMILIES, given, "family")
+    return str(given)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[-_.'\s]", "", name.lower())
 
 
 def settings_of(seed: int | None, ess: int | None, progress: Callable[[str], None] | None) -> Settings:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from bayeslin.inputs.design.encoder import Encoder
 
-ResponseKind = Literal["numeric", "count", "binary", "classes"]
+ResponseKind = Literal["numeric", "count", "positive", "proportion", "binary", "classes", "ordered"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +26,15 @@ class Design:
     """Φ, (n, columns), float64; already standardised if that was asked for."""
     names: tuple[str, ...]
     intercept: int | None
-    """The column of ones, if there is one."""
+    """The column of ones, if there is one. With an ordered response there always is: it places the cuts."""
     kind: ResponseKind
     response: Array
     """(n,) float64: the value, the count, the number of events (0 or 1 without trials), or the
     index into `classes`."""
     response_name: str
     classes: tuple[str, ...] | None
-    """For a binary response, (the other class, the event)."""
+    """For a binary response, (the other class, the event). For an ordered one, the levels from lowest to
+    highest, of which some may have no row."""
     trials: Array | None
     weights: Array | None
     """Frequency weights, all positive."""
@@ -52,6 +53,8 @@ class Design:
     """One for each grouping factor, in the formula's order."""
     noise_sd: Array | None = None
     """(n,) each row's known noise, all positive."""
+    source: str = ""
+    """The data file's name without its folder, and with its sheet. Empty for data that are not in a file."""
 
     @property
     def event(self) -> str | None:

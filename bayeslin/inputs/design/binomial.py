@@ -12,12 +12,17 @@ _WHOLE_TO_WITHIN = 1e-3
 _SINGLE_PRECISION = 1e-7
 
 
-def check_counts(values: Array, scope: Scope, what: str) -> Array:
+def check_counts(
+    values: Array,
+    scope: Scope,
+    what: str,
+    remedy: str = "Correct the value, or choose another column or family.",
+) -> Array:
     if (wrong := (values < 0) | (values != np.round(values))).any():
         row = int(wrong.argmax())
         raise InputError(
             f"{what} must hold counts (whole numbers, none negative), but is {number_label(values[row])} at "
-            f"{scope.place(row)}. Correct the value, or choose another column or family."
+            f"{scope.place(row)}. {remedy}"
         )
     return values
 

@@ -24,6 +24,7 @@ from bayeslin.inputs.design.screening import (
     true_false_notes,
     weight_notes,
 )
+from bayeslin.inputs.design.suggestions import suggest_family
 from bayeslin.inputs.formula.evaluation import Scope
 from bayeslin.inputs.formula.expressions import Expression, columns_of
 from bayeslin.inputs.formula.parser import Formula, parse_formula
@@ -40,6 +41,7 @@ def build_design(
     *,
     kind: ResponseKind | None = None,
     event: Any = None,
+    order: Any = None,
     trials: str | int | None = None,
     weights: str | None = None,
     offset: str | None = None,
@@ -55,7 +57,7 @@ def build_design(
     allocated, and raises if they are too many.
     """
     given = {"trials": trials, "weights": weights, "offset": offset, "noise-sd": noise_sd}
-    parsed = parse_formula(formula, table, given)
+    parsed = parse_formula(formula, table, given, keep_intercept=kind == "ordered")
     parsed, empty = parsed.without_empty(lambda name: bool(table.missing([name]).all()))
     notes = [Note("column-ignored", f"Left out {listing(empty)}: no row has a value.")] if empty else []
     scope, tally = usable_rows(parsed, table, learn=True)
@@ -63,8 +65,10 @@ def build_design(
     extras = {key: np.array(scope.numbers(expression)) for key, expression in parsed.options.items()}
     # The response learns apart, so that the encoder holds only what predictions need.
     response = read_response(
-        parsed.response, replace(scope, transforms={}), kind, event, extras.get("trials")
+        parsed.response, replace(scope, transforms={}), kind, event, extras.get("trials"), order=order
     )
+    if kind is None:
+        notes += suggest_family(parsed.response, response, scope)
     if "weights" in extras:
         notes += weight_notes(parsed.options["weights"], extras["weights"], scope)
     factors = _learn_factors(parsed, scope)
@@ -108,6 +112,7 @@ def build_design(
         proportions=response.proportions,
         groups=groups,
         noise_sd=None if noise_sd is None else noise_sds(parsed.options["noise-sd"], scope),
+        source=table.origin.file_name,
     )
 
 

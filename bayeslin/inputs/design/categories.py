@@ -1,4 +1,4 @@
-"""What R's factor, as.factor and relevel make of a column's values."""
+"""What R's factor, ordered and relevel make of a column's values."""
 
 import ast
 from collections.abc import Sequence
@@ -66,13 +66,8 @@ def _factor(call: ast.Call, found: Categories, values: Labels, scope: Scope) -> 
     levels = [as_label(level) for level in options.get("levels", found.levels)]
     if len(set(levels)) < len(levels):
         raise InputError(f"A level is repeated in {source(call)}. List each one once.")
-    codes = match_levels(values.levels, levels)
-    if (codes < 0).any():
-        value = int(codes.argmin())
-        raise InputError(
-            f"{quote(values.levels[value])} at {scope.place(values.first_row(value))} is not among the "
-            f"levels of {source(call)}. Add it to them, or remove such rows, as R would."
-        )
+    remedy = "Add it to them, or remove such rows, as R would."
+    codes = known_levels(values, levels, scope, f"the levels of {source(call)}", remedy)
     labels = [as_label(label) for label in options.get("labels", levels)]
     if len(labels) == 1 and len(levels) > 1:
         labels = [f"{labels[0]}{number + 1}" for number in range(len(levels))]
@@ -117,6 +112,16 @@ def _relevel(call: ast.Call, found: Categories, values: Labels, scope: Scope) ->
 def as_label(value: Any) -> str:
     numeric = isinstance(value, float | np.floating)
     return number_label(value) if numeric else cells.tidy(str(value))
+
+
+def known_levels(values: Labels, levels: Sequence[str], scope: Scope, whose: str, remedy: str) -> Array:
+    """The index among `levels` of each value that occurs. The first row that has another is refused."""
+    codes = match_levels(values.levels, levels)
+    if (codes < 0).any():
+        row = int(np.argmax(codes[values.codes] < 0))
+        value = values.levels[values.codes[row]]
+        raise InputError(f"{quote(value)} at {scope.place(row)} is not among {whose}. {remedy}")
+    return codes
 
 
 def match_levels(labels: Sequence[str], levels: Sequence[str]) -> Array:

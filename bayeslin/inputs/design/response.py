@@ -1,4 +1,4 @@
-"""The left side of a formula as numbers, counts, events or classes."""
+"""The left side of a formula as numbers, counts, events, classes or ordered levels."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,15 +8,19 @@ import numpy as np
 from bayeslin.core.errors import InputError, Note
 from bayeslin.inputs import limits
 from bayeslin.inputs.design import ResponseKind
-from bayeslin.inputs.design.binomial import (
-    are_proportions,
-    check_counts,
-    events_of_counts,
-    events_of_proportions,
+from bayeslin.inputs.design.binomial import are_proportions, events_of_counts, events_of_proportions
+from bayeslin.inputs.design.categories import (
+    as_label,
+    categorised,
+    known_levels,
+    match_levels,
+    r_calls,
+    r_categories,
 )
-from bayeslin.inputs.design.categories import as_label, categorised, match_levels, r_calls, r_categories
 from bayeslin.inputs.design.class_values import ClassValue, values_of_column, values_of_names
-from bayeslin.inputs.formula.arguments import CATEGORICAL, factor_options, function_name
+from bayeslin.inputs.design.ordered import level_notes, read_levels
+from bayeslin.inputs.design.support import SUPPORTS, constant
+from bayeslin.inputs.formula.arguments import CATEGORICAL, arranges, factor_options, function_name
 from bayeslin.inputs.formula.bases import BASES
 from bayeslin.inputs.formula.evaluation import Scope
 from bayeslin.inputs.formula.expressions import Expression
@@ -46,6 +50,7 @@ def read_response(
     trials: Array | None,
     classes: tuple[str, ...] | None = None,
     proportions: bool | None = None,
+    order: Any = None,
 ) -> Response:
     """Code the response. The batches of a partitioned fit are told its kind, classes and `proportions`."""
     name = expression.name
@@ -59,8 +64,12 @@ def read_response(
         kind = "binary"
     if event is not None and kind != "binary":
         raise InputError("--event applies only to a binary response. Drop it, or choose --family logistic.")
+    if kind == "ordered":
+        codes, ranked = read_levels(expression, scope, order)
+        response = Response(kind, codes.astype(float), tuple(ranked), tuple(level_notes(name, codes, ranked)))
+        return replace(response, class_values=_class_values(expression, response, scope))
     text = _is_text(expression, scope)
-    if kind in ("numeric", "count"):
+    if kind is not None and kind in SUPPORTS:
         if text and not _holds_numbers(expression, scope):
             levels = scope.labels(categorised(expression)).levels
             raise InputError(
@@ -68,8 +77,7 @@ def read_response(
                 "numbers. Choose a classification family or method, or another response."
             )
         values = np.array(scope.numbers(expression))
-        if kind == "count":
-            check_counts(values, scope, f"The response {quote(name)}")
+        SUPPORTS[kind](values, expression, scope)
         return Response(kind, values)
     if not text:
         values = np.array(scope.numbers(expression))  # A stray word is refused here.
@@ -94,8 +102,8 @@ def read_response(
 def _labels(expression: Expression, scope: Scope, reorder: bool) -> tuple[Labels, bool]:
     """The classes, and whether R's factor or relevel has arranged them: the second is then the event."""
     labels = scope.labels(categorised(expression))
-    calls = [call for call in r_calls(expression) if factor_options(call)]
-    if not any(function_name(call) == "factor" for call in calls):
+    calls = [call for call in r_calls(expression) if arranges(call)]
+    if all(function_name(call) == "relevel" for call in calls):
         labels = _merge_case(labels, not _is_text(expression, scope) or _ordered(expression, scope))
     steps = [call for call in calls if reorder or function_name(call) != "relevel"]
     return r_categories(steps, labels, scope).recode(labels), bool(calls)
@@ -160,7 +168,7 @@ def _binary(labels: Labels, event: Any, name: str, scope: Scope) -> Response:
     if len(levels) == 1:
         pair = next((pair for pair in _PAIRS if fold(levels[0]) in pair), None)
         if pair is None:
-            raise _constant(name, levels[0])
+            raise constant(name, levels[0])
         levels = [levels[0] if fold(levels[0]) == value else value for value in pair]
         message = f"The response {quote(name)} is {quote(labels.levels[0])} in every row used."
         notes.append(Note("one-class", f"{message} Only the prior keeps the estimates finite."))
@@ -197,7 +205,7 @@ def _refuse_accidental_classes(labels: Labels, name: str, scope: Scope) -> None:
 def _classes(labels: Labels, name: str, scope: Scope) -> Response:
     levels, sizes = labels.levels, np.bincount(labels.codes)
     if len(levels) == 1:
-        raise _constant(name, levels[0])
+        raise constant(name, levels[0])
     if len(levels) > limits.CLASSES or (len(levels) > 5 and 2 * (sizes == 1).sum() > len(labels.codes)):
         raise InputError(
             f"The response {quote(name)} has {len(levels):,} different values in {len(labels.codes):,} rows "
@@ -220,13 +228,8 @@ def _classes(labels: Labels, name: str, scope: Scope) -> Response:
 def _forced(
     labels: Labels, classes: tuple[str, ...], kind: ResponseKind, name: str, scope: Scope
 ) -> Response:
-    codes = match_levels(labels.levels, classes)
-    if (codes < 0).any():
-        level = int(codes.argmin())
-        raise InputError(
-            f"{quote(labels.levels[level])} at {scope.place(labels.first_row(level))} is not one of the "
-            f"classes of {quote(name)}, {listing(classes)}. Correct or empty the cell."
-        )
+    whose = f"the classes of {quote(name)}, {listing(classes)}"
+    codes = known_levels(labels, classes, scope, whose, "Correct or empty the cell.")
     return Response(kind, codes[labels.codes].astype(float), classes)
 
 
@@ -253,10 +256,3 @@ def _successes(
     read = events_of_proportions if proportions else events_of_counts
     events = read(values, trials, expression.name, scope)
     return Response("binary", events, ("failure", "success"), proportions=proportions)
-
-
-def _constant(name: str, value: str) -> InputError:
-    return InputError(
-        f"The response {quote(name)} has only one value, {quote(value)}, in every row used, so there is "
-        "nothing to explain. Use data in which it varies."
-    )

@@ -9,7 +9,13 @@ from typing import Any
 from bayeslin.core.errors import InputError
 from bayeslin.inputs.formula.bases import TRANSFORMS
 
-R_FACTORS = {"factor": ["levels", "labels"], "as.factor": [], "relevel": ["ref"]}
+R_FACTORS = {
+    "factor": ["levels", "labels", "ordered"],
+    "ordered": ["levels", "labels"],
+    "as.factor": [],
+    "as.ordered": [],
+    "relevel": ["ref"],
+}
 """R's functions that make categories, with their options."""
 CATEGORICAL = ("C", *R_FACTORS)
 R_TRUTH = {"TRUE": True, "FALSE": False}
@@ -55,16 +61,30 @@ def category_options(call: ast.Call) -> tuple[str, Any, Any]:
 
 
 def factor_options(call: ast.Call) -> dict[str, list[Any]]:
-    """The options of factor, as.factor or relevel. As in R, one value is a list of one."""
+    """The options of one of `R_FACTORS`. As in R, one value is a list of one."""
     name = function_name(call)
     given = _options(call, call.args[1:], R_FACTORS[name], _literal)
     options = {key: value if isinstance(value, list) else [value] for key, value in given.items()}
     for key, values in options.items():
         if not values or None in values:
             raise InputError(f"The {key} of {name} must be numbers or quoted text, as in c('low', 'high').")
+    if options.get("ordered", [True]) not in ([True], [False]):
+        raise InputError("In factor, ordered must be TRUE or FALSE.")
     if name == "relevel" and len(options.get("ref", ())) != 1:
         raise InputError("relevel needs one level to put first, as in relevel(g, ref='low').")
     return options
+
+
+def arranges(call: ast.Call) -> bool:
+    """Whether a call of one of `R_FACTORS` orders or renames the levels."""
+    return any(key != "ordered" for key in factor_options(call))
+
+
+def says_ordered(node: ast.expr) -> bool:
+    """Whether this is R's call for an ordered factor."""
+    if isinstance(node, ast.Call) and function_name(node) == "factor":
+        return factor_options(node).get("ordered") == [True]
+    return function_name(node) in ("ordered", "as.ordered")
 
 
 def _options(

@@ -59,7 +59,8 @@ OPERATORS: dict[type, Any] = {
 }
 _WHOLE_TERMS = {"offset": 1, "cbind": 2}
 """Calls that stand only at the top of an expression, and the number of their arguments."""
-_AS_FACTOR = "_as_factor_"
+_AS_NAMES = {"_as_factor_": "as.factor", "_as_ordered_": "as.ordered"}
+"""Python's parser refuses a name that starts with its keyword `as`."""
 _RANGE = re.compile(r"(?<=[=,(])\s*([0-9]{1,9})\s*:\s*([0-9]{1,9})\s*(?=[,)])")
 _QUOTED = re.compile(r"""("[^"]*"|'[^']*')|`([^`]*)`""")
 
@@ -206,7 +207,7 @@ def is_logical(node: ast.expr) -> bool:
 
 def _from_r(code: str) -> str:
     """Respell what Python's parser would refuse or misread. ** binds just as R's ^ does."""
-    code = re.sub(r"\bas\.factor(?=\s*\()", _AS_FACTOR, code)
+    code = re.sub(r"\bas\.(factor|ordered)(?=\s*\()", r"_as_\1_", code)
     code = re.sub(r"\bBoundary\.knots(?=\s*=[^=])", "boundary_knots", code)
     ranges = [abs(int(last) - int(first)) + 1 for first, last in _RANGE.findall(code)]
     if sum(ranges) > 2 * limits.LEVELS:
@@ -259,8 +260,8 @@ class _Checker:
         )
 
     def check_call(self, call: ast.Call, depth: int) -> ast.expr:
-        if function_name(call) == _AS_FACTOR:
-            call = ast.Call(ast.Name("as.factor"), call.args, call.keywords)
+        if function_name(call) in _AS_NAMES:
+            call = ast.Call(ast.Name(_AS_NAMES[function_name(call)]), call.args, call.keywords)
         name = function_name(call)
         if name == "log" and len(call.args) == 1 and [option.arg for option in call.keywords] == ["base"]:
             call = ast.Call(call.func, [*call.args, call.keywords[0].value], [])
@@ -285,7 +286,7 @@ class _Checker:
             count = 1 if name in CATEGORICAL else len(split_arguments(call)[0])
         else:
             raise self.refuse(_unknown_function(name))
-        of_factor = name == "relevel" and function_name(call.args[0]) in (*R_FACTORS, _AS_FACTOR)
+        of_factor = name == "relevel" and function_name(call.args[0]) in (*R_FACTORS, *_AS_NAMES)
         columns = [self.check(argument, depth if of_factor else depth + 1) for argument in call.args[:count]]
         return ast.Call(call.func, columns + call.args[count:], call.keywords)
 

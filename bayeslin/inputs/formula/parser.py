@@ -115,8 +115,11 @@ def check_formula(text: str) -> tuple[Expression, list[str], list[Bar], dict[str
     return response, fixed, bars, factors
 
 
-def parse_formula(text: str, table: Table, given: Mapping[str, Any]) -> Formula:
-    """Expand a formula over a table's columns. The dot leaves out grouping columns and options' columns."""
+def parse_formula(text: str, table: Table, given: Mapping[str, Any], keep_intercept: bool = False) -> Formula:
+    """Expand a formula over a table's columns. The dot leaves out grouping columns and options' columns.
+
+    With `keep_intercept`, the fixed terms have an intercept whatever the formula says.
+    """
     options = {key: _parse_option(value, table, key) for key, value in given.items() if value is not None}
     _check_size(text)
     _check_quoting(text, table)
@@ -151,6 +154,8 @@ def parse_formula(text: str, table: Table, given: Mapping[str, Any]) -> Formula:
     dot = [symbol(Expression.of_column(name)) for name in others]
     by_symbol.update(factors.values())
     terms, offsets = _split_offsets(products(pieces, dot), by_symbol.values())
+    if keep_intercept and () not in terms:
+        terms = [(), *terms]
     if groups and not terms:
         raise InputError(
             f"The formula {quote(text)} has group terms but no fixed term, and a model needs one. Keep the "

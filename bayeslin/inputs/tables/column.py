@@ -51,6 +51,7 @@ class NumberColumn:
     is_true_false = False
     all_numbers = True
     ordered = False
+    declared_order = None
 
     @cached_property
     def _finite(self) -> bool:
@@ -86,6 +87,11 @@ class TextColumn:
     @cached_property
     def gaps(self) -> Array | None:
         return self.codes < 0 if (self.codes < 0).any() else None
+
+    @property
+    def declared_order(self) -> list[str] | None:
+        """An ordered categorical's levels, with those that no row has."""
+        return self.texts if self.ordered else None
 
     @property
     def is_true_false(self) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePath
 
 import pandas as pd
 
@@ -21,6 +22,12 @@ class Origin:
     header_line: int | None = None
     positions: Array | None = None
     """Where the rows are in the whole data set, if they are only a batch of it."""
+
+    @property
+    def file_name(self) -> str:
+        """`name` without the folder; empty if the data did not come from a file."""
+        path, mark, sheet = self.name.partition(" (sheet ")
+        return "" if path in ("the data", "standard input") else PurePath(path).name + mark + sheet
 
     def place(self, row: int) -> str:
         """Where a data row (from 0) is, in the user's terms."""

@@ -12,6 +12,7 @@ from bayeslin.inputs.design import Design
 from bayeslin.inputs.design.empty_cells import zero_columns
 from bayeslin.inputs.design.response import read_response
 from bayeslin.inputs.design.rows import usable_rows
+from bayeslin.inputs.design.suggestions import FAMILY_SUGGESTED
 from bayeslin.inputs.formula.parser import Formula, parse_formula
 from bayeslin.inputs.tables.parquet import Source
 from bayeslin.methods.table import METHODS
@@ -25,6 +26,7 @@ from bayeslin.parallel.out_of_core.partitions import Partition, batches, open_pa
 from bayeslin.parallel.out_of_core.scan import Scan, refuse_learning, refuse_loose_numbers, scan_partition
 from bayeslin.parallel.out_of_core.sums import PartitionedLinear, stand_in
 from bayeslin.parallel.workers import Workers
+from bayeslin.terms.likelihoods import LIKELIHOODS
 
 SUMMED_METHODS = [name for name, method in METHODS.items() if method.over_partitions]
 MOST_COLUMNS = 2000
@@ -52,6 +54,11 @@ class Plan:
         if request.noise_column is not None:
             raise NotApplicable(f"The sums over partitions take one noise sd for all rows. {_IN_MEMORY}")
         _check_kind(request.kind)
+        if request.family in LIKELIHOODS and LIKELIHOODS[request.family].default_priors:
+            raise NotApplicable(
+                f"The {request.family} family has parameters of its own, and the sums over partitions are "
+                f"only for coefficients. {_IN_MEMORY}"
+            )
         request.table({"x": []})  # This checks the options of reading.
         source, partitions = open_partitions(data, request.decimal)
         given = {name: getattr(request, name) for name in ("trials", "weights", "offset")}
@@ -115,7 +122,9 @@ class Plan:
         refuse_loose_numbers(formula, table)
         unscaled = replace(self.request, standardize=False)
         design = unscaled.design(formula.text, table, self.request.kind, admit=_admit)
-        notes = tuple(sorted([*dropped, *design.notes], key=lambda note: note.code != "column-ignored"))
+        # The sample holds the extreme rows, so its response does not have the shape of the whole.
+        kept = [note for note in design.notes if note.code != FAMILY_SUGGESTED]
+        notes = tuple(sorted([*dropped, *kept], key=lambda note: note.code != "column-ignored"))
         return replace(design, inputs=design.inputs.iloc[:0], rows_dropped=scan.tally.dropped, notes=notes)
 
 
