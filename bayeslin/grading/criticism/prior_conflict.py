@@ -1,0 +1,154 @@
+"""`prior-conflict`: a prior that the user gave is at odds with the data.
+
+The check is Box's: were the parameters drawn from the prior, how often would the data point as far
+from it as these do? It is made for each parameter, and for all the normal priors together.
+"""
+
+import numpy as np
+from scipy.special import chdtrc, ndtr
+
+from bayeslin.core.errors import Note
+from bayeslin.grading.criticism.profiles import tensions
+from bayeslin.grading.criticism.subject import Subject
+from bayeslin.grading.criticism.widening import Mode, Widening
+from bayeslin.grading.criticism.words import figure, joined, prior_option, rounded_up
+from bayeslin.numerics.arrays import Array
+from bayeslin.terms.priors.table import COEFFICIENT_PRIORS
+
+CODE = "prior-conflict"
+LEVEL = 0.01
+LEAST_SHIFT = 0.3
+"""In posterior sds. A prior that moves the fit by less does no harm, however wrong it is."""
+_MOST_OPTIONS = 3
+_STEPS = np.linspace(-12, 12, 2401)
+
+
+def prior_conflict(subject: Subject, widening: Widening) -> Note | None:
+    # A coefficient that is held in the wrong place inflates sigma, so the coefficients come first.
+    return _coefficients(subject, widening) or _hyperparameters(subject)
+
+
+def _coefficients(subject: Subject, widening: Widening) -> Note | None:
+    given = widening.given
+    if not widening.may_matter(given):
+        return None
+    wide = widening.mode(np.ones_like(given))
+    draws = subject.coefficient_draws
+    estimate, variance = wide.of(np.eye(len(given)))
+    shifts = np.abs(estimate - draws.mean(axis=0)) / draws.std(axis=0)
+    suspects = np.flatnonzero(given & (shifts > LEAST_SHIFT))
+    if not len(suspects):
+        return None
+    chances = np.array([_chance(widening, at, estimate[at], variance[at]) for at in suspects])
+    order = np.argsort(chances, kind="stable")
+    culprits = suspects[order[chances[order] < LEVEL / given.sum()]]
+    if not len(culprits) and _together(widening, wide) < LEVEL:
+        # The priors that the fit strains against most.
+        strain = np.abs(draws.mean(axis=0) - widening.location)[suspects] / widening.scale[suspects]
+        order = np.argsort(-strain, kind="stable")
+        culprits = suspects[order[strain[order] > strain.max() / 2]]
+    return _note(subject, widening, wide, culprits) if len(culprits) else None
+
+
+def _chance(widening: Widening, axis: int, estimate: float, variance: float) -> float:
+    """Of an estimate so far out on either side, if the parameter is drawn from its prior."""
+    column = widening.columns[axis]
+    gap = abs(estimate - widening.location[axis]) / widening.scale[axis]
+    error = np.sqrt(variance) / widening.scale[axis]
+    if widening.normal[axis]:
+        return float(2 * ndtr(-gap / np.hypot(1, error)))
+    term = COEFFICIENT_PRIORS[widening.priors.specs[column].kind].term
+    assert term is not None
+    values = np.sinh(_STEPS)
+    masses = np.exp(term(widening.priors.df[[column]]).log(values)) * np.cosh(_STEPS)
+    return float(2 * masses @ ndtr((values - gap) / error) / masses.sum())
+
+
+def _together(widening: Widening, wide: Mode) -> float:
+    """The same by the likelihood ratio, which also sees many small conflicts, and separated outcomes.
+
+    With normal noise twice its log is chi-squared. It is taken at half that, as with few events for each
+    column it runs larger.
+    """
+    if not widening.normal[widening.given].all():
+        return 1.0
+    gain = wide.height - widening.mode(widening.defaulted).height
+    return float(chdtrc(widening.given.sum(), max(gain, 0)))
+
+
+def _note(subject: Subject, widening: Widening, wide: Mode, culprits: Array) -> Note:
+    design = subject.design
+    names, columns, matrix = widening.reported
+    estimate, variance = wide.of(matrix)
+    draws = (matrix @ subject.coefficient_draws.T).T
+    shifts = np.abs(estimate - draws.mean(axis=0)) / draws.std(axis=0)
+    chosen = list(dict.fromkeys(widening.columns[culprits].tolist()))
+    worst = int(np.argmax(np.where(columns == chosen[0], shifts, -1)))
+    spec = widening.priors.specs[chosen[0]]
+    correlated = widening.priors.coordinates.mixing is not None
+    listed = joined([design.names[column] for column in chosen])
+    if correlated:
+        opening = f"The prior N(m0, S0) is at odds with the data on {listed}"
+    elif len(chosen) == 1:
+        opening = f"The prior {spec} on {listed} is at odds with the data"
+    else:
+        opening = f"The priors on {listed} are at odds with the data"
+    if np.sqrt(variance[worst]) > abs(estimate[worst] - draws[:, worst].mean()):
+        way = "above" if estimate[worst] > draws[:, worst].mean() else "below"
+        size = f"they favour {names[worst]} far {way} the {draws[:, worst].mean():.3g} that the fit gives"
+    else:
+        size = (
+            f"alone they put {names[worst]} near {estimate[worst]:.3g}, and the prior pulls it to "
+            f"{draws[:, worst].mean():.3g}, which is {figure(shifts[worst])} posterior sds away"
+        )
+    remedy = "Check m0 and S0, or leave the prior out."
+    if not correlated:
+        remedy = f"Check the prior's units and sign, or replace it with {_wider(widening, wide, chosen)}."
+    return Note(CODE, f"{opening}: {size}. {remedy}")
+
+
+def _wider(widening: Widening, wide: Mode, columns: list[int]) -> str:
+    """Priors with the same centres that cover what the data say."""
+    estimate, variance = wide.of(np.eye(len(widening.columns)))
+    fitted = widening.subject.coefficient_draws.mean(axis=0)
+    # An estimate that the data do not bound, as under separation, says nothing of a scale.
+    bounded = variance < np.square(estimate - fitted)
+    gaps = np.maximum(np.abs(np.where(bounded, estimate, fitted) - widening.location), widening.scale)
+    gaps = np.where(bounded, gaps, np.maximum(gaps, widening.default_scale))
+    specs = widening.priors.specs
+    if specs[columns[0]].parameter is None or len(columns) > _MOST_OPTIONS:
+        alike = np.array([spec == specs[columns[0]] for spec in specs])[widening.columns]
+        reach = (np.abs(widening.location) + gaps)[alike & (bounded | (widening.columns == columns[0]))]
+        name = specs[columns[0]].parameter
+        prefix = "" if name is None else f"{name}="
+        return prior_option(f"{prefix}normal(0, {rounded_up(reach.max()):g})")
+    options = {}
+    for column in columns:
+        alike = np.array([spec == specs[column] for spec in specs])[widening.columns]
+        scale = rounded_up(gaps[alike].max())
+        options[f"{specs[column].parameter}=normal({widening.priors.location[column]:g}, {scale:g})"] = None
+    return " ".join(map(prior_option, options))
+
+
+def _hyperparameters(subject: Subject) -> Note | None:
+    written = subject.request.own | subject.request.groups
+    level = LEVEL / max(sum(spec is not None for spec in written.values()), 1)
+    found = [
+        each for each in tensions(subject, given=True) if each.shift > LEAST_SHIFT and each.chance < level
+    ]
+    if not found:
+        return None
+    worst = min(found, key=lambda each: each.chance)
+    spec = written[worst.name]
+    # One prior, such as sd(*), may cover several parameters.
+    alike = [each for each in found if written[each.name] == spec]
+    wider = "lkj(1)"
+    if spec.kind != "lkj":
+        wider = f"half_cauchy({rounded_up(max(each.preferred for each in alike)):g})"
+    return Note(
+        CODE,
+        f"The prior {spec} on {joined([each.name for each in alike])} is at odds with the data: alone they "
+        f"put {worst.name} near {worst.preferred:.3g}, and the prior pulls it to {worst.fitted:.3g}, which "
+        f"is {figure(worst.shift)} posterior sds away. Check the prior's units, or replace it with "
+        f"{prior_option(f'{spec.parameter}={wider}')}.",
+    )
