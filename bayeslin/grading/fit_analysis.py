@@ -10,15 +10,13 @@ from bayeslin.core.predictions import Predictions
 from bayeslin.grading.adequacy import Calibration, calibration, checked_rows, class_sizes
 from bayeslin.grading.curves import Curves, Grid, curves, input_grid, plotted_response, thinned
 from bayeslin.grading.effects import EffectSet, effect_sets
+from bayeslin.grading.estimates import Estimates
 from bayeslin.grading.few_draws import is_draws
 from bayeslin.grading.measures import in_own_groups
 from bayeslin.inputs.design import Design
 from bayeslin.methods.table import METHODS
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.columns import column_moments
-
-CLASSIFIERS = {name for name, each in ESTIMATORS.items() if set(each.kinds) <= {"binary", "classes"}}
-"""These take a family's response without being its regression."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +44,17 @@ class FitAnalysis:
     data: OverData | None
     """A loaded fit has none."""
     effects: list[EffectSet]
+    estimates: Estimates | None
 
 
-def analyse_fit(result: dict[str, Any], rule: Any, design: Design | None) -> FitAnalysis:
+def analyse_fit(
+    result: dict[str, Any], rule: Any, design: Design | None, estimates: Estimates | None = None
+) -> FitAnalysis:
     name = result["method"]
     known = METHODS.get(name) or ESTIMATORS.get(name)
     data = None if design is None else _over_data(result, rule, design)
     approximate = name in METHODS and METHODS[name].approximate
-    return FitAnalysis(result, known.title if known else name, approximate, data, effects_of(result))
+    return FitAnalysis(result, known.title if known else name, approximate, data, effects_of(result), estimates)
 
 
 def effects_of(result: dict[str, Any]) -> list[EffectSet]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.grading.comparison import GENERATIVE_FAMILIES, Comparison, Graded
-from bayeslin.grading.fit_analysis import CLASSIFIERS
+from bayeslin.grading.estimates import CLASSIFIERS
 from bayeslin.grading.grades import GOOD, POOR
 from bayeslin.report.kit.words import count, listing, number, shorten
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -15,6 +14,7 @@ from bayeslin.core.errors import Note
 from bayeslin.core.fit import Fit
 from bayeslin.grading.comparison import Comparison, Graded
 from bayeslin.grading.effects import EffectSet
+from bayeslin.grading.estimates import Estimates
 from bayeslin.grading.grades import GOOD, POOR, Grade
 from bayeslin.report.advice import (
     advice,
@@ -34,29 +34,36 @@ from bayeslin.report.group_words import (
 )
 from bayeslin.report.kit.words import MISSING, clean, duration, error, fixed, shorten
 from bayeslin.report.sections.estimates import fit_facts, parameter_rows
+from bayeslin.report.terminal_tables import estimate_parts, new_table, number_table
 
 _WIDTH = 80
-_MOST_ROWS = 80
+_ASCII = str.maketrans({MISSING: "-", "─": "-", "│": "|", "┼": "+", "●": "o", "÷": "/", "−": "-"})
 _EACH_END = 3
 _COLOURS = {"good": "bold cyan", "fair": "bold yellow", "poor": "bold red", "unknown": "dim"}
 
 
-def comparison_text(comparison: Comparison) -> str:
+def comparison_text(comparison: Comparison, estimates: Estimates | None = None) -> str:
     """With its warnings, which the command prints to standard error instead."""
-    return _plain(_comparison(comparison), comparison.notes)
+    return _plain(_comparison(comparison, estimates), comparison.notes)
 
 
-def fit_text(result: dict[str, Any], effects: Sequence[EffectSet] = ()) -> str:
+def fit_text(
+    result: dict[str, Any], effects: Sequence[EffectSet] = (), estimates: Estimates | None = None
+) -> str:
     """With its warnings, which the command prints to standard error instead."""
-    return _plain(_fit(result, effects), [Note(note["code"], note["message"]) for note in result["warnings"]])
+    return _plain(
+        _fit(result, effects, estimates), [Note(note["code"], note["message"]) for note in result["warnings"]]
+    )
 
 
-def print_comparison(comparison: Comparison) -> None:
-    _print(_comparison(comparison))
+def print_comparison(comparison: Comparison, estimates: Estimates | None = None) -> None:
+    _print(_comparison(comparison, estimates))
 
 
-def print_fit(result: dict[str, Any], effects: Sequence[EffectSet] = ()) -> None:
-    _print(_fit(result, effects))
+def print_fit(
+    result: dict[str, Any], effects: Sequence[EffectSet] = (), estimates: Estimates | None = None
+) -> None:
+    _print(_fit(result, effects, estimates))
 
 
 def _plain(parts: Iterable[RenderableType], notes: Sequence[Note]) -> str:
@@ -70,9 +77,7 @@ def _print(parts: Iterable[RenderableType]) -> None:
     console.width = max(min(console.width, _WIDTH), 72)
     text = _rendered(console, parts)
     if not console.encoding.startswith("utf"):
-        text = (
-            text.replace(MISSING, "-").encode(console.encoding, "backslashreplace").decode(console.encoding)
-        )
+        text = text.translate(_ASCII).encode(console.encoding, "backslashreplace").decode(console.encoding)
     sys.stdout.write(text + "\n")
 
 
@@ -89,16 +94,7 @@ def _heading(title: str, model: dict[str, Any], more: str) -> Iterator[Text]:
     yield Text(", ".join([*data_facts(model), more]))
 
 
-def _table(headings: list[str], text_columns: int) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for at, heading in enumerate(headings):
-        table.add_column(
-            Text(heading), justify="left" if at < text_columns else "right", no_wrap=at > 0, overflow="fold"
-        )
-    return table
-
-
-def _comparison(comparison: Comparison) -> Iterator[RenderableType]:
+def _comparison(comparison: Comparison, estimates: Estimates | None) -> Iterator[RenderableType]:
     model, fit = comparison.described, comparison.reference.fit
     assert fit is not None
     yield from _heading(model_name(model), model, size_fact(comparison))
@@ -112,11 +108,17 @@ def _comparison(comparison: Comparison) -> Iterator[RenderableType]:
         f"{comparison.seed}"
     )
     yield Text()
+    if estimates:
+        source = comparison.reference_name if comparison.trusted else estimates.method
+        yield from estimate_parts(estimates, f"Estimates, by {source}")
+        yield Text()
     if comparison.methods:
         yield _grades(comparison, fit)
         yield from _group_grades(comparison)
-    else:
+    elif estimates is None:
         yield from _reference_estimates(comparison, fit)
+    elif fit.log_evidence is not None:
+        yield Text(f"log evidence: {fixed(fit.log_evidence, 2)}")
     yield from (Text(line, "dim") for line in _footnotes(comparison))
     for line in _on_groups(comparison):
         yield Text()
@@ -136,7 +138,7 @@ def _reference_estimates(comparison: Comparison, fit: Fit) -> Iterator[Renderabl
 
 def _grades(comparison: Comparison, fit: Fit) -> Table:
     verdict = "population\nverdict" if comparison.effect_names else "verdict"
-    table = _table(
+    table = new_table(
         ["method", verdict, "mean\nerror", "sd\nerror", "interval\nerror", "log\nevidence", "time"], 2
     )
     for method in comparison.methods.values():
@@ -151,7 +153,7 @@ def _group_grades(comparison: Comparison) -> Iterator[RenderableType]:
     graded = [(method, method.group_grade) for method in comparison.methods.values() if method.group_grade]
     if not graded or not comparison.trusted:
         return
-    table = _table(["method", "groups'\nverdict", "mean\nerror", "sd\nerror", "interval\nerror"], 2)
+    table = new_table(["method", "groups'\nverdict", "mean\nerror", "sd\nerror", "interval\nerror"], 2)
     for method, grade in graded:
         table.add_row(*_grade_cells(method, grade))
     floor = np.min([grade.noise_floor for _, grade in graded], axis=0)
@@ -202,10 +204,12 @@ def _footnotes(comparison: Comparison) -> Iterator[str]:
         yield f"Declined {names}: {shorten(reason, 200)}"
 
 
-def _fit(result: dict[str, Any], effects: Sequence[EffectSet]) -> Iterator[RenderableType]:
+def _fit(
+    result: dict[str, Any], effects: Sequence[EffectSet], estimates: Estimates | None
+) -> Iterator[RenderableType]:
     yield from _heading(fit_name(result), result["model"], f"method: {clean(result['method'])}")
     yield Text()
-    yield from _estimates(result["parameters"])
+    yield from estimate_parts(estimates, "Estimates") if estimates else _estimates(result["parameters"])
     yield from _effects(effects)
     if facts := fit_facts(result):
         yield Text()
@@ -220,7 +224,7 @@ def _effects(sets: Sequence[EffectSet]) -> Iterator[RenderableType]:
         yield Text()
         yield Text(f"Effects of {shorten(effects.term)}: {which_levels(effects, _EACH_END)}")
         headings, rows = effect_rows(effects, _EACH_END)
-        table = _table(headings, 1)
+        table = new_table(headings, 1)
         for row in rows:
             table.add_row(*map(Text, row))
         yield table
@@ -229,12 +233,4 @@ def _effects(sets: Sequence[EffectSet]) -> Iterator[RenderableType]:
 
 
 def _estimates(parameters: dict[str, dict[str, Any]]) -> Iterator[RenderableType]:
-    headings, rows = parameter_rows(parameters)
-    table = _table(headings, 1)
-    for row in rows[:_MOST_ROWS]:
-        table.add_row(*(Text(shorten(cell, 100)) for cell in row))
-    yield table
-    if len(rows) > _MOST_ROWS:
-        yield Text(
-            f"and {len(rows) - _MOST_ROWS:,} more: --json, or to_dict() in Python, gives them all", "dim"
-        )
+    yield from number_table(*parameter_rows(parameters))

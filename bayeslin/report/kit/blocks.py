@@ -107,7 +107,15 @@ class Figure:
     legend: Sequence[Key] = ()
 
 
-Part = str | Text | Tabular | Facts | Findings | Figure
+@dataclass(frozen=True)
+class Folded:
+    """Blocks folded away under a label. They are printed only if opened."""
+
+    label: str
+    blocks: Sequence["Part"]
+
+
+Part = str | Text | Tabular | Facts | Findings | Figure | Folded
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,13 @@ def error(value: float | None) -> str:
     return "<0.001" if 0 < value < 0.0005 else fixed(value) if value < 10 else number(value)
 
 
+def probability(value: float | None) -> str:
+    """One that was counted among draws, which cannot show that it is 0 or 1."""
+    if value is None or not math.isfinite(value):
+        return MISSING
+    return ">0.999" if value > 0.999 else "<0.001" if value < 0.001 else fixed(value)
+
+
 def correlation(value: float) -> str:
     """With enough decimals to be told from ±1."""
     return fixed(value, max(2, 1 - _exponent(max(1 - abs(value), 1e-8))) if abs(value) > 0.99 else 2)

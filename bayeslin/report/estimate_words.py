@@ -1,0 +1,160 @@
+"""What the terminal, the pages and exported tables all say of the estimates."""
+
+from typing import Any
+
+from bayeslin.grading.coefficients import Interval
+from bayeslin.grading.estimates import Estimates, Row
+from bayeslin.grading.meanings import Meaning, Move
+from bayeslin.grading.strongest import Strongest
+from bayeslin.report.kit.words import exists, listing, number, probability, shorten
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.6g}%"
+
+
+def interval_name(estimates: Estimates) -> str:
+    return f"{percent(estimates.level)} {'interval' if estimates.bayesian else 'confidence interval'}"
+
+
+def end_headings(estimates: Estimates) -> list[str]:
+    return [percent((1 - estimates.level) / 2), percent((1 + estimates.level) / 2)]
+
+
+def estimate_rows(estimates: Estimates, digits: int = 4) -> tuple[list[str], list[list[str]]]:
+    """The headings, and the numbers of each row on its own scale. A column with no number is left out."""
+    headings = ["parameter", "mean" if estimates.bayesian else "estimate"]
+    if estimates.bayesian or any(exists(row.spread) for row in estimates.rows):
+        headings.append("sd" if estimates.bayesian else "se")
+    if estimates.bayesian or estimates.has_intervals:
+        headings += end_headings(estimates)
+    return headings, [_numbers(row, digits)[: len(headings)] for row in estimates.rows]
+
+
+def _numbers(row: Row, digits: int) -> list[str]:
+    if row.role == "probability":
+        return [row.name, probability(row.centre), "", "", ""]
+    spread = row.spread if exists(row.spread) else (row.high - row.low) / 4
+    return [row.name, *(number(each, spread, digits) for each in (row.centre, row.spread, row.low, row.high))]
+
+
+def interval_numbers(interval: Interval) -> list[str]:
+    """The centre and the two ends, with enough digits to tell them apart."""
+    spread = interval.high - interval.low
+    return [number(value, spread) for value in (interval.centre, interval.low, interval.high)]
+
+
+def meaning_text(row: Row, first_class: str = "") -> str:
+    """What a coefficient compares, such as "b vs a, at x = 0"; or how a quantity is defined."""
+    meaning = row.meaning
+    if meaning is None:
+        return row.definition
+    first, *others = meaning.moves
+    text = _move(first, meaning)
+    if others:
+        moves = listing([f"{shorten(move.factor, 24)} ({_move(move, meaning)})" for move in meaning.moves])
+        text = f"interaction of {moves}"
+    if meaning.where:
+        text += ", " + listing([_setting(name, value) for name, value in meaning.where])
+    return f"{shorten(row.level, 24)} vs {shorten(first_class, 24)}, {text}" if row.level else text
+
+
+def _move(move: Move, meaning: Meaning) -> str:
+    if move.level is None:
+        return "per unit" if meaning.sd is None else f"per sd ({number(meaning.sd)})"
+    against = "the levels' average" if move.against is None else shorten(move.against, 24)
+    return f"{shorten(move.level, 24)} vs {against}"
+
+
+def _setting(name: str, value: str | None) -> str:
+    name = shorten(name, 24)
+    return f"averaged over {name}" if value is None else f"at {name} = {shorten(value, 24)}"
+
+
+def first_class(estimates: Estimates) -> str:
+    return estimates.scale.classes[0] if estimates.scale and estimates.scale.classes else ""
+
+
+def scale_text(estimates: Estimates) -> str:
+    """What the coefficients are measured in."""
+    scale = estimates.scale
+    if scale is None:
+        return ""
+    name = shorten(scale.name, 60)
+    if scale.by_class:
+        text = f"Coefficients are in {name}, and sum to zero over the classes"
+    elif scale.link == "identity":
+        text = f"Coefficients are in {name}"
+    else:
+        subject = f"a higher level of {scale.response}" if scale.cumulative else scale.event or scale.response
+        text = f"Coefficients are on the scale of the {name} of {shorten(subject, 70)}"
+    return text + (", for one sd of each standardised column." if estimates.standardized else ".")
+
+
+def ratio_text(estimates: Estimates) -> str:
+    """How the ratios follow from the coefficients."""
+    scale = estimates.scale
+    if scale is None or not estimates.has_ratios:
+        return ""
+    centre = "mean" if estimates.bayesian else "estimate"
+    if scale.by_class:
+        centre = f"a class's {centre} less that of {shorten(scale.classes[0])}"
+    text = f"Each {scale.ratio} is exp({centre})"
+    parts = [text + (", the geometric mean of its posterior." if estimates.bayesian else ".")]
+    meanings = [row.meaning for row in estimates.rows if row.meaning and row.ratio]
+    if any(meaning.unit != 1 for meaning in meanings):
+        parts.append("One that is not per sd is first taken back to the raw column.")
+    if any(len(meaning.moves) > 1 for meaning in meanings):
+        parts.append("An interaction's is a ratio of ratios.")
+    if estimates.grouped:
+        parts.append("Ratios are within a typical group, not averaged over groups.")
+    return " ".join(parts)
+
+
+def strongest_text(estimates: Estimates) -> str:
+    """One sentence that reads the strongest effect aloud; empty if there is none to read."""
+    found, scale = estimates.strongest, estimates.scale
+    if found is None or scale is None or not exists(found.change.centre):
+        return ""
+    outcome = shorten(scale.outcome(found.level), 120)
+    change = found.change
+    unsure = change.low < 0 < change.high
+    if found.ratio:
+        verb = "multiplies"
+        change = found.ratio
+    elif unsure or not exists(change.low):
+        verb = "changes"
+    else:
+        verb = "raises" if change.centre > 0 else "lowers"
+        change = change if change.centre > 0 else change.times(-1)
+    if not exists(change.centre):
+        return ""
+    centre, low, high = interval_numbers(change)
+    text = f"{_comparison(found)} {verb} {outcome} by {centre}"
+    if exists(change.low) and exists(change.high):
+        doubt = ", so even the direction is uncertain" if unsure else ""
+        text += f" ({interval_name(estimates)} {low} to {high}{doubt})"
+    if found.where:
+        text += ", at " + listing([f"{shorten(name)} = {value_text(at)}" for name, at in found.where.items()])
+    if estimates.grouped:
+        text += ", in a typical group"
+    if found.alone:
+        return f"{text[0].upper()}{text[1:]}."
+    return f"The strongest effect is that of {shorten(found.name)}: with the other inputs fixed, {text}."
+
+
+def _comparison(found: Strongest) -> str:
+    name = shorten(found.name)
+    if found.step == 1:
+        return f"each extra unit of {name}"
+    if found.step:
+        return f"each extra {found.step:,g} of {name}"
+    spread = None if isinstance(found.start, str) else abs(found.end - found.start) / 10
+    return f"going from {name} = {value_text(found.start, spread)} to {value_text(found.end, spread)}"
+
+
+def value_text(value: Any, spread: float | None = None) -> str:
+    """One value of a raw input."""
+    if isinstance(value, str):
+        return shorten(value)
+    return f"{value:.0f}" if value == round(value) and abs(value) < 1e9 else number(value, spread, 4)

@@ -1,0 +1,135 @@
+"""Each ratio and sentence is checked against the fit's own predictions, or against another tool."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import logit
+
+import bayeslin
+from bayeslin.grading.estimates import fit_estimates
+from tests import zoo
+
+DATA = zoo.frame(200).assign(
+    s=lambda rows: (rows.o > 0) * 1.0,
+    g=lambda rows: np.where(rows.w > 1, "u", "v"),
+    p=lambda rows: np.exp(rows.z),
+)
+ANYWHERE = {"x": 1.7, "z": -0.6, "s": 0.0, "k": "mid", "g": "v", "p": 0.8}
+
+
+def estimates_of(fitted):
+    return fit_estimates(fitted._shown(), fitted._encoder, fitted._rule, fitted._design)
+
+
+def log_odds(fitted, row):
+    return logit(fitted.predict(pd.DataFrame([ANYWHERE | row]))["P(1)"].iloc[0])
+
+
+def predicted_change(fitted, moves, row):
+    """The difference in log odds that one move makes; with several, the difference of differences."""
+    if not moves:
+        return log_odds(fitted, row)
+    (name, start, end), *others = moves
+    return predicted_change(fitted, others, row | {name: end}) - predicted_change(
+        fitted, others, row | {name: start}
+    )
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize(
+    "terms",
+    ["x + k + s", "x * k", "k / x", "x * z * g", "k * g", "k + k:g", "k:g", "0 + k + g + x", "x:z + s"],
+)
+def test_a_ratio_is_the_comparison_that_it_is_called(terms, standardize):
+    fitted = bayeslin.fit(f"b ~ {terms}", DATA, method="irls", standardize=standardize and "0" not in terms)
+    rows = [row for row in estimates_of(fitted).rows if row.ratio]
+    assert len(rows) == len(fitted.summary()) - (3 if "0" in terms else 1)
+    for row in rows:
+        meaning = row.meaning
+        moves = [
+            (move.factor, move.against, move.level) if move.level else (move.factor, 0.0, meaning.sd or 1.0)
+            for move in meaning.moves
+        ]
+        where = {name: 0.0 if value == "0" else value for name, value in meaning.where}
+        assert row.ratio.centre == pytest.approx(np.exp(predicted_change(fitted, moves, where)))
+
+
+def test_standardising_changes_only_the_ratios_that_say_per_sd():
+    raw, scaled = (
+        {
+            row.name: row
+            for row in estimates_of(bayeslin.fit("b ~ x + k + s", DATA, method="irls", standardize=on)).rows
+        }
+        for on in (False, True)
+    )
+    for name in ("k[T.top]", "s"):
+        assert vars(scaled[name].ratio) == pytest.approx(vars(raw[name].ratio))
+    assert scaled["x"].meaning.sd == pytest.approx(DATA.x.std())
+    assert scaled["x"].ratio.low == pytest.approx(raw["x"].ratio.low ** DATA.x.std())
+
+
+@pytest.mark.parametrize("terms", ["x + I(x**2)", "bs(x, df=4)", "poly(x, 2)", "x + I(x * z)"])
+def test_a_column_that_cannot_move_alone_has_no_ratio(terms):
+    assert not estimates_of(bayeslin.fit(f"b ~ {terms}", DATA, method="irls")).has_ratios
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "scale", "ratio"),
+    [
+        ("b ~ x", "logistic", "log odds", "odds ratio"),
+        ("b ~ x", "probit", "probit", ""),
+        ("b ~ x", "cloglog", "log hazard", "hazard ratio"),
+        ("count ~ x", "poisson", "log rate", "rate ratio"),
+        ("t ~ x", "gaussian", "units of t", ""),
+    ],
+)
+def test_the_link_names_the_scale(formula, family, scale, ratio):
+    found = estimates_of(bayeslin.fit(formula, DATA, method="laplace", family=family))
+    assert (found.scale.name, found.scale.ratio, found.has_ratios) == (scale, ratio, bool(ratio))
+
+
+def test_a_softmax_ratio_is_against_the_first_class():
+    fitted = bayeslin.fit("k ~ x", DATA, method="laplace", seed=1)
+    draws = fitted.draws(40_000, seed=2)
+    gaps = draws["x[top]"] - draws["x[low]"]
+    rows = {row.name: row for row in estimates_of(fitted).rows}
+    expected = np.exp([gaps.mean(), *gaps.quantile([0.025, 0.975])])
+    assert list(vars(rows["x[top]"].ratio).values()) == pytest.approx(expected, rel=0.01)
+    assert rows["x[low]"].ratio is None and rows["Intercept[top]"].ratio is None
+
+
+def test_classical_intervals_are_those_of_statsmodels():
+    import statsmodels.formula.api as smf
+
+    few = DATA[:12]
+    for method, theirs in (("least-squares", smf.ols("t ~ x", few)), ("irls", smf.logit("b ~ x", few))):
+        found = estimates_of(bayeslin.fit(theirs.formula, few, method=method))
+        expected = (theirs.fit(disp=0) if method == "irls" else theirs.fit()).conf_int().to_numpy()
+        assert np.array([(row.low, row.high) for row in found.rows]) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize(
+    "terms", ["x + z", "x * k", "x + I(x**2) + z", "bs(x, df=4) * g", "k + z", "log(p)", "scale(x) + s"]
+)
+def test_the_strongest_effect_is_a_difference_of_two_predictions(terms, standardize):
+    fitted = bayeslin.fit(f"t ~ {terms}", DATA, method="exact", standardize=standardize, seed=1)
+    found = estimates_of(fitted).strongest
+    values = (2.0, 2.0 + found.step) if found.step else (found.start, found.end)
+    start, end = fitted.predict(pd.DataFrame([ANYWHERE | found.where | {found.name: at} for at in values]))[
+        "mean"
+    ]
+    assert found.change.centre == pytest.approx(end - start)
+    assert found.change.low < found.change.centre < found.change.high
+
+
+def test_strength_depends_on_neither_units_nor_origins():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"small": rng.normal(size=300) / 1000, "year": rng.normal(2000, 5, 300)})
+    data["treated"] = rng.integers(2, size=300) * 1.0
+    data["y"] = 100 * data.small + 3 * data.treated + 0.02 * (data.year - 2000) * data.treated
+    data["y"] += rng.normal(0, 0.1, 300)
+    fitted = bayeslin.fit("y ~ small + year * treated", data, method="exact", prior="flat", seed=1)
+    found = estimates_of(fitted).strongest
+    assert (found.name, list(found.where)) == ("treated", ["year"])
+    assert found.change.centre == pytest.approx(3, abs=0.05)
