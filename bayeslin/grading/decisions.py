@@ -4,21 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeslin.core.fit import Settings
+from bayeslin.core.fit import Fit, Settings
 from bayeslin.core.posterior import Posterior
-from bayeslin.core.weights import smooth
 from bayeslin.grading import measures
 from bayeslin.grading.adequacy import Calibration, Replication, calibration, checked_rows, replicate
 from bayeslin.grading.comparison import Comparison, Entry
 from bayeslin.grading.curves import Curves, Grid, curves, input_grid, thinned
+from bayeslin.grading.loo import loo as cross_validate
+from bayeslin.grading.loo.units import Units
 from bayeslin.inputs.design import Design
 from bayeslin.models.model import DataModel
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.draws import Draws
 
-LOO_DRAWS, LOO_ROWS = 1000, 1000
-_HEAVY_WEIGHT = 0.01
-"""A row needs Pareto smoothing only if one draw has more than this share of its weight."""
+LOO_DRAWS, LOO_ROWS = Units.draws, np.inf
 
 
 def stream(comparison: Comparison, purpose: str) -> np.random.Generator:
@@ -105,29 +104,6 @@ class LeaveOneOut:
     """How many rows have a k-hat too high for their estimate to be trusted."""
 
 
-def leave_one_out(model: DataModel, points: Array) -> LeaveOneOut:
-    """PSIS-LOO (Vehtari, Gelman and Gabry, 2017), taking `points` for draws from the posterior.
-
-    log p(yᵢ | y₋ᵢ) = log Σₛ wₛ p(yᵢ | θₛ), with wₛ ∝ 1 / p(yᵢ | θₛ). Of a row with a frequency weight,
-    one copy is left out. Few rows need smoothing, and ArviZ's `loo` would spend it on all of them.
-    """
-    rows = measures.spread_rows(len(model.design.response), LOO_ROWS)
-    with np.errstate(all="ignore"):
-        logs = model.log_likelihood(points, rows)
-        least = logs.min(axis=0)
-        totals = np.exp(least - logs).sum(axis=0)
-        scores = least - np.log(totals / len(points))
-        unreliable = 0
-        for row in np.flatnonzero(~(1 / totals <= _HEAVY_WEIGHT)):
-            smoothed, own = smooth(-logs[:, row]), logs[:, row]
-            scores[row] = own.max() + np.log(smoothed.weights @ np.exp(own - own.max()))
-            unreliable += not smoothed.usable
-        copies = np.ones(len(rows)) if model.design.weights is None else model.design.weights[rows]
-        elpd, total = copies @ scores, copies.sum()
-        se = np.sqrt(copies @ (scores - elpd / total) ** 2 * total / (total - 1))
-    return LeaveOneOut(float(elpd), float(se), unreliable)
-
-
 @dataclass(frozen=True, eq=False)
 class Consequences:
     """Each dictionary is by name, for the methods that can predict and for a trusted reference."""
@@ -154,8 +130,8 @@ def consequences(comparison: Comparison, model: DataModel, drawn: list[Entry]) -
         if (posterior := posterior_of(comparison, entry)) is None:
             continue
         name = entry.name
-        if not design.groups:
-            loo[name] = leave_one_out(model, posterior.draw(stream(comparison, f"LOO of {name}"), LOO_DRAWS))
+        if not design.groups and (found := cross_validate(model, Fit(posterior), Settings(comparison.seed))):
+            loo[name] = LeaveOneOut(found.elpd, found.se, found.unreliable_rows)
         if expected and entry is not comparison.reference:
             shifts[name] = shift(entry.predicted or measures.predicted(model, posterior), expected)
         if grid and entry in drawn:

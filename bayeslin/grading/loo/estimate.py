@@ -1,0 +1,146 @@
+"""PSIS-LOO (Vehtari, Gelman and Gabry, 2017), with the work spent on the units that need it.
+
+    log p(yᵢ | y₋ᵢ) = log Σₛ wₛ p(yᵢ | θₛ),    wₛ ∝ 1 / p(yᵢ | θₛ)
+
+Most units barely move the posterior. Their sum then depends on little but its mean and covariance, so a
+few points that have exactly those serve better than thousands of draws. The influential units, whose
+number does not grow with the data, get the thousands of draws and Pareto smoothing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeslin.core.weights import khat_limit
+from bayeslin.grading.loo.pareto import smooth_each
+from bayeslin.grading.loo.pool import POINTS_PER_AXIS, Pool, Thinned
+from bayeslin.grading.loo.record import Loo
+from bayeslin.grading.loo.units import Scores, Units
+from bayeslin.numerics.arrays import Array
+
+_LEAST_POINTS, _MOST_POINTS = 32, 256
+_FIRST_WORK = 4_000_000
+"""Evaluations of the likelihood in the first pass, unless the least number of points needs more."""
+_PROBES, _STRETCH = 16, 2.5
+"""So many of the points are also tried this many times as far from the mean, to feel for a heavy tail."""
+_INFLUENTIAL = 2.0
+"""A unit is influential if its log ratio at some point or probe is this far above the average."""
+_NEARLY_CONSTANT = 1.0
+"""With no probes, ratios are smoothed if one's log is this far above the average."""
+_LEAST_DRAWS = 250
+_MOST_WORK = 200_000_000
+"""Evaluations of the likelihood at plain draws, unless the least number of draws needs more."""
+_LEAST_LOG = -1e100
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """It is filled in unit by unit."""
+
+    pointwise: Array
+    fitted: Array
+    khat: Array
+    unreliable: Array
+
+    @classmethod
+    def empty(cls, size: int) -> "Estimate":
+        return cls(np.empty(size), np.empty(size), np.full(size, np.nan), np.zeros(size, bool))
+
+
+@np.errstate(all="ignore")
+def estimate(units: Units, pool: Pool, rng: np.random.Generator, chosen: Array | None = None) -> Loo:
+    """Of all the units, or of the `chosen`. The others' entries then mean nothing."""
+    found = Estimate.empty(len(units.counts))
+    rest = np.arange(len(units.counts)) if chosen is None else chosen
+    size = int(np.clip(_FIRST_WORK // units.cost, _LEAST_POINTS, _MOST_POINTS))
+    size = max(size, POINTS_PER_AXIS * pool.points.shape[1])
+    points = pool.matched(rng, size) if units.smooth and 2 * size <= units.draws else None
+    light, heavy = np.zeros(1), np.zeros((1, len(rest)))
+    if points is not None:
+        rest, light, heavy = _first_pass(units, rest, points, found)
+    heavy_variance = added = 0.0
+    if len(rest):
+        affordable = _MOST_WORK * len(units.counts) // (units.cost * len(rest))
+        draws = pool.thinned(rng, int(np.clip(affordable, _LEAST_DRAWS, units.draws)))
+        heavy_variance, added = _second_pass(units, rest, draws, found, screened=points is not None)
+    # Only the first pass sees how the two sets of units offset each other, and only the second sees tails.
+    seen = np.nan_to_num(heavy[:, ~found.unreliable[rest]]).sum(axis=1)
+    variance = ((light + seen).var() + max(heavy_variance - seen.var(), 0)) / pool.ess + added
+    unreliable = found.unreliable | units.unsettled
+    refitted = np.zeros_like(unreliable)
+    error = float(np.sqrt(variance))
+    return Loo(found.pointwise, found.fitted, units.counts, found.khat, unreliable, refitted, error)
+
+
+def _first_pass(units: Units, chosen: Array, points: Array, found: Estimate) -> tuple[Array, Array, Array]:
+    """Returns the influential units; and how much each point moves the others' total, and each of them."""
+    size = len(points)
+    centre = points.mean(axis=0)
+    with_probes = np.vstack([points, centre + _STRETCH * (points[:_PROBES] - centre)])
+    influential, each = [], []
+    influence = np.zeros(size)
+    for some in units.pieces(chosen, len(with_probes)):
+        scores = units.scores(with_probes, some)
+        level = scores.removed[:size].mean(axis=0)
+        light = level - scores.removed.min(axis=0) < _INFLUENTIAL
+        influential.append(some[~light])
+        ratios = np.exp(level - scores.removed[:size])
+        mean = ratios.mean(axis=0)
+        if scores.scored is scores.removed:
+            found.pointwise[some] = level - np.log(mean)
+        else:
+            found.pointwise[some] = _log_mean(scores.scored[:size].T, (ratios / (size * mean)).T)
+        if scores.fitted is scores.removed:
+            found.fitted[some] = level + np.log((1 / ratios).mean(axis=0))
+        else:
+            found.fitted[some] = _log_mean(scores.fitted[:size].T, 1 / size)
+        influence += ratios[:, light] @ (units.counts[some] / mean)[light]
+        each.append(ratios[:, ~light] * (units.counts[some] / mean)[~light])
+    return np.concatenate(influential), influence, np.hstack(each)
+
+
+def _second_pass(
+    units: Units, chosen: Array, draws: Thinned, found: Estimate, screened: bool
+) -> tuple[float, float]:
+    """Of the reliable units' total: the variance from one draw, and this pass's own squared error."""
+    influence = np.zeros(len(draws.weights))
+    bias = 0.0
+    for some in units.pieces(chosen, len(draws.weights)):
+        scores = _by_unit(units.scores(draws.points, some))
+        log_ratios = np.log(draws.weights) - scores.removed
+        heavy = np.full(len(some), True)
+        if not screened:
+            # The tail of nearly constant ratios is only that of the draws' own weights.
+            heavy = scores.removed @ draws.weights - scores.removed.min(axis=1) > _NEARLY_CONSTANT
+        weights = np.empty_like(log_ratios)
+        weights[heavy], found.khat[some[heavy]] = smooth_each(log_ratios[heavy])
+        raw = np.exp(log_ratios[~heavy] - log_ratios[~heavy].max(axis=1, keepdims=True))
+        weights[~heavy] = raw / raw.sum(axis=1, keepdims=True)
+        found.pointwise[some] = _log_mean(scores.scored, weights)
+        found.fitted[some] = _log_mean(scores.fitted, draws.weights)
+        found.unreliable[some] = found.khat[some] > khat_limit(len(draws.weights))
+        counts = np.where(found.unreliable[some], 0, units.counts[some])
+        influence += counts @ weights
+        bias += counts @ np.square(weights - draws.weights).sum(axis=1) / 2
+    influence /= draws.weights
+    spread = np.square(draws.weights * (influence - draws.weights @ influence)).sum()
+    return spread / (draws.weights @ draws.weights), draws.added_variance(influence) + bias**2
+
+
+def _by_unit(scores: Scores) -> Scores:
+    """Transposed, and with no density that is zero or undefined."""
+
+    def turned(logs: Array) -> Array:
+        return np.fmax(logs.T, _LEAST_LOG, order="C")
+
+    if scores.removed is scores.scored is scores.fitted:
+        return Scores.plain(turned(scores.removed))
+    return Scores(turned(scores.removed), turned(scores.scored), turned(scores.fitted))
+
+
+def _log_mean(logs: Array, weights: Array | float) -> Array:
+    """Of the exponential of each row."""
+    top = logs.max(axis=1)
+    total = (weights * np.exp(logs - top[:, None])).sum(axis=1)
+    # Where the weight is all on draws of no density, the sum underflows.
+    return np.where(total > 0, top + np.log(total), logs.min(axis=1))
