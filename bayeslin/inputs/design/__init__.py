@@ -55,6 +55,8 @@ class Design:
     """(n,) each row's known noise, all positive."""
     source: str = ""
     """The data file's name without its folder, and with its sheet. Empty for data that are not in a file."""
+    lines: Array | None = None
+    """For each of the table's data rows, its line of the file, if it has lines. Index it by `rows`."""
 
     @property
     def event(self) -> str | None:

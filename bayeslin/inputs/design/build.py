@@ -113,6 +113,7 @@ def build_design(
         groups=groups,
         noise_sd=None if noise_sd is None else noise_sds(parsed.options["noise-sd"], scope),
         source=table.origin.file_name,
+        lines=table.origin.lines,
     )
 
 
