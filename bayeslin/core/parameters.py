@@ -90,9 +90,12 @@ class Block:
     """Its place in θ."""
     transform: Transform
     role: Role
+    shift: Array | None = None
+    """A row r, if r · u is added to each of its parameters: the intercept moves an ordinal model's cuts."""
 
     def constrain(self, points: Array) -> Array:
-        return self.transform.constrain(points[..., self.span])
+        values = self.transform.constrain(points[..., self.span])
+        return values if self.shift is None else values + points[..., : len(self.shift)] @ self.shift[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,17 +105,24 @@ class Parameters:
     """Of θ. A block may report more parameters than it has coordinates, if they are constrained."""
 
     def plus(
-        self, variable: str, names: Sequence[str], size: int, transform: Transform, role: Role
+        self,
+        variable: str,
+        names: Sequence[str],
+        size: int,
+        transform: Transform,
+        role: Role,
+        shift: Array | None = None,
     ) -> "Parameters":
         """With one more block, of `size` coordinates, at the end."""
-        block = Block(variable, tuple(names), slice(self.dimension, self.dimension + size), transform, role)
+        span = slice(self.dimension, self.dimension + size)
+        block = Block(variable, tuple(names), span, transform, role, shift)
         return Parameters((*self.blocks, block), self.dimension + size)
 
     def then(self, more: "Parameters") -> "Parameters":
         joined = self
         for block in more.blocks:
             size = block.span.stop - block.span.start
-            joined = joined.plus(block.variable, block.names, size, block.transform, block.role)
+            joined = joined.plus(block.variable, block.names, size, block.transform, block.role, block.shift)
         return joined
 
     @cached_property
@@ -127,8 +137,9 @@ class Parameters:
 
     @cached_property
     def hyper(self) -> "Parameters":
-        """The hyperparameters' blocks, placed in a vector of their own."""
-        return Parameters().then(replace(self, blocks=self.blocks[len(self.latent.blocks) :]))
+        """The hyperparameters' blocks, placed in a vector of their own, and so without any shift."""
+        blocks = tuple(replace(block, shift=None) for block in self.blocks[len(self.latent.blocks) :])
+        return Parameters().then(replace(self, blocks=blocks))
 
     def positions(self, role: Role) -> Array:
         """Where among `names` the parameters with this role stand."""

@@ -46,6 +46,10 @@ class Term(ABC):
     def first_derivative(self, a: Array) -> Array:
         return self.derivatives(a)[1]
 
+    def scoring_precision(self, a: Array) -> Array:
+        """−(log t)″, or a positive stand-in for it if the term is a likelihood that is not log-concave."""
+        return -self.derivatives(a)[2]
+
     @property
     def tail(self) -> Any:
         """As a density, it has moments below this order."""

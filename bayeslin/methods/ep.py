@@ -77,8 +77,8 @@ def _first_sites(target: LatentTarget) -> tuple[Sites, Array]:
     sites = []
     for group in target.softened().factors:
         a = group.map.apply(mode)
-        _, first, second = group.term.derivatives(a)
-        sites.append(np.array([-second, first - second * a]))
+        precision = group.term.scoring_precision(a)
+        sites.append(np.array([precision, group.term.first_derivative(a) + precision * a]))
     return sites, mode
 
 

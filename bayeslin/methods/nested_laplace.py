@@ -29,6 +29,8 @@ def nested_laplace(target: Target) -> Fit:
 
 def at_mode(target: LatentTarget, near: Solution | None) -> Solution:
     starts = [near.q.mean] if near else target.starts()
+    if near and not target.structured:
+        starts = [target.softened().scored_from(near.q.mean)]
     peak = max((maximise(target.expand, start, _TOLERANCE) for start in starts), key=lambda p: p.value)
     if peak.root is None or not np.isfinite(peak.value):
         raise NotPositiveDefinite

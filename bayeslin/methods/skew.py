@@ -23,7 +23,9 @@ _PAIRS = 10_000
 
 def skew(target: Target, base: Fit, rng: np.random.Generator) -> Fit:
     if base.has_true_tails:
-        raise NotApplicable("with unknown noise EP gives a mixture over sigma, not a Gaussian to correct")
+        raise NotApplicable(
+            "EP gives a mixture over the likelihood's own parameters, not a Gaussian to correct"
+        )
     if target.dimension > MOST_PARAMETERS:
         raise NotApplicable(
             f"it keeps {2 * _PAIRS:,} draws, and so is limited to {MOST_PARAMETERS:,} parameters"

@@ -11,6 +11,7 @@ from bayeslin.models.generative import GenerativeClassifier
 from bayeslin.models.glm import GeneralisedLinear
 from bayeslin.models.linear import KnownNoise, linear_regression
 from bayeslin.models.model import DataModel
+from bayeslin.models.ordinal import ordinal_regression
 from bayeslin.models.priors.request import PriorRequest
 from bayeslin.models.softmax import SoftmaxRegression
 from bayeslin.terms.likelihoods import LIKELIHOODS, Likelihood
@@ -31,6 +32,8 @@ class Family:
 
 
 def family_of(likelihood: Likelihood) -> Family:
+    if likelihood.kind == "ordered":
+        return Family(likelihood.kind, lambda design, prior, _: ordinal_regression(design, prior))
     return Family(
         likelihood.kind, lambda design, prior, _: GeneralisedLinear.build(likelihood, design, prior)
     )
@@ -89,4 +92,7 @@ DEFAULT_FAMILY: dict[ResponseKind, str] = {
     "binary": "logistic",
     "count": "poisson",
     "classes": "softmax",
+    "positive": "gamma",
+    "proportion": "beta",
+    "ordered": "ordinal",
 }

@@ -116,6 +116,20 @@ def examine_classes(design: Design, priors: CoefficientPriors, contrasts: Array)
     return (*notes, note)
 
 
+def few_rows_tails(design: Design, priors: CoefficientPriors) -> Array:
+    """Under Student-t noise of any nu, each row that a coefficient bears on adds one to its tail's order."""
+    if np.isinf(priors.df).all():
+        return priors.df
+    rows = design.counts @ (design.matrix != 0)
+    total = design.counts.sum()
+    if design.intercept is not None:
+        # Only the rows off its commoner value tell a column of two values from the intercept.
+        others = design.counts @ (design.matrix != design.matrix.max(axis=0))
+        rows = np.where(others > 0, np.minimum(rows, others), rows)
+    rows = np.minimum(rows, total - priors.flat.sum() + 1)
+    return through(priors, rows + np.where(priors.flat, -0.5, priors.df))
+
+
 def through(priors: CoefficientPriors, tails: Array) -> Array:
     """From the tails of u to those of w: a centred intercept inherits the slopes'."""
     centre, result = priors.coordinates.centre, tails.copy()

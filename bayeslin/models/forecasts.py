@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayeslin.core.parameters import Linear, Parameters
 from bayeslin.core.posterior import Posterior, Projection
 from bayeslin.core.predictions import Predictions
 from bayeslin.numerics.arrays import Array, blocks
@@ -23,14 +24,21 @@ class LinearForecast:
     """The regression function has moments below this order."""
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
-        u, hyper = np.split(self.posterior.draw(rng, size), [self.coordinates.size], axis=1)
-        return np.hstack([self.coordinates.coefficients(u), self.likelihood.free.constrain(hyper)])
+        return np.hstack(self._reported(self.posterior.draw(rng, size)))
+
+    def _reported(self, points: Array) -> list[Array]:
+        """The coefficients, and the likelihood's own parameters."""
+        size = self.coordinates.size
+        every = Parameters().plus("w", [""] * size, size, Linear(self.coordinates.matrix), "coefficient")
+        coefficients, own = self.likelihood.reported(every)
+        axes = [*range(size), *(size + axis for axis in self.likelihood.hyper_axes)]
+        return np.split(coefficients.then(own).constrain(points[:, axes]), [len(coefficients.names)], axis=1)
 
     def moments(self, matrix: Array, offset: Array) -> tuple[Array, Array | None]:
-        mean, sd = np.hstack([self.likelihood.moments(eta) for eta in self._predictors(matrix, offset)])
-        if self.likelihood.kind == "binary":
-            event = np.clip(mean, 0, 1)
-            return np.column_stack([1 - event, event]), None
+        blocks_of_rows = self.predictors(matrix, offset)
+        if self.likelihood.classifies:
+            return np.vstack([self.likelihood.class_probabilities(eta) for eta in blocks_of_rows]), None
+        mean, sd = np.hstack([self.likelihood.moments(eta) for eta in blocks_of_rows])
         return np.where(self.tail > 1, mean, np.nan), np.where(self.tail > 2, sd, np.nan)
 
     def predict(self, matrix: Array, offset: Array) -> Predictions:
@@ -38,11 +46,11 @@ class LinearForecast:
         if sd is None:
             return classified(mean)
         low, high = np.hstack(
-            [self.likelihood.interval(eta) for eta in self._predictors(matrix, offset, POINTS)]
+            [self.likelihood.interval(eta) for eta in self.predictors(matrix, offset, POINTS)]
         )
         return Predictions({"mean": mean, "sd": sd, "q025": low, "q975": high})
 
-    def _predictors(self, matrix: Array, offset: Array, cost: int = 1) -> Iterator[Projection]:
+    def predictors(self, matrix: Array, offset: Array, cost: int = 1) -> Iterator[Projection]:
         """For one block of rows after another."""
         for rows in blocks(len(matrix), max(self.posterior.components, cost), cells=1 << 18):
             projection = self.posterior.project(self.coordinates.design_rows(matrix[rows]))

@@ -12,7 +12,8 @@ from bayeslin.core.errors import InputError, Note
 from bayeslin.core.parameters import Linear, Parameters
 from bayeslin.core.posterior import Posterior
 from bayeslin.inputs.design import Design
-from bayeslin.models.existence import Existence, examine
+from bayeslin.models.exact_fits import check_dispersion, check_student
+from bayeslin.models.existence import Existence, examine, few_rows_tails
 from bayeslin.models.forecasts import LinearForecast
 from bayeslin.models.model import DataModel, Writing, observe
 from bayeslin.models.priors import pymc_writing
@@ -20,10 +21,13 @@ from bayeslin.models.priors.coefficients import CoefficientPriors
 from bayeslin.models.priors.hyper import PositivePrior, own_priors
 from bayeslin.models.priors.request import PriorRequest
 from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.resistant import thinned
 from bayeslin.targets.factors import Factors, LikelihoodFactors
-from bayeslin.targets.latent import LatentTarget
+from bayeslin.targets.latent import Hyperprior, LatentTarget
 from bayeslin.targets.maps import RowMap
 from bayeslin.terms.likelihoods import Likelihood
+
+SUM_OF_TERMS = "the sum of each coefficient times its column"
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +39,14 @@ class GeneralisedLinear(DataModel):
     @classmethod
     def build(cls, likelihood: Likelihood, design: Design, prior: Any) -> "GeneralisedLinear":
         request = PriorRequest.read(prior, design, list(likelihood.default_priors))
+        for name in set(request.own) & set(design.names):
+            raise InputError(
+                f"The column {name} has the name of one of the {likelihood.name} family's parameters. "
+                f"Rename it, or write I({name})."
+            )
         model = cls(design, likelihood.with_unknown(request.own), request)
         for name, each in model.own_priors.items():
-            if not each.proper:
+            if not each.proper and name != "sigma":
                 raise InputError(f"Under {name}={each.spec} there may be no posterior. Give a proper prior.")
         return model
 
@@ -61,22 +70,43 @@ class GeneralisedLinear(DataModel):
 
     @cached_property
     def target(self) -> LatentTarget:
-        hyperpriors = tuple(self.own_priors.values())
         return LatentTarget(
             *self.factors(),
-            self.coefficient_parameters.then(self.likelihood.free),
-            hyperpriors,
+            self.parameters,
+            self.hyperpriors,
             tails=self.tails(),
-            guesses=self.guesses() if hyperpriors else (),
-            proper=not self.priors.flat.any() and all(prior.proper for prior in hyperpriors),
+            guesses=self.guesses() if self.hyperpriors else (),
+            proper=self.proper,
+            origin=self.origin,
         )
 
-    @property
-    def coefficient_parameters(self) -> Parameters:
+    @cached_property
+    def parameters(self) -> Parameters:
         names = self.design.names
-        return Parameters().plus(
-            "w", names, len(names), Linear(self.priors.coordinates.matrix), "coefficient"
-        )
+        transform = Linear(self.priors.coordinates.matrix)
+        every = Parameters().plus("w", names, len(names), transform, "coefficient")
+        coefficients, own = self.likelihood.reported(every, self.design.classes)
+        return coefficients.then(own)
+
+    @property
+    def hyperpriors(self) -> tuple[Hyperprior, ...]:
+        return tuple(self.own_priors.values())
+
+    @property
+    def proper(self) -> bool:
+        return not self.priors.flat.any() and all(prior.proper for prior in self.own_priors.values())
+
+    @cached_property
+    def origin(self) -> Array | float:
+        """Where the likelihood's spread is unknown, a search from far off would blame the gap on that."""
+        design = self.design
+        if not self.own_priors or self.likelihood.conjugate:
+            return 0.0
+        rows = thinned(len(design.response), len(design.names))
+        centres = self.likelihood.observing(design.response[rows]).landmark()[0] - self.offset[rows]
+        if design.intercept is None:
+            return np.linalg.lstsq(self.predictor(rows)[:], centres)[0]
+        return np.median(centres) * (np.arange(len(design.names)) == design.intercept)
 
     def likelihood_at(self, rows: Array | slice) -> Likelihood:
         """With each of these rows' own noise, if that is known."""
@@ -86,8 +116,12 @@ class GeneralisedLinear(DataModel):
     def factors(self) -> tuple[tuple[Factors, ...], float]:
         """The likelihood's factors, then the prior's; and the constant that goes with them."""
         data, constant = self.data_factors()
-        noise_axis = list(self.own_priors).index("sigma") if "sigma" in self.own_priors else 0
-        return (data, *self.priors.factors(noise_axis)), constant + self.priors.log_constant
+        priors, prior_constant = self.prior_factors(self.likelihood)
+        return (data, *priors), constant + prior_constant
+
+    def prior_factors(self, likelihood: Likelihood) -> tuple[tuple[Factors, ...], float]:
+        """And their constant. The likelihood says where its parameters are among the hyperparameters."""
+        return tuple(self.priors.factors(likelihood.axis_of("sigma") or 0)), self.priors.log_constant
 
     def data_factors(self) -> tuple[Factors, float]:
         return likelihood_factors(self.design, self.likelihood, self.predictor(slice(None)))
@@ -96,16 +130,40 @@ class GeneralisedLinear(DataModel):
         return RowMap(self.design.matrix[rows], self.priors.coordinates, self.offset[rows])
 
     def guesses(self) -> tuple[Array, ...]:
-        return (np.log([getattr(self.likelihood, name) for name in self.own_priors]),)
+        guesses = self.likelihood.observing(self.design.response).guesses(self.design.counts, self.offset)
+        return tuple(np.log(np.hstack(list(guess.values()))) for guess in guesses)
 
     def tails(self) -> Array:
-        return np.append(self.existence.tails, np.full(len(self.own_priors), np.inf))
+        """Where a likelihood's spread can grow without end, a flat coefficient costs it one row."""
+        design = self.design
+        observed = self.likelihood.observing(design.response)
+        flat = int(self.priors.flat.sum())
+        own = []
+        for name, prior in self.own_priors.items():
+            own.append(prior.tail + max(observed.decay(name, design.counts) - flat, 0))
+            if own[-1] <= 0:
+                raise InputError(
+                    f"The posterior does not exist: {design.counts.sum():g} rows cannot settle {flat} "
+                    f"coefficients with flat priors and {name}={prior.spec} too. Give proper priors."
+                )
+        return np.append(self.existence.tails, own)
 
     @cached_property
     def existence(self) -> Existence:
-        most = 1 if self.design.trials is None else self.design.trials
-        signs = self.likelihood.recession(self.design.response, most)
-        return examine(self.design.matrix, signs, self.priors, self.design.names)
+        design = self.design
+        signs = self.likelihood.recession(design.response, 1 if design.trials is None else design.trials)
+        found = examine(design.matrix, signs, self.priors, design.names)
+        if self.likelihood.discrete or self.likelihood.conjugate:
+            return found
+        linked = self.likelihood.observing(design.response).linked() - self.offset
+        if "nu" in self.own_priors:
+            notes = check_student(design, linked, self.own_priors["sigma"])
+            return Existence(
+                found.notes + notes, np.minimum(found.tails, few_rows_tails(design, self.priors))
+            )
+        if "dispersion" in self.own_priors:
+            check_dispersion(design, linked, self.own_priors["dispersion"])
+        return found
 
     # The PyMC writing.
 
@@ -123,7 +181,7 @@ class GeneralisedLinear(DataModel):
                 eta = eta + add_effects()
             if design.offset is not None:
                 eta = eta + design.offset
-            y = design.response if design.kind == "numeric" else design.response.astype(int)
+            y = design.response.astype(int) if self.likelihood.discrete else design.response
             observe("y", self.pymc_likelihood(eta, own), y, design.weights)
         return Writing(model, self._layout(columns))
 
@@ -148,21 +206,28 @@ class GeneralisedLinear(DataModel):
 
     @property
     def predictor_text(self) -> str:
-        return "wᵀφ" if self.design.offset is None else "wᵀφ + offset"
+        return SUM_OF_TERMS if self.design.offset is None else f"{SUM_OF_TERMS} + the offset"
 
     @property
     def likelihood_text(self) -> str:
-        return f"{self.likelihood.formula}, with η = {self.predictor_text}"
+        return f"{self.likelihood.formula}, where η is {self.predictor_text}"
+
+    @property
+    def coefficient_text(self) -> dict[str, str]:
+        return self.priors.describe(self.design.names)
 
     @property
     def prior_text(self) -> dict[str, str]:
-        text = self.priors.describe(self.design.names)
+        text = self.coefficient_text
         for prior in self.own_priors.values():
             text |= prior.text
         return text
 
     def rule(self, posterior: Posterior) -> LinearForecast:
-        return LinearForecast(posterior, self.priors.coordinates, self.likelihood)
+        tail = np.inf
+        if self.likelihood.link == "identity":
+            tail = np.asarray(self.target.tails)[: len(self.design.names)].min()
+        return LinearForecast(posterior, self.priors.coordinates, self.likelihood, float(tail))
 
     def _at(self, points: Array, rows: Array | slice) -> tuple[Array, Likelihood]:
         """η of some rows, and the likelihood with its parameters set."""

@@ -11,10 +11,8 @@ from typing import Any
 import numpy as np
 
 from bayeslin.core.errors import InputError
-from bayeslin.core.posterior import Posterior
 from bayeslin.inputs.design import Design
 from bayeslin.models.existence import through
-from bayeslin.models.forecasts import LinearForecast
 from bayeslin.models.glm import GeneralisedLinear
 from bayeslin.models.priors.request import PriorRequest
 from bayeslin.numerics.arrays import Array, blocks
@@ -128,7 +126,7 @@ class LinearRegression(GeneralisedLinear):
                 f"priors and sigma={prior.spec} too. Give proper priors, or more rows."
             )
         squares, rank = self._least_squares(~self.priors.scaled)
-        if squares == 0 and rows - rank >= prior.family.lower:
+        if squares == 0 and rows - rank >= prior.lower:
             raise InputError(
                 f"The posterior does not exist: the formula fits {self.design.response_name} exactly, so it "
                 "piles up at sigma = 0. Give --noise-sd, or a prior such as sigma2=inverse_gamma(2, 1)."
@@ -154,10 +152,6 @@ class LinearRegression(GeneralisedLinear):
     @property
     def likelihood_text(self) -> str:
         return f"y = {self.predictor_text} + Gaussian noise with {self.noise_text}"
-
-    def rule(self, posterior: Posterior) -> LinearForecast:
-        tail = np.asarray(self.target.tails)[: len(self.design.names)].min()
-        return replace(super().rule(posterior), tail=float(tail))
 
 
 @dataclass(frozen=True, eq=False)

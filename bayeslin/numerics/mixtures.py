@@ -42,3 +42,19 @@ def count_quantile(cdf: Callable[[Array], Array], guess: Array, level: float) ->
         high = np.where(enough, middle, high)
         low = np.where(enough, low, middle)
     return high
+
+
+def continuous_quantile(
+    cdf: Callable[[Array, Array], Array], guess: Array, spread: Array, level: float
+) -> Array:
+    """Where cdf(x, columns) = level, for x on the whole line. The search starts `spread` about the guess."""
+    from scipy.optimize.elementwise import bracket_root, find_root
+
+    def excess(x: Array, columns: Array) -> Array:
+        """As a normal score, which is nearly linear in x."""
+        return ndtri(np.clip(cdf(x, columns.astype(int)), 1e-300, 1 - 1e-16)) - ndtri(level)
+
+    columns = (np.arange(len(guess)),)
+    reach = 4 * spread + 1e-9 * np.abs(guess) + 1e-100
+    bracket = bracket_root(excess, guess - reach, guess + reach, factor=4, args=columns).bracket
+    return find_root(excess, bracket, args=columns, tolerances={"fatol": 1e-6}).x

@@ -71,22 +71,27 @@ class Gaussian(Posterior):
 
     def _summarise_block(self, block: Block, rng: np.random.Generator) -> Summary:
         """A curved block is small, so evenly spread points leave no Monte Carlo error to speak of."""
-        own = self.on_axes(np.arange(len(self.mean))[block.span])
+        size = block.span.stop - block.span.start
+        rows = np.eye(size, len(self.mean), block.span.start)
         alone = Parameters().then(Parameters((block,)))
         if alone.matrix is not None:
-            return own.summarise(alone, rng)
+            return self._mapped(rows).summarise(alone, rng)
+        if block.shift is not None:
+            rows = np.vstack([rows, _widened(block.shift[None], len(self.mean))])
+        own = self._mapped(rows)
         points = own.mean + own.root.apply(scrambled_normals(len(own.mean), 1 << 14, seed=0))
-        return Summary.exact(
-            *Summary.of_draws(alone.constrain(points), np.full(len(points), 1 / len(points))).values
-        )
+        values = block.transform.constrain(points[:, :size]) + points[:, size:].sum(axis=1, keepdims=True)
+        return Summary.exact(*Summary.of_draws(values, np.full(len(points), 1 / len(points))).values)
 
     def on_axes(self, axes: Array) -> "Gaussian":
         rows = np.zeros((len(axes), len(self.mean)))
         rows[np.arange(len(axes)), axes] = 1
-        return Gaussian(
-            self.mean[axes],
-            DenseRoot(np.transpose(np.linalg.qr(self.root.apply_transpose(rows).T, mode="r"))),
-        )
+        return self._mapped(rows)
+
+    def _mapped(self, rows: Array) -> "Gaussian":
+        """The distribution of rows @ θ."""
+        triangle = np.linalg.qr(self.root.apply_transpose(rows).T, mode="r")
+        return Gaussian(rows @ self.mean, DenseRoot(np.transpose(triangle)))
 
     def project(self, rows: Array) -> Projection:
         size = rows.shape[1]

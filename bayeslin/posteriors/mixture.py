@@ -26,6 +26,10 @@ class Marginal(Protocol):
     @property
     def weights(self) -> Array: ...
 
+    @property
+    def sample(self) -> Draws:
+        """Weighted points that lie close enough together for quantiles."""
+
     def draw(self, rng: np.random.Generator, size: int) -> Array: ...
 
     def summarise(self, parameters: Parameters) -> Summary: ...
@@ -55,6 +59,8 @@ class Nearest:
 
     points: Array
     gaussians: tuple[Gaussian, ...]
+    follows: tuple[int, ...] = ()
+    """Axes of h along which u's mean also moves between the points, by its regression on them."""
 
     @property
     def gaussian(self) -> Gaussian:
@@ -65,11 +71,12 @@ class Nearest:
         nearest = self.nearest(hyper)
         for k in np.unique(nearest):
             result[nearest == k] = self.gaussians[k].mean + self.gaussians[k].root.apply(z[nearest == k])
-        return result
+        return result + self._steps(hyper, nearest) @ self._slopes
 
     def log_density(self, hyper: Array, u: Array) -> Array:
         result = np.empty(len(u))
         nearest = self.nearest(hyper)
+        u = u - self._steps(hyper, nearest) @ self._slopes
         for k in np.unique(nearest):
             result[nearest == k] = self.gaussians[k].log_density(u[nearest == k])
         return result
@@ -77,7 +84,19 @@ class Nearest:
     def project(self, hyper: Array, rows: Any) -> tuple[Array, Array]:
         each = np.array([(rows @ q.mean, q.root.variances(rows)) for q in self.gaussians])
         nearest = self.nearest(hyper)
-        return each[nearest, 0], each[nearest, 1]
+        return each[nearest, 0] + self._steps(hyper, nearest) @ (rows @ self._slopes.T).T, each[nearest, 1]
+
+    def _steps(self, hyper: Array, nearest: Array) -> Array:
+        return (hyper - self.points[nearest])[:, self.follows]
+
+    @cached_property
+    def _slopes(self) -> Array:
+        """(axes that it follows, u)."""
+        if not self.follows:
+            return np.empty((0, len(self.gaussian.mean)))
+        means = np.array([q.mean for q in self.gaussians])
+        slopes = np.linalg.lstsq(self.points - self.points.mean(axis=0), means - means.mean(axis=0))[0]
+        return slopes[list(self.follows)]
 
     def nearest(self, hyper: Array) -> Array:
         tree, whitening = self._search
@@ -115,11 +134,21 @@ class Mixture(Posterior):
         return Projection(self.marginal.weights, mean, variance, self.marginal.points)
 
     def summarise(self, parameters: Parameters, rng: np.random.Generator) -> Summary:
-        latent = self.project(parameters.latent.matrix)
-        mean, variance = latent.moments()
-        ends = [normal_quantile(latent.weights, latent.mean, latent.variance, level) for level in LEVELS]
-        own = Summary.exact(mean, np.sqrt(variance), *ends)
-        return Summary.joined([own, self.marginal.summarise(parameters.hyper)])
+        hyper = self.marginal.summarise(parameters.hyper)
+        last = parameters.blocks[-1]
+        if last.shift is not None:
+            sample = self.marginal.sample
+            mean, variance = self.conditional.project(sample.points, last.shift[None])
+            mean = mean + parameters.hyper.blocks[-1].constrain(sample.points)
+            shifted = _of_normals(Projection(sample.weights, mean, variance, sample.points))
+            hyper = Summary.exact(*np.hstack([hyper.values[:, : -len(last.names)], shifted.values]))
+        return Summary.joined([_of_normals(self.project(parameters.latent.matrix)), hyper])
+
+
+def _of_normals(parts: Projection) -> Summary:
+    mean, variance = parts.moments()
+    ends = [normal_quantile(parts.weights, parts.mean, parts.variance, level) for level in LEVELS]
+    return Summary.exact(mean, np.sqrt(variance), *ends)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from bayeslin.core.summary import LEVELS, Summary
 from bayeslin.numerics import differences
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.quadrature import both_sides, panels
+from bayeslin.posteriors.draws import Draws
 
 _WIDTHS = both_sides(1, 2, 3, 4.5, 6, 8, 11, 15, 20, 28, 40, 60, 90, 140, 250, 500, 1000)
 _NEGLIGIBLE = 45.0
@@ -58,6 +59,10 @@ class Tabulated:
     @property
     def points(self) -> Array:
         return self.nodes[:, None]
+
+    @property
+    def sample(self) -> Draws:
+        return Draws(self.points, self.weights)
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         return self.quantile(rng.random(size))[:, None]

@@ -1,7 +1,7 @@
 """The saved fit: one JSON file that holds data and no code. docs/fitting.md describes it.
 
-A rule is stored as a tree of tagged records, which `version1` and `version2` list. A fit is written in the
-lowest version that can hold it.
+A rule is stored as a tree of tagged records, which `version1` and its successors list. A fit is written
+in the lowest version that can hold it.
 """
 
 import base64
@@ -19,21 +19,23 @@ from bayeslin.core.predictions import Rule
 from bayeslin.inputs.design.encoder import Encoder
 from bayeslin.inputs.design.encoder_format import read_encoder, write_encoder
 from bayeslin.inputs.design.grouping import NEW_LEVEL, GroupRule
-from bayeslin.storage import version1, version2
+from bayeslin.storage import version1, version2, version3
 from bayeslin.storage.files import write_files
 from bayeslin.storage.version1 import Record
 
 FORMAT = "bayeslin-fit"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
-_RECORDS = {1: version1.RECORDS, 2: version2.RECORDS}
+_RECORDS = {1: version1.RECORDS, 2: version2.RECORDS, 3: version3.RECORDS}
 _ARRAYS = {"f": "<f8", "i": "<i8", "u": "<i8", "b": "|b1"}
 
 
 def write_fit(path: str | os.PathLike[str], result: dict[str, Any], encoder: Encoder, rule: Rule) -> Path:
     tags: set[str] = set()
     content = {"result": result, "encoder": write_encoder(encoder), "rule": _encode(rule, tags)}
-    version = 2 if encoder.groups or not tags <= version1.RECORDS.keys() else 1
+    version = min(number for number, records in _RECORDS.items() if tags <= records.keys())
+    if encoder.groups:
+        version = max(version, 2)
     header = {"format": FORMAT, "format_version": version, "written_by": __version__}
     write_files(
         {Path(path): json.dumps(header | {"sha256": _checksum(content)} | content, allow_nan=False) + "\n"}

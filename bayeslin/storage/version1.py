@@ -27,6 +27,8 @@ from bayeslin.targets.coordinates import Coordinates
 from bayeslin.terms.likelihoods import LIKELIHOODS
 from bayeslin.terms.likelihoods.gaussian import GaussianNoise
 
+LINK_FAMILIES = ("logistic", "probit", "cloglog", "poisson")
+
 
 @dataclass(frozen=True)
 class Record:
@@ -53,7 +55,7 @@ def _read_gaussian(posterior: Any, coordinates: Any, noise_sd: float | None, tai
 
 
 def _write_gaussian(rule: Any) -> dict[str, Any] | None:
-    if rule.likelihood.name in LIKELIHOODS:
+    if not rule.likelihood.conjugate:
         return None
     known = None if rule.likelihood.free.blocks else rule.likelihood.sigma
     return {
@@ -65,11 +67,12 @@ def _write_gaussian(rule: Any) -> dict[str, Any] | None:
 
 
 def _read_link(posterior: Any, coordinates: Any, family: str) -> LinearForecast:
-    likelihood = LIKELIHOODS[family]
-    return LinearForecast(posterior, coordinates, likelihood.with_unknown(likelihood.default_priors))
+    return LinearForecast(posterior, coordinates, LIKELIHOODS[family])
 
 
-def _write_link(rule: LinearForecast) -> dict[str, Any]:
+def _write_link(rule: LinearForecast) -> dict[str, Any] | None:
+    if rule.likelihood.name not in LINK_FAMILIES:
+        return None
     return {"posterior": rule.posterior, "coordinates": rule.coordinates, "family": rule.likelihood.name}
 
 

@@ -40,8 +40,10 @@ def _read_groups(
     return GroupForecast(posterior, coordinates, likelihood, tail, places=places, covariances=covariances)
 
 
-def _write_groups(rule: GroupForecast) -> dict[str, Any]:
+def _write_groups(rule: GroupForecast) -> dict[str, Any] | None:
     likelihood = rule.likelihood
+    if not likelihood.conjugate and likelihood.name not in version1.LINK_FAMILIES:
+        return None
     unknown = likelihood.free.names
     own = ["sigma"] if likelihood.conjugate else likelihood.default_priors
     return {
@@ -55,6 +57,10 @@ def _write_groups(rule: GroupForecast) -> dict[str, Any]:
         "covariances": rule.covariances,
         "group_parameters": likelihood.free.dimension - len(likelihood.hyper_axes),
     }
+
+
+def _write_nearest(value: Nearest) -> dict[str, Any] | None:
+    return None if value.follows else {"points": value.points, "gaussians": value.gaussians}
 
 
 def _read_sparse(shape: tuple[int, int], values: Array, columns: Array, row_starts: Array) -> Any:
@@ -77,7 +83,7 @@ RECORDS = version1.RECORDS | {
     "grouped-posterior": plain(GroupedPosterior, "population joint"),
     "effect-places": plain(Diagonal, "start", levels="count", columns="size"),
     "group-covariance": plain(Covariance, "start sets"),
-    "nearest": plain(Nearest, "points gaussians"),
+    "nearest": Record(Nearest, plain(Nearest, "points gaussians").read, _write_nearest),
     "scattered": plain(Scattered, "points weights sample"),
     "block-scale": plain(BlockRoot, "", blocks="parts"),
     "triangular-scale": plain(TriangularRoot, "matrix"),

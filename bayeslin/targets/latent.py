@@ -58,6 +58,8 @@ class LatentTarget(Target):
     tails: Array | float = np.inf
     rivals: tuple[int, ...] = ()
     """Among the hyperparameters, log sds of which one may take over the variance that another explains."""
+    origin: Array | float = 0.0
+    """The u from which searches set out."""
 
     @property
     def latent_size(self) -> int:
@@ -82,7 +84,14 @@ class LatentTarget(Target):
 
     @property
     def heavy_tailed(self) -> bool:
-        return not all(group.term.log_concave for group in self.factors)
+        """Whether any prior is."""
+        return not all(group.term.log_concave for group in self.factors if group.is_prior)
+
+    @property
+    def shifted_axes(self) -> tuple[int, ...]:
+        """Of h, those of a block that is reported together with u, so that their covariance matters."""
+        last = self.parameters.blocks[-1]
+        return () if last.shift is None else tuple(range(last.span.start - self.latent_size, self.hyper_size))
 
     @property
     def only_noise(self) -> bool:
@@ -99,7 +108,9 @@ class LatentTarget(Target):
         if not self.hyper_size:
             return self
         factors = tuple(group.given(hyper) for group in self.factors)
-        return LatentTarget(factors, float(self.log_constant(hyper)), self.parameters.latent)
+        return LatentTarget(
+            factors, float(self.log_constant(hyper)), self.parameters.latent, origin=self.origin
+        )
 
     def log_constant(self, hyper: Array) -> Any:
         """The part of the log density that does not depend on u."""
@@ -158,18 +169,16 @@ class LatentTarget(Target):
         return Gaussian(near + multiply(root, np.sum(parts, axis=0)), root)
 
     def softened(self, widen: float | Array = 1.0) -> "LatentTarget":
-        """With a normal, `widen` times as wide, for each kinked or heavy-tailed term: so one smooth mode."""
+        """With a normal, `widen` times as wide, for each kinked or heavy-tailed prior."""
 
         def soften(group: Factors) -> Factors:
-            if group.term.smooth and group.term.log_concave:
+            if not group.is_prior or (group.term.smooth and group.term.log_concave):
                 return group
             if np.ndim(widen) == 0:
                 return replace(group, term=Normal(), map=group.map.divided(float(widen)))
-            if group.is_prior:
-                return replace(
-                    group, term=Normal(), map=group.axis_map.divided(np.take(widen, group.axis_map.axes))
-                )
-            return group
+            return replace(
+                group, term=Normal(), map=group.axis_map.divided(np.take(widen, group.axis_map.axes))
+            )
 
         return replace(self, factors=tuple(map(soften, self.factors)))
 
@@ -181,7 +190,10 @@ class LatentTarget(Target):
             for group in self.given(point[self.latent_size :]).factors
             if group.is_prior and not group.term.log_concave
         ]
-        return HeavyPriors(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
+        axes, *rest = map(np.concatenate, zip(*parts, strict=True))
+        # The priors of an ordinal model's cuts all lie on the intercept's axis. One stands for them.
+        first = np.sort(np.unique(axes, return_index=True)[1])
+        return HeavyPriors(axes[first], *(each[first] for each in rest))
 
     @property
     def structured(self) -> bool:
@@ -196,11 +208,24 @@ class LatentTarget(Target):
         if self.heavy_tailed:
             # A heavy-tailed prior can keep one mode near its centre and another near the data's.
             return [self.rough_mode(widen) for widen in (_NARROW, _WIDE)]
-        return [self._near_mode(self.tolerance)]
+        return [self._near_mode(self.tolerance) if self.structured else self.rough_mode()]
 
     def rough_mode(self, widen: float = 1.0) -> Array:
         softened = self.softened(widen)
-        return maximise(softened.expand, softened.starts()[0], 1e-2).point
+        if self.structured:
+            return maximise(softened.expand, softened.starts()[0], 1e-2).point
+        return softened.scored_from(np.zeros(self.dimension) + self.origin)
+
+    def scored_from(self, start: Array) -> Array:
+        """Near a mode, by scoring steps. Newton's can leap anywhere while many rows are far off."""
+
+        def expand(u: Array) -> Expansion:
+            return replace(self.expand(u), curvature=lambda: self.curvature(self.scoring_precisions(u)))
+
+        return maximise(expand, start, 1e-2, iterations=50).point
+
+    def scoring_precisions(self, u: Array) -> list[Array]:
+        return [group.term.scoring_precision(group.map.apply(u)) for group in self.factors]
 
     def _near_mode(self, tolerance: float) -> Array:
         """With many rows, a subsample's mode and curvature save all but one pass for the Hessian."""
@@ -210,7 +235,7 @@ class LatentTarget(Target):
             found = maximise(thinned.expand, thinned._near_mode(10.0), 10.0, iterations=20)
             if found.converged and found.root is not None:
                 point = polish(self.expand, found.point, found.root, tolerance)
-        return np.zeros(self.dimension) if point is None else point
+        return np.zeros(self.dimension) + self.origin if point is None else point
 
 
 def as_latent(target: Target) -> LatentTarget | None:

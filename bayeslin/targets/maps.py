@@ -123,3 +123,12 @@ class AxisMap:
 
     def divided(self, by: float | Array) -> "AxisMap":
         return replace(self, scale=self.scale * by)
+
+
+class SharedAxisMap(AxisMap):
+    """Every a is of the same axis."""
+
+    def transpose(self, gradient: Array) -> Array:
+        result = np.zeros((*gradient.shape[:-1], self.size))
+        result[..., self.axes[0]] = (gradient / self.scale).sum(axis=-1)
+        return result

@@ -71,7 +71,7 @@ class Integral:
     @property
     def size(self) -> int:
         """Of β."""
-        return len(self.given.parameters.blocks[0].names)
+        return self.given.parameters.blocks[0].span.stop
 
     @cached_property
     def _expansion(self) -> tuple[Array, Any]:

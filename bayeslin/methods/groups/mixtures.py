@@ -91,7 +91,7 @@ def _integrated(target: GroupedTarget, inner: Inner, title: str, settings: Setti
     runs = count(1)
 
     def shown(given: LatentTarget, near: Solution | None) -> Solution:
-        settings.progress(f"{title}: value {next(runs):,} of the sds")
+        settings.progress(f"{title}: value {next(runs):,} of the hyperparameters")
         return inner(given, near)
 
     joint = replace(target.joint, guesses=rough_peaks(target))
@@ -100,7 +100,7 @@ def _integrated(target: GroupedTarget, inner: Inner, title: str, settings: Setti
     nodes: Nearest = mixture.conditional  # type: ignore[assignment]
     weights = np.bincount(nodes.nearest(mixture.marginal.points), mixture.marginal.weights, len(nodes.points))
     coefficients = tuple(q.on_axes(np.arange(target.coefficients)) for q in nodes.gaussians)
-    population = Mixture(mixture.marginal, Nearest(nodes.points, coefficients))
+    population = Mixture(mixture.marginal, replace(nodes, gaussians=coefficients))
     effects = _effects(target, nodes.gaussians, weights).within(target.effect_tails)
     posterior = GroupedPosterior(population, _for_predicting(target, mixture, nodes))
     centre = mixture.marginal.weights @ mixture.marginal.points
@@ -142,7 +142,7 @@ def _for_predicting(target: GroupedTarget, mixture: Mixture, nodes: Nearest) -> 
     crossed = target.coefficients + sum(group.place.stop - group.place.start for group in target.crossed)
     size = crossed**2 + target.effect_span.stop * (2 + target.coefficients)
     if size * len(gaussians) <= _MOST_KEPT:
-        return Mixture(mixture.marginal, Nearest(nodes.points, gaussians))
+        return Mixture(mixture.marginal, replace(nodes, gaussians=gaussians))
     shape = Gaussian.matching(mixture.marginal.points, mixture.marginal.weights)
     z = shape.root.whiten(nodes.points - shape.mean)
     i, j = np.triu_indices(z.shape[1])

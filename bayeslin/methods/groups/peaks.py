@@ -32,12 +32,12 @@ def rough_peaks(target: GroupedTarget) -> tuple[Array, ...]:
 
 
 def _search(target: GroupedTarget) -> tuple[Array, ...]:
-    (guess,) = target.joint.guesses
+    guess, *others = target.joint.guesses
     runs = _runs(target.joint.softened())
     if (first := runs.peak(guess)) is None:
         return (guess,)
     found = [first[0]]
-    for start in (*_larger(target, first[0]), *_smaller(target, runs, first[0])):
+    for start in (*others, *_larger(target, first[0]), *_smaller(target, runs, first[0])):
         other = runs.peak(start)
         if other and all(
             np.linalg.norm(other[1].root.whiten(run.hyper - other[0].hyper)) > 2 for run in found
@@ -91,8 +91,8 @@ def _scales(target: GroupedTarget) -> list[Array]:
     """Directions in h: all of one grouping's sds, and the noise."""
     axes = np.arange(target.prior.hyper_size)
     starts = [(group.covariance.start, group.place.size) for group in target.groups]
-    if target.noise_axis is not None:
-        starts.append((target.noise_axis, 1))
+    if (sigma := target.likelihood.axis_of("sigma")) is not None:
+        starts.append((sigma, 1))
     return [(axes >= start) & (axes < start + size) for start, size in starts]
 
 

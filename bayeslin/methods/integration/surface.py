@@ -68,7 +68,8 @@ def over_surface(runs: Runs) -> Fit:
         if round_:
             count *= 2
     sample, log_evidence = surface.sample
-    conditional = Nearest(np.array([run.hyper for run in latest]), tuple(run.solution.q for run in latest))
+    nodes = np.array([run.hyper for run in latest])
+    conditional = Nearest(nodes, tuple(run.solution.q for run in latest), runs.target.shifted_axes)
     marginal = Scattered(conditional.points, _node_weights(conditional, sample), sample)
     # A second peak that the surface has not covered holds mass that is missing from the answer.
     covered = all(_is_covered(run, peak, sample) for run, _ in peaks)

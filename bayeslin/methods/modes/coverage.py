@@ -16,6 +16,10 @@ _ONE_MODE = (
     "If the modes are relabellings, as in a mixture, order the components; otherwise use priors that "
     "choose between them."
 )
+OUTLIERS = (
+    "They differ in which rows they take for outliers. Check those rows, add an input that tells them "
+    "apart, or use --family gaussian."
+)
 
 
 class Coverage:
@@ -44,6 +48,8 @@ class Coverage:
         entries = {"modes": len(self.modes), "mode_search": "complete" if self.search.complete else "partial"}
         if not trusted and (self.split or self.search.overflowed):
             remedy = _FEWER_SUBSETS if self.search.contest else _ONE_MODE
+            if as_latent(self.search.target) is not None and not self.search.target.structured:
+                remedy = OUTLIERS
             entries["remedy"] = (
                 f"The posterior has separate modes that neither reference can weight. {remedy}"
             )
@@ -55,4 +61,4 @@ def _why_partial(target: Target) -> str:
         return "Heavy-tailed priors can give a mode for each subset of coefficients, too many to try here"
     if as_latent(target) is None:
         return "A PyMC model can have modes anywhere, and only climbs from draws of its prior were tried"
-    return "A heavy-tailed likelihood can put modes anywhere, and only a few starts were tried"
+    return "This likelihood can give a mode for each choice of rows to ignore, too many to try here"

@@ -1,7 +1,8 @@
 """The search for every mode that matters.
 
 A heavy-tailed prior either shrinks its coefficient or lets it go, so there can be a mode for each
-subset of coefficients. A density with no known structure is climbed from draws of its prior.
+subset of coefficients. A heavy-tailed likelihood either fits a row or ignores it. A density with
+no known structure is climbed from draws of its prior.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,11 +14,13 @@ from scipy.special import softmax
 
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.target import Target
+from bayeslin.methods.modes.outliers import plane_starts, swap_starts
 from bayeslin.methods.modes.peaks import Mode, climb, mode_at, rough_mode
 from bayeslin.methods.modes.shrinkage import Contest, find_contest, softened_modes
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.newton import Maximum
 from bayeslin.posteriors.gaussian import Gaussian
+from bayeslin.targets.latent import LatentTarget, as_latent
 
 NEGLIGIBLE = 1e-3
 """A share of the mass, or of a variance, that no grade would notice."""
@@ -25,6 +28,8 @@ _MOST_SUBSETS = 256
 _MOST_WORK = 1e9
 """For all subsets together, in multiplications of one Hessian each."""
 _MOST_STEPS = 50
+_FEWEST_CLIMBS = 8
+_FEW_ROWS = 1000
 _LATE_MASS = 0.02
 """If the later half of a search finds this much, there is probably more."""
 _SAME_MODE = 0.1
@@ -65,9 +70,12 @@ def find_modes(target: Target, peaks: Sequence[Maximum] | None = None) -> "ModeS
         for one, other in combinations(search.found[:2], 2):
             for part in (0.2, 0.4, 0.6, 0.8):
                 search.climb_from(one.mean + part * (other.mean - one.mean))
-        if not target.structured:
+        latent = as_latent(target)
+        if latent is not None and not latent.structured:
+            search.over_outliers(latent)
+        elif not target.structured:
             search.from_prior()
-        elif target.heavy_priors(np.zeros(target.dimension)) is not None:
+        if target.heavy_priors(np.zeros(target.dimension)) is not None:
             search.over_subsets()
     return search
 
@@ -137,10 +145,11 @@ class ModeSearch:
         if contest is None:
             return
         size = len(contest.axes)
-        self.complete = 2**size <= budget
+        affordable = 2**size <= budget
+        self.complete = self.complete and affordable
         tried: set[tuple[bool, ...]] = set()
         known_early = self.found[:]
-        for subset in product((False, True), repeat=size) if self.complete else self._neighbours(contest):
+        for subset in product((False, True), repeat=size) if affordable else self._neighbours(contest):
             if subset in tried:
                 continue
             if len(tried) == budget:
@@ -183,6 +192,35 @@ class ModeSearch:
             if mode not in known_early and all(separated(self.target, mode, other) for other in others):
                 late += weight
         return late > _LATE_MASS
+
+    def over_outliers(self, target: LatentTarget) -> None:
+        """From planes through many rows; then from each mode, by fitting a row that it ignores."""
+        budget = int(np.clip(_MOST_WORK / hessian_cost(target), _FEWEST_CLIMBS, _MOST_SUBSETS))
+        best = max((mode.log_evidence for mode in self.found), default=-np.inf)
+        for start in plane_starts(target) if target.hyper_size else ():
+            # With many rows, a plane that is much worse for each of them cannot catch up.
+            if target.cost < _FEW_ROWS or target.log_density(start[None])[0] > best - target.cost / 20:
+                self._settle(target, start)
+        visited: list[Mode] = []
+        known_early = self.found[:]
+        climbs = 0
+        while waiting := [mode for mode in self.modes if mode not in visited]:
+            visited.append(waiting[0])
+            u, hyper = np.split(waiting[0].mean, [target.latent_size])
+            for start in swap_starts(target.given(hyper), u):
+                climbs += 1
+                if climbs == budget // 2:
+                    known_early = self.found[:]
+                if climbs > budget:
+                    self.overflowed = self._still_finding(known_early)
+                    return
+                self._settle(target, np.append(start, hyper))
+        self.complete = True
+
+    def _settle(self, target: LatentTarget, start: Array) -> None:
+        """Scoring steps in u stay in the start's own basin, and often show cheaply that it is a known one."""
+        u, hyper = np.split(start, [target.latent_size])
+        self.climb_from(np.append(target.given(hyper).softened().scored_from(u), hyper))
 
     def from_prior(self) -> None:
         points = self.target.prior_points(np.random.default_rng(0), 8 * _PRIOR_STARTS)

@@ -48,7 +48,7 @@ class _Ladder:
 def find_shoulders(target: Target, search: ModeSearch) -> list[Gaussian]:
     contest = search.contest
     modes = search.modes
-    if modes and not target.structured:
+    if modes and not target.structured and contest is None:
         return _along_axes(target, modes[0])
     if contest is None or not modes:
         return []

@@ -41,12 +41,12 @@ def check_identified(design: Design, likelihood: Likelihood) -> None:
         if sizes.max() > 1 or np.ptp(np.abs(grouping.values), axis=0).all():
             continue
         start = f"Each level of {grouping.factor} has one row, so the sd of its effects cannot be told from"
-        if likelihood.conjugate and likelihood.free.blocks:
+        if not likelihood.discrete and likelihood.free.blocks:
             raise InputError(
                 f"{start} the noise. If each row's standard error is known, give --noise-sd COLUMN. "
                 "Otherwise leave the term out."
             )
-        if likelihood.kind == "binary":
+        if likelihood.classifies:
             raise InputError(f"{start} chance. Leave the term out, or give --trials if rows are counts.")
 
 
@@ -66,7 +66,7 @@ def noise_tail(design: Design, prior: PositivePrior, coefficients: CoefficientPr
         if np.linalg.norm(within[:, -1] - within[:, :-1] @ solution) > 1e-10 * np.linalg.norm(y - y.mean()):
             continue
         sizes = np.bincount(grouping.index, minlength=len(grouping.levels))
-        if rows - rank - np.minimum(sizes, len(grouping.columns)).sum() >= prior.family.lower:
+        if rows - rank - np.minimum(sizes, len(grouping.columns)).sum() >= prior.lower:
             raise InputError(
                 f"The posterior does not exist: the effects of {grouping.factor} fit {design.response_name} "
                 "exactly, so it piles up at sigma = 0. Keep one row for each level and leave the term out, "

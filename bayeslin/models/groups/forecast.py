@@ -33,8 +33,10 @@ class GroupForecast(LinearForecast):
         return replace(self, members=tuple(groups))
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
-        u, hyper = np.split(self.posterior.draw(rng, size), [self.coordinates.size], axis=1)
-        parts = [self.coordinates.coefficients(u)]
+        points = self.posterior.draw(rng, size)
+        coefficients, own = self._reported(points)
+        hyper = points[:, self.coordinates.size :]
+        parts = []
         for covariance in self.covariances:
             at = covariance.start + covariance.size
             parts.append(Positive().constrain(hyper[:, covariance.start : at]))
@@ -42,7 +44,7 @@ class GroupForecast(LinearForecast):
                 if pairs := len(columns) * (len(columns) - 1) // 2:
                     parts.append(Correlations(len(columns)).constrain(hyper[:, at : at + pairs]))
                     at += pairs
-        return np.hstack([*parts, self.likelihood.free.constrain(hyper)])
+        return np.hstack([coefficients, *parts, own])
 
     def moments(self, matrix: Array, offset: Array) -> tuple[Array, Array | None]:
         """Rows of new groups are taken apart, so that no row's answer depends on its neighbours."""
@@ -55,17 +57,17 @@ class GroupForecast(LinearForecast):
 
     def predict(self, matrix: Array, offset: Array) -> Predictions:
         new = self._new(len(matrix))
-        if new.all() or not new.any() or self.likelihood.kind == "binary":
+        if new.all() or not new.any() or self.likelihood.classifies:
             return super().predict(matrix, offset)
         old, fresh = (self._some(rows).predict(matrix[rows], offset[rows]).values for rows in (~new, new))
         return Predictions({name: _merged(new, old[name], fresh[name]) for name in old})
 
     def _moments(self, matrix: Array, offset: Array, new: bool) -> tuple[Array, Array | None]:
-        if self.likelihood.conjugate:
+        if self.likelihood.link == "identity":
             # A known group's mean is held by its own rows, however heavy the sd's tail.
             tail = self.tail if new or not self.members else np.inf
             return LinearForecast.moments(replace(self, tail=tail), matrix, offset)
-        if self.likelihood.kind == "binary" or not new:
+        if self.likelihood.link != "log" or not new:
             return LinearForecast.moments(self, matrix, offset)
         # exp(sd² / 2) grows so fast that the far tail of the sd can decide a new group's mean count.
         coarse, fine = (
@@ -77,9 +79,9 @@ class GroupForecast(LinearForecast):
         mean, sd = np.where(np.abs(coarse / fine - 1) < _UNSTABLE, fine, np.nan)
         return mean, sd
 
-    def _predictors(self, matrix: Array, offset: Array, cost: int = 1) -> Iterator[Projection]:
+    def predictors(self, matrix: Array, offset: Array, cost: int = 1) -> Iterator[Projection]:
         for eta in self._exact(matrix, offset, cost):
-            slow = self.likelihood.kind == "binary" and len(eta.weights) > _MOST_AVERAGED
+            slow = self.likelihood.link not in ("identity", "log") and len(eta.weights) > _MOST_AVERAGED
             yield eta.as_points(_POINTS) if slow else eta
 
     def _exact(self, matrix: Array, offset: Array, cost: int) -> Iterator[Projection]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -11,12 +11,11 @@ from bayeslin.core.errors import InputError, NotApplicable, Note
 from bayeslin.core.parameters import Parameters
 from bayeslin.core.posterior import Posterior
 from bayeslin.inputs.design import Design
-from bayeslin.models.glm import GeneralisedLinear, outcomes
+from bayeslin.models.glm import SUM_OF_TERMS, GeneralisedLinear, outcomes
 from bayeslin.models.groups import checks
 from bayeslin.models.groups.forecast import GroupForecast
 from bayeslin.models.groups.priors import GroupPriors
 from bayeslin.models.groups.pymc_writing import add_groups
-from bayeslin.models.linear import LinearRegression
 from bayeslin.models.model import DataModel, Writing
 from bayeslin.models.priors.coefficients import CoefficientPriors, response_moments
 from bayeslin.models.priors.request import PriorRequest
@@ -36,6 +35,7 @@ class GroupedModel(DataModel):
     design: Design
     likelihood: Likelihood
     request: PriorRequest
+    without_groups: type[GeneralisedLinear]
 
     independent_rows = False
 
@@ -46,8 +46,7 @@ class GroupedModel(DataModel):
     @cached_property
     def flat(self) -> GeneralisedLinear:
         """The same model without its groups, which writes the coefficients and the likelihood."""
-        kind: Any = LinearRegression if self.likelihood.conjugate else GeneralisedLinear
-        return kind(self.design, self.likelihood, self.request)
+        return self.without_groups(self.design, self.likelihood, self.request)
 
     @property
     def priors(self) -> CoefficientPriors:
@@ -81,25 +80,21 @@ class GroupedModel(DataModel):
         flat = self.flat
         rows, y, counts, constant = outcomes(self.design)
         likelihood = self._placed(flat.likelihood_at(rows)).observing(y)
-        own = list(flat.own_priors)
-        noise_axis = likelihood.hyper_axes[own.index("sigma")] if "sigma" in own else 0
-        factors = tuple(self.priors.factors(noise_axis))
-        if "sigma" not in own and self.priors.scaled.any():
+        factors, prior_constant = flat.prior_factors(likelihood)
+        if "sigma" not in flat.own_priors and self.priors.scaled.any():
             known = np.log([getattr(self.likelihood, "sigma")])  # noqa: B009
             constant += sum(group.log_constant(known) for group in factors)
             factors = tuple(group.given(known) for group in factors)
-        unit = response_moments(self.design)[1]
-        guess = [np.log((unit or 1) / 2 if name == "sigma" else getattr(likelihood, name)) for name in own]
-        scales = [*self.group_priors.sds.values(), *flat.own_priors.values()]
         tails, effect_tails = self._tails()
         prior = LatentTarget(
             factors,
-            constant + self.priors.log_constant,
-            flat.coefficient_parameters.then(self.hyper),
-            (*self.group_priors.priors, *flat.own_priors.values()),
-            guesses=(np.append(self.group_priors.guess, guess),),
-            proper=not self.priors.flat.any() and all(each.proper for each in scales),
+            constant + prior_constant,
+            flat.parameters.latent.then(self.group_priors.parameters).then(self._own_parameters),
+            (*self.group_priors.priors, *flat.hyperpriors),
+            guesses=tuple(np.append(self.group_priors.guess, guess) for guess in self._own_guesses()),
+            proper=flat.proper and all(each.proper for each in self.group_priors.sds.values()),
             tails=tails,
+            origin=flat.origin,
         )
         groups = tuple(replace(g, index=g.index[rows], values=g.values[rows]) for g in self.groups)
         names = tuple(name for grouping in self.design.groups for name in grouping.effect_names)
@@ -109,6 +104,17 @@ class GroupedModel(DataModel):
         )
         checks.check_size(target, self.design)
         return target
+
+    @property
+    def _own_parameters(self) -> Parameters:
+        return replace(self.flat.parameters, blocks=self.flat.parameters.blocks[1:])
+
+    def _own_guesses(self) -> tuple[Array, ...]:
+        if not self.likelihood.free.blocks:
+            return (np.empty(0),)
+        if self.likelihood.conjugate:
+            return (np.log([(response_moments(self.design)[1] or 1) / 2]),)
+        return self.flat.guesses()
 
     def _tails(self) -> tuple[Array, Array | float]:
         """Of the population parameters, and of the effects."""
@@ -121,10 +127,16 @@ class GroupedModel(DataModel):
             found["sigma"] = checks.noise_tail(design, flat.own_priors["sigma"], self.priors)
         # A coefficient with no prior to hold it wanders as far as the groups' mean can.
         least = min(found.values())
-        coefficients = np.minimum(flat.existence.tails, self.priors.df + least)
-        hyper = [found.get(name, np.inf) for name in self.hyper.names]
+        size = len(flat.parameters.latent.names)
+        alone = flat.existence.tails if self.likelihood.conjugate else flat.tails()
+        coefficients = np.minimum(alone[:size], self.priors.df[len(design.names) - size :] + least)
+        own = [found["sigma"]] if "sigma" in found else alone[size:]
+        if size < len(design.names):
+            # The cuts of an ordinal model stand for its intercept.
+            own = np.minimum(own, self.priors.df[0] + least)
+        hyper = [found.get(name, np.inf) for name in self.group_priors.parameters.names]
         held = signs is None and np.isinf(coefficients).all()
-        return np.append(coefficients, hyper), np.inf if held else least
+        return np.concatenate([coefficients, hyper, own]), np.inf if held else least
 
     def to_pymc(self) -> Writing:
         """Its θ is the joint target's: coefficients, effects and hyperparameters."""
@@ -155,16 +167,19 @@ class GroupedModel(DataModel):
     @property
     def likelihood_text(self) -> str:
         factors = ", ".join(grouping.factor for grouping in self.design.groups)
-        text = self.flat.likelihood_text.replace("wᵀφ", "wᵀφ + the effects of the row's groups", 1)
+        text = self.flat.likelihood_text.replace(
+            SUM_OF_TERMS, f"{SUM_OF_TERMS} + the effects of the row's groups", 1
+        )
         return f"{text}. Over the levels of {factors}, the effects are normal with mean zero"
 
     @property
     def prior_text(self) -> dict[str, str]:
-        return self.priors.describe(self.design.names) | self.group_priors.text | self.flat.prior_text
+        text, own = self.flat.prior_text, self.flat.prior_text.keys() - set(self.design.names)
+        return {name: text[name] for name in text if name not in own} | self.group_priors.text | text
 
     def rule(self, posterior: Posterior) -> GroupForecast:
         places = tuple(group.place for group in self.groups)
-        tail = np.min(self.target.tails) if self.likelihood.conjugate else np.inf
+        tail = np.min(self.target.tails) if self.likelihood.link == "identity" else np.inf
         return GroupForecast(
             posterior,
             self.priors.coordinates,
@@ -202,4 +217,4 @@ def with_groups(model: DataModel) -> GroupedModel:
             f"This {model.family} model cannot have group effects, which need one linear predictor and "
             "independent noise. Leave the group terms out, or use another family or --noise-sd."
         )
-    return GroupedModel(model.design, *parts)
+    return GroupedModel(model.design, *parts, cast(type[GeneralisedLinear], type(model)))

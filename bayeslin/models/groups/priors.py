@@ -69,7 +69,7 @@ class GroupPriors:
         """
         improper = [name for name, prior in self.sds.items() if not prior.proper]
         for name in improper:
-            if self.sds[name].family.lower <= 0:
+            if self.sds[name].lower <= 0:
                 raise InputError(
                     f"The posterior does not exist under {name}={self.sds[name].spec}: the data never rule "
                     "out an sd of zero, where that prior has infinite mass. Give a proper prior, such as "

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import logsumexp
 
 from bayeslin.core.errors import InputError
 from bayeslin.inputs.design import Design
@@ -163,7 +164,13 @@ def checked_moments(matrix: Array, counts: Array, names: Sequence[str]) -> tuple
 
 
 def response_moments(design: Design) -> tuple[float, float]:
-    """The centre and the unit of the linear predictor: a numeric response's mean and sd, or 0 and 1."""
+    """The centre and the unit of the linear predictor: a numeric response's mean and sd, or 0 and 1.
+
+    A positive response has units too, so its centre is the log of its mean.
+    """
+    if design.kind == "positive":
+        logs = np.log(design.response) - (0 if design.offset is None else design.offset)
+        return float(logsumexp(logs, b=design.counts / design.counts.sum())), 1.0
     if design.kind != "numeric":
         return 0.0, 1.0
     y = design.response if design.offset is None else design.response - design.offset

@@ -31,6 +31,11 @@ class PositivePrior:
         return self.family.upper(*self.spec.arguments)
 
     @property
+    def lower(self) -> float:
+        """Towards zero, the density of the parameter's logarithm falls as this power of the parameter."""
+        return self.family.lower(*self.spec.arguments)
+
+    @property
     def inverse_gamma(self) -> tuple[float, float] | None:
         return self.family.inverse_gamma(*self.spec.arguments)
 
@@ -61,7 +66,7 @@ def own_priors(request: PriorRequest, defaults: dict[str, str]) -> dict[str, Pos
             if spread == 0:
                 raise InputError(
                     f"{request.design.response_name} is constant, so sigma has no default prior. "
-                    "Check the response, or give --noise-sd or --prior 'sigma2=inverse_gamma(2, 1)'."
+                    "Check the response, or give a prior such as --prior 'sigma2=inverse_gamma(2, 1)'."
                 )
             spec = PriorSpec(name, "exponential", (spread,))
         priors[name] = PositivePrior(spec or parse_prior(f"{name}={defaults[name]}", [name]))

@@ -4,6 +4,7 @@ It starts from the raw columns and the user's text, and shares no number with th
 repetition is deliberate: a mistake in either one then shows as a disagreement.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.terms.priors.table import COEFFICIENT_PRIORS, POSITIVE_PRIORS
 
 WIDTH = 2.5
+CUT_WIDTH = 5.0
 
 
 def add_own(request: PriorRequest, defaults: dict[str, str]) -> dict[str, Any]:
@@ -73,6 +75,26 @@ def add_coefficients(request: PriorRequest, sigma: Any = None) -> tuple[Any, dic
     return w, layout
 
 
+def add_cuts(request: PriorRequest, w: Any, count: int, middle: int) -> Any:
+    """Add an ordinal model's cuts, as one of them and the gaps between neighbours. w has no intercept."""
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    cuts = pm.Flat("middle_cut", shape=1)
+    if count > 1:
+        gaps_below = np.tri(count, count - 1, -1)
+        cuts = cuts + pt.dot(gaps_below - gaps_below[middle], pm.HalfFlat("cut_gaps", shape=count - 1))
+    spec = request.columns[0] or PriorSpec(None, "normal", (0.0, CUT_WIDTH))
+    if spec.arguments:
+        means = weighted_moments(request.design.matrix, request.design.counts)[0][1:]
+        centred = cuts - pt.dot(w, means) if request.columns[0] is None and len(means) else cuts
+        *shape, scale = map(np.float64, spec.arguments)
+        with pm.Model(model=None):
+            each = COEFFICIENT_PRIORS[spec.kind].to_pymc(pm, "cut", count, *shape, scale * request.widen)
+        pm.Potential("cut_prior", pm.logp(each, centred).sum() + math.log(math.factorial(count)))
+    return cuts
+
+
 def weighted_moments(matrix: Array, counts: Array) -> tuple[Array, Array]:
     """Each column's mean and sd. Measuring from the first row makes a constant column's sd exactly zero."""
     gaps = matrix - matrix[0]
@@ -86,6 +108,9 @@ def weighted_moments(matrix: Array, counts: Array) -> tuple[Array, Array]:
 def response_unit(request: PriorRequest) -> tuple[float, float]:
     """The centre and the unit of the linear predictor."""
     design = request.design
+    if design.kind == "positive":
+        rates = design.response if design.offset is None else design.response * np.exp(-design.offset)
+        return float(np.log(np.average(rates, weights=design.counts))), 1.0
     if design.kind != "numeric":
         return 0.0, 1.0
     y = design.response if design.offset is None else design.response - design.offset

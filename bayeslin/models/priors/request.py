@@ -20,6 +20,7 @@ class PriorRequest:
     design: Design
     """The data that scale the defaults. A study keeps them while it simulates others."""
     columns: tuple[PriorSpec | None, ...]
+    """For an ordered response, the intercept's is that of the cuts."""
     own: dict[str, PriorSpec | None]
     """For each unknown parameter of the likelihood."""
     groups: dict[str, PriorSpec | None]
@@ -34,7 +35,7 @@ class PriorRequest:
         """From text, a list of texts, {parameter: text}, and (m0, S0) or anything with `mean` and `cov`."""
         specs: dict[str | None, PriorSpec] = {}
         gaussians = []
-        for item in _items(prior):
+        for item in prior_items(prior):
             if not isinstance(item, str):
                 gaussians.append(_mean_and_cov(item))
                 continue
@@ -49,10 +50,18 @@ class PriorRequest:
                 )
         own_specs = {name: specs.pop(name, None) for name in own}
         groups = _for_groups(specs, design)
+        cuts = _for_cuts(specs) if design.kind == "ordered" else None
         if len(gaussians) > 1 or (gaussians and specs):
             raise InputError("A full N(m0, S0) covers every coefficient. Give no other prior for them.")
         named = _by_column(specs, design)
         columns = tuple(named.get(name, specs.get(None)) for name in design.names)
+        if design.kind == "ordered":
+            if "Intercept" in named:
+                raise InputError(
+                    "An ordinal model has no intercept: its cuts take that place. "
+                    "Write the prior as 'cut(*)=normal(0, 5)'."
+                )
+            columns = (cuts, *columns[1:])
         return cls(design, columns, own_specs, groups, gaussians[0] if gaussians else None)
 
 
@@ -82,11 +91,25 @@ def _for_groups(specs: dict[str | None, PriorSpec], design: Design) -> dict[str,
     return {name: named.get(name, general.get(group_parameter(name))) for name in covered}
 
 
+def _for_cuts(specs: dict[str | None, PriorSpec]) -> PriorSpec | None:
+    """Takes the cuts' prior out of `specs`."""
+    for key in specs:
+        if _loose(key).startswith("cut[") and "|" in _loose(key):
+            raise InputError(
+                f"A prior names {key!r}, but the cuts share one prior, so that they can be put in order. "
+                "Write it as 'cut(*)=normal(0, 5)'."
+            )
+    found = [specs.pop(key) for key in list(specs) if _loose(key) == "cut(*)"]
+    if len(found) > 1:
+        raise InputError("Two priors cover the cuts. Keep one of them.")
+    return found[0] if found else None
+
+
 def _loose(name: str | None) -> str:
     return "".join(str(name).lower().replace("`", "").split())
 
 
-def _items(prior: Any) -> list[Any]:
+def prior_items(prior: Any) -> list[Any]:
     if prior is None:
         return []
     if isinstance(prior, Mapping):

@@ -82,6 +82,12 @@ def parse_prior(text: str, own: Sequence[str] = (), grouped: bool = False) -> Pr
     return PriorSpec(parameter, kind, numbers, bool(multiple))
 
 
+def named_parameter(text: str) -> str | None:
+    """The name before the = of one `--prior`, if it has one."""
+    named = _NAMED.fullmatch(text[:_LONGEST])
+    return named[1].strip().strip("`") if named else None
+
+
 def group_parameter(name: str) -> str:
     """sd or cor, if the name is that of a group's parameter; otherwise empty."""
     found = re.fullmatch(r"(sd|cor)\s*\(.*\)", name.lower(), re.DOTALL)

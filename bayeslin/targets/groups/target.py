@@ -73,8 +73,7 @@ class GroupedTarget(Target):
     @property
     def noise_axis(self) -> int | None:
         """Where log σ is among the hyperparameters, if the noise is Gaussian and unknown."""
-        axes = self.likelihood.hyper_axes
-        return axes[0] if self.likelihood.conjugate and axes else None
+        return self.likelihood.axis_of("sigma") if self.likelihood.conjugate else None
 
     @cached_property
     def nest(self) -> tuple[Effects, ...]:
@@ -114,13 +113,15 @@ class GroupedTarget(Target):
             ones = np.ones(place.stop - place.start)
             picked = SparseMap(block_diagonal(ones[:, None, None], place.start, width), 0 * ones)
             factors.append(EffectFactors(Normal(), picked, ones, is_prior=True, effects=group, width=width))
-        noise = () if self.noise_axis is None else (self.noise_axis,)
+        sigma = self.likelihood.axis_of("sigma")
+        noise = () if sigma is None else (sigma,)
         return replace(
             self.prior,
             factors=tuple(factors),
             constant=self.prior.constant + constant,
             parameters=parameters.then(self.parameters.hyper),
             rivals=(*(group.covariance.start for group in self.groups), *noise),
+            origin=np.pad(np.broadcast_to(self.prior.origin, self.coefficients), (0, count)),
         )
 
     def _data_factors(self) -> tuple[Factors, float]:

@@ -13,6 +13,7 @@ _LOWEST, _HIGHEST = -40.0, 300.0
 
 class ComplementaryLogLog(Binary):
     name = "cloglog"
+    link = "cloglog"
     formula = "P(event) = 1 − exp(−exp(η))"
 
     def mean(self, eta: Array) -> Array:

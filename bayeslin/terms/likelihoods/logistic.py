@@ -11,6 +11,7 @@ from bayeslin.terms.likelihoods.likelihood import Binary
 
 class Logistic(Binary):
     name = "logistic"
+    link = "logit"
     formula = "P(event) = 1 / (1 + exp(−η))"
     compiled = True
 

@@ -22,8 +22,11 @@ class Poisson(Count):
     def draw(self, rng: np.random.Generator, eta: Array, trials: Array | None) -> Array:
         return np.asarray(rng.poisson(np.minimum(self.mean(eta), 1e15)), float)
 
-    def cdf(self, count: Array, eta: Array) -> Array:
-        return gammaincc(count + 1, self.mean(eta))
+    def variance(self, eta: Array) -> Array:
+        return self.mean(eta)
+
+    def cdf(self, y: Array, eta: Array) -> Array:
+        return np.where(y < 0, 0, gammaincc(np.maximum(y, 0) + 1, self.mean(eta)))
 
     def landmark(self) -> tuple[Array, Array]:
         return np.log(self.y + 0.5), np.minimum(0.5, (self.y + 1) ** -0.5)

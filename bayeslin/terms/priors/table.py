@@ -70,7 +70,7 @@ class PositiveFamily:
     """rng → σ. None if the prior is improper."""
     upper: Callable[..., float] = lambda *arguments: np.inf
     """p(s) falls as exp(−upper · s) for large s."""
-    lower: float = 1.0
+    lower: Callable[..., float] = lambda *arguments: 1.0
     """p(s) falls as exp(lower · s) for very negative s."""
     suffix: str = ""
     """"2", if it is written for the square, as in sigma2."""
@@ -89,6 +89,11 @@ def _inverse_gamma(s: Array, shape: float, rate: float) -> tuple[Array, Array]:
     exponent = rate * np.exp(-2 * s)
     constant = np.log(2) + shape * np.log(rate) - gammaln(shape)
     return constant - 2 * shape * s - exponent, 2 * (exponent - shape)
+
+
+def _gamma(s: Array, shape: float, rate: float) -> tuple[Array, Array]:
+    exponent = rate * np.exp(s)
+    return shape * (np.log(rate) + s) - gammaln(shape) - exponent, shape - exponent
 
 
 def _jeffreys_in_pymc(pm: Any, name: str) -> Any:
@@ -124,6 +129,13 @@ POSITIVE_PRIORS = {
         lambda rng, df, scale: scale * abs(rng.standard_t(df)),
         upper=lambda df, scale: df,
     ),
+    "gamma": PositiveFamily(
+        ("shape", "rate"),
+        _gamma,
+        lambda pm, name, shape, rate: pm.Gamma(name, alpha=shape, beta=rate),
+        lambda rng, shape, rate: max(rng.gamma(shape), 1e-300) / rate,
+        lower=lambda shape, rate: shape,
+    ),
     "flat": PositiveFamily(
         (),
         lambda s: (s, np.ones_like(s)),
@@ -138,7 +150,7 @@ POSITIVE_PRIORS = {
         _jeffreys_in_pymc,
         None,
         upper=lambda: 0.0,
-        lower=0.0,
+        lower=lambda: 0.0,
         inverse_gamma=lambda: (0.0, 0.0),
     ),
     "inverse_gamma": PositiveFamily(
@@ -147,7 +159,7 @@ POSITIVE_PRIORS = {
         lambda pm, name, shape, rate: pm.math.sqrt(pm.InverseGamma(f"{name}2", alpha=shape, beta=rate)),
         lambda rng, shape, rate: float(np.sqrt(rate / max(rng.gamma(shape), 1e-300))),
         upper=lambda shape, rate: 2 * shape,
-        lower=np.inf,
+        lower=lambda shape, rate: np.inf,
         suffix="2",
         inverse_gamma=lambda shape, rate: (shape, rate),
     ),

@@ -1,0 +1,53 @@
+"""Where a likelihood that is not log-concave may have modes: one for each choice of rows to ignore."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.resistant import resistant_fits, thinned
+from bayeslin.numerics.roots import multiply
+from bayeslin.targets.latent import LatentTarget
+from bayeslin.terms.likelihoods import Likelihood
+
+_MOST_ROWS = 40
+_HOPELESS = 40.0
+"""A start this far below the mode that it came from, in log density, leads back to that mode."""
+_SCALES = np.arange(-40.0, 4.0, 0.5)
+"""Moves of the first hyperparameter, the log of the likelihood's spread."""
+
+
+def plane_starts(target: LatentTarget) -> Iterator[Array]:
+    """Points θ on planes that fit many rows closely. These find a mode that the other rows mask."""
+    data = target.factors[0]
+    some = data[thinned(len(data.counts), target.latent_size)]
+    matrix = some.map.change(np.eye(target.latent_size)).T
+    y = cast(Likelihood, some.term).linked() - some.map.apply(np.zeros(target.latent_size))
+    weighted = replace(some, counts=some.counts * data.counts.sum() / some.counts.sum())
+    small = replace(target, factors=(weighted, *target.factors[1:]))
+    for plane in resistant_fits(matrix, y, some.counts)[0]:
+        points = np.tile(np.append(plane, target.guesses[0]), (len(_SCALES), 1))
+        points[:, target.latent_size] += _SCALES
+        yield points[small.log_density(points).argmax()]
+
+
+def swap_starts(given: LatentTarget, mode: Array) -> list[Array]:
+    """Points u that each fit one row which this mode ignores, likeliest first."""
+    data = given.factors[0]
+    eta = data.map.apply(mode)
+    ignored = np.flatnonzero(data.term.derivatives(eta)[2] > 0)
+    if not len(ignored):
+        return []
+    root = given.curvature(given.softened().scoring_precisions(mode)).inverse_root()
+    rows = data[ignored]
+    gaps = rows.term.landmark()[0] - eta[ignored]
+    variances = np.maximum(rows.map.variances(root), 1e-300)
+    # Under the Gaussian at the mode, these are the cheapest moves that fit a row.
+    cheapest = np.argsort(gaps**2 / variances)[:_MOST_ROWS]
+    rows = rows[cheapest]
+    pulls = np.array([rows.map.transpose(each) for each in np.diag((gaps / variances)[cheapest])])
+    points = mode + multiply(root, pulls)
+    falls = given.log_density(mode[None]) - given.log_density(points)
+    return [points[index] for index in np.argsort(falls) if falls[index] < _HOPELESS]
