@@ -37,6 +37,9 @@ class Overdispersed(Count):
     def landmark(self):
         return np.log(self.y + 0.5), np.minimum(0.5, np.sqrt(1 / (self.y + 1) + 1 / self.size))
 
+    def variance(self, eta):
+        return self.mean(eta) + self.mean(eta) ** 2 / self.size
+
     def cdf(self, count, eta):
         return betainc(self.size, count + 1, self.size / (self.size + self.mean(eta)))
 

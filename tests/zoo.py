@@ -20,7 +20,7 @@ def frame(rows=60, seed=0):
     rng = np.random.default_rng(seed)
     x, z = rng.normal(3, 2, rows), rng.normal(0, 1, rows)
     eta, trials = 0.5 * (x - 3) - 0.4 * z, rng.integers(1, 5, rows)
-    return pd.DataFrame(
+    data = pd.DataFrame(
         {
             "x": x,
             "z": z,
@@ -34,9 +34,21 @@ def frame(rows=60, seed=0):
             "o": rng.normal(0, 0.3, rows),
         }
     )
+    return data.assign(
+        amount=rng.gamma(5, 20 * np.exp(eta / 2)),
+        share=rng.beta(12 * expit(eta / 2), 12 * expit(-eta / 2)),
+        rating=np.digitize(eta + rng.logistic(size=rows), [-1.2, 0, 1.2]),
+    )
 
 
-_RESPONSES = {"binary": "b", "count": "count", "numeric": "t"}
+RESPONSES = {
+    "binary": "b",
+    "count": "count",
+    "numeric": "t",
+    "positive": "amount",
+    "proportion": "share",
+    "ordered": "rating",
+}
 _LAGS = np.abs(np.subtract.outer(np.arange(60), np.arange(60)))
 CASES = {
     "default": ("t ~ x + z", {}),
@@ -50,10 +62,10 @@ CASES = {
     ),
     "lasso": ("t ~ x + z", {"prior": ["laplace(0, 0.5*sigma)", "Intercept=flat", "sigma=flat"]}),
     "lasso-known-noise": ("t ~ 0 + x + z", {"prior": "laplace(0, 0.3)", "noise_sd": 1.0}),
-    "student": ("t ~ x + z", {"prior": ["student_t(3, 0, 1)", "sigma=half_normal(2)"]}),
+    "student-prior": ("t ~ x + z", {"prior": ["student_t(3, 0, 1)", "sigma=half_normal(2)"]}),
     "cauchy": ("t ~ x", {"prior": ["cauchy(0, 2*sigma)", "sigma=half_cauchy(2)"]}),
     **{
-        family: (f"{_RESPONSES[likelihood.kind]} ~ x + z", {"family": family})
+        family: (f"{RESPONSES[likelihood.kind]} ~ x + z", {"family": family})
         for family, likelihood in LIKELIHOODS.items()
     },
     "binomial": (
@@ -76,8 +88,12 @@ KINKED = {"lasso", "lasso-known-noise", "logistic-lasso"}
 GENERATIVE = {"generative", "generative-one-input"}
 CONJUGATE = {"default", "known-noise", "known-covariance", "conjugate", "flat", "mixed"} | GENERATIVE
 MULTICLASS = {"softmax"} | GENERATIVE
-UNKNOWN_NOISE = {"default", "conjugate", "flat", "mixed", "lasso", "student", "cauchy"}
-_OWN_PARAMETERS = {name for name, likelihood in SCALAR.items() if likelihood.default_priors}
+UNKNOWN_NOISE = {"default", "conjugate", "flat", "mixed", "lasso", "student-prior", "cauchy"}
+_OWN_PARAMETERS = {
+    name
+    for name, likelihood in SCALAR.items()
+    if likelihood.with_unknown(likelihood.default_priors).free.blocks
+}
 _NO_BOUND = {name for name, likelihood in SCALAR.items() if likelihood.bound_slope is None}
 DECLINES = {
     "exact": {*CASES, OWN.name} - CONJUGATE,
@@ -86,7 +102,7 @@ DECLINES = {
     "vb": MULTICLASS | _NO_BOUND | _OWN_PARAMETERS,
     "ep": MULTICLASS,
     "skew-ep": MULTICLASS | UNKNOWN_NOISE | _OWN_PARAMETERS,
-    "mean-field": MULTICLASS,
+    "mean-field": MULTICLASS | {name for name, likelihood in SCALAR.items() if likelihood.kind == "ordered"},
     "nested-laplace": KINKED | (set(CASES) - UNKNOWN_NOISE - _OWN_PARAMETERS),
     "quadrature": {*CASES, OWN.name},
 }

@@ -22,6 +22,7 @@ from bayeslin.inputs.design.grouping import NEW_LEVEL, GroupRule
 from bayeslin.storage import version1, version2, version3
 from bayeslin.storage.files import write_files
 from bayeslin.storage.version1 import Record
+from bayeslin.terms.likelihoods import Likelihood
 
 FORMAT = "bayeslin-fit"
 FORMAT_VERSION = 3
@@ -76,6 +77,8 @@ def read_fit(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Encoder, Rul
             classes[trial.label[0]]
             if encoder.class_values is not None and len(encoder.class_values) != len(classes):
                 raise ValueError
+    except InputError:
+        raise
     except Exception:  # Whatever is wrong with it, the cause and the remedy are the same.
         raise InputError(f"{path} is damaged: its parts do not fit together. {remedy}") from None
     return result, encoder, rule
@@ -112,8 +115,9 @@ def _encode(value: Any, tags: set[str]) -> Any:
         return value.item()
     if value is None or isinstance(value, int | str):
         return value
+    stored_as = Likelihood if isinstance(value, Likelihood) else type(value)
     for tag, record in _RECORDS[FORMAT_VERSION].items():
-        if type(value) is record.kind and (fields := record.write(value)) is not None:
+        if stored_as is record.kind and (fields := record.write(value)) is not None:
             tags.add(tag)
             return {"record": tag, "fields": {name: _encode(item, tags) for name, item in fields.items()}}
     if callable(value):

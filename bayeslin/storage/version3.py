@@ -3,10 +3,10 @@
 As there, the tags and the stored names never change, and are tied to today's classes only here.
 """
 
-from dataclasses import replace
-from functools import partial
+from dataclasses import fields, replace
 from typing import Any
 
+from bayeslin.core.errors import InputError
 from bayeslin.core.parameters import Parameters
 from bayeslin.models.forecasts import LinearForecast
 from bayeslin.models.groups.forecast import GroupForecast
@@ -14,22 +14,17 @@ from bayeslin.posteriors.mixture import Nearest
 from bayeslin.storage import version2
 from bayeslin.storage.version1 import Record, plain
 from bayeslin.terms.likelihoods import LIKELIHOODS, Likelihood
-
-_VALUES = {
-    "negative-binomial": ("dispersion",),
-    "student": ("sigma", "nu"),
-    "gamma": ("dispersion",),
-    "beta": ("dispersion",),
-    "ordinal": ("gaps", "anchor"),
-}
-"""For each family, the fields that are stored."""
+from bayeslin.terms.likelihoods.gaussian import GaussianNoise
 
 
 def _read_likelihood(
     family: str, unknown: tuple[str, ...], group_parameters: int, **values: Any
 ) -> Likelihood:
     """Among the hyperparameters, its `unknown` ones follow the `group_parameters`."""
-    likelihood = replace(LIKELIHOODS[family], **values)
+    families = {GaussianNoise.name: GaussianNoise(), **LIKELIHOODS}
+    if family not in families:
+        raise InputError(f"The saved fit is of the family {family!r}, which is new. Upgrade bayeslin.")
+    likelihood = replace(families[family], **values)
     if not unknown:
         return likelihood
     free = Parameters(dimension=group_parameters).then(likelihood.with_unknown(unknown).free)
@@ -37,10 +32,13 @@ def _read_likelihood(
 
 
 def _write_likelihood(likelihood: Likelihood) -> dict[str, Any]:
+    """A family's own fields are stored under their names, which users see and which therefore stay."""
+    own = [field.name for field in fields(likelihood)[len(fields(Likelihood)) :]]
     return {
+        "family": likelihood.name,
         "unknown": tuple(block.variable for block in likelihood.free.blocks),
         "group_parameters": likelihood.free.dimension - len(likelihood.hyper_axes),
-        **{name: getattr(likelihood, name) for name in _VALUES[likelihood.name]},
+        **{name: getattr(likelihood, name) for name in own},
     }
 
 
@@ -48,8 +46,5 @@ RECORDS = version2.RECORDS | {
     "forecast": plain(LinearForecast, "posterior coordinates likelihood tail"),
     "forecast-with-groups": plain(GroupForecast, "posterior coordinates likelihood tail places covariances"),
     "nearest-with-slopes": plain(Nearest, "points gaussians follows"),
-    **{
-        family: Record(type(LIKELIHOODS[family]), partial(_read_likelihood, family), _write_likelihood)
-        for family in _VALUES
-    },
+    "likelihood": Record(Likelihood, _read_likelihood, _write_likelihood),
 }

@@ -35,7 +35,7 @@ BAYESIAN = [
         for method in METHODS
         if method not in ("exact", "advi", "pathfinder", "nested-laplace", "quadrature")
     ),
-    ("nested-laplace", "student"),
+    ("nested-laplace", "student-prior"),
     *(("exact", name) for name in ("default", "conjugate", "known-covariance", "generative")),
     *(
         ("laplace", name)
@@ -43,7 +43,7 @@ BAYESIAN = [
     ),
     *(("importance", name) for name in ("default", "poisson", "softmax")),
     ("ep", "lasso"),
-    ("vb", "student"),
+    ("vb", "student-prior"),
 ]
 FITS = {method: (method, *CLASSICAL[method]) for method in ESTIMATORS} | {
     f"{m}-{name}": (m, *CASES[name]) for m, name in BAYESIAN
