@@ -119,7 +119,7 @@ class AxisMap:
         return total.plus_diagonal(self.transpose(weights / self.scale))
 
     def subset(self, index: Any) -> "AxisMap":
-        return AxisMap(self.axes[index], self.location[index], self.scale[index], self.size)
+        return replace(self, axes=self.axes[index], location=self.location[index], scale=self.scale[index])
 
     def divided(self, by: float | Array) -> "AxisMap":
         return replace(self, scale=self.scale * by)
