@@ -54,7 +54,9 @@ def analyse_fit(
     known = METHODS.get(name) or ESTIMATORS.get(name)
     data = None if design is None else _over_data(result, rule, design)
     approximate = name in METHODS and METHODS[name].approximate
-    return FitAnalysis(result, known.title if known else name, approximate, data, effects_of(result), estimates)
+    return FitAnalysis(
+        result, known.title if known else name, approximate, data, effects_of(result), estimates
+    )
 
 
 def effects_of(result: dict[str, Any]) -> list[EffectSet]:

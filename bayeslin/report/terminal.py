@@ -37,42 +37,55 @@ from bayeslin.report.sections.estimates import fit_facts, parameter_rows
 from bayeslin.report.terminal_tables import estimate_parts, new_table, number_table
 
 _WIDTH = 80
-_ASCII = str.maketrans({MISSING: "-", "─": "-", "│": "|", "┼": "+", "●": "o", "÷": "/", "−": "-"})
+_ASCII = str.maketrans(
+    {
+        MISSING: "-",
+        "─": "-",
+        "│": "|",
+        "┼": "+",
+        "●": "o",
+        "÷": "/",
+        "−": "-",
+        "±": "+/-",
+        "≥": ">=",
+        "×": "x",
+    }
+)
 _EACH_END = 3
 _COLOURS = {"good": "bold cyan", "fair": "bold yellow", "poor": "bold red", "unknown": "dim"}
 
 
 def comparison_text(comparison: Comparison, estimates: Estimates | None = None) -> str:
     """With its warnings, which the command prints to standard error instead."""
-    return _plain(_comparison(comparison, estimates), comparison.notes)
+    return plain_text(_comparison(comparison, estimates), comparison.notes)
 
 
 def fit_text(
     result: dict[str, Any], effects: Sequence[EffectSet] = (), estimates: Estimates | None = None
 ) -> str:
     """With its warnings, which the command prints to standard error instead."""
-    return _plain(
+    return plain_text(
         _fit(result, effects, estimates), [Note(note["code"], note["message"]) for note in result["warnings"]]
     )
 
 
 def print_comparison(comparison: Comparison, estimates: Estimates | None = None) -> None:
-    _print(_comparison(comparison, estimates))
+    print_parts(_comparison(comparison, estimates))
 
 
 def print_fit(
     result: dict[str, Any], effects: Sequence[EffectSet] = (), estimates: Estimates | None = None
 ) -> None:
-    _print(_fit(result, effects, estimates))
+    print_parts(_fit(result, effects, estimates))
 
 
-def _plain(parts: Iterable[RenderableType], notes: Sequence[Note]) -> str:
+def plain_text(parts: Iterable[RenderableType], notes: Sequence[Note]) -> str:
     if notes:
         parts = [*parts, Text(), *(Text(clean(f"Warning ({note.code}): {note.message}")) for note in notes)]
     return _rendered(Console(file=io.StringIO(), width=_WIDTH, color_system=None, force_jupyter=False), parts)
 
 
-def _print(parts: Iterable[RenderableType]) -> None:
+def print_parts(parts: Iterable[RenderableType]) -> None:
     console = Console(force_jupyter=False)
     console.width = max(min(console.width, _WIDTH), 72)
     text = _rendered(console, parts)
