@@ -14,6 +14,7 @@ from bayeslin.core.fit import Fit
 from bayeslin.core.target import Target
 from bayeslin.methods.exact import regression
 from bayeslin.methods.integration import Solution, integrate
+from bayeslin.methods.modes.heaviest import from_heaviest_mode
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import NotPositiveDefinite
 from bayeslin.posteriors.gaussian import Gaussian
@@ -35,7 +36,8 @@ def ep(target: Target) -> Fit:
             "EP here needs each factor to depend on one linear predictor, and this model's do not"
         )
     # A Gaussian factor needs no site. If all are Gaussian, the fixed point is the posterior itself.
-    return integrate(latent, regression if latent.gaussian else propagate)
+    inner = regression if latent.gaussian else propagate
+    return from_heaviest_mode(lambda each: integrate(each, inner), latent)
 
 
 def propagate(target: LatentTarget, near: Solution | None, tolerance: float = _TOLERANCE) -> Solution:

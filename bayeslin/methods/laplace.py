@@ -8,9 +8,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayeslin.core.errors import InputError, NotApplicable, Note
+from bayeslin.core.errors import InputError, NotApplicable
 from bayeslin.core.fit import Fit
 from bayeslin.core.target import Target
+from bayeslin.methods.modes.heaviest import multimodal_notes
 from bayeslin.methods.modes.peaks import Mode, climb, mode_at
 from bayeslin.methods.modes.search import find_modes
 from bayeslin.numerics import differences
@@ -19,25 +20,19 @@ from bayeslin.numerics.curvature import DenseCurvature
 from bayeslin.numerics.newton import Expansion, Maximum, maximise
 from bayeslin.posteriors.gaussian import Gaussian
 
-_WORTH_A_WARNING = 0.01
-"""A mode's share of the mass, or of some variance."""
-
 
 def laplace(target: Target) -> Fit:
     """At the mode that holds most mass."""
     peaks = _first_peaks(target)
     found = find_modes(target, peaks)
     best = found.modes[0]
-    count = int((found.influence > _WORTH_A_WARNING).sum())
-    notes: tuple[Note, ...] = ()
-    if count > 1:
-        message = (
-            f"The posterior has at least {count} modes. One Gaussian can describe only one of them. "
-            "The method `importance` weights them by their mass."
-        )
-        notes = (Note("multimodal", message),)
     iterations = peaks[0].iterations
-    return Fit(Gaussian(best.mean, best.root), best.log_evidence, iterations=iterations, notes=notes)
+    return Fit(
+        Gaussian(best.mean, best.root),
+        best.log_evidence,
+        iterations=iterations,
+        notes=multimodal_notes(found),
+    )
 
 
 def local_laplace(target: Target) -> Fit:

@@ -10,6 +10,7 @@ from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit
 from bayeslin.core.target import Target
 from bayeslin.methods.integration import Solution, integrate
+from bayeslin.methods.modes.heaviest import from_heaviest_mode
 from bayeslin.numerics.curvature import NotPositiveDefinite
 from bayeslin.numerics.newton import maximise
 from bayeslin.posteriors.gaussian import Gaussian
@@ -24,7 +25,7 @@ def nested_laplace(target: Target) -> Fit:
     if latent is None or not latent.hyper_size:
         raise NotApplicable("this model has no hyperparameters to integrate over, so it would be laplace")
     require_smooth(latent)
-    return integrate(latent, at_mode)
+    return from_heaviest_mode(lambda each: integrate(each, at_mode), latent)
 
 
 def at_mode(target: LatentTarget, near: Solution | None) -> Solution:

@@ -5,13 +5,17 @@ from scipy.special import logsumexp, softmax
 
 from bayeslin.core.target import Target
 from bayeslin.methods.best import as_gaussian, best_posterior
+from bayeslin.methods.importance.neck import down_the_neck
 from bayeslin.methods.importance.proposals import Blend, Student
 from bayeslin.methods.modes.coverage import Coverage
 from bayeslin.numerics.arrays import Array
+from bayeslin.posteriors.gaussian import Gaussian
+from bayeslin.targets.latent import as_latent
 
 _TUNED_WEIGHT = 9.0
 """Of all the modes and shoulders together. Each other guard has 1."""
 _PILOT = 4000
+_MOST_NECKS = 3
 _EVEN = 0.15
 """The part of the weight that is spread evenly, so that a pilot's bad luck silences no proposal."""
 
@@ -26,11 +30,16 @@ def guards_for(target: Target, coverage: Coverage, rng: np.random.Generator) -> 
     if not coverage.modes or (coverage.plain and target.structured and coverage.search.contest is None):
         return guards
     df = 4 + target.dimension / 2
-    if coverage.plain:
+    latent = as_latent(target)
+    necks: list[Gaussian] = []
+    if latent is not None and not latent.structured and latent.hyper_size > 1:
+        with np.errstate(all="ignore"):
+            necks = [part for mode in coverage.modes[:_MOST_NECKS] for part in down_the_neck(target, mode)]
+    if coverage.plain and not necks:
         # The wide search may have found this mode far from where the approximations start.
         return [*guards, (Student(coverage.modes[0], df), 1.0), (Student(coverage.modes[0], 1.0), 0.3)]
     parts = [Student(mode, df) for mode in coverage.modes]
-    parts += [Student(shoulder, df) for shoulder in coverage.shoulders]
+    parts += [Student(shoulder, df) for shoulder in (*coverage.shoulders, *necks)]
     parts += [Student(mode, 1.0) for mode in coverage.modes[:4]]
     shares = np.full(len(parts), 1 / len(parts))
     for _ in range(2):

@@ -19,12 +19,16 @@ from bayeslin.core.summary import Summary
 from bayeslin.core.target import Target
 from bayeslin.core.weights import Smoothed, khat_limit, smooth
 from bayeslin.methods.best import as_gaussian, best_posterior
+from bayeslin.methods.ep import ep
 from bayeslin.methods.importance.guards import guards_for
 from bayeslin.methods.importance.proposals import Blend, Student
 from bayeslin.methods.importance.tempering import LEAPFROGS, anneal
+from bayeslin.methods.laplace import local_laplace
 from bayeslin.methods.modes.coverage import Coverage
+from bayeslin.methods.nested_laplace import nested_laplace
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.draws import Draws
+from bayeslin.targets.latent import as_latent
 
 LEAST_ESS = 2000
 """Here the 2.5% point of a normal has an error of 0.06 sd: a quarter of what `good` allows."""
@@ -112,7 +116,14 @@ def _attempts(target: Target, coverage: Coverage, wanted: float, settings: Setti
     rng = settings.rng("importance")
     # EP seldom settles where heavy tails make modes or shoulders, and can take minutes to give up.
     contested = not coverage.plain and coverage.search.contest is not None
-    approximation = coverage.modes[0] if contested else best_posterior(target)
+    latent = as_latent(target)
+    if contested:
+        approximation: Posterior | None = coverage.modes[0]
+    elif latent is not None and latent.hyper_size > 1:
+        # Only the moments of a mixture over several hyperparameters are used, and EP would be dear for those.
+        approximation = best_posterior(target, (nested_laplace, ep, local_laplace))
+    else:
+        approximation = best_posterior(target)
     shape = as_gaussian(approximation, target)
     most = min(40 * int(wanted), _MOST_CELLS // target.dimension)
     guards = guards_for(target, coverage, rng)
