@@ -3,8 +3,9 @@
 import copy
 import os
 import warnings
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from bayeslin.api.notebooks import framed
 from bayeslin.classical import ESTIMATORS
 from bayeslin.classical.rules import GaussianClassesRule
 from bayeslin.core.errors import InputError, Note, choose
+from bayeslin.core.fit import Fit
 from bayeslin.core.predictions import Rule
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.design.class_values import values_of_names
@@ -22,9 +24,13 @@ from bayeslin.inputs.spelling import fold, listing, quote
 from bayeslin.inputs.tables.reader import read_table
 from bayeslin.inputs.tables.table import Table
 from bayeslin.models.generative import GenerativeForecast
+from bayeslin.models.model import Forecast, Model
 from bayeslin.models.request import READING, settings_of, whole
 from bayeslin.numerics.arrays import Array
 from bayeslin.storage.fits import write_fit
+
+if TYPE_CHECKING:
+    from bayeslin.grading.estimates import Estimates
 
 _MOST_DRAWS = 1_000_000
 _USES_GROUPS = {"groups": True, "zero": False}
@@ -34,17 +40,52 @@ class Fitted:
     """One method's fit: its numbers, and what is needed to predict from raw rows."""
 
     def __init__(
-        self, result: dict[str, Any], encoder: Encoder, rule: Rule, design: Design | None = None
+        self,
+        result: dict[str, Any],
+        encoder: Encoder | None,
+        rule: Rule | None,
+        design: Design | None = None,
+        model: Model | None = None,
+        found: Fit | None = None,
     ) -> None:
-        self._result, self._encoder, self._rule, self._design = result, encoder, rule, design
+        """A PyMC model has no encoder or rule. A loaded, partitioned or classical fit has no model."""
+        self._result = result
+        self._coding = encoder
+        self._rule = rule
+        self._design = design
+        # A copy drops what the methods cached, which may be large and cannot be pickled.
+        self._model = replace(cast(Any, model)) if model and model.data_model else model
+        self._found = found
+
+    @property
+    def _encoder(self) -> Encoder:
+        if self._coding is None:
+            raise InputError(
+                "This is a fit of a PyMC or Bambi model, which has no formula of bayeslin's, so it cannot "
+                "predict for new rows or be saved. Use draws(), or to_arviz() with PyMC's own tools."
+            )
+        return self._coding
 
     def summary(self) -> pd.DataFrame:
         """One row for each parameter. With group terms, these are the population parameters."""
         frame = pd.DataFrame.from_dict(self._result["parameters"], orient="index", dtype=float)
         return frame.rename_axis("parameter")
 
+    def quantities(self) -> pd.DataFrame:
+        """One row for each quantity and effect that was asked for, with the numbers of `summary`."""
+        if not self._result.get("quantities"):
+            raise InputError(
+                'This fit has no quantities. Ask for some, as in quantity="OR=exp(x)" or effect="x".'
+            )
+        frame = pd.DataFrame.from_dict(self._result["quantities"], orient="index", dtype=float)
+        return frame.rename_axis("quantity")
+
     def group_effects(self) -> pd.DataFrame:
         """One row for each group effect: its `factor`, `level` and `term`, and the numbers of `summary`."""
+        if self._coding is None:
+            raise InputError(
+                "Any group effects of a PyMC or Bambi model are among its parameters. Use summary()."
+            )
         if not self._encoder.groups:
             raise InputError("This fit has no group effects. Add a term such as (1 | g) to its formula.")
         places = {
@@ -97,7 +138,7 @@ class Fitted:
                     'Add it, or predict with the effects set to zero: --effects zero, or effects="zero".'
                 )
         matrix, offset, usable = self._encoder.encode(table, group_inputs)
-        rule = self._rule
+        rule = cast(Rule, self._rule)
         notes: tuple[Note, ...] = ()
         if group_inputs and usable.any():
             groups = self._encoder.groupings(table, usable)
@@ -118,10 +159,11 @@ class Fitted:
 
     def classify(self, data: Any, *, effects: str = "groups", **reading: Any) -> pd.Series:
         """Each row's class, in the response's own type; None where an input is missing."""
+        class_values = self._encoder.class_values
         names = self._result["model"]["classes"]
         if names is None:
             raise InputError("This fit is a regression, which has no classes. Use predict.")
-        value_of = dict(zip(names, self._encoder.class_values or values_of_names(names), strict=True))
+        value_of = dict(zip(names, class_values or values_of_names(names), strict=True))
         predicted = self.predict(data, effects=effects, **reading)["class"]
         values = [value_of.get(name) for name in predicted]
         return pd.Series(values, predicted.index, object if None in values else None, "class")
@@ -130,7 +172,14 @@ class Fitted:
         """Draws from a Bayesian fit's posterior, one column for each row of `summary`."""
         if (method := self._result["method"]) in ESTIMATORS:
             raise InputError(f"{method} gives a point estimate, with no posterior. Use a Bayesian method.")
-        values = self._rule.draw(self._rng(seed), whole(size, "size", 1, _MOST_DRAWS))  # type: ignore[attr-defined]
+        size = whole(size, "size", 1, _MOST_DRAWS)
+        if self._rule is None:
+            assert self._model is not None and self._found is not None
+            values = self._model.target.parameters.constrain(
+                self._found.posterior.draw(self._rng(seed), size)
+            )
+        else:
+            values = cast(Forecast, self._rule).draw(self._rng(seed), size)
         return pd.DataFrame(values, columns=list(self._result["parameters"]))
 
     def generate(self, size: int, seed: int | None = None) -> pd.DataFrame:
@@ -153,28 +202,35 @@ class Fitted:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write one versioned JSON file, which `bayeslin.load` and `bayeslin predict` read."""
-        return write_fit(path, self._result, self._encoder, self._rule)
+        return write_fit(path, self._result, self._encoder, cast(Rule, self._rule))
 
     def _rng(self, seed: int | None) -> np.random.Generator:
         return settings_of(self._result["seed"] if seed is None else seed, None, None).rng("draws")
 
     def _shown(self) -> dict[str, Any]:
         """The first release recorded the scaling only in the encoder."""
-        model = self._result["model"] | {"standardized": self._encoder.scaling is not None}
+        if self._coding is None:
+            return self._result
+        model = self._result["model"] | {"standardized": self._coding.scaling is not None}
         return self._result | {"model": model}
+
+    def _estimates(self) -> "Estimates":
+        from bayeslin.grading.estimates import fit_estimates
+
+        return fit_estimates(self._shown(), cast(Encoder, self._coding), self._rule, self._design)
 
     def _page(self) -> str:
         from bayeslin.grading.fit_analysis import analyse_fit
         from bayeslin.report.fit_page import fit_page
 
-        return fit_page(analyse_fit(self._shown(), self._rule, self._design))
+        return fit_page(analyse_fit(self._shown(), self._rule, self._design, self._estimates()))
 
     def __repr__(self) -> str:
         from bayeslin.grading.fit_analysis import effects_of
         from bayeslin.report.terminal import fit_text
 
         shown = self._shown()
-        return fit_text(shown, effects_of(shown))
+        return fit_text(shown, effects_of(shown), self._estimates())
 
     def _repr_html_(self) -> str:
         return framed(self._page())

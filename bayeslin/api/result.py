@@ -123,9 +123,10 @@ class Result:
         return comparison_page(analyse(self._comparison))
 
     def __repr__(self) -> str:
+        from bayeslin.grading.estimates import comparison_estimates
         from bayeslin.report.terminal import comparison_text
 
-        return comparison_text(self._comparison)
+        return comparison_text(self._comparison, comparison_estimates(self._comparison))
 
     def _repr_html_(self) -> str:
         return framed(self._page())

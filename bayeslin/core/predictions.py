@@ -1,7 +1,10 @@
 """What a fit says about new rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
+
+import numpy as np
 
 from bayeslin.numerics.arrays import Array
 
@@ -20,9 +23,32 @@ class Predictions:
     probabilities: Array | None = None
 
 
+@dataclass(frozen=True)
+class Intervals:
+    """Quantiles at some levels, which lie along the first axis. NaN marks one that does not exist."""
+
+    mean: Array
+    """(levels, n) of the regression function, or (levels, n, classes) of the class probabilities."""
+    observation: Array | None = None
+    """(levels, n) of a new observation. A classifier has none."""
+
+
+def event_intervals(ends: Array) -> Array:
+    """Both classes' intervals, from the (2, n) ends of a central interval of the event's probability."""
+    return np.stack([1 - ends[::-1], ends], axis=-1)
+
+
 class Rule(Protocol):
     """Predicts without the training data. It is what a saved fit holds."""
 
     def predict(self, matrix: Array, offset: Array) -> Predictions:
         """Predictions for the (n, columns) design `matrix` and the (n,) known `offset`."""
+        ...
+
+
+class IntervalRule(Rule, Protocol):
+    """A rule that knows how uncertain its predictions are."""
+
+    def intervals(self, matrix: Array, offset: Array, levels: Sequence[float]) -> Intervals:
+        """`levels` are the two ends of a central interval, such as (0.05, 0.95)."""
         ...
