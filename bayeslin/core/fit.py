@@ -27,6 +27,12 @@ def check_gradable(parameters: int) -> None:
         )
 
 
+def spaced_draws(length: int, most: int) -> Array:
+    """Where in a chain the draws stand that are kept when it is thinned to at most so many."""
+    kept = min(length, most)
+    return np.arange(kept) * length // kept
+
+
 def silent(message: str) -> None:
     """The default for progress: the library prints nothing unasked."""
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import bayeslin
-from bayeslin.core.errors import ComputationError
 from bayeslin.core.fit import Settings
 from bayeslin.grading.run import summarise
 from bayeslin.methods.exact import exact
@@ -51,13 +50,6 @@ def test_the_fast_density_has_the_right_value_and_gradient_in_far_tails():
     shifted = margins[0] + 0.3 * slopes[0, 0]
     assert value == pytest.approx(-np.logaddexp(0, -shifted).sum() - 1.6**2 / 2, rel=1e-13)
     assert gradient[0] == pytest.approx(slopes[0, 0] @ np.exp(-np.logaddexp(0, shifted)) - 3.2, rel=1e-11)
-
-
-def test_a_difference_from_the_pymc_writing_stops_the_run(monkeypatch):
-    stock = compiling.pymc_log_density
-    monkeypatch.setattr(compiling, "pymc_log_density", lambda *given: stock(*given) + 0.01)
-    with pytest.raises(ComputationError, match="differs from the PyMC writing"):
-        nuts.nuts(case("logistic"), Settings(1, 400))
 
 
 def test_an_untrusted_reference_is_retried_and_gives_no_grade(monkeypatch):

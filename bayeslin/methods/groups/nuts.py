@@ -7,21 +7,24 @@ from typing import Any
 import numpy as np
 
 from bayeslin.core.errors import NotApplicable
-from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.fit import Fit, Settings, spaced_draws
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.core.summary import Summary
 from bayeslin.core.target import Target
 from bayeslin.methods.groups import peaks
+from bayeslin.methods.groups.conditional import Conditional
 from bayeslin.methods.groups.importance import require_few_crossed, unbiased_integrator
 from bayeslin.methods.groups.integrals import Integrator
 from bayeslin.methods.groups.proposal import Proposal
 from bayeslin.methods.groups.recentring import Recentred
+from bayeslin.methods.groups.shrinking import Shrunk
 from bayeslin.methods.groups.tally import kept_draws
 from bayeslin.methods.nuts.bridge import bridge
+from bayeslin.methods.nuts.checking import Writings, density_of, evaluate
 from bayeslin.methods.nuts.compiling import Compiled, log_joint_of
 from bayeslin.methods.nuts.sampler import CHAINS, run_chains
 from bayeslin.models.foreign.graphs import cut_from, value_shapes
-from bayeslin.models.model import Model, Writing
+from bayeslin.models.model import Model, Writing, container
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.sparse import BlockRoot
 from bayeslin.posteriors.draws import Draws
@@ -44,11 +47,11 @@ def nuts(model: Model, target: GroupedTarget, settings: Settings) -> Fit:
         )
     rng = settings.rng("nuts")
     proposal = Proposal.of(target, settings)
-    moved = Recentred(proposal.conditional)
     start = _shape(proposal)
     settings.progress("Compiling the PyMC model")
     with quiet_libraries():
-        compiled = _compile(model.to_pymc(), moved, start)
+        prepare = _in_graph if settings.only_pymc else _recentred
+        moved, compiled = prepare(model.to_pymc(), proposal.conditional, start)
         chains, diagnostics, doubts = run_chains(compiled, start, moved, settings, rng, _ATTEMPTS)
         doubts += peaks.doubts(target)
         points = moved.joint_points(chains.flat)[0]
@@ -57,9 +60,12 @@ def nuts(model: Model, target: GroupedTarget, settings: Settings) -> Fit:
             settings.progress("Estimating the evidence")
             evidence, error = _evidence(proposal, points.reshape(chains.points.shape), rng)
         effects = Summary.of_chains(points[:, target.effect_span].reshape(CHAINS, -1, count))
-    thinned = points[:: max(len(points) // kept_draws(count), 1)]
+    by_chain = points.reshape(chains.points.shape)
+    kept = np.concatenate(by_chain[:, spaced_draws(by_chain.shape[1], kept_draws(count) // CHAINS)])
     return Fit(
-        GroupedPosterior(Draws.unweighted(target.population_of(points), CHAINS), Draws.unweighted(thinned)),
+        GroupedPosterior(
+            Draws.unweighted(target.population_of(points), CHAINS), Draws.unweighted(kept, CHAINS)
+        ),
         evidence,
         log_evidence_se=error,
         converged=not doubts,
@@ -81,12 +87,39 @@ def _shape(proposal: Proposal) -> Gaussian:
     return Gaussian(np.append(np.zeros(len(sd) - size), centre), BlockRoot(sd[:, None, None]))
 
 
-def _compile(writing: Writing, recentred: Recentred, start: Gaussian) -> Compiled:
+def _in_graph(writing: Writing, conditional: Conditional, start: Gaussian) -> tuple[Any, Compiled]:
+    """The change of variables is part of PyMC's graph, and PyTensor differentiates the whole."""
+    import nutpie
+    import pymc as pm
+    import pytensor.tensor as pt
+    from pytensor.graph.replace import graph_replace
+
+    target = conditional.target
+    shrunk = Shrunk.about(target, conditional.hyper, Gaussian(conditional.mean, conditional._root))
+    size = shrunk.dimension
+    scale = start.root.apply(np.ones(size))
+    to_values = writing.sparse_matrix.tocoo()
+    log_joint = log_joint_of(writing)
+    with pm.Model(model=None, check_bounds=False) as flat:
+        point = start.mean + container("scale", scale) * pm.Flat("z", shape=size)
+        theta, log_jacobian = shrunk.joint_points(point, pt)
+        values = pt.zeros(size)[to_values.row].inc(to_values.data * theta[to_values.col])
+        pieces = cut_from(values, writing.model, value_shapes(writing.model))
+        pm.Potential("log_joint", graph_replace(log_joint, pieces, strict=False) + log_jacobian)
+    compiled = nutpie.compile_pymc_model(flat)
+    writings = Writings({"NumPy": density_of(target.joint)}, shrunk.joint_points)
+    return shrunk, Compiled(
+        lambda _, by: compiled.with_data(scale=by * scale), "pymc", writings, reshapes=False
+    )
+
+
+def _recentred(writing: Writing, conditional: Conditional, start: Gaussian) -> tuple[Any, Compiled]:
     """PyMC compiles its own density and gradient, and the change of variables is wrapped round those."""
     import nutpie
     import pymc as pm
     from pytensor.graph.replace import graph_replace
 
+    recentred = Recentred(conditional)
     model = writing.model
     # Built first: inside another model's context, PyMC would register its helper variables there.
     log_joint = log_joint_of(writing)
@@ -102,7 +135,14 @@ def _compile(writing: Writing, recentred: Recentred, start: Gaussian) -> Compile
         wrapped = _wrapped(compiled.compiled_logp_func, recentred.layout, to_values, start.mean, scale)
         return replace(compiled, compiled_logp_func=wrapped)
 
-    return Compiled(lambda _, multiple: at(multiple), reshapes=False)
+    def pymc_density(points: Array) -> tuple[Array, Array]:
+        matrix = writing.sparse_matrix
+        logs, gradients = evaluate(compiled, points @ matrix.T)
+        return logs, gradients @ matrix
+
+    densities = {"NumPy": density_of(conditional.target.joint), "PyMC": pymc_density}
+    writings = Writings(densities, recentred.joint_points)
+    return recentred, Compiled(lambda _, multiple: at(multiple), "compiled", writings, reshapes=False)
 
 
 def _wrapped(density: Any, layout: Any, to_values: Any, centre: Array, scale: Array) -> Any:

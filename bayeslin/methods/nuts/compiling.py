@@ -7,11 +7,12 @@ posterior is nearly round, so warm-up is short and steps are long; a poor one co
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import partial, reduce
+from typing import Any, Literal
 
 import numpy as np
 
+from bayeslin.methods.nuts.checking import Writings, density_of
 from bayeslin.models.foreign.graphs import cut_from, upstream, value_shapes
 from bayeslin.models.model import Model, Writing, container
 from bayeslin.numerics.arrays import Array
@@ -25,17 +26,21 @@ _LAST: dict[object, Any] = {}
 class Compiled:
     at: Callable[[Gaussian, float], Any]
     """(the Gaussian with m and S, a multiple of S) → nutpie's model in z. Chains start uniformly in ±1."""
-    original: Callable[[Array], Array] | None = None
-    """If a faster form is sampled: the PyMC writing's log density at (m, d) points, to check it by."""
+    density: Literal["pymc", "compiled"]
+    """Whether NUTS evaluates a PyMC graph alone, or bayeslin's own compiled code too."""
+    writings: Writings
     reshapes: bool = True
     """Whether it takes any dense S."""
 
 
-def compile_model(model: Model) -> Compiled:
+def compile_model(model: Model, only_pymc: bool = False) -> Compiled:
     latent = as_latent(model.target)
-    if latent is not None and _suits_kernel(latent):
-        return Compiled(partial(_logistic, latent), lambda points: pymc_log_density(model.to_pymc(), points))
-    return _from_graph(model.to_pymc(), ours=model.data_model is not None)
+    densities = {"NumPy": density_of(model.target)}
+    if not only_pymc and latent is not None and _suits_kernel(latent):
+        densities["PyMC"] = lambda points: pymc_density(model.to_pymc(), points)
+        return Compiled(partial(_logistic, latent), "compiled", Writings(densities))
+    at = _from_graph(model.to_pymc(), ours=model.data_model is not None)
+    return Compiled(at, "pymc", Writings(densities))
 
 
 def _suits_kernel(target: LatentTarget) -> bool:
@@ -57,27 +62,76 @@ def pymc_log_density(writing: Writing, points: Array) -> Array:
     return np.array([function(**writing.point(point, shapes)) for point in points])
 
 
+def pymc_density(writing: Writing, points: Array) -> tuple[Array, Array]:
+    """The same, and its gradient in θ."""
+    import pytensor
+    import pytensor.tensor as pt
+    from pymc.pytensorf import rewrite_pregrad
+    from pytensor.compile.mode import Mode
+    from pytensor.graph.replace import graph_replace
+
+    model = writing.model
+    shapes = value_shapes(model)
+    log_joint = log_joint_of(writing)
+    # As constants, the data are checked and cast once, and not at every point.
+    data = {each: pt.constant(each.get_value()) for each in _containers(log_joint)}
+    log_joint = rewrite_pregrad(graph_replace(log_joint, data))
+    outputs = [log_joint, *pytensor.grad(log_joint, model.value_vars)]
+    function = pytensor.function(model.value_vars, _for_numpy(outputs), mode=Mode("py", "merge"))
+    found = np.array(
+        [np.concatenate(function(**writing.point(point, shapes)), axis=None) for point in points]
+    )
+    return found[:, 0], found[:, 1:] @ writing.sparse_matrix
+
+
+def _for_numpy(outputs: list[Any]) -> list[Any]:
+    """Without the operations that PyTensor interprets in a Python loop over the rows."""
+    import pytensor.tensor as pt
+    from pytensor.graph.rewriting.basic import node_rewriter, out2in
+    from pytensor.graph.rewriting.utils import rewrite_graph
+
+    @node_rewriter([pt.softplus])
+    def by_formula(graph: Any, node: Any) -> list[Any]:
+        (x,) = node.inputs
+        return [pt.maximum(x, 0) + pt.log1p(pt.exp(-pt.abs(x)))]
+
+    @node_rewriter([pt.add, pt.mul])
+    def in_pairs(graph: Any, node: Any) -> list[Any] | None:
+        return [reduce(node.op, node.inputs)] if len(node.inputs) > 2 else None
+
+    return list(rewrite_graph(outputs, include=(), custom_rewrite=out2in(by_formula, in_pairs)))
+
+
+def _containers(graph: Any) -> list[Any]:
+    from pytensor.tensor.sharedvar import TensorSharedVariable
+
+    return [each for each in upstream([graph]) if isinstance(each, TensorSharedVariable)]
+
+
 def log_joint_of(writing: Writing) -> Any:
     """The Jacobian is one, except where PyMC's value is twice ours, as log σ² is."""
+    from pytensor.graph.rewriting.basic import out2in
+    from pytensor.graph.rewriting.utils import rewrite_graph
+    from pytensor.tensor.rewriting.math import log1p_neg_sigmoid
     from scipy.sparse.linalg import splu
 
-    return writing.model.logp() + float(np.log(np.abs(splu(writing.sparse_matrix).U.diagonal())).sum())
+    # PyMC 5 takes gradients before it stabilises log(1 − σ(η)), and they are then NaN where σ rounds to one.
+    stable = rewrite_graph(writing.model.logp(), include=(), custom_rewrite=out2in(log1p_neg_sigmoid))
+    return stable + float(np.log(np.abs(splu(writing.sparse_matrix).U.diagonal())).sum())
 
 
-def _from_graph(writing: Writing, ours: bool) -> Compiled:
+def _from_graph(writing: Writing, ours: bool) -> Callable[[Gaussian, float], Any]:
     """Compiling takes seconds, so a model that differs from the last only in its data reuses that."""
     import nutpie
     import pymc as pm
     from pytensor.graph.replace import graph_replace
-    from pytensor.tensor.sharedvar import TensorSharedVariable
 
     model = writing.model
     matrix = writing.matrix
     size = len(matrix)
     # Built first: inside another model's context, PyMC would register its helper variables there.
     log_joint = log_joint_of(writing)
-    shared = [each for each in upstream([log_joint]) if isinstance(each, TensorSharedVariable)]
-    containers = {f"data{k}": each for k, each in enumerate(shared)}
+    containers = {f"data{k}": each for k, each in enumerate(_containers(log_joint))}
     key = _fingerprint(log_joint) if ours else object()
     compiled = _LAST.get(key)
     if compiled is None:
@@ -95,7 +149,7 @@ def _from_graph(writing: Writing, ours: bool) -> Compiled:
         _LAST.clear()
         _LAST[key] = compiled
     data = {name: each.get_value() for name, each in containers.items()} if ours else {}
-    return Compiled(lambda q, by: compiled.with_data(m=matrix @ q.mean, S=matrix @ _dense(q, by), **data))
+    return lambda q, by: compiled.with_data(m=matrix @ q.mean, S=matrix @ _dense(q, by), **data)
 
 
 def _dense(shape: Gaussian, multiple: float) -> Array:

@@ -1,7 +1,7 @@
 """A faster form of the logistic model's PyMC density, which the compiler can vectorise.
 
 PyMC's form calls exp and log once a row. Here exp is a polynomial, and the logs of a block of
-rows are one log of a product. Every run checks the result against the PyMC writing.
+rows are one log of a product. Every run checks its value and gradient against the PyMC writing.
 """
 
 import math

@@ -1,7 +1,8 @@
-"""The PyMC model under NUTS: run to the ESS asked for, diagnosed, and retried with safer settings."""
+"""A model under NUTS: run to the ESS asked for, diagnosed, and retried with safer settings."""
 
 import time
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from bayeslin.methods.exact import exact
 from bayeslin.methods.laplace import local_laplace
 from bayeslin.methods.modes.coverage import Coverage
 from bayeslin.methods.nuts.bridge import bridge
+from bayeslin.methods.nuts.checking import check_writings
 from bayeslin.methods.nuts.compiling import Compiled, compile_model
 from bayeslin.methods.nuts.second_opinion import second_opinion
 from bayeslin.methods.vb import vb
@@ -63,7 +65,7 @@ def nuts(model: Model, settings: Settings) -> Fit:
         raise NotApplicable(f"NUTS here is limited to {MOST_PARAMETERS:,} parameters")
     settings.progress("Compiling the PyMC model")
     with quiet_libraries():
-        compiled = compile_model(model)
+        compiled = compile_model(model, settings.only_pymc)
         started = time.perf_counter()
         coverage = Coverage(target)
         several = len(coverage.modes) > 1
@@ -109,23 +111,22 @@ def run_chains(
     """The chains of the first attempt that is trusted, or of the last; their diagnostics; and any doubts."""
     seconds = 0.0
     for accept, tune in attempts:
-        chains, diagnostics = _run(compiled, shape, target, accept, tune, settings, rng)
+        sampler = compiled.at(shape, _DISPERSION)
+        chains, diagnostics = _run(sampler, shape, target, accept, tune, settings, rng)
+        check = partial(check_writings, sampler, shape, _DISPERSION, chains.flat, chains.stats["lp"].ravel())
         seconds += chains.seconds
         if not (doubts := _doubts(diagnostics)):
             break
         settings.progress(f"NUTS is not trusted yet: {doubts[0]}")
         if compiled.reshapes:
             shape = _reshaped(chains, shape)
-    _check_writings(compiled, target, chains)
-    return (
-        chains,
-        diagnostics | {"target_accept": accept, "warmup": tune, "sampling_seconds": seconds},
-        doubts,
-    )
+    check(compiled.writings)
+    run = {"density": compiled.density, "target_accept": accept, "warmup": tune, "sampling_seconds": seconds}
+    return chains, diagnostics | run, doubts
 
 
 def _run(
-    compiled: Compiled,
+    sampler: Any,
     shape: Gaussian,
     target: Target,
     accept: float,
@@ -134,7 +135,6 @@ def _run(
     rng: np.random.Generator,
 ) -> tuple[Chains, dict[str, Any]]:
     """Lengthen the chains until they have the ESS, or until more of the same could not be trusted."""
-    sampler = compiled.at(shape, _DISPERSION)
     wanted = max(settings.ess, LEAST_ESS)
     most = min(_MOST_DRAWS_PER_ESS * max(wanted, 2000), _MOST_CELLS // target.dimension) // CHAINS
 
@@ -229,16 +229,3 @@ def _reshaped(chains: Chains, otherwise: Gaussian) -> Gaussian:
         return Gaussian.matching(chains.flat[distance <= np.quantile(distance, 0.98)])
     except NotPositiveDefinite:
         return otherwise
-
-
-def _check_writings(compiled: Compiled, target: Target, chains: Chains) -> None:
-    """What was sampled, the PyMC writing and the NumPy writing must be one density."""
-    sampled = chains.stats["lp"].ravel()
-    chosen = np.argsort(sampled)[np.linspace(0, len(sampled) - 1, 8).astype(int)]
-    for name, density in (("NumPy", target.log_density), ("PyMC", compiled.original)):
-        gap = 0 if density is None else np.abs(density(chains.flat[chosen]) - sampled[chosen]).max()
-        if not gap < 1e-4 + 1e-7 * np.abs(sampled[chosen]).max():
-            raise ComputationError(
-                f"The density that NUTS sampled differs from the {name} writing by {gap:.2g}, so neither can "
-                "be trusted. Rescale extreme columns with --standardize; if it persists, report it as a bug."
-            )

@@ -1,0 +1,94 @@
+"""What NUTS evaluated, the PyMC writing and the NumPy writing must be one density, with one gradient."""
+
+import ctypes
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayeslin.core.errors import ComputationError
+from bayeslin.core.target import Target
+from bayeslin.numerics.arrays import Array
+from bayeslin.posteriors.gaussian import Gaussian
+
+CHECKED_DRAWS = 64
+_VALUE_TOLERANCE = 1e-4
+_RELATIVE_VALUE_TOLERANCE = 1e-7
+_SLOPE_TOLERANCE = 1e-3
+"""Relative to the typical entry of the sampler's gradient, or to one if that is less."""
+_STEP = 1e-5
+_ROUNDING = 16 * np.finfo(float).eps
+
+Density = Callable[[Array], tuple[Array, Array]]
+"""(m, d) points → the (m,) log density and its (m, d) gradient."""
+Placing = Callable[[Array], tuple[Array, Array]]
+"""(m, d) points in the coordinates that are sampled → θ, and the (m,) log Jacobian."""
+
+
+def unmoved(points: Array) -> tuple[Array, Array]:
+    return points, np.zeros(len(points))
+
+
+@dataclass(frozen=True, eq=False)
+class Writings:
+    """The densities of θ that a sampler must agree with, by name."""
+
+    densities: dict[str, Density]
+    place: Placing = unmoved
+
+
+def density_of(target: Target) -> Density:
+    return lambda points: (target.log_density(points), target.gradient(points))
+
+
+def evaluate(sampler: Any, points: Array) -> tuple[Array, Array]:
+    """The log density and its gradient from the very function that nutpie calls. NaN where that fails."""
+    signature = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[ctypes.c_void_p] * 4)
+    function = signature(sampler.compiled_logp_func.address)
+    points = np.ascontiguousarray(points, float)
+    values = np.empty((len(points), 1))
+    gradients = np.empty_like(points)
+    for point, gradient, value in zip(points, gradients, values, strict=True):
+        addresses = [each.ctypes.data for each in (point, gradient, value, sampler.user_data)]
+        if function(len(point), *addresses) != 0:
+            value[:] = gradient[:] = np.nan
+    return values[:, 0], gradients
+
+
+def check_writings(
+    sampler: Any, shape: Gaussian, multiple: float, points: Array, sampled: Array, writings: Writings
+) -> None:
+    """At draws spread from the lowest density to the highest. `sampled` is what NUTS recorded at `points`.
+
+    The sampler's coordinates are z, with points = mean + `multiple` S z. Gradients are compared along
+    one random direction of z at each draw. Only the change of variables is differenced, as it is smooth
+    where a prior may have a kink.
+    """
+    chosen = np.argsort(sampled)[np.linspace(0, len(sampled) - 1, CHECKED_DRAWS).astype(int)]
+    points = points[chosen]
+    sampled = sampled[chosen]
+    directions = np.random.default_rng(0).standard_normal(points.shape)
+    gradients = evaluate(sampler, shape.root.whiten(points - shape.mean) / multiple)[1]
+    slopes = (gradients * directions).sum(axis=1)
+    steps = shape.root.apply(_STEP * multiple * directions)
+    placed, log_jacobian = writings.place(points)
+    ahead, log_ahead = writings.place(points + steps)
+    behind, log_behind = writings.place(points - steps)
+    value_tolerance = _VALUE_TOLERANCE + _RELATIVE_VALUE_TOLERANCE * np.abs(sampled).max()
+    slope_tolerance = _SLOPE_TOLERANCE * np.maximum(np.sqrt(np.square(gradients).mean(axis=1)), 1)
+    for name, density in writings.densities.items():
+        values, by_theta = density(placed)
+        _require("density", name, values + log_jacobian - sampled, value_tolerance)
+        expected = ((by_theta * (ahead - behind)).sum(axis=1) + log_ahead - log_behind) / (2 * _STEP)
+        rounding = _ROUNDING * np.abs(by_theta * placed).sum(axis=1) / _STEP
+        _require("gradient", name, expected - slopes, slope_tolerance + rounding)
+
+
+def _require(what: str, writing: str, gaps: Array, tolerance: Array | float) -> None:
+    if not (np.abs(gaps) < tolerance).all():
+        raise ComputationError(
+            f"The {what} that NUTS used differs from the {writing} writing by {np.abs(gaps).max():.2g}, so "
+            "neither can be trusted. Rescale extreme columns with --standardize; if it persists, report it "
+            "as a bug."
+        )

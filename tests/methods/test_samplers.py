@@ -1,0 +1,131 @@
+"""What NUTS evaluates is checked against PyMC, and `sampler="pymc"` gives the same posterior."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from bayeslin.core.errors import ComputationError, InputError
+from bayeslin.core.fit import Settings
+from bayeslin.grading.trust import summarise
+from bayeslin.methods.groups import nuts as group_nuts
+from bayeslin.methods.groups.proposal import Proposal
+from bayeslin.methods.groups.shrinking import Shrunk
+from bayeslin.methods.nuts import checking, compiling
+from bayeslin.methods.table import METHODS
+from bayeslin.models import FAMILIES
+from bayeslin.posteriors.gaussian import Gaussian
+from tests.groups import cases as grouped
+from tests.zoo import CASES, SETTINGS, case, near_posterior
+
+
+def run(model, sampler):
+    return METHODS["nuts"].fit(model, Settings({"auto": 1, "pymc": 2}[sampler], 1000, sampler=sampler))
+
+
+def assert_agree(one, other):
+    errors = np.hypot(one.errors[:2], other.errors[:2])
+    assert (np.abs(one.values[:2] - other.values[:2]) < 4.5 * errors).all()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_two_samplers_agree_for_every_family(family):
+    """Every run also checks its density and gradient against the NumPy writing."""
+    model = next(model for model in map(case, CASES) if model.family == family)
+    fits = [run(model, sampler) for sampler in ("auto", "pymc")]
+    assert [fit.diagnostics["density"] for fit in fits] == [
+        "compiled" if family == "logistic" else "pymc",
+        "pymc",
+    ]
+    assert all(fit.converged for fit in fits)
+    assert_agree(*(summarise(fit, model, SETTINGS) for fit in fits))
+
+
+@cache
+def grouped_run(sampler):
+    """The fit, and the arguments with which it checked its writings."""
+    calls = []
+
+    def recording(*arguments):
+        calls.append(arguments)
+        checking.check_writings(*arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("bayeslin.methods.nuts.sampler.check_writings", recording)
+        return run(grouped.case("poisson"), sampler), calls[0]
+
+
+def test_the_two_samplers_agree_with_group_effects():
+    fits = [grouped_run(sampler)[0] for sampler in ("auto", "pymc")]
+    assert [fit.diagnostics["density"] for fit in fits] == ["compiled", "pymc"]
+    assert all(fit.converged for fit in fits)
+    assert_agree(*(summarise(fit, grouped.case("poisson"), SETTINGS) for fit in fits))
+    assert_agree(*(fit.effects for fit in fits))
+
+
+@pytest.mark.parametrize("name", ["slopes", "known-noise", "nested", "crossed"])
+def test_the_change_of_variables_in_the_graph_has_the_right_jacobian(name):
+    target = grouped.case(name).target
+    conditional = Proposal.of(target, SETTINGS).conditional
+    shrunk = Shrunk.about(target, conditional.hyper, Gaussian(conditional.mean, conditional._root))
+    point = np.append(np.random.default_rng(0).normal(size=len(conditional.mean)), conditional.hyper - 0.4)
+    steps = 1e-5 * np.eye(len(point))
+    jacobian = (shrunk.joint_points(point + steps)[0] - shrunk.joint_points(point - steps)[0]) / 2e-5
+    assert shrunk.joint_points(point)[1] == pytest.approx(np.linalg.slogdet(jacobian)[1], abs=1e-6)
+
+
+def with_one_wrong_slope(evaluate):
+    def wrong(sampler, points):
+        values, gradients = evaluate(sampler, points)
+        gradients[:, -1] *= 1.02
+        return values, gradients
+
+    return wrong
+
+
+def test_a_wrong_gradient_in_the_compiled_density_stops_the_run(monkeypatch):
+    monkeypatch.setattr(checking, "evaluate", with_one_wrong_slope(checking.evaluate))
+    with pytest.raises(ComputationError, match="gradient that NUTS used differs"):
+        run(case("logistic"), "auto")
+
+
+@pytest.mark.parametrize("sampler", ["auto", "pymc"])
+def test_a_wrong_gradient_is_caught_with_group_effects(sampler, monkeypatch):
+    arguments = grouped_run(sampler)[1]
+    monkeypatch.setattr(checking, "evaluate", with_one_wrong_slope(checking.evaluate))
+    with pytest.raises(ComputationError, match="gradient that NUTS used differs"):
+        checking.check_writings(*arguments)
+
+
+def test_with_group_effects_the_gradient_is_held_to_pymcs(monkeypatch):
+    arguments = grouped_run("auto")[1]
+    monkeypatch.setattr(group_nuts, "evaluate", with_one_wrong_slope(checking.evaluate))
+    with pytest.raises(ComputationError, match="gradient that NUTS used differs from the PyMC writing"):
+        checking.check_writings(*arguments)
+
+
+@pytest.mark.parametrize(("part", "what"), [(0, "density"), (1, "gradient")])
+def test_a_difference_from_pymc_at_the_last_of_64_draws_stops_the_run(part, what, monkeypatch):
+    stock = compiling.pymc_density
+
+    def shifted(writing, points):
+        found = stock(writing, points)
+        found[part][63] += 0.1
+        return found
+
+    monkeypatch.setattr(compiling, "pymc_density", shifted)
+    with pytest.raises(ComputationError, match=f"{what} that NUTS used differs from the PyMC writing"):
+        run(case("logistic"), "auto")
+
+
+def test_the_interpreted_pymc_density_is_right_in_far_tails():
+    model = case("logistic")
+    points = 6 * near_posterior(model.target, 4)
+    values, gradients = compiling.pymc_density(model.to_pymc(), points)
+    assert values == pytest.approx(model.target.log_density(points))
+    assert gradients == pytest.approx(model.target.gradient(points))
+
+
+def test_an_unknown_sampler_is_refused():
+    with pytest.raises(InputError, match="Did you mean pymc"):
+        Settings(1, sampler="pymc3")
