@@ -9,10 +9,14 @@ from bayeslin.core.fit import MOST_PARAMETERS, Fit, Settings
 from bayeslin.core.summary import Summary
 from bayeslin.grading.few_draws import has_few_draws
 from bayeslin.grading.grades import Grade, grade, grade_effects
+from bayeslin.grading.joint import JointReference
 from bayeslin.grading.missing_mass import missing_mass, remedy
+from bayeslin.grading.quantities import Quantities
+from bayeslin.grading.quantities.grades import grade_quantities
+from bayeslin.grading.quantities.summaries import QuantitySummary
 from bayeslin.grading.trust import SEARCH_ALIKE, Reference, fit_reference, summarise
 from bayeslin.methods.table import METHODS, REFERENCES
-from bayeslin.models.model import DataModel
+from bayeslin.models.model import Model
 from bayeslin.targets.groups.target import as_grouped
 
 AUTO = "auto"
@@ -27,15 +31,22 @@ class Choice:
     fit: Fit
     summary: Summary
     because: str
+    quantities: QuantitySummary | None
 
 
-def cheapest_good(model: DataModel, settings: Settings) -> Choice:
+def cheapest_good(model: Model, settings: Settings, quantities: Quantities | None = None) -> Choice:
     """Raises an error, with what to do, if no answer is known to be good."""
+
+    def quantities_of(fit: Fit) -> QuantitySummary | None:
+        return quantities.of_fit(fit, settings) if quantities else None
+
     names = method_names(None, _REFERENCE.name, grouped=as_grouped(model.target) is not None)
     for name in names:
         if METHODS[name].exact and (found := _attempt(name, model, settings)) and found[0].converged:
-            return Choice(name, *found, IS_EXACT)
+            return Choice(name, *found, IS_EXACT, quantities_of(found[0]))
     reference = _trusted_reference(model, settings)
+    together = JointReference.of(model, reference.fit, reference.summary, settings)
+    true_quantities = quantities_of(reference.fit)
     passed_over = []
     for name in names:
         if METHODS[name].exact or (found := _attempt(name, model, settings)) is None:
@@ -43,19 +54,22 @@ def cheapest_good(model: DataModel, settings: Settings) -> Choice:
         fit, summary = found
         if doubts := missing_mass(reference.fit, {name: fit}):
             raise _untrusted(doubts, remedy(reference.fit) or SEARCH_ALIKE)
-        if fault := _fault(fit, summary, reference):
+        fault = _fault(fit, summary, reference) or _joint_fault(fit, together, settings)
+        own_quantities = None if fault else quantities_of(fit)
+        if fault := fault or _quantity_fault(own_quantities, true_quantities):
             passed_over.append(f"{name} {fault}")
             continue
-        scope = "" if fit.effects is None else ", for the population parameters and the group effects"
-        because = f"It is the cheapest method that was graded good against {_REFERENCE.phrase}{scope}"
+        because = f"It is the simplest method that was graded good against {_REFERENCE.phrase}"
+        because += _scope(fit.effects is not None, quantities is not None)
         # The grade is only as good as the reference, so its warnings go with the fit.
         fit = replace(fit, notes=(*fit.notes, *reference.fit.notes))
-        return Choice(name, fit, summary, _with_others(because, passed_over))
-    because = "It passed its own checks as a reference, and no cheaper method was clearly good against it"
-    return Choice(_REFERENCE.name, reference.fit, reference.summary, _with_others(because, passed_over))
+        return Choice(name, fit, summary, _with_others(because, passed_over), own_quantities)
+    because = "It passed its own checks as a reference, and no simpler method was clearly good against it"
+    because = _with_others(because, passed_over)
+    return Choice(_REFERENCE.name, reference.fit, reference.summary, because, true_quantities)
 
 
-def _attempt(name: str, model: DataModel, settings: Settings) -> tuple[Fit, Summary] | None:
+def _attempt(name: str, model: Model, settings: Settings) -> tuple[Fit, Summary] | None:
     """None if the method declines the model, or breaks down on it."""
     settings.progress(f"Trying {name}")
     with suppress(NotApplicable, ComputationError):
@@ -64,7 +78,7 @@ def _attempt(name: str, model: DataModel, settings: Settings) -> tuple[Fit, Summ
     return None
 
 
-def _trusted_reference(model: DataModel, settings: Settings) -> Reference:
+def _trusted_reference(model: Model, settings: Settings) -> Reference:
     if (size := model.target.dimension) > MOST_PARAMETERS:
         raise InputError(
             f"No method is known to be good: the model has {size:,} parameters, and a reference to check "
@@ -102,6 +116,29 @@ def _fault(fit: Fit, summary: Summary, reference: Reference) -> str | None:
         return None
     word = _shortfall(grade_effects(fit.effects, reference.fit.effects, True, forgive_noise))
     return f"was {word} for the effects" if word else None
+
+
+def _joint_fault(fit: Fit, together: JointReference | None, settings: Settings) -> str | None:
+    joint = together.of_fit(fit, settings) if together else None
+    if joint is None or not joint.too_large:
+        return None
+    return f"was {joint.error:.0%} off in the sd of a combination of the coefficients"
+
+
+def _quantity_fault(own: QuantitySummary | None, reference: QuantitySummary | None) -> str | None:
+    if own is None or reference is None:
+        return None
+    found = grade_quantities(own, reference, True)
+    word = _shortfall(found)
+    return f"was {word} for {own.names[found.severity.argmax()]}" if word else None
+
+
+def _scope(has_groups: bool, has_quantities: bool) -> str:
+    if has_groups and has_quantities:
+        return ", for the population parameters, the quantities and the group effects"
+    if has_groups:
+        return ", for the population parameters and the group effects"
+    return ", for the parameters and the quantities" if has_quantities else ""
 
 
 def _shortfall(found: Grade) -> str | None:

@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 
 from bayeslin import __version__
+from bayeslin.api.asking import Texts, Wanted, read_model, read_settings
 from bayeslin.api.result import Result
 from bayeslin.core.caches import explained_caches
 from bayeslin.core.errors import InputError, choose
-from bayeslin.core.fit import check_gradable
+from bayeslin.core.fit import Settings
 from bayeslin.grading.run import run_comparison
 from bayeslin.methods.table import METHODS, REFERENCES
-from bayeslin.models.foreign import ForeignModel
-from bayeslin.models.model import Model
-from bayeslin.models.request import Request, settings_of, suitable_threads
+from bayeslin.models.request import suitable_threads
 from bayeslin.storage.trees import read_draws
 from bayeslin.targets.groups.target import as_grouped
 
@@ -33,6 +32,10 @@ def compare(
     *,
     methods: str | Sequence[str] | None = None,
     approximations: Mapping[str, Any] | None = None,
+    quantity: Texts = None,
+    effect: Texts = None,
+    level: float | None = None,
+    sampler: str | None = None,
     ess: int | None = None,
     seed: int | None = None,
     progress: Callable[[str], None] | None = None,
@@ -44,6 +47,11 @@ def compare(
     methods: names, as a list or "a,b". By default all that apply, except advi and pathfinder;
         nested-laplace and quadrature only with group effects. The name "default" stands for those.
     approximations: {label: ArviZ DataTree} of draws made by other tools, to be graded too.
+    quantity: texts such as "OR=exp(x)" or "P=exp(x) > 1.5", each an expression of the parameters.
+    effect: columns whose change in the predicted mean, averaged over the rows, is wanted.
+        Both are reported under `quantities`, and count in each verdict.
+    level: of an interval to give as `low` and `high`, beside the 95% one by which methods are graded.
+    sampler: "pymc" makes NUTS run on PyMC's own graph alone.
     ess: the bulk ESS that the reference must reach; 10,000 by default.
     seed: the same seed gives the same numbers. One is chosen and recorded if none is given.
     progress: called with a line of text at each stage; `print` will do.
@@ -51,7 +59,10 @@ def compare(
         for reading a file, sep, decimal, encoding, sheet, skip, names and header_rows. Each is as on
         the command line.
     """
-    return _grade("compare", formula, data, methods, approximations, ess, seed, progress, options)
+    wanted = Wanted.of(quantity, effect)
+    settings = read_settings(seed, ess, progress, level, sampler, REFERENCES["compare"].chains)
+    given = {"quantity": quantity, "effect": effect, "level": level, "sampler": sampler, "ess": ess}
+    return _grade("compare", formula, data, methods, approximations, wanted, settings, options, given)
 
 
 def check(
@@ -60,13 +71,20 @@ def check(
     *,
     methods: str | Sequence[str] | None = None,
     approximations: Mapping[str, Any] | None = None,
+    quantity: Texts = None,
+    effect: Texts = None,
+    level: float | None = None,
+    sampler: str | None = None,
     ess: int | None = None,
     seed: int | None = None,
     progress: Callable[[str], None] | None = None,
     **options: Any,
 ) -> Result:
     """As `compare`, against importance sampling: no MCMC, and PyMC is imported only for its own models."""
-    return _grade("check", formula, data, methods, approximations, ess, seed, progress, options)
+    wanted = Wanted.of(quantity, effect)
+    settings = read_settings(seed, ess, progress, level, sampler, REFERENCES["check"].chains)
+    given = {"quantity": quantity, "effect": effect, "level": level, "sampler": sampler, "ess": ess}
+    return _grade("check", formula, data, methods, approximations, wanted, settings, options, given)
 
 
 def asked_names(methods: str | Sequence[str] | None) -> list[str]:
@@ -100,51 +118,40 @@ def _grade(
     data: Any,
     methods: str | Sequence[str] | None,
     approximations: Mapping[str, Any] | None,
-    ess: int | None,
-    seed: int | None,
-    progress: Callable[[str], None] | None,
+    wanted: Wanted,
+    settings: Settings,
     options: dict[str, Any],
+    given: dict[str, Any],
 ) -> Result:
+    """`options` are the model's. `given` are the other keywords that the call must repeat."""
     method = REFERENCES[command]
     reference = method.name
-    settings = settings_of(seed, ess, progress)
     names = method_names(methods, reference)
     if not isinstance(approximations, Mapping | None):
         raise InputError('Give approximations as a dictionary, such as {"mine": datatree}.')
     if not names and not approximations:
         raise InputError(f"There is nothing to grade: {reference} is the reference. Name another method.")
-    model = _model(formula, data, options)
+    model, quantities = read_model(formula, data, options, wanted, to_grade=True)
     names = method_names(methods, reference, grouped=as_grouped(model.target) is not None)
     # Far in a tail, numbers overflow. What is not finite is diagnosed and reported, not warned of.
     with suitable_threads(), explained_caches(), np.errstate(all="ignore"):
         outside = {
-            str(label): read_draws(str(label), given, model)
-            for label, given in (approximations or {}).items()
+            str(label): read_draws(str(label), draws, model)
+            for label, draws in (approximations or {}).items()
         }
         reserved = {*names, reference, *(name for name, each in METHODS.items() if each.exact)}
         if taken := [label for label in outside if label in reserved]:
             raise InputError(
                 f"The label {taken[0]!r} is the name of one of bayeslin's methods. Choose another."
             )
-        comparison = run_comparison(model, reference, names, outside, settings)
-    given = options | {"methods": methods, "ess": ess, "seed": settings.seed}
-    call = _call(command, formula, data, given)
+        if quantities:
+            for label, draws in outside.items():
+                quantities.check_draws(label, draws)
+        comparison = run_comparison(model, reference, names, outside, settings, quantities)
+    call = _call(command, formula, data, options | {"methods": methods, **given, "seed": settings.seed})
     packages = [*_LIBRARIES, *method.packages, *([] if model.data_model else ["pymc"])]
     packages += [package for name in names for package in METHODS[name].packages]
     return Result(replace(comparison, command=call, versions=_versions(packages)))
-
-
-def _model(formula: Any, data: Any, options: dict[str, Any]) -> Model:
-    if type(formula).__module__.partition(".")[0] not in ("pymc", "bambi") and (
-        isinstance(formula, str) or data is not None
-    ):
-        return Request.of(options).model(formula, data, to_grade=True)
-    if data is not None or options:
-        extra = "data" if data is not None else next(iter(options))
-        raise InputError(f"A PyMC model brings its own data and priors. Leave {extra} out.")
-    model = ForeignModel.of(formula)
-    check_gradable(model.dimension)
-    return model
 
 
 def _call(function: str, formula: Any, data: Any, options: dict[str, Any]) -> str:

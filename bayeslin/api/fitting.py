@@ -2,26 +2,39 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from bayeslin.api.asking import Texts, Wanted, is_foreign, read_model, read_settings
 from bayeslin.api.auto import AUTO, IS_EXACT, cheapest_good
 from bayeslin.api.bayesian import as_fitted
 from bayeslin.api.fitted import Fitted
 from bayeslin.classical import ESTIMATORS, Estimator, Options
+from bayeslin.core.caches import explained_caches
 from bayeslin.core.errors import ComputationError, InputError, NotApplicable, choose
-from bayeslin.core.fit import Settings
-from bayeslin.grading.comparison import SCHEMA, describe_data, describe_notes, plain
+from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.summary import Summary
+from bayeslin.grading.comparison import (
+    SCHEMA,
+    describe_asked,
+    describe_data,
+    describe_notes,
+    describe_quantities,
+    plain,
+)
+from bayeslin.grading.criticism import criticise
+from bayeslin.grading.quantities import Quantities
+from bayeslin.grading.quantities.summaries import QuantitySummary
 from bayeslin.grading.trust import summarise
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.tables.table import Table
 from bayeslin.methods.table import METHODS
 from bayeslin.models import DEFAULT_FAMILY, FAMILIES
-from bayeslin.models.model import DataModel
-from bayeslin.models.request import Request, settings_of, suitable_threads
+from bayeslin.models.model import Model
+from bayeslin.models.request import Request, suitable_threads
 from bayeslin.storage.fits import read_fit
 
 _ONLY_EXACT = (
@@ -34,10 +47,14 @@ _CLASSICAL_OPTIONS = [field.name for field in fields(Options) if field.name not 
 
 @np.errstate(all="ignore")
 def fit(
-    formula: str,
-    data: Any,
+    formula: Any,
+    data: Any = None,
     *,
     method: str | None = AUTO,
+    quantity: Texts = None,
+    effect: Texts = None,
+    level: float | None = None,
+    sampler: str | None = None,
     ess: int | None = None,
     seed: int | None = None,
     jobs: int | None = None,
@@ -50,7 +67,10 @@ def fit(
     "auto" is the cheapest Bayesian method that is known to be good: exact where that applies, and
     otherwise the first that is good against importance sampling. If none is known to be, it raises an error.
 
-    The options are those of `compare`. ml adds nodes. ridge and lasso add penalty (a number or "cv"),
+    A PyMC or Bambi model may stand alone for the formula and the data. Its fit cannot predict or be saved.
+
+    The options are those of `compare`; quantity and effect need a Bayesian method.
+    ml adds nodes. ridge and lasso add penalty (a number or "cv"),
     bound and penalize_intercept. max-margin adds kernel ("linear", "poly", "rbf", or a function of two
     matrices of rows), degree, gamma and cost.
 
@@ -62,18 +82,34 @@ def fit(
     estimator = ESTIMATORS.get(method)
     own = {name: options.pop(name) for name in _CLASSICAL_OPTIONS if name in options}
     request = Request.of(options)
-    settings = settings_of(seed, ess, progress)
+    wanted = Wanted.of(quantity, effect)
+    runs_chains = method in METHODS and METHODS[method].chains
+    settings = read_settings(seed, ess, progress, level, sampler, runs_chains)
     _refuse_others(method, own)
-    if jobs is not None or scheduler is not None:
-        return _partitioned(method, formula, data, request, settings, jobs, scheduler)
+    partitioned = jobs is not None or scheduler is not None
+    if is_foreign(formula, data) and (partitioned or estimator is not None):
+        raise InputError(
+            f"{'--jobs and --scheduler need' if partitioned else f'{method} needs'} a formula and data, and a "
+            "PyMC or Bambi model has none of bayeslin's. Fit it by auto, or by a Bayesian method such as laplace."
+        )
+    if estimator is not None and wanted.option:
+        raise InputError(
+            f"{wanted.option} needs a posterior, and {method} gives a point estimate. Leave it out, or use a "
+            "Bayesian method: --method laplace --prior flat is the nearest to maximum likelihood."
+        )
+    if partitioned:
+        return _partitioned(method, formula, data, request, wanted, settings, jobs, scheduler)
     if estimator is not None:
         return _classical(estimator, formula, data, request, own, settings)
-    model = request.model(formula, data)
-    with suitable_threads(len(model.design.names)):
+    model, quantities = read_model(formula, data, options, wanted, to_grade=False)
+    columns = len(model.data_model.design.names) if model.data_model else 0
+    with suitable_threads(columns), explained_caches():
         if method != AUTO:
-            return _bayesian(method, model, settings)
-        choice = cheapest_good(model, settings)
-        return as_fitted(choice.method, choice.fit, choice.summary, model, settings.seed, choice.because)
+            return _bayesian(method, model, quantities, settings)
+        choice = cheapest_good(model, settings, quantities)
+        return _finished(
+            choice.method, choice.fit, choice.summary, choice.quantities, model, settings, choice.because
+        )
 
 
 def load(path: str | os.PathLike[str]) -> Fitted:
@@ -82,7 +118,11 @@ def load(path: str | os.PathLike[str]) -> Fitted:
 
 
 def _bayesian(
-    method: str, model: DataModel, settings: Settings, totals: dict[str, Any] | None = None
+    method: str,
+    model: Model,
+    quantities: Quantities | None,
+    settings: Settings,
+    totals: dict[str, Any] | None = None,
 ) -> Fitted:
     try:
         found = METHODS[method].fit(model, settings)
@@ -90,7 +130,25 @@ def _bayesian(
         raise NotApplicable(
             f"{method} does not apply to this {model.family} model: {reason}. `check` shows which methods do."
         ) from None
-    return as_fitted(method, found, summarise(found, model, settings), model, settings.seed, totals=totals)
+    own = quantities.of_fit(found, settings) if quantities else None
+    return _finished(method, found, summarise(found, model, settings), own, model, settings, None, totals)
+
+
+def _finished(
+    method: str,
+    found: Fit,
+    summary: Summary,
+    quantities: QuantitySummary | None,
+    model: Model,
+    settings: Settings,
+    because: str | None,
+    totals: dict[str, Any] | None = None,
+) -> Fitted:
+    """Partitioned data leave no rows at hand by which to criticise the model."""
+    criticism = criticise(model, found, settings) if totals is None else ()
+    found = replace(found, notes=(*criticism, *found.notes, *(quantities.notes if quantities else ())))
+    more = describe_quantities(quantities) | describe_asked(quantities, settings.level)
+    return as_fitted(method, found, summary, model, settings.seed, because, totals, more)
 
 
 def _partitioned(
@@ -98,6 +156,7 @@ def _partitioned(
     formula: str,
     data: Any,
     request: Request,
+    wanted: Wanted,
     settings: Settings,
     jobs: int | None,
     scheduler: str | None,
@@ -105,21 +164,30 @@ def _partitioned(
     from bayeslin.parallel.out_of_core.plan import Plan
     from bayeslin.parallel.placement import open_workers
 
+    if wanted.effects:
+        raise InputError(
+            "--effect averages over the rows, and with --jobs or --scheduler they are never at hand. Leave "
+            "those out, or write the effect as an expression of the parameters, with --quantity."
+        )
     exact = METHODS["exact"]
     plan = Plan.of(formula, data, exact.name if method == AUTO else method, request)
     with open_workers(jobs, scheduler, settings.progress) as workers, suitable_threads():
         if method != AUTO:
             model, totals = plan.model(method, workers, settings.progress)
-            return _bayesian(method, model, settings, totals)
+            return _bayesian(
+                method, model, Quantities.of(model, wanted.quantities, (), None), settings, totals
+            )
         try:
             model, totals = plan.model(exact.name, workers, settings.progress)
+            quantities = Quantities.of(model, wanted.quantities, (), None)
             found = exact.fit(model, settings)
         except NotApplicable as reason:
             raise NotApplicable(f"{_ONLY_EXACT}. It declined: {str(reason).rstrip('.')}.") from None
         if not found.converged:
             raise ComputationError(f"{_ONLY_EXACT}. It did not converge.")
         summary = summarise(found, model, settings)
-        return as_fitted(exact.name, found, summary, model, settings.seed, IS_EXACT, totals)
+        own = quantities.of_fit(found, settings) if quantities else None
+        return _finished(exact.name, found, summary, own, model, settings, IS_EXACT, totals)
 
 
 def _refuse_others(method: str, given: dict[str, Any]) -> None:
@@ -170,7 +238,7 @@ def _design_for(estimator: Estimator, formula: str, request: Request, table: Tab
         if request.family not in estimator.families:
             raise NotApplicable(
                 f"{estimator.name} does not fit the {request.family} family. "
-                f"It takes: {', '.join(estimator.families)}."
+                f"It takes: {', '.join(estimator.families)}. --method ml fits every family."
             )
         return build(request.kind if request.kind in estimator.kinds else estimator.kinds[0])
     if len(estimator.kinds) > 1 and (design := build(None)).kind in estimator.kinds:

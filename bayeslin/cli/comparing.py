@@ -8,10 +8,10 @@ import bayeslin
 from bayeslin.api.commands import read_requirements, unmet, with_required, with_source
 from bayeslin.api.comparing import method_names
 from bayeslin.api.result import Result
-from bayeslin.cli import options
-from bayeslin.cli.model_file import load_model
+from bayeslin.cli import answers, options
+from bayeslin.cli.model_file import add_model_arguments, given_model
 from bayeslin.cli.output import output_folder, print_json, print_warnings, progress, warn
-from bayeslin.core.errors import InputError, choose
+from bayeslin.core.errors import choose
 from bayeslin.inputs.datasets import DATASETS
 from bayeslin.methods.table import METHODS, REFERENCES
 
@@ -23,14 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         add("name", nargs="?", default="pima", metavar="NAME", help=f"{', '.join(DATASETS)} (default pima)")
         add("--list", action="store_true", help="describe the data sets, with their credits")
     else:
-        add("formula", metavar="FORMULA", help=options.FORMULA_HELP, nargs="?")
-        add("data", metavar="DATA", help=options.DATA_HELP, nargs="?")
-        add(
-            "--pymc",
-            metavar="FILE.py",
-            help="grade the one PyMC model that this file defines, instead of a formula. "
-            "The file is run as code: use only one that you trust",
-        )
+        add_model_arguments(parser, "grade")
     reference = REFERENCES[_function(command)]
     usual = method_names(None, reference.name)
     grouped = method_names(None, reference.name, grouped=True)
@@ -50,6 +43,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     elsewhere = "" if command == "check" else "; by default a new one under bayeslin-reports/"
     add("--out", metavar="DIR", help=f"the folder for the report{elsewhere}")
     options.add_sampling_options(parser)
+    if reference.chains:
+        answers.add_sampler_option(parser)
+    answers.add_answer_options(parser)
     options.add_model_options(parser)
     if command != "demo":
         options.add_reading_options(parser)
@@ -60,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         return _list_datasets(arguments.json)
     function = _function(arguments.command)
     required = read_requirements(arguments.require, function)
-    asked = with_required(options.keywords(arguments, "methods"), required, function)
+    asked = with_required(options.keywords(arguments, "methods", *answers.KEYWORDS), required, function)
     source = next(iter(options.given(arguments, "name", "pymc", "data").values()), "")
     folder = output_folder(arguments, Path(source).stem if function == "compare" else None)
     with progress() as show:
@@ -69,13 +65,14 @@ def run(arguments: argparse.Namespace) -> int:
             show("Drawing the report")
             report = result.save(folder)
     document = result.to_dict()
-    print_warnings(document)
+    print_warnings(document, beside_table=not arguments.json)
     if arguments.json:
         print_json(document)
     else:
+        from bayeslin.grading.estimates import comparison_estimates
         from bayeslin.report.terminal import print_comparison
 
-        print_comparison(result._comparison)
+        print_comparison(result._comparison, comparison_estimates(result._comparison))
         if folder is not None:
             print(f"Report: {report}")
     missed = unmet(required, document)
@@ -96,14 +93,8 @@ def _compare(arguments: argparse.Namespace, asked: dict[str, Any]) -> Result:
     if command == "demo":
         dataset = choose(DATASETS, arguments.name, "data set")
         result = bayeslin.compare(dataset.formula, dataset.path, **dataset.options | asked)
-    elif arguments.pymc:
-        if arguments.formula:
-            raise InputError("--pymc brings its own model and data. Leave the formula and the data out.")
-        result = getattr(bayeslin, command)(load_model(Path(arguments.pymc)), **asked)
-    elif arguments.data is None:
-        raise InputError(f"Give a formula and a data file, as in: bayeslin {command} 'y ~ x' data.csv")
     else:
-        result = getattr(bayeslin, command)(arguments.formula, arguments.data, **asked)
+        result = getattr(bayeslin, command)(*given_model(arguments), **asked)
     return with_source(result, options.command_line(arguments, result._comparison.seed), dataset)
 
 

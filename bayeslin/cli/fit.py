@@ -6,7 +6,8 @@ from pathlib import Path
 
 import bayeslin
 from bayeslin.classical import ESTIMATORS
-from bayeslin.cli import options
+from bayeslin.cli import answers, options
+from bayeslin.cli.model_file import add_model_arguments, given_model
 from bayeslin.cli.output import print_json, print_warnings, progress
 from bayeslin.core.errors import InputError
 from bayeslin.methods.table import METHODS
@@ -17,8 +18,7 @@ _OWN = ("penalty", "bound", "penalize_intercept", "kernel", "degree", "gamma", "
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("formula", metavar="FORMULA", help=options.FORMULA_HELP)
-    add("data", metavar="DATA", help=options.DATA_HELP)
+    add_model_arguments(parser, "fit")
     add(
         "--method",
         metavar="M",
@@ -28,6 +28,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--save", metavar="FILE", help="save the fit, for `bayeslin predict`")
     add("--out", metavar="DIR", help="draw the fit in DIR/report.html, beside result.json")
     options.add_sampling_options(parser)
+    answers.add_sampler_option(parser)
+    answers.add_answer_options(parser)
     options.add_model_options(parser)
     add = parser.add_argument_group("ml").add_argument
     add(
@@ -54,28 +56,33 @@ def penalty(text: str) -> float | str:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.save is not None:
+    if arguments.save is not None and arguments.pymc:
+        raise InputError(
+            "A saved fit predicts from a formula, and a PyMC model has none of bayeslin's. Leave out --save, "
+            "and keep the numbers with --out or --json."
+        )
+    if arguments.save is not None and arguments.data is not None:
         saved, data = check_file(arguments.save), Path(arguments.data)
         if saved.exists() and data.exists() and saved.samefile(data):
             raise InputError("--save names the data file, which would be lost. Give the fit another name.")
     folder = None if arguments.out is None else check_folder(arguments.out)
-    asked = options.keywords(arguments, "method", "jobs", "scheduler", *_OWN)
+    asked = options.keywords(arguments, "method", "jobs", "scheduler", *answers.KEYWORDS, *_OWN)
     with progress() as show:
-        fitted = bayeslin.fit(arguments.formula, arguments.data, progress=show, **asked)
+        fitted = bayeslin.fit(*given_model(arguments), progress=show, **asked)
         document = fitted.to_dict()
         if arguments.save is not None:
             fitted.save(arguments.save)
         if folder is not None:
             result = json.dumps(document, indent=1) + "\n"
             write_files({folder / "report.html": fitted._page(), folder / "result.json": result})
-    print_warnings(document)
+    print_warnings(document, beside_table=not arguments.json)
     if arguments.json:
         print_json(document)
         return 0
     from bayeslin.grading.fit_analysis import effects_of
     from bayeslin.report.terminal import print_fit
 
-    print_fit(document, effects_of(document))
+    print_fit(document, effects_of(document), fitted._estimates())
     if arguments.save is not None:
         print(f"Saved: {arguments.save}")
     if folder is not None:

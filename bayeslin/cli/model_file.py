@@ -1,14 +1,41 @@
-"""Running a user's Python file to find the PyMC model that it defines."""
+"""A command's model: a formula and data, or the PyMC model that a user's Python file defines."""
 
+import argparse
 import runpy
 import sys
 import traceback
 from pathlib import Path
 from typing import Any
 
+from bayeslin.cli import options
 from bayeslin.core.caches import cache_error
 from bayeslin.core.errors import InputError
 from bayeslin.core.quiet import quiet_libraries
+
+
+def add_model_arguments(parser: argparse.ArgumentParser, verb: str) -> None:
+    add = parser.add_argument
+    add("formula", metavar="FORMULA", help=options.FORMULA_HELP, nargs="?")
+    add("data", metavar="DATA", help=options.DATA_HELP, nargs="?")
+    add(
+        "--pymc",
+        metavar="FILE.py",
+        help=f"{verb} the one PyMC model that this file defines, instead of a formula. "
+        "The file is run as code: use only one that you trust",
+    )
+
+
+def given_model(arguments: argparse.Namespace) -> tuple[Any, ...]:
+    """The first arguments of the Python function."""
+    if arguments.pymc:
+        if arguments.formula:
+            raise InputError("--pymc brings its own model and data. Leave the formula and the data out.")
+        return (load_model(Path(arguments.pymc)),)
+    if arguments.data is None:
+        raise InputError(
+            f"Give a formula and a data file, as in: bayeslin {arguments.command} 'y ~ x' data.csv"
+        )
+    return arguments.formula, arguments.data
 
 
 def load_model(path: Path) -> Any:

@@ -13,6 +13,7 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, Literal
 
+from bayeslin.grading.criticism import MODEL_WARNINGS
 from bayeslin.report.kit.words import clean
 from bayeslin.storage.files import check_folder
 
@@ -25,9 +26,12 @@ def warn(text: str) -> None:
     print(_CONTROL.sub(lambda found: repr(found[0])[1:-1], text), file=sys.stderr)
 
 
-def print_warnings(result: dict[str, Any], where: str = "") -> None:
+def print_warnings(result: dict[str, Any], where: str = "", beside_table: bool = False) -> None:
+    """The table gives the warnings about the model in full, so a screen that shows it needs them only once."""
+    shown = MODEL_WARNINGS if beside_table and sys.stdout.isatty() else ()
     for note in result.get("warnings", ()):
-        warn(f"Warning{where} ({note['code']}): {note['message']}")
+        if note["code"] not in shown:
+            warn(f"Warning{where} ({note['code']}): {note['message']}")
 
 
 def print_table(rows: Sequence[Sequence[str]], justify: Literal["left", "right"], sentence: str) -> None:

@@ -1,6 +1,7 @@
 """The four numbers by which each parameter's marginal is reported and graded."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from bayeslin.numerics.arrays import Array
 
 STATISTICS = ("mean", "sd", "q025", "q975")
 LEVELS = (0.025, 0.975)
+"""Wherever a function takes `levels`, they are these, and perhaps then the two of an interval asked for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,36 +19,51 @@ class Summary:
     values: Array
     errors: Array
     """Monte Carlo standard errors; zero for a closed form."""
+    asked: Array | None = None
+    """(2, parameters): the interval at the level that was asked for. It is reported, and never graded."""
+
+    @staticmethod
+    def of_rows(values: Array, errors: Array) -> "Summary":
+        """From the mean, the sd and the quantile at each of `levels`."""
+        size = len(STATISTICS)
+        return Summary(values[:size], errors[:size], values[size:] if len(values) > size else None)
 
     @classmethod
-    def exact(cls, mean: Array, sd: Array, low: Array, high: Array) -> "Summary":
-        values = np.array([mean, sd, low, high], float)
-        return cls(np.where(np.isfinite(values), values, np.nan), np.zeros_like(values))
+    def exact(cls, mean: Array, sd: Array, *quantiles: Array) -> "Summary":
+        values = np.array([mean, sd, *quantiles], float)
+        return cls.of_rows(np.where(np.isfinite(values), values, np.nan), np.zeros_like(values))
 
     @classmethod
     def joined(cls, parts: list["Summary"]) -> "Summary":
-        return cls(np.hstack([part.values for part in parts]), np.hstack([part.errors for part in parts]))
+        return cls.of_rows(
+            np.hstack([part.rows for part in parts]), np.hstack([part.errors for part in parts])
+        )
 
     @classmethod
-    def of_draws(cls, draws: Array, weights: Array) -> "Summary":
+    def of_draws(cls, draws: Array, weights: Array, levels: Sequence[float] = LEVELS) -> "Summary":
         """From independent (m, parameters) draws whose weights sum to one; errors by the delta method."""
-        result = np.array([_weighted(column, weights) for column in np.ascontiguousarray(draws.T)])
-        return cls(result[:, 0].T, result[:, 1].T)
+        result = np.array([_weighted(column, weights, levels) for column in np.ascontiguousarray(draws.T)])
+        return cls.of_rows(result[:, 0].T, result[:, 1].T)
 
     @classmethod
-    def of_chains(cls, draws: Array) -> "Summary":
+    def of_chains(cls, draws: Array, levels: Sequence[float] = LEVELS) -> "Summary":
         """From (chains, draws, parameters), with ArviZ's errors, which allow for autocorrelation."""
         from arviz_stats.base import array_stats
 
         flat, series = draws.reshape(-1, draws.shape[-1]), np.moveaxis(draws, -1, 0)
-        values = [flat.mean(axis=0), flat.std(axis=0, ddof=1), *np.quantile(flat, LEVELS, axis=0)]
+        values = [flat.mean(axis=0), flat.std(axis=0, ddof=1), *np.quantile(flat, levels, axis=0)]
         # ArviZ takes a series for constant by an absolute test, so it gets unit scales.
         unit = np.where(values[1] > 0, values[1], 1.0)
         series = (series - values[0][:, None, None]) / unit[:, None, None]
         with np.errstate(all="ignore"):
             errors = [array_stats.mcse(series, method=method) for method in ("mean", "sd")]
             errors += [array_stats.mcse(series, method="quantile", prob=level) for level in LEVELS]
-        return cls(np.array(values), np.nan_to_num(errors) * unit)
+        return cls.of_rows(np.array(values), np.nan_to_num(errors) * unit)
+
+    @property
+    def rows(self) -> Array:
+        """The inverse of `of_rows`."""
+        return self.values if self.asked is None else np.vstack([self.values, self.asked])
 
     @property
     def mean(self) -> Array:
@@ -70,14 +87,15 @@ class Summary:
         values = self.values.copy()
         values[0] = np.where(np.greater(tails, 1), values[0], np.nan)
         values[1] = np.where(np.greater(tails, 2), values[1], np.nan)
-        return Summary(values, self.errors)
+        return replace(self, values=values)
 
     def to_dict(self, names: tuple[str, ...]) -> dict[str, dict[str, float]]:
-        columns = zip(names, self.values.T.tolist(), strict=True)
-        return {name: dict(zip(STATISTICS, column, strict=True)) for name, column in columns}
+        keys = STATISTICS if self.asked is None else (*STATISTICS, "low", "high")
+        columns = zip(names, self.rows.T.tolist(), strict=True)
+        return {name: dict(zip(keys, column, strict=True)) for name, column in columns}
 
 
-def _weighted(draws: Array, weights: Array) -> Array:
+def _weighted(draws: Array, weights: Array, levels: Sequence[float]) -> Array:
     mean, squares = weights @ draws, weights**2
     gaps = (draws - mean) ** 2
     variance = weights @ gaps / max(1 - squares.sum(), 1e-300)
@@ -86,7 +104,7 @@ def _weighted(draws: Array, weights: Array) -> Array:
     errors = [np.sqrt(squares @ gaps), sd / 2 * np.sqrt(squares @ (gaps / variance - 1) ** 2) if sd else 0.0]
     order = np.argsort(draws)
     ordered, below = draws[order], np.cumsum(weights[order]) - weights[order] / 2
-    for level in LEVELS:
+    for level in levels:
         point = np.interp(level, below, ordered)
         doubt = np.sqrt(squares @ ((draws <= point) - level) ** 2)
         left, right = np.interp([level - 2 * doubt, level + 2 * doubt], below, ordered)

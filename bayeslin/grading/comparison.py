@@ -12,7 +12,10 @@ from bayeslin.core.fit import Fit
 from bayeslin.core.summary import Summary
 from bayeslin.grading import groups
 from bayeslin.grading.grades import ERRORS, Grade
+from bayeslin.grading.joint import Joint
 from bayeslin.grading.measures import Predicted
+from bayeslin.grading.quantities.quantity import Definition
+from bayeslin.grading.quantities.summaries import QuantitySummary
 from bayeslin.grading.trust import DoubtCode
 from bayeslin.inputs.design import Design
 from bayeslin.methods.table import METHODS, Method
@@ -42,6 +45,8 @@ class Entry:
     """On some of the data's rows, if grading needed it."""
     effects: Summary | None = field(default=None, kw_only=True)
     """Of the group effects, if the model has any and these draws include them."""
+    quantities: QuantitySummary | None = field(default=None, kw_only=True)
+    """Of those that were asked for, if any were."""
 
     @property
     def traits(self) -> Method:
@@ -63,11 +68,24 @@ class Graded(Entry):
     """marginal_accuracy, correlation_error, prediction_error, khat and log_evidence_error; NaN if unknown."""
     group_grade: Grade | None = None
     """Of the group effects. `grade` is then of the population parameters."""
+    joint: Joint | None = None
+    """Its worst sd among the combinations of the coefficients, if that could be measured."""
+
+    @property
+    def jointly_wrong(self) -> bool:
+        """The posterior itself cannot be: there the fault would be the reference's."""
+        return self.joint is not None and self.joint.too_large and not self.traits.exact
+
+    @property
+    def recommendable(self) -> bool:
+        good = self.fit is not None and self.converged and self.grade.verdict == "good"
+        return good and not self.jointly_wrong
 
     @property
     def good_for_both(self) -> bool:
         grades = (self.grade, self.group_grade)
-        return self.converged and all(each and each.verdict == "good" for each in grades)
+        good = all(each and each.verdict == "good" for each in grades)
+        return self.converged and good and not self.jointly_wrong
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +108,7 @@ class Comparison:
     declined: dict[str, str]
     recommended: str
     remedy: str | None
-    """What to do if the reference's modes make it untrusted."""
+    """What to do if the reference's modes make it untrusted, and there is no exact posterior to use."""
     notes: tuple[Note, ...]
     command: str = ""
     """The command or call that reproduces it."""
@@ -99,6 +117,12 @@ class Comparison:
     """Of an embedded data set."""
     effect_names: tuple[str, ...] = ()
     """Of the group effects, if the model has any."""
+    coefficients: tuple[int, ...] = ()
+    """Their positions in `names`."""
+    level: float | None = None
+    """Of the interval that was asked for, which each summary has beside its 95% one."""
+    criticism: tuple[Note, ...] = ()
+    """Those of `notes` that find fault with the model or its priors."""
 
     @property
     def trusted(self) -> bool:
@@ -116,6 +140,25 @@ class Comparison:
     @property
     def exact(self) -> Graded | None:
         return next((each for each in self.methods.values() if each.traits.exact and each.converged), None)
+
+    @property
+    def best(self) -> Entry | None:
+        """The posterior whose estimates to report. The exact one needs no reference."""
+        return self.reference if self.trusted else self.exact
+
+    @property
+    def quantities(self) -> tuple[Definition, ...]:
+        return self.reference.quantities.definitions if self.reference.quantities else ()
+
+    @property
+    def quantity_names(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.quantities)
+
+    @property
+    def passed_over(self) -> list[Graded]:
+        """Methods that are good in every parameter, but wrong in a combination of the coefficients."""
+        good = [each for each in self.methods.values() if each.converged and each.grade.verdict == "good"]
+        return [each for each in good if each.jointly_wrong]
 
     @property
     def baseline(self) -> Graded | None:
@@ -137,6 +180,14 @@ class Comparison:
         draws = self.baseline.flat if self.baseline else None
         return groups.find(model, reference.summary, reference.effects, reference.flat, draws)
 
+    def asked_of(self, entry: Entry) -> dict[str, Any]:
+        """The keys that an entry has as a fit, because quantities or a level were asked for."""
+        return describe_quantities(entry.quantities) | describe_asked(entry.quantities, self.level)
+
+    def notes_of(self, entry: Entry) -> tuple[Note, ...]:
+        """The warnings that an entry takes with it as a fit, beyond its own and the model's."""
+        return (*self.criticism, *(entry.quantities.notes if entry.quantities else ()))
+
     def to_dict(self) -> dict[str, Any]:
         reference = self.reference
         return plain(
@@ -144,11 +195,13 @@ class Comparison:
                 "schema": SCHEMA,
                 "seed": self.seed,
                 "model": self.described | {"priors": self.model.prior_text},
+                **describe_asked(reference.quantities, self.level),
                 "reference": {"name": reference.name, "trusted": self.trusted, **self._entry(reference)},
                 "noise_floor": dict(zip(ERRORS, self.noise_floor, strict=True)),
                 "methods": {name: self._graded(method) for name, method in self.methods.items()},
                 "declined": self.declined,
                 "recommended": self.recommended,
+                "estimates_from": self.best.name if self.best else None,
                 "warnings": describe_notes(self.notes),
                 "command": self.command,
                 "versions": self.versions,
@@ -156,7 +209,7 @@ class Comparison:
         )
 
     def _entry(self, entry: Entry) -> dict[str, Any]:
-        parameters = {"parameters": entry.summary.to_dict(self.names)}
+        parameters = {"parameters": entry.summary.to_dict(self.names)} | describe_quantities(entry.quantities)
         return describe_fit(entry.fit) | parameters | describe_effects(entry.effects, self.model)
 
     def _graded(self, method: Graded) -> dict[str, Any]:
@@ -167,9 +220,20 @@ class Comparison:
             **dict(zip(ERRORS, grade.errors, strict=True)),
             "worst_parameter": self.names[grade.severity.argmax()] if self.trusted else None,
             "noise_floor": dict(zip(ERRORS, grade.noise_floor, strict=True)),
+            "joint_sd_error": method.joint.error if method.joint else None,
+            **self._quantity_grade(grade),
             **(self._group_grade(method.group_grade) if method.group_grade else {}),
             **self._entry(method),
             **method.measures,
+        }
+
+    def _quantity_grade(self, grade: Grade) -> dict[str, Any]:
+        if (own := grade.quantities) is None:
+            return {}
+        return {
+            "parameter_verdict": grade.parameter_verdict,
+            "quantity_verdict": own.verdict,
+            "worst_quantity": self.quantity_names[own.severity.argmax()] if own.severity.any() else None,
         }
 
     def _group_grade(self, grade: Grade) -> dict[str, Any]:
@@ -191,6 +255,20 @@ def effect_names(model: Model) -> tuple[str, ...]:
 def describe_effects(effects: Summary | None, model: Model) -> dict[str, Any]:
     """The key `group_effects`, or nothing if there are none."""
     return {} if effects is None else {"group_effects": effects.to_dict(effect_names(model))}
+
+
+def describe_quantities(quantities: QuantitySummary | None) -> dict[str, Any]:
+    return {} if quantities is None else {"quantities": quantities.to_dict(quantities.names)}
+
+
+def describe_asked(quantities: QuantitySummary | None, level: float | None) -> dict[str, Any]:
+    """The keys `level` and `quantity_definitions`, each only if it was asked for."""
+    described: dict[str, Any] = {} if level is None else {"level": level}
+    if quantities is not None:
+        described["quantity_definitions"] = {
+            each.name: {"kind": each.kind, "definition": each.text} for each in quantities.definitions
+        }
+    return described
 
 
 def describe_model(model: Model) -> dict[str, Any]:

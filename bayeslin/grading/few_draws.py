@@ -1,5 +1,6 @@
 """Posteriors that are known only through a few draws, whose Monte Carlo error is not held against them."""
 
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -29,22 +30,30 @@ def has_few_draws(fit: Fit) -> bool:
     posterior = population_posterior(fit)
     if not is_draws(posterior) or not fit.converged:
         return False
-    _, weights = _distinct(*posterior.representatives())
+    _, weights = distinct(*posterior.representatives())
     return bool(1 / (weights @ weights) < _ENOUGH)
 
 
-def allow_for_repeats(summary: Summary, draws: Array) -> Summary:
+def allow_for_repeats(summary: Summary, draws: Array, marks: Array | None = None) -> Summary:
     """Raise the Monte Carlo errors of (m, parameters) equally weighted draws, if some are repeats.
 
     Resampling, as in Pathfinder, repeats draws in no order, so that no autocorrelation shows it.
-    A draw that occurs k times is one draw of weight k.
+    A draw that occurs k times is one draw of weight k. If different draws may be equal, as an indicator's
+    are, give `marks`, which are equal only for repeats.
     """
-    points, weights = _distinct(draws, np.full(len(draws), 1 / len(draws)))
-    if len(points) in (1, len(draws)):
+    first, weights = _firsts(draws if marks is None else marks, np.full(len(draws), 1 / len(draws)))
+    if len(first) in (1, len(draws)):
         return summary
-    return Summary(summary.values, np.fmax(summary.errors, Summary.of_draws(points, weights).errors))
+    return replace(summary, errors=np.fmax(summary.errors, Summary.of_draws(draws[first], weights).errors))
 
 
-def _distinct(points: Array, weights: Array) -> tuple[Array, Array]:
-    distinct, which = np.unique(points, axis=0, return_inverse=True)
-    return distinct, np.bincount(which.ravel(), weights)
+def distinct(points: Array, weights: Array) -> tuple[Array, Array]:
+    """Each point once, in the order in which they first occur, with the weight of all its repeats."""
+    first, weights = _firsts(points, weights)
+    return points[first], weights
+
+
+def _firsts(points: Array, weights: Array) -> tuple[Array, Array]:
+    _, first, which = np.unique(points, axis=0, return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return first[order], np.bincount(which.ravel(), weights)[order]

@@ -31,16 +31,24 @@ class Grade:
     """(3,): what an exact posterior would score, given the Monte Carlo error of both sides."""
     forgiven: bool = False
     """Whether the verdict overlooks two of the method's own Monte Carlo errors."""
+    quantities: "Grade | None" = None
+    """Of any quantities that were asked for. They count in `verdict`, `borderline` and `errors`."""
+    without_quantities: Verdict | None = None
+
+    @property
+    def parameter_verdict(self) -> Verdict:
+        return self.without_quantities or self.verdict
 
     @property
     def errors(self) -> Array:
-        """(3,), in the order of ERRORS: each the worst over the parameters."""
-        return _worst(np.abs(self.gaps))
+        """(3,), in the order of ERRORS: each the worst over the parameters and the quantities."""
+        own = _worst(np.abs(self.gaps))
+        return own if self.quantities is None else np.fmax(own, self.quantities.errors)
 
     @property
     def owes_to_noise(self) -> bool:
         """Whether the verdict is kinder than the errors are, as some were put down to Monte Carlo error."""
-        return self.verdict not in ("unknown", _verdict(np.abs(self.gaps)))
+        return self.verdict not in ("unknown", verdict_of(self.errors[OF_STATISTIC, None]))
 
     @property
     def severity(self) -> Array:
@@ -64,8 +72,8 @@ def grade(summary: Summary, reference: Summary, trusted: bool, forgive_noise: bo
     if not trusted:
         return Grade("unknown", False, gaps * np.nan, noise_floor(noise))
     size = np.abs(gaps)
-    verdict = _verdict(size - 2 * own if forgive_noise else size)
-    best, worst = _verdict(size - 2 * noise), _verdict(size + 2 * noise)
+    verdict = verdict_of(size - 2 * own if forgive_noise else size)
+    best, worst = verdict_of(size - 2 * noise), verdict_of(size + 2 * noise)
     if forgive_noise and _lost_in_noise(summary, size, noise):
         return Grade("unknown", False, gaps, noise_floor(noise), forgive_noise)
     return Grade(verdict, best != worst, gaps, noise_floor(noise), forgive_noise)
@@ -86,12 +94,12 @@ def grade_effects(summary: Summary, reference: Summary, trusted: bool, forgive_n
         excess = size - np.fmax(_noise_by_rank(size, noise), 2 * own)
     else:
         excess = size - _noise_by_rank(size, theirs)
-    verdict = _verdict(excess)
+    verdict = verdict_of(excess)
     # Noise that can make the difference between good and poor leaves no verdict.
-    swamped = verdict == "good" and _verdict(size) == "poor"
+    swamped = verdict == "good" and verdict_of(size) == "poor"
     if swamped or (forgive_noise and _lost_in_noise(summary, size, noise)):
         return Grade("unknown", False, gaps, noise_floor(noise), forgive_noise)
-    best, worst = _verdict(excess - noise), _verdict(np.fmax(size, excess + 2 * noise))
+    best, worst = verdict_of(excess - noise), verdict_of(np.fmax(size, excess + 2 * noise))
     return Grade(verdict, best != worst, gaps, noise_floor(noise), forgive_noise)
 
 
@@ -139,6 +147,7 @@ def _worst(sizes: Array) -> Array:
     )
 
 
-def _verdict(sizes: Array) -> Verdict:
+def verdict_of(sizes: Array) -> Verdict:
+    """From the sizes of (4, parameters) gaps."""
     errors = _worst(sizes)
     return "poor" if (errors > POOR).any() else "fair" if (errors > GOOD).any() else "good"

@@ -10,8 +10,13 @@ from bayeslin.core.fit import Fit, Settings, check_gradable
 from bayeslin.core.summary import Summary
 from bayeslin.grading import measures
 from bayeslin.grading.comparison import Comparison, Entry, Graded, describe_model, effect_names
+from bayeslin.grading.criticism import criticise
 from bayeslin.grading.few_draws import allow_for_repeats, has_few_draws
 from bayeslin.grading.grades import grade, grade_effects
+from bayeslin.grading.joint import JointReference
+from bayeslin.grading.quantities import Quantities
+from bayeslin.grading.quantities.grades import with_quantities
+from bayeslin.grading.quantities.summaries import notes_of
 from bayeslin.grading.trust import Reference, fit_reference, summarise
 from bayeslin.methods.table import METHODS, REFERENCES, Method
 from bayeslin.models.model import DataModel, Model
@@ -24,7 +29,12 @@ _MEASURES = ("marginal_accuracy", "correlation_error", "prediction_error", "log_
 
 @np.errstate(all="ignore")
 def run_comparison(
-    model: Model, reference_name: str, names: Sequence[str], outside: Mapping[str, Array], settings: Settings
+    model: Model,
+    reference_name: str,
+    names: Sequence[str],
+    outside: Mapping[str, Array],
+    settings: Settings,
+    quantities: Quantities | None = None,
 ) -> Comparison:
     """`outside` holds other tools' (chains, draws, parameters) draws. Any of the group effects come last.
 
@@ -32,24 +42,34 @@ def run_comparison(
     """
     check_gradable(model.target.dimension)
     entries, declined = _approximate(model, names, settings)
-    entries += [_outside_entry(name, draws, model) for name, draws in outside.items()]
+    entries += [_outside_entry(name, draws, model, settings) for name, draws in outside.items()]
     others = {entry.name: entry.fit for entry in entries if entry.fit}
     method = METHODS[reference_name]
     found = fit_reference(method, model, settings, others)
     fit, doubts = found.fit, found.doubts
     reference = _entry(reference_name, fit, found.summary, model, settings)
+    if quantities:
+        reference, *entries = (_with_quantities(each, quantities, settings) for each in (reference, *entries))
     settings.progress("Grading")
     if model.data_model and not doubts:
         reference, *entries = (_predicting(entry, model.data_model) for entry in (reference, *entries))
     methods = _grade_all(entries, reference, not doubts, model, settings)
-    notes = [*model.notes, *(note for e in (*entries, reference) if e.fit for note in e.fit.notes)]
+    exact = next((each for each in entries if each.traits.exact and each.converged), None)
+    criticism = _criticism([reference] if not doubts else entries, model, settings)
+    notes = [
+        *model.notes,
+        *criticism,
+        *(note for e in (*entries, reference) if e.fit for note in e.fit.notes),
+    ]
     if doubts:
         notes = [note for note in notes if note.code != "not-converged" or note not in fit.notes]
-        notes.append(_untrusted(method, found))
+        notes.append(_untrusted(method, found, exact))
     else:
         notes += [_too_few(m) for m in methods.values() if m.grade.verdict == "unknown"]
     if not methods:
         notes.append(_all_declined(method, not doubts))
+    reported = entries if doubts else [reference, *entries]
+    notes += notes_of({each.name: each.quantities for each in reported if each.quantities})
     return Comparison(
         model,
         describe_model(model),
@@ -62,9 +82,12 @@ def run_comparison(
         methods,
         declined,
         _recommend(methods, REFERENCES["compare"] if doubts else method),
-        found.remedy,
+        None if exact else found.remedy,
         tuple(dict.fromkeys(notes)),
         effect_names=effect_names(model),
+        coefficients=tuple(model.target.parameters.positions("coefficient").tolist()),
+        level=settings.level,
+        criticism=criticism,
     )
 
 
@@ -93,15 +116,28 @@ def _entry(name: str, fit: Fit, summary: Summary, model: Model, settings: Settin
     return Entry(name, summary, flat.reshape(*chains.shape[:2], -1), fit, effects=fit.effects)
 
 
-def _outside_entry(name: str, draws: Array, model: Model) -> Entry:
+def _outside_entry(name: str, draws: Array, model: Model, settings: Settings) -> Entry:
     def summary(values: Array, tails: Array | float) -> Summary:
         flat = values.reshape(-1, values.shape[2])
-        return allow_for_repeats(Summary.of_chains(values), flat).within(tails)
+        return allow_for_repeats(Summary.of_chains(values, settings.levels), flat).within(tails)
 
     population, rest = np.split(draws, [len(model.target.parameters.names)], axis=2)
     grouped = as_grouped(model.target)
     effects = summary(rest, grouped.effect_tails) if grouped and rest.size else None
     return Entry(name, summary(population, model.target.tails), population, None, effects=effects)
+
+
+def _with_quantities(entry: Entry, quantities: Quantities, settings: Settings) -> Entry:
+    settings.progress(f"Working out the quantities under {entry.name}")
+    if entry.fit:
+        return replace(entry, quantities=quantities.of_fit(entry.fit, settings))
+    return replace(entry, quantities=quantities.of_draws(entry.draws, settings))
+
+
+def _criticism(entries: list[Entry], model: Model, settings: Settings) -> tuple[Note, ...]:
+    """By the first that converged. An approximation will do: a bad prior is a usual cause of distrust."""
+    fit = next((each.fit for each in entries if each.fit and each.converged), None)
+    return criticise(model, fit, settings) if fit else ()
 
 
 def _predicting(entry: Entry, model: DataModel) -> Entry:
@@ -114,6 +150,7 @@ def _grade_all(
     assert reference.fit is not None
     edges = measures.bin_edges(reference.flat)
     evidence = reference.fit.log_evidence
+    together = JointReference.of(model, reference.fit, reference.summary, settings) if trusted else None
     methods = {}
     for entry in entries:
         fit = entry.fit
@@ -131,25 +168,34 @@ def _grade_all(
             found["log_evidence_error"] = fit.log_evidence - evidence
         forgive_noise = fit is None or has_few_draws(fit)
         result = grade(entry.summary, reference.summary, trusted, forgive_noise)
+        result = with_quantities(result, entry.quantities, reference.quantities, trusted)
+        joint = None
+        if together:
+            joint = together.of_fit(fit, settings) if fit else together.of_draws(entry.flat)
         of_groups = None
         if entry.effects and reference.effects:
             of_groups = grade_effects(entry.effects, reference.effects, trusted, forgive_noise)
-        methods[entry.name] = Graded(**vars(entry), grade=result, measures=found, group_grade=of_groups)
+        methods[entry.name] = Graded(
+            **vars(entry), grade=result, measures=found, group_grade=of_groups, joint=joint
+        )
     return methods
 
 
 def _recommend(methods: dict[str, Graded], otherwise: Method) -> str:
     """Cheapness is the table's order, not the clock, so that a seed always gives the same advice."""
     exact = [name for name, m in methods.items() if m.traits.exact and m.converged]
-    good = [name for name, m in methods.items() if m.grade.verdict == "good" and m.fit and m.converged]
+    good = [name for name, m in methods.items() if m.recommendable]
     return [*exact, *good, otherwise.name][0]
 
 
-def _untrusted(reference: Method, found: Reference) -> Note:
+def _untrusted(reference: Method, found: Reference, exact: Entry | None) -> Note:
     usual = "Try tighter priors, or another parametrisation." if reference.chains else "Run compare instead."
+    action = found.remedy or usual
+    if exact:
+        action = f"Use {exact.name}, which is the posterior itself and needs no reference."
     message = (
         f"The reference ({reference.title}) is not trusted: {'; '.join(found.doubts)}. "
-        f"No method is graded. {found.remedy or usual}"
+        f"No method is graded. {action}"
     )
     return Note("reference-untrusted", message)
 

@@ -22,6 +22,8 @@ _KINDS: dict[str, tuple[type, ...]] = {
     "text or a number": (str, int, float, bool),
     "a column or a number": (str, int, float),
     "text or a list of texts": (str, list),
+    "a number": (float, int),
+    "text or a list": (str, list),
     "a list": (list,),
     "a list or a table": (list, dict),
 }
@@ -34,7 +36,10 @@ _SHARED = dict.fromkeys(_OPTIONS.split(), "text") | {
     **dict.fromkeys(("ess", "seed", "skip", "header_rows"), "a whole number"),
     **dict.fromkeys(("standardize", "draws"), "true or false"),
     **dict.fromkeys(("event", "sheet"), "text or a number"),
-    **dict.fromkeys(("command", "pymc"), "text"),
+    **dict.fromkeys(("command", "pymc", "sampler"), "text"),
+    **dict.fromkeys(("quantity", "effect"), "text or a list of texts"),
+    "order": "text or a list",
+    "level": "a number",
     **dict.fromkeys(("noise_sd", "trials"), "a column or a number"),
     "priors": "a list or a table",
 }
@@ -47,6 +52,7 @@ _OF_SUITE = _SHARED | {
 }
 _OF_LINK = dict.fromkeys(("title", "href", "about"), "text")
 _NOT_OPTIONS = ("data", "formula", "priors", "command", "pymc", "require", "draws", "title", "name")
+_FOR_ANY_MODEL = ("methods", "ess", "require", "draws", "level")
 _NAME = re.compile(r"\w[\w-]{0,79}")
 
 
@@ -149,7 +155,7 @@ def _listed(value: Any) -> list[Any]:
 def _inherited(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     """An entry's own prior replaces either form of the default, and a PyMC model takes no model options."""
     if "pymc" in own:
-        return {key: defaults[key] for key in ("methods", "ess", "require", "draws") if key in defaults}
+        return {key: defaults[key] for key in _FOR_ANY_MODEL if key in defaults}
     replaced = {"prior", "priors"} if own.keys() & {"prior", "priors"} else set()
     return {key: value for key, value in defaults.items() if key not in replaced}
 
@@ -175,8 +181,9 @@ def _expand(table: dict[str, Any], folder: Path, where: str) -> Iterator[SuiteEn
     for data, formula, (label, prior) in product(*axes):
         dataset = DATASETS[data] if data in DATASETS and not (folder / data).is_file() else None
         options = {key: value for key, value in table.items() if key not in _NOT_OPTIONS} | prior
-        if isinstance(options.get("names"), list):
-            options["names"] = _as_one_option(options["names"])
+        for key in ("names", "order"):
+            if isinstance(options.get(key), list):
+                options[key] = _as_one_option(options[key])
         source = table.get("pymc", data)
         parts = [Path(source).stem, formula or "", label]
         if formula is None and dataset is not None:
@@ -208,7 +215,7 @@ def _expand(table: dict[str, Any], folder: Path, where: str) -> Iterator[SuiteEn
 
 
 def _as_one_option(names: list[str]) -> str:
-    """As --names takes them, so that the report's command repeats the comparison."""
+    """As --names and --order take them, so that the report's command repeats the comparison."""
     line = io.StringIO()
     csv.writer(line, lineterminator="").writerow(names)
     return line.getvalue()
