@@ -88,9 +88,10 @@ def fit(
     _refuse_others(method, own)
     partitioned = jobs is not None or scheduler is not None
     if is_foreign(formula, data) and (partitioned or estimator is not None):
+        needs = "--jobs and --scheduler need" if partitioned else f"{method} needs"
         raise InputError(
-            f"{'--jobs and --scheduler need' if partitioned else f'{method} needs'} a formula and data, and a "
-            "PyMC or Bambi model has none of bayeslin's. Fit it by auto, or by a Bayesian method such as laplace."
+            f"{needs} a formula and data, and a PyMC or Bambi model has none of bayeslin's. Fit it in one "
+            "process, by auto or by a Bayesian method such as laplace."
         )
     if estimator is not None and wanted.option:
         raise InputError(
@@ -221,6 +222,7 @@ def _classical(
         "schema": SCHEMA,
         "seed": settings.seed,
         "model": describe_data(family, design),
+        **describe_asked(None, settings.level),
         "method": estimator.name,
         "parameters": {name: {"estimate": value, "se": se} for name, value, se in numbers},
         "log_evidence": None,

@@ -21,12 +21,13 @@ def add_answer_options(parser: argparse.ArgumentParser) -> None:
         help="the change in the predicted mean, averaged over the rows: a slope, or each level against the "
         "baseline; repeatable",
     )
+    add("--level", metavar="P", type=float, help="of the intervals, such as 0.9. Grading always uses 0.95")
 
 
 def add_sampler_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--sampler",
         metavar="auto|pymc",
-        help="what NUTS evaluates: auto may use bayeslin's own compiled code, checked against PyMC; pymc runs "
-        "on PyMC's graph alone",
+        help="what NUTS evaluates: auto may use bayeslin's own compiled code, checked against PyMC; "
+        "pymc runs on PyMC's graph alone",
     )

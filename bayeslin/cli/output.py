@@ -27,7 +27,7 @@ def warn(text: str) -> None:
 
 
 def print_warnings(result: dict[str, Any], where: str = "", beside_table: bool = False) -> None:
-    """The table gives the warnings about the model in full, so a screen that shows it needs them only once."""
+    """The table gives the warnings about the model in full, and a screen needs them only once."""
     shown = MODEL_WARNINGS if beside_table and sys.stdout.isatty() else ()
     for note in result.get("warnings", ()):
         if note["code"] not in shown:

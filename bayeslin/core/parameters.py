@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.special import ndtri
 
-from bayeslin.core.summary import LEVELS, Summary
+from bayeslin.core.summary import LEVELS, Levels, Summary
 from bayeslin.numerics.arrays import Array
 
 Role = Literal["coefficient", "effect", "hyperparameter", "other"]
@@ -31,7 +31,7 @@ class Transform(ABC):
         """The inverse. It is NaN where there is none, or where that is not known."""
         return np.full_like(values, np.nan)
 
-    def of_normal(self, mean: Array, sd: Array) -> Summary:
+    def of_normal(self, mean: Array, sd: Array, levels: Levels = LEVELS) -> Summary:
         """The parameters' summary when the entries of T θ are normal."""
         raise NotImplementedError
 
@@ -48,8 +48,8 @@ class Linear(Transform):
         q, r = np.linalg.qr(self.matrix.toarray())
         return np.linalg.solve(r, (values @ q).T).T
 
-    def of_normal(self, mean: Array, sd: Array) -> Summary:
-        return Summary.exact(mean, sd, *(mean + np.outer(ndtri(LEVELS), sd)))
+    def of_normal(self, mean: Array, sd: Array, levels: Levels = LEVELS) -> Summary:
+        return Summary.exact(mean, sd, *(mean + np.outer(ndtri(levels), sd)))
 
 
 class Positive(Transform):
@@ -64,10 +64,10 @@ class Positive(Transform):
     def unconstrain(self, values: Array) -> Array:
         return np.log(np.where(values > 0, values, np.nan))
 
-    def of_normal(self, mean: Array, sd: Array) -> Summary:
+    def of_normal(self, mean: Array, sd: Array, levels: Levels = LEVELS) -> Summary:
         with np.errstate(over="ignore"):
             centre = np.exp(mean + sd**2 / 2)
-            ends = np.exp(mean + np.outer(ndtri(LEVELS), sd))
+            ends = np.exp(mean + np.outer(ndtri(levels), sd))
             return Summary.exact(centre, centre * np.sqrt(np.expm1(sd**2)), *ends)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bayeslin.core.parameters import Parameters
-from bayeslin.core.summary import Summary
+from bayeslin.core.summary import LEVELS, Levels, Summary
 from bayeslin.numerics.arrays import Array
 
 _SUMMARY_DRAWS = 40_000
@@ -55,9 +55,9 @@ class Posterior(ABC):
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         """(size, dimension) equally weighted draws."""
 
-    def summarise(self, parameters: Parameters, rng: np.random.Generator) -> Summary:
+    def summarise(self, parameters: Parameters, rng: np.random.Generator, levels: Levels = LEVELS) -> Summary:
         weights = np.full(_SUMMARY_DRAWS, 1 / _SUMMARY_DRAWS)
-        return Summary.of_draws(parameters.constrain(self.draw(rng, _SUMMARY_DRAWS)), weights)
+        return Summary.of_draws(parameters.constrain(self.draw(rng, _SUMMARY_DRAWS)), weights, levels)
 
     def log_density(self, points: Array) -> Array | None:
         """The normalised log density at (m, dimension) points, if it is known."""

@@ -1,6 +1,5 @@
 """The four numbers by which each parameter's marginal is reported and graded."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from bayeslin.numerics.arrays import Array
 
 STATISTICS = ("mean", "sd", "q025", "q975")
+Levels = tuple[float, ...]
 LEVELS = (0.025, 0.975)
 """Wherever a function takes `levels`, they are these, and perhaps then the two of an interval asked for."""
 
@@ -40,13 +40,13 @@ class Summary:
         )
 
     @classmethod
-    def of_draws(cls, draws: Array, weights: Array, levels: Sequence[float] = LEVELS) -> "Summary":
+    def of_draws(cls, draws: Array, weights: Array, levels: Levels = LEVELS) -> "Summary":
         """From independent (m, parameters) draws whose weights sum to one; errors by the delta method."""
         result = np.array([_weighted(column, weights, levels) for column in np.ascontiguousarray(draws.T)])
         return cls.of_rows(result[:, 0].T, result[:, 1].T)
 
     @classmethod
-    def of_chains(cls, draws: Array, levels: Sequence[float] = LEVELS) -> "Summary":
+    def of_chains(cls, draws: Array, levels: Levels = LEVELS) -> "Summary":
         """From (chains, draws, parameters), with ArviZ's errors, which allow for autocorrelation."""
         from arviz_stats.base import array_stats
 
@@ -95,7 +95,7 @@ class Summary:
         return {name: dict(zip(keys, column, strict=True)) for name, column in columns}
 
 
-def _weighted(draws: Array, weights: Array, levels: Sequence[float]) -> Array:
+def _weighted(draws: Array, weights: Array, levels: Levels) -> Array:
     mean, squares = weights @ draws, weights**2
     gaps = (draws - mean) ** 2
     variance = weights @ gaps / max(1 - squares.sum(), 1e-300)

@@ -13,6 +13,7 @@ from bayeslin.core.summary import Summary
 from bayeslin.grading import groups
 from bayeslin.grading.grades import ERRORS, Grade
 from bayeslin.grading.joint import Joint
+from bayeslin.grading.loo.record import Loo
 from bayeslin.grading.measures import Predicted
 from bayeslin.grading.quantities.quantity import Definition
 from bayeslin.grading.quantities.summaries import QuantitySummary
@@ -47,6 +48,8 @@ class Entry:
     """Of the group effects, if the model has any and these draws include them."""
     quantities: QuantitySummary | None = field(default=None, kw_only=True)
     """Of those that were asked for, if any were."""
+    loo: Loo | None = field(default=None, kw_only=True)
+    """None where the model has none, and for a reference that is not trusted."""
 
     @property
     def traits(self) -> Method:
@@ -210,7 +213,8 @@ class Comparison:
 
     def _entry(self, entry: Entry) -> dict[str, Any]:
         parameters = {"parameters": entry.summary.to_dict(self.names)} | describe_quantities(entry.quantities)
-        return describe_fit(entry.fit) | parameters | describe_effects(entry.effects, self.model)
+        loo = {"loo": entry.loo.to_dict() if entry.loo else None}
+        return describe_fit(entry.fit) | parameters | describe_effects(entry.effects, self.model) | loo
 
     def _graded(self, method: Graded) -> dict[str, Any]:
         grade = method.grade

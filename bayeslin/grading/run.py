@@ -14,13 +14,16 @@ from bayeslin.grading.criticism import criticise
 from bayeslin.grading.few_draws import allow_for_repeats, has_few_draws
 from bayeslin.grading.grades import grade, grade_effects
 from bayeslin.grading.joint import JointReference
+from bayeslin.grading.loo import loo
 from bayeslin.grading.quantities import Quantities
 from bayeslin.grading.quantities.grades import with_quantities
+from bayeslin.grading.quantities.samples import points_of
 from bayeslin.grading.quantities.summaries import notes_of
 from bayeslin.grading.trust import Reference, fit_reference, summarise
 from bayeslin.methods.table import METHODS, REFERENCES, Method
 from bayeslin.models.model import DataModel, Model
 from bayeslin.numerics.arrays import Array
+from bayeslin.posteriors.draws import Draws
 from bayeslin.targets.groups.target import as_grouped
 
 _DRAWS = 10_000
@@ -50,6 +53,10 @@ def run_comparison(
     reference = _entry(reference_name, fit, found.summary, model, settings)
     if quantities:
         reference, *entries = (_with_quantities(each, quantities, settings) for each in (reference, *entries))
+    settings.progress("Leaving out each row in turn")
+    entries = [_with_loo(each, model, settings) for each in entries]
+    if not doubts:
+        reference = _with_loo(reference, model, settings)
     settings.progress("Grading")
     if model.data_model and not doubts:
         reference, *entries = (_predicting(entry, model.data_model) for entry in (reference, *entries))
@@ -132,6 +139,17 @@ def _with_quantities(entry: Entry, quantities: Quantities, settings: Settings) -
     if entry.fit:
         return replace(entry, quantities=quantities.of_fit(entry.fit, settings))
     return replace(entry, quantities=quantities.of_draws(entry.draws, settings))
+
+
+def _with_loo(entry: Entry, model: Model, settings: Settings) -> Entry:
+    """Another tool's draws of the population parameters alone say nothing of a row in a group."""
+    fit = entry.fit
+    if fit is None:
+        points = None if as_grouped(model.target) else points_of(entry.flat, model.target.parameters)
+        if points is None:
+            return entry
+        fit = Fit(Draws.unweighted(points))
+    return replace(entry, loo=loo(model, fit, settings))
 
 
 def _criticism(entries: list[Entry], model: Model, settings: Settings) -> tuple[Note, ...]:

@@ -79,5 +79,5 @@ def _codes(doubts: tuple[str, ...], model: Model) -> tuple[DoubtCode, ...]:
 def summarise(fit: Fit, model: Model, settings: Settings) -> Summary:
     """Draws have a mean and an sd even where the posterior that they are from has none."""
     target = model.target
-    summary = fit.posterior.summarise(target.parameters, settings.rng("summary"))
+    summary = fit.posterior.summarise(target.parameters, settings.rng("summary"), settings.levels)
     return summary.within(target.tails) if fit.has_true_tails else summary

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayeslin.core.parameters import Parameters
 from bayeslin.core.posterior import Posterior, Projection
-from bayeslin.core.summary import Summary
+from bayeslin.core.summary import LEVELS, Levels, Summary
 from bayeslin.numerics.arrays import Array
 
 
@@ -30,11 +30,11 @@ class Draws(Posterior):
         chosen = np.searchsorted(np.cumsum(self.weights[order])[:-1], marks)
         return self.points[order[chosen]]
 
-    def summarise(self, parameters: Parameters, rng: np.random.Generator) -> Summary:
+    def summarise(self, parameters: Parameters, rng: np.random.Generator, levels: Levels = LEVELS) -> Summary:
         values = parameters.constrain(self.points)
         if self.chains:
-            return Summary.of_chains(values.reshape(self.chains, -1, values.shape[1]))
-        return Summary.of_draws(values, self.weights)
+            return Summary.of_chains(values.reshape(self.chains, -1, values.shape[1]), levels)
+        return Summary.of_draws(values, self.weights, levels)
 
     def project(self, rows: Array) -> Projection:
         latent, hyper = np.split(self.points, [rows.shape[1]], axis=1)

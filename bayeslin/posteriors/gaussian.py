@@ -7,7 +7,7 @@ import numpy as np
 
 from bayeslin.core.parameters import Block, Parameters
 from bayeslin.core.posterior import Posterior, Projection
-from bayeslin.core.summary import Summary
+from bayeslin.core.summary import LEVELS, Levels, Summary
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import RowCurvature
 from bayeslin.numerics.quadrature import normal_cubature, scrambled_normals
@@ -59,29 +59,29 @@ class Gaussian(Posterior):
     def log_density(self, points: Array) -> Array:
         return -np.square(self.root.whiten(points - self.mean)).sum(axis=-1) / 2 - self.log_volume
 
-    def summarise(self, parameters: Parameters, rng: np.random.Generator) -> Summary:
+    def summarise(self, parameters: Parameters, rng: np.random.Generator, levels: Levels = LEVELS) -> Summary:
         if parameters.matrix is None:
             if len(parameters.blocks) == 1:
-                return super().summarise(parameters, rng)
-            return Summary.joined([self._summarise_block(block, rng) for block in parameters.blocks])
+                return super().summarise(parameters, rng, levels)
+            return Summary.joined([self._summarise_block(block, rng, levels) for block in parameters.blocks])
         means = parameters.split(parameters.matrix @ self.mean)
         sds = parameters.split(np.sqrt(self.root.variances(parameters.matrix)))
         parts = zip(parameters.blocks, means, sds, strict=True)
-        return Summary.joined([block.transform.of_normal(mean, sd) for block, mean, sd in parts])
+        return Summary.joined([block.transform.of_normal(mean, sd, levels) for block, mean, sd in parts])
 
-    def _summarise_block(self, block: Block, rng: np.random.Generator) -> Summary:
+    def _summarise_block(self, block: Block, rng: np.random.Generator, levels: Levels) -> Summary:
         """A curved block is small, so evenly spread points leave no Monte Carlo error to speak of."""
         size = block.span.stop - block.span.start
         rows = np.eye(size, len(self.mean), block.span.start)
         alone = Parameters().then(Parameters((block,)))
         if alone.matrix is not None:
-            return self._mapped(rows).summarise(alone, rng)
+            return self._mapped(rows).summarise(alone, rng, levels)
         if block.shift is not None:
             rows = np.vstack([rows, _widened(block.shift[None], len(self.mean))])
         own = self._mapped(rows)
         points = own.mean + own.root.apply(scrambled_normals(len(own.mean), 1 << 14, seed=0))
         values = block.transform.constrain(points[:, :size]) + points[:, size:].sum(axis=1, keepdims=True)
-        return Summary.exact(*Summary.of_draws(values, np.full(len(points), 1 / len(points))).values)
+        return Summary.exact(*Summary.of_draws(values, np.full(len(points), 1 / len(points)), levels).rows)
 
     def on_axes(self, axes: Array) -> "Gaussian":
         rows = np.zeros((len(axes), len(self.mean)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayeslin.core.parameters import Parameters
 from bayeslin.core.posterior import Posterior, Projection
-from bayeslin.core.summary import Summary
+from bayeslin.core.summary import LEVELS, Levels, Summary
 from bayeslin.numerics.arrays import Array
 
 
@@ -21,8 +21,8 @@ class GroupedPosterior(Posterior):
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         return self.population.draw(rng, size)
 
-    def summarise(self, parameters: Parameters, rng: np.random.Generator) -> Summary:
-        return self.population.summarise(parameters, rng)
+    def summarise(self, parameters: Parameters, rng: np.random.Generator, levels: Levels = LEVELS) -> Summary:
+        return self.population.summarise(parameters, rng, levels)
 
     def as_chains(self) -> Array | None:
         return self.population.as_chains()

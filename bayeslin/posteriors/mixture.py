@@ -9,7 +9,7 @@ from scipy.special import gammainccinv, gammaln, stdtrit
 
 from bayeslin.core.parameters import Parameters
 from bayeslin.core.posterior import Posterior, Projection
-from bayeslin.core.summary import LEVELS, Summary
+from bayeslin.core.summary import LEVELS, Levels, Summary
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.mixtures import normal_quantile
 from bayeslin.posteriors.draws import Draws
@@ -32,7 +32,7 @@ class Marginal(Protocol):
 
     def draw(self, rng: np.random.Generator, size: int) -> Array: ...
 
-    def summarise(self, parameters: Parameters) -> Summary: ...
+    def summarise(self, parameters: Parameters, levels: Levels = LEVELS) -> Summary: ...
 
     def log_density(self, points: Array) -> Array | None: ...
 
@@ -133,21 +133,21 @@ class Mixture(Posterior):
         mean, variance = self.conditional.project(self.marginal.points, rows)
         return Projection(self.marginal.weights, mean, variance, self.marginal.points)
 
-    def summarise(self, parameters: Parameters, rng: np.random.Generator) -> Summary:
-        hyper = self.marginal.summarise(parameters.hyper)
+    def summarise(self, parameters: Parameters, rng: np.random.Generator, levels: Levels = LEVELS) -> Summary:
+        hyper = self.marginal.summarise(parameters.hyper, levels)
         last = parameters.blocks[-1]
         if last.shift is not None:
             sample = self.marginal.sample
             mean, variance = self.conditional.project(sample.points, last.shift[None])
             mean = mean + parameters.hyper.blocks[-1].constrain(sample.points)
-            shifted = _of_normals(Projection(sample.weights, mean, variance, sample.points))
-            hyper = Summary.exact(*np.hstack([hyper.values[:, : -len(last.names)], shifted.values]))
-        return Summary.joined([_of_normals(self.project(parameters.latent.matrix)), hyper])
+            shifted = _of_normals(Projection(sample.weights, mean, variance, sample.points), levels)
+            hyper = Summary.exact(*np.hstack([hyper.rows[:, : -len(last.names)], shifted.rows]))
+        return Summary.joined([_of_normals(self.project(parameters.latent.matrix), levels), hyper])
 
 
-def _of_normals(parts: Projection) -> Summary:
+def _of_normals(parts: Projection, levels: Levels) -> Summary:
     mean, variance = parts.moments()
-    ends = [normal_quantile(parts.weights, parts.mean, parts.variance, level) for level in LEVELS]
+    ends = [normal_quantile(parts.weights, parts.mean, parts.variance, level) for level in levels]
     return Summary.exact(mean, np.sqrt(variance), *ends)
 
 
@@ -158,17 +158,17 @@ class NormalInverseGamma(Mixture):
     shape: float
     rate: float
 
-    def summarise(self, parameters: Parameters, rng: np.random.Generator) -> Summary:
+    def summarise(self, parameters: Parameters, rng: np.random.Generator, levels: Levels = LEVELS) -> Summary:
         a, b = self.shape, self.rate
         typical = np.array([[np.log(b / a) / 2]])
         (mean,), (variance,) = self.conditional.project(typical, parameters.latent.matrix)
-        ends = mean + np.outer(stdtrit(2 * a, LEVELS), np.sqrt(variance))
+        ends = mean + np.outer(stdtrit(2 * a, levels), np.sqrt(variance))
         sd = np.sqrt(variance * (a / (a - 1) if a > 1 else np.nan))
         sigma = np.sqrt(b) * np.exp(gammaln(a - 0.5) - gammaln(a)) if a > 0.5 else np.nan
         # b/(a − 1) − (E σ)² cancels when there are many rows; the quadrature does not.
-        tabulated = self.marginal.summarise(parameters.hyper)
+        tabulated = self.marginal.summarise(parameters.hyper, levels)
         sigma_sd = np.sqrt(b / (a - 1) - sigma**2) if 1 < a < 100 else tabulated.sd[0]
-        noise = [sigma, sigma_sd, *np.sqrt(b / gammainccinv(a, LEVELS))]
+        noise = [sigma, sigma_sd, *np.sqrt(b / gammainccinv(a, levels))]
         return Summary.exact(*np.column_stack([[mean, sd, *ends], noise]))
 
 
@@ -187,10 +187,10 @@ class Scattered:
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         return self.sample.draw(rng, size)
 
-    def summarise(self, parameters: Parameters) -> Summary:
+    def summarise(self, parameters: Parameters, levels: Levels = LEVELS) -> Summary:
         """The points are evenly spread and not random, so there is no Monte Carlo error to report."""
         return Summary.exact(
-            *Summary.of_draws(parameters.constrain(self.sample.points), self.sample.weights).values
+            *Summary.of_draws(parameters.constrain(self.sample.points), self.sample.weights, levels).rows
         )
 
     def log_density(self, points: Array) -> None:

@@ -7,7 +7,7 @@ from scipy.special import betaincinv, gammainccinv, gammaln, log_softmax, multig
 
 from bayeslin.core.parameters import Parameters
 from bayeslin.core.posterior import Posterior
-from bayeslin.core.summary import LEVELS, Summary
+from bayeslin.core.summary import LEVELS, Levels, Summary
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.gaussian import LOG_TWO_PI
 
@@ -143,29 +143,30 @@ class NormalWishart(Posterior):
         means = self.means + steps / np.sqrt(self.strengths)[:, None]
         return self.coordinates.pack(np.log(rng.dirichlet(self.counts, size)), means, root)
 
-    def summarise(self, parameters: Parameters, rng: np.random.Generator) -> Summary:
+    def summarise(self, parameters: Parameters, rng: np.random.Generator, levels: Levels = LEVELS) -> Summary:
         """Beta, Student-t and inverse gamma marginals. Only covariances' quantiles need draws."""
         spread, total = self.coordinates.spread, self.counts.sum()
-        levels = np.array(LEVELS)[:, None]
+        below = np.array(levels)[:, None]
         share = self.counts / total
-        ends = betaincinv(self.counts, total - self.counts, levels)
+        ends = betaincinv(self.counts, total - self.counts, below)
         shares = [share, np.sqrt(share * (1 - share) / (total + 1)), *ends]
         scatter = self.scatter * np.outer(spread, spread)
         free = self.df - len(spread)
         centre = (self.coordinates.centre + spread * self.means).ravel()
         width = np.sqrt(np.diag(scatter) / self.strengths[:, None]).ravel()
-        ends = centre + stdtrit(free + 1, levels) * width / np.sqrt(free + 1)
+        ends = centre + stdtrit(free + 1, below) * width / np.sqrt(free + 1)
         means = [centre, width / np.sqrt(free - 1), *ends]
         i, j = np.triu_indices(len(spread))
         variance = (free + 1) * scatter[i, j] ** 2 + (free - 1) * scatter[i, i] * scatter[j, j]
         sd = np.sqrt(variance / (free * (free - 1) ** 2 * (free - 3) if free > 3 else np.nan))
-        covs = [scatter[i, j] / (free - 1), sd, *scatter[i, j] / 2 / gammainccinv((free + 1) / 2, levels)]
-        summary = Summary.exact(*np.hstack([shares, means, covs]))
-        sampled = super().summarise(parameters, rng)
+        covs = [scatter[i, j] / (free - 1), sd, *scatter[i, j] / 2 / gammainccinv((free + 1) / 2, below)]
+        rows = Summary.exact(*np.hstack([shares, means, covs])).rows
+        errors = np.zeros_like(rows)
+        sampled = super().summarise(parameters, rng, levels)
         between = len(share) + len(centre) + np.flatnonzero(i != j)
-        summary.values[2:, between] = sampled.values[2:, between]
-        summary.errors[2:, between] = sampled.errors[2:, between]
-        return summary
+        rows[2:, between] = sampled.rows[2:, between]
+        errors[2:4, between] = sampled.errors[2:, between]
+        return Summary.of_rows(rows, errors)
 
     def log_predictive(self, inputs: Array) -> Array:
         """(n, K): log E[πₖ N(x | μₖ, Σ)] up to a constant: a share times a multivariate Student-t."""

@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from bayeslin.core.errors import ComputationError
 from bayeslin.core.parameters import Parameters
-from bayeslin.core.summary import LEVELS, Summary
+from bayeslin.core.summary import LEVELS, Levels, Summary
 from bayeslin.numerics import differences
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.quadrature import both_sides, panels
@@ -67,10 +67,10 @@ class Tabulated:
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         return self.quantile(rng.random(size))[:, None]
 
-    def summarise(self, parameters: Parameters) -> Summary:
+    def summarise(self, parameters: Parameters, levels: Levels = LEVELS) -> Summary:
         values = parameters.constrain(self.points)
         mean = self.weights @ values
-        ends = parameters.constrain(self.quantile(np.array(LEVELS))[:, None])
+        ends = parameters.constrain(self.quantile(np.array(levels))[:, None])
         return Summary.exact(mean, np.sqrt(self.weights @ (values - mean) ** 2), *ends).within(self.tail)
 
     def log_density(self, points: Array) -> Array:

@@ -39,7 +39,8 @@ class Quantities:
         found = cls(model, (*read_quantities(texts, model), *effects_of(columns, model, table)))
         if len(found.names) > MOST_QUANTITIES:
             raise InputError(
-                f"That makes {len(found.names):,} quantities, and the limit is {MOST_QUANTITIES}. Ask for fewer."
+                f"That makes {len(found.names):,} quantities, and the limit is {MOST_QUANTITIES}. "
+                "Ask for fewer."
             )
         if repeated := [name for name in found.names if found.names.count(name) > 1]:
             raise InputError(f"Two quantities are called {quote(repeated[0])}. Give each its own name.")
@@ -66,8 +67,8 @@ class Quantities:
         if sample.points is None and any(part.needs_points for part in self.parts):
             raise InputError(
                 f"--effect cannot be worked out for the approximation {label!r}: its draws cannot be taken "
-                "back to the model's coordinates, as when an sd is not positive. Correct them, or leave out "
-                "--effect."
+                "back to the model's coordinates. That is so of every ordinal or generative model, and "
+                "wherever an sd is not positive. Leave out --effect, or use --quantity."
             )
 
     def of_draws(self, draws: Array, settings: Settings) -> QuantitySummary:

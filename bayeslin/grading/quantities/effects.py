@@ -129,8 +129,8 @@ def effects_of(columns: Sequence[str], model: Model, table: Table | None) -> lis
         if len(change.labels) >= MOST_LEVELS:
             raise refusal(
                 column,
-                f"it has {len(change.labels) + 1:,} levels, and the limit is {MOST_LEVELS}. Merge rare levels, "
-                "or write the contrasts that matter with --quantity.",
+                f"it has {len(change.labels) + 1:,} levels, and the limit is {MOST_LEVELS}. Merge rare "
+                "levels, or write the contrasts that matter with --quantity.",
             )
         found += _effects(change, data_model)
     return found

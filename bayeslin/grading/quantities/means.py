@@ -83,8 +83,7 @@ class Means:
     def _given(self, likelihood: Any, eta: Array) -> Array:
         if not self.classes:
             return likelihood.mean(eta)[:, None]
-        below = [likelihood.cdf(np.array(level), eta) for level in range(len(self.classes) - 1)]
-        return np.diff(np.stack(below, axis=1), axis=1, prepend=0, append=1)
+        return likelihood.probabilities(eta).mT
 
     def _trapezoid(self, hyper: Array) -> tuple[Array, Array]:
         """Nodes about one unit of the predictor apart. They depend on θ alone, so slopes stay smooth."""

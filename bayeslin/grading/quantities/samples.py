@@ -35,7 +35,14 @@ def of_values(draws: Array, parameters: Parameters) -> Sample:
     """From another tool's (chains, draws, parameters)."""
     flat = np.concatenate(draws)[:, : len(parameters.names)]
     weights = np.full(len(flat), 1 / len(flat))
-    return Sample(lambda at: flat[:, at], weights, len(draws), flat[:, 0], parameters.unconstrain(flat))
+    return Sample(lambda at: flat[:, at], weights, len(draws), flat[:, 0], points_of(flat, parameters))
+
+
+def points_of(values: Array, parameters: Parameters) -> Array | None:
+    """θ, if the reported parameters can be taken back to it."""
+    if any(block.shift is not None for block in parameters.blocks):
+        return None
+    return parameters.unconstrain(values)
 
 
 def along(direction: Array | None, posterior: Posterior, parameters: Parameters) -> Sample | None:

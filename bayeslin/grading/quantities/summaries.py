@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from bayeslin.core.errors import Note
-from bayeslin.core.summary import Summary
+from bayeslin.core.summary import Levels, Summary
 from bayeslin.grading.few_draws import allow_for_repeats
 from bayeslin.grading.quantities.quantity import Definition, Sample, Values
 from bayeslin.inputs.spelling import quote
@@ -56,7 +56,7 @@ class QuantitySummary(Summary):
 
 
 def summarise_values(
-    definition: Definition, values: Values, sample: Sample, levels: Sequence[float]
+    definition: Definition, values: Values, sample: Sample, levels: Levels
 ) -> QuantitySummary:
     draws = np.broadcast_to(values.draws, sample.weights.shape).astype(float)
     defined = np.isfinite(draws)
@@ -92,7 +92,7 @@ def notes_of(summaries: Mapping[str, QuantitySummary]) -> tuple[Note, ...]:
     return tuple(notes)
 
 
-def _summary(draws: Array, sample: Sample, levels: Sequence[float]) -> Summary:
+def _summary(draws: Array, sample: Sample, levels: Levels) -> Summary:
     if not np.ptp(draws):
         return Summary.exact(draws[:1], np.zeros(1), *[draws[:1]] * len(levels))
     if not sample.chains:
@@ -101,7 +101,7 @@ def _summary(draws: Array, sample: Sample, levels: Sequence[float]) -> Summary:
     return allow_for_repeats(summary, draws[:, None], sample.marks)
 
 
-def _of_indicator(summary: Summary, levels: Sequence[float]) -> Summary:
+def _of_indicator(summary: Summary, levels: Levels) -> Summary:
     """Its sd and quantiles follow from the probability."""
     chance = np.clip(summary.mean, 0, 1)
     found = Summary.exact(chance, np.sqrt(chance * (1 - chance)), *(chance > 1 - level for level in levels))
@@ -139,5 +139,5 @@ def _undefined(mass: float, missing: str) -> Fault:
     return Fault(
         "quantity-undefined",
         f"is undefined or infinite in {100 * mass:.3g}% of the posterior, as the logarithm of a negative "
-        f"number is, so it has no {missing}. Write it so that it is defined for every value of the parameters.",
+        f"number is, so it has no {missing}. Write it so that it is defined whatever the parameters.",
     )

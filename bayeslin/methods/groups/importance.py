@@ -54,7 +54,9 @@ def importance(target: GroupedTarget, settings: Settings) -> Fit:
         run = min(run, again, key=lambda each: (bool(each.sample.doubts), each.sample.khat))
     weights = run.sample.smoothed.weights
     posterior = GroupedPosterior(Draws(run.sample.points, weights), run.tally.joint(weights))
-    return run.sample.fit(posterior, peaks.doubts(target), effects=run.tally.summary(run.points, weights))
+    return run.sample.fit(
+        posterior, peaks.doubts(target), effects=run.tally.summary(run.points, weights, settings.levels)
+    )
 
 
 def require_few_crossed(target: GroupedTarget) -> None:

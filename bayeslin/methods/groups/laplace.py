@@ -142,7 +142,7 @@ def laplace(target: GroupedTarget, settings: Settings) -> Fit:
     joint = Gaussian(np.append(centre.latent, peak.point[target.coefficients :]), root)
     span = target.effect_span
     rows = sparse.eye_array(span.stop - span.start, len(joint.mean), k=span.start, format="csr")
-    effects = Linear(rows).of_normal(joint.mean[span], np.sqrt(root.variances(rows)))
+    effects = Linear(rows).of_normal(joint.mean[span], np.sqrt(root.variances(rows)), settings.levels)
     log_evidence = centre.log_density + population.log_volume
     return Fit(GroupedPosterior(population, joint), log_evidence, iterations=peak.iterations, effects=effects)
 

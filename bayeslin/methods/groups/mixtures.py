@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from bayeslin.core.fit import Fit, Settings
-from bayeslin.core.summary import LEVELS, Summary
+from bayeslin.core.summary import Levels, Summary
 from bayeslin.methods.ep import propagate
 from bayeslin.methods.exact import exact as exact_latent
 from bayeslin.methods.exact import regression
@@ -101,13 +101,15 @@ def _integrated(target: GroupedTarget, inner: Inner, title: str, settings: Setti
     weights = np.bincount(nodes.nearest(mixture.marginal.points), mixture.marginal.weights, len(nodes.points))
     coefficients = tuple(q.on_axes(np.arange(target.coefficients)) for q in nodes.gaussians)
     population = Mixture(mixture.marginal, replace(nodes, gaussians=coefficients))
-    effects = _effects(target, nodes.gaussians, weights).within(target.effect_tails)
+    effects = _effects(target, nodes.gaussians, weights, settings.levels).within(target.effect_tails)
     posterior = GroupedPosterior(population, _for_predicting(target, mixture, nodes))
     centre = mixture.marginal.weights @ mixture.marginal.points
     return Integrated(replace(fit, posterior=posterior, effects=effects), mixture, nodes, weights, centre)
 
 
-def _effects(target: GroupedTarget, gaussians: tuple[Gaussian, ...], weights: Array) -> Summary:
+def _effects(
+    target: GroupedTarget, gaussians: tuple[Gaussian, ...], weights: Array, levels: Levels
+) -> Summary:
     """Each effect is a mixture of normals, whose quantiles then move by any skew that a correction found."""
     span = target.effect_span
     parts = []
@@ -115,22 +117,22 @@ def _effects(target: GroupedTarget, gaussians: tuple[Gaussian, ...], weights: Ar
         rows = sparse.eye_array(some.stop - some.start, span.stop, k=span.start + some.start, format="csr")
         means = np.array([q.mean[span][some] for q in gaussians])
         variances = np.array([q.root.variances(rows) for q in gaussians])
-        moves = np.zeros((len(LEVELS), means.shape[1]))
+        moves = np.zeros((len(levels), means.shape[1]))
         for weight, q, variance in zip(weights, gaussians, variances, strict=True):
             if q.shapes is not None:
                 ratio, skewness, kurtosis = q.shapes[:, some]
                 variance *= ratio
-                moves += weight * np.sqrt(variance) * _cornish_fisher(skewness, kurtosis)
+                moves += weight * np.sqrt(variance) * _cornish_fisher(skewness, kurtosis, levels)
         mean = weights @ means
         sd = np.sqrt(weights @ (variances + (means - mean) ** 2))
-        ends = np.array([normal_quantile(weights, means, variances, level) for level in LEVELS])
+        ends = np.array([normal_quantile(weights, means, variances, level) for level in levels])
         parts.append(Summary.exact(mean, sd, *(ends + moves)))
     return Summary.joined(parts)
 
 
-def _cornish_fisher(skewness: Array, kurtosis: Array) -> Array:
+def _cornish_fisher(skewness: Array, kurtosis: Array, levels: Levels) -> Array:
     """How far each end of the interval is from a normal's, in sds."""
-    z = ndtri(LEVELS)[:, None]
+    z = ndtri(levels)[:, None]
     return (z**2 - 1) * skewness / 6 + (z**3 - 3 * z) * kurtosis / 24 - (2 * z**3 - 5 * z) * skewness**2 / 36
 
 

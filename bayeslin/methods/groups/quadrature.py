@@ -80,7 +80,7 @@ def quadrature(target: GroupedTarget, settings: Settings) -> Fit:
         sample.log_evidence,
         converged=not doubts,
         has_true_tails=True,
-        effects=tally.summary(first, shares),
+        effects=tally.summary(first, shares, settings.levels),
         diagnostics={"nodes": order, "points": count},
         doubts=doubts,
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayeslin.core.summary import LEVELS, Summary
+from bayeslin.core.summary import LEVELS, Levels, Summary
 from bayeslin.methods.groups.integrals import Integrals
 from bayeslin.methods.groups.proposal import Points, Proposal
 from bayeslin.numerics.arrays import Array
@@ -56,11 +56,11 @@ class Tally:
         weights = weights[: len(points)]
         return Draws(points[weights > 0], weights[weights > 0] / weights.sum())
 
-    def summary(self, points: Points, weights: Array) -> Summary:
+    def summary(self, points: Points, weights: Array, levels: Levels) -> Summary:
         """Of all the effects. The errors are those of independent draws, which are larger than its own."""
         conditional = self.conditional
         target = conditional.target
-        values, errors = np.zeros((2, 4, target.effect_span.stop))
+        values, errors = np.zeros((2, 2 + len(levels), target.effect_span.stop))
         edges = np.linspace(-_REACH, _REACH, _BINS + 1)
         noise = np.linalg.norm(weights)
         doubt = 2 * noise * np.sqrt(LEVELS[0] * LEVELS[1])
@@ -72,17 +72,19 @@ class Tally:
                 np.cumsum(np.pad(self.bins[a].reshape(-1, _BINS), ((0, 0), (1, 0))), axis=1) / total[:, None]
             )
             low, ends, high = (
-                np.sinh([_crossing(below, edges, np.clip(level + shift, 1e-9, 1 - 1e-9)) for level in LEVELS])
+                np.sinh([_crossing(below, edges, np.clip(level + shift, 1e-9, 1 - 1e-9)) for level in levels])
                 for shift in (-doubt, 0, doubt)
             )
             values[:, positions] = self.scales[a] * np.array([mean, sd, *ends])
-            values[[[0], [2], [3]], positions] += self.centres[a]
+            values[0, positions] += self.centres[a]
+            values[2:, positions] += self.centres[a]
             of_sd = np.sqrt(fourth - second**2) / (2 * sd)
             errors[:, positions] = self.scales[a] * np.array([noise * sd, noise * of_sd, *(high - low) / 4])
         if len(crossed := conditional.dense[: -target.coefficients]):
-            sampled = Summary.of_draws(points.dense[:, : len(crossed)], weights)
-            values[:, crossed], errors[:, crossed] = sampled.values, sampled.errors
-        return Summary(values[:, target.effect_span], errors[:, target.effect_span]).within(
+            sampled = Summary.of_draws(points.dense[:, : len(crossed)], weights, levels)
+            values[:, crossed] = sampled.rows
+            errors[: len(sampled.errors), crossed] = sampled.errors
+        return Summary.of_rows(values[:, target.effect_span], errors[:, target.effect_span]).within(
             target.effect_tails
         )
 
