@@ -6,6 +6,7 @@ from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit, Settings
 from bayeslin.grading.loo.correlated import CorrelatedBlocks
 from bayeslin.grading.loo.estimate import estimate
+from bayeslin.grading.loo.foreign import Observations
 from bayeslin.grading.loo.groups import by_blocks, by_rows
 from bayeslin.grading.loo.pool import Pool
 from bayeslin.grading.loo.record import Loo, total_se
@@ -49,7 +50,10 @@ def loo_or_reason(
 def _by_importance(model: Model, fit: Fit, index: Array | None, rng: np.random.Generator) -> Loo:
     data = model.data_model
     if data is None:
-        raise NotApplicable("the model gives no likelihood for a single row")
+        if index is not None:
+            raise NotApplicable("a PyMC model has no rows to put in groups")
+        pool = Pool.of(fit.posterior, fit, rng)
+        return estimate(Observations(model, pool.points[pool.weights.argmax()]), pool, rng)
     if isinstance(data, GroupedModel):
         return by_rows(data, fit, rng) if index is None else by_blocks(data, fit, index, rng)
     return estimate(_units_of(data, index), Pool.of(fit.posterior, fit, rng), rng)
