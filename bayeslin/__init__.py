@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from bayeslin.api.choose import choose
     from bayeslin.api.comparing import check, compare
     from bayeslin.api.embedded import dataset
     from bayeslin.api.fitting import fit, load
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "compare": "api.comparing",
     "check": "api.comparing",
+    "choose": "api.choose",
     "fit": "api.fitting",
     "load": "api.fitting",
     "dataset": "api.embedded",
@@ -32,6 +34,7 @@ __all__ = [
     "InputError",
     "LinearGaussian",
     "check",
+    "choose",
     "compare",
     "dataset",
     "fit",

@@ -22,6 +22,7 @@ ROWS = [
     ["methods"],
     ["classical"],
     ["grading"],
+    ["choice"],
     ["report"],
     ["storage"],
     ["parallel"],
@@ -31,6 +32,7 @@ ROWS = [
     ["cli"],
 ]
 RANK = {package: rank for rank, row in enumerate(ROWS) for package in row}
+COMPUTED_IN = ("bayeslin.grading.", "bayeslin.choice.")
 ROOT = Path(bayeslin.__file__).parent
 
 
@@ -65,14 +67,14 @@ def test_the_report_imports_only_records_and_constants():
             elif isinstance(node, ast.ImportFrom) and re.match(r"bayeslin(?!\.report)", node.module):
                 for name in {each.name for each in node.names} - helpers - records:
                     found = getattr(import_module(node.module), name, sys)
-                    if not node.module.startswith("bayeslin.grading.") or not is_plain(found):
+                    if not node.module.startswith(COMPUTED_IN) or not is_plain(found):
                         faults.append((path.name, name))
     assert faults == []
 
 
 def is_plain(found):
     if isinstance(found, type):
-        return found.__module__.startswith("bayeslin.grading.")
+        return found.__module__.startswith(COMPUTED_IN)
     return isinstance(found, int | float | list | set | np.ndarray)
 
 
@@ -88,5 +90,5 @@ def test_the_public_names_are_these():
     assert all(callable(getattr(bayeslin, name)) for name in bayeslin.__all__)
     assert set(bayeslin.__all__) == {
         *("compare", "check", "fit", "load", "dataset", "LinearGaussian", "laplace_approximation"),
-        *("BayeslinError", "InputError", "ComputationError"),
+        *("choose", "BayeslinError", "InputError", "ComputationError"),
     }

@@ -19,6 +19,7 @@ COMMANDS = {
     "demo": ("comparing", "compare on an embedded real data set"),
     "compare": ("comparing", "grade every approximation against NUTS, and write the report"),
     "check": ("comparing", "the same grades with no MCMC, against importance sampling"),
+    "choose": ("choose", "rank models by their evidence and LOO, and see what changes the choice"),
     "fit": ("fit", "fit one method, Bayesian or classical"),
     "predict": ("predict", "predict from a saved fit"),
     "suite": ("suite", "run many comparisons from a TOML file, with one index page"),

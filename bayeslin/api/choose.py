@@ -1,0 +1,146 @@
+"""`choose`."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from operator import call
+from typing import Any
+
+from bayeslin.api.chosen import Chosen
+from bayeslin.api.comparing import DEFAULT, _call, _versions, asked_names, method_names
+from bayeslin.api.failures import explain
+from bayeslin.choice.assess import CHOICE_ESS, Plan, assess
+from bayeslin.choice.candidates import Candidate, build, listed
+from bayeslin.choice.gather import gather
+from bayeslin.choice.records import Assessment
+from bayeslin.core.caches import explained_caches
+from bayeslin.core.errors import ComputationError, InputError
+from bayeslin.core.errors import choose as look_up
+from bayeslin.core.fit import silent
+from bayeslin.grading.loo import MOST_REFITS
+from bayeslin.methods.table import METHODS, REFERENCES
+from bayeslin.models.model import DataModel
+from bayeslin.models.request import Request, settings_of, suitable_threads, whole
+from bayeslin.parallel.placement import check_placement, open_workers
+from bayeslin.parallel.workers import Lost
+
+REFERENCE_NAMES = {method.name: method for method in REFERENCES.values()}
+_ON_REQUEST = ("skew-laplace", "skew-ep")
+"""Each takes as long as the reference, and has no evidence of its own."""
+_LIBRARIES = ("numpy", "scipy", "pandas", "formulaic", "arviz-stats")
+_REFITS_LIMIT = 100_000
+
+Outcome = tuple[Assessment, int]
+"""With the exit status that the model would have had alone."""
+
+
+def choose(
+    formulas: str | Sequence[str | Mapping[str, Any]],
+    data: Any = None,
+    *,
+    methods: str | Sequence[str] | None = None,
+    reference: str | None = None,
+    leave_out: str | None = None,
+    refits: int = MOST_REFITS,
+    ess: int | None = None,
+    seed: int | None = None,
+    sampler: str = "auto",
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[str], None] | None = None,
+    **options: Any,
+) -> Chosen:
+    """Rank models of the same rows by their evidence and by LOO, and see what changes the choice.
+
+    formulas: each a formula, or a dictionary with `formula` and its own `family` or `prior`.
+    methods: the fast methods to rank by as well, as a list or "a,b".
+    reference: "importance" or "nuts". By default it is the exact posterior where that has a closed form,
+        and importance sampling elsewhere.
+    leave_out: a column. Its groups are left out whole, so that LOO scores predictions for new groups.
+    refits: the most rows with a high k-hat that are refitted for a model. With more, it has no LOO.
+    ess: what a sampled reference must reach; 4,000 by default.
+    jobs, scheduler: run the models on so many local processes, or on a Dask cluster.
+    options: those of `compare`. `family` may be a list or "a,b", to try each on each formula. A prior that
+        names a parameter goes to the models that have it.
+    """
+    check_placement(jobs, scheduler)
+    settings = replace(settings_of(seed, CHOICE_ESS if ess is None else ess, progress), sampler=sampler)
+    if reference is not None:
+        look_up(REFERENCE_NAMES, reference, "reference")
+    names = [tuple(fast_methods(methods, reference, grouped)) for grouped in (False, True)]
+    refits = whole(refits, "--refits", 0, _REFITS_LIMIT)
+    request = Request.of(options)
+    candidates = listed(formulas, request)
+    candidates, rows = build(candidates, request.table(data), leave_out)
+    blocks = rows.blocks.index if rows.blocks else None
+    plan = Plan(names[0], names[1], reference, refits, blocks, settings)
+    outcomes = _run(candidates, plan, jobs, scheduler)
+    if all(status for _, status in outcomes):
+        first, status = outcomes[0]
+        error = InputError if status == 2 else ComputationError
+        raise error(f"Every model failed. In model 0: {first.error}")
+    choice = gather(candidates, [found for found, _ in outcomes], rows, settings.seed)
+    given = options | {"methods": methods, "reference": reference, "leave_out": leave_out, "ess": ess}
+    given["refits"] = None if refits == MOST_REFITS else refits
+    given["sampler"] = sampler if settings.only_pymc else None
+    command = _call("choose", formulas, data, given | {"seed": settings.seed})
+    ran = filter(None, [reference, *choice.by_method])
+    packages = [*_LIBRARIES, *(package for name in ran for package in METHODS[name].packages)]
+    choice = replace(choice, command=command, versions=_versions(packages))
+    return Chosen(choice, [candidate.model for candidate in candidates])
+
+
+def fast_methods(methods: str | Sequence[str] | None, reference: str | None, grouped: bool) -> list[str]:
+    """In the table's order. The name "default" stands for those that run unasked."""
+    asked = asked_names(methods)
+    if DEFAULT in asked:
+        usual = [METHODS[name] for name in method_names(None, REFERENCES["check"].name, grouped)]
+        asked = [name for name in asked if name != DEFAULT]
+        asked += [method.name for method in usual if method.name not in _ON_REQUEST]
+    chosen = [look_up(METHODS, name, "method") for name in asked]
+    if sampled := [method.name for method in chosen if method.command]:
+        raise InputError(f"{sampled[0]} is a reference, not a fast method. Give it as --reference.")
+    slow = [method.name for method in chosen if method.needs_pymc]
+    if slow and not (reference and METHODS[reference].needs_pymc):
+        raise InputError(f"{slow[0]} is one of PyMC's own methods, which run only with --reference nuts.")
+    return [name for name, method in METHODS.items() if method in chosen]
+
+
+def _run(candidates: list[Candidate], plan: Plan, jobs: int | None, scheduler: str | None) -> list[Outcome]:
+    show = plan.settings.progress
+    outcomes = {at: _failed(each.error) for at, each in enumerate(candidates) if each.error}
+    models = {at: each.model for at, each in enumerate(candidates) if each.model}
+    is_local = scheduler is None and (jobs or 1) == 1
+
+    def tasks() -> Iterator[Callable[[], Outcome]]:
+        for number, model in models.items():
+            prefix = f"Model {number} ({len(outcomes):,} of {len(candidates):,} finished)"
+            own = partial(_prefixed, show, prefix) if is_local else silent
+            # A copy, so that what the methods cache on it is freed when it is done.
+            yield partial(
+                _assess, replace(model), replace(plan, settings=replace(plan.settings, progress=own))
+            )  # type: ignore[type-var]
+
+    if models:
+        with open_workers(jobs, scheduler, show) as workers:
+            for at, done in workers.each(call, tasks()):
+                outcomes[list(models)[at]] = _failed(done) if isinstance(done, Lost) else done
+                show(f"Finished {len(outcomes):,} of {len(candidates):,} models")
+    return [outcomes[number] for number in range(len(candidates))]
+
+
+def _prefixed(show: Callable[[str], None], prefix: str, message: str) -> None:
+    show(f"{prefix}: {message}")
+
+
+def _assess(model: DataModel, plan: Plan) -> Outcome:
+    try:
+        with suitable_threads(), explained_caches():
+            return assess(model, plan), 0
+    except Exception as error:  # If one model fails, the others go on.
+        return _failed(error)
+
+
+def _failed(error: Exception) -> Outcome:
+    message, status = explain(error, "Run check on this model alone to see more.")
+    return Assessment(error=f"{message.rstrip('.?')}{'?' if message.endswith('?') else '.'}"), status

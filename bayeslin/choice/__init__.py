@@ -1,0 +1,1 @@
+"""Choosing between models: every number, warning and sentence of `choose`."""

@@ -1,0 +1,1 @@
+"""The terminal table and the page of a choice between models."""

@@ -1,0 +1,201 @@
+"""The figures of a choice. Models stand one above another, the best at the top."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayeslin.choice.analysis import ChoiceAnalysis, Deciding
+from bayeslin.choice.ranking import ERRORS, LEAST_BAYES_FACTOR
+from bayeslin.choice.records import FACTOR, Choice
+from bayeslin.grading.measures import spread_rows
+from bayeslin.report.choice import words
+from bayeslin.report.kit.blocks import Figure, Key, Panel
+from bayeslin.report.kit.drawing import LARGE, SMALL, canvas, dots, log_axis, panel
+from bayeslin.report.kit.styles import INK, MUTED, REFERENCE, SERIES, SHADE, Style, style_of
+from bayeslin.report.kit.words import shorten
+
+MOST_MODELS = 12
+_MOST_COEFFICIENTS = 9
+_MOST_DOTS = 1500
+_BAND = "#eef1f4"
+_DOT = REFERENCE.without_line
+_FOR_BEST, _FOR_RIVAL = (style.without_line for style in SERIES[:2])
+
+
+def _rows(numbers: Sequence[int], label: str, width: float = LARGE[0], pitch: float = 0.24) -> Axes:
+    """Axes with a row for each model, at 0, 1, … from the top."""
+    axes = canvas(label, "model", (width, max(1.5, 0.75 + pitch * len(numbers))))
+    axes.set_yticks(range(len(numbers)), [str(number) for number in numbers])
+    axes.set_ylim(len(numbers) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    return axes
+
+
+def _shown(choice: Choice, wanted: Sequence[int]) -> list[int]:
+    """In rank order, and with LOO's choice however low the evidence puts it."""
+    order = [model.number for model in words.in_rank_order(choice) if model.number in wanted]
+    if choice.ranking.best_loo in order[MOST_MODELS:]:
+        return [*order[: MOST_MODELS - 1], choice.ranking.by_loo[0]]
+    return order[:MOST_MODELS]
+
+
+def _cut_note(shown: Sequence[int], wanted: Sequence[int]) -> str:
+    return (
+        f" Of the {len(set(wanted)):,} models, the best {len(shown)} are drawn."
+        if set(wanted) - set(shown)
+        else ""
+    )
+
+
+def _evidence_gaps(choice: Choice, numbers: list[int], pitch: float = 0.24) -> Axes:
+    axes = _rows(numbers, "log evidence, less the best", pitch=pitch)
+    axes.axvspan(-np.log(LEAST_BAYES_FACTOR), 0, color=_BAND, linewidth=0)
+    axes.axvline(0, color=MUTED, linewidth=0.7)
+    gaps = choice.ranking.evidence_differences[numbers]
+    axes.hlines(range(len(numbers)), gaps, 0, color=SHADE, linewidth=2.5)
+    dots(axes, (gaps, range(len(numbers))), _DOT, 6, 1)
+    return axes
+
+
+def ranking_figure(choice: Choice) -> list[Figure]:
+    ranking = choice.ranking
+    wanted = [*ranking.by_evidence, *ranking.by_loo]
+    numbers = _shown(choice, wanted)
+    panels, caption = [], "Further right is better."
+    if ranking.by_evidence:
+        axes = _evidence_gaps(choice, numbers)
+        panels.append(panel(axes, "Each model's log evidence, less the best.", "By the evidence"))
+        caption += f" In the shaded band the best model's Bayes factor is below {LEAST_BAYES_FACTOR:g}."
+    if ranking.by_loo:
+        axes = _rows(numbers, "elpd, less the best")
+        gaps, se = ranking.differences[:, numbers]
+        axes.axvline(0, color=MUTED, linewidth=0.7)
+        axes.hlines(range(len(numbers)), gaps - ERRORS * se, gaps + ERRORS * se, color=INK, linewidth=1.2)
+        dots(axes, (gaps, range(len(numbers))), _DOT, 6, 1)
+        panels.append(panel(axes, "Each model's elpd, less the best.", f"By {choice.criterion}"))
+        caption += f" LOO's lines reach {ERRORS:g} standard errors of the difference to either side."
+    return [Figure("The ranking", caption + _cut_note(numbers, wanted), panels)] if panels else []
+
+
+def error_figure(analysis: ChoiceAnalysis) -> list[Figure]:
+    choice = analysis.choice
+    numbers = _shown(choice, choice.ranking.by_evidence)
+    if not numbers or not analysis.errors:
+        return []
+    pitch = max(0.3, 0.075 * len(analysis.errors))
+    gaps = _evidence_gaps(choice, numbers, pitch)
+    errors = _rows(numbers, "method less reference", pitch=pitch)
+    errors.axvline(0, color=MUTED, linewidth=0.7)
+    for line in np.arange(len(numbers) - 1) + 0.5:
+        errors.axhline(line, color=_BAND, linewidth=0.8)
+    keys = [Key("the reference", _DOT)]
+    for at, (name, values) in enumerate(analysis.errors.items()):
+        heights = np.arange(len(numbers)) + 0.7 * ((at + 0.5) / len(analysis.errors) - 0.5)
+        dots(errors, (values[numbers], heights), style_of(name), 6, 1)
+        bound = " (lower bound)" if choice.by_method[name].bounds else ""
+        keys.append(Key(name + bound, style_of(name).without_line))
+    # One unit is as long in both panels, so that an error can be set against a gap by eye.
+    span = max(np.ptp(axes.get_xlim()) for axes in (gaps, errors))
+    for axes in (gaps, errors):
+        axes.set_xlim(axes.get_xlim()[1] - 0.97 * span, axes.get_xlim()[1] + 0.03 * span)
+    panels = [
+        panel(gaps, "Each model's log evidence, less the best.", "Gaps between the models"),
+        panel(errors, "Each method's error in each model's log evidence.", "Errors of the methods"),
+    ]
+    caption = (
+        "Both panels are in log evidence, on the same scale. An error that is the same for every model "
+        "cancels. A method can change the choice only where its errors for two models differ by more than "
+        f"the gap between them.{_cut_note(numbers, choice.ranking.by_evidence)}"
+    )
+    return [Figure("Errors beside gaps", caption, panels, keys)]
+
+
+def width_figure(analysis: ChoiceAnalysis) -> list[Figure]:
+    choice = analysis.choice
+    widths = np.array(list(choice.by_width))
+    if not choice.ranking.by_evidence or len(widths) < 2:
+        return []
+    # A model that is the best at any width gets a colour before those that are only near the top.
+    winners = [ranking.best_evidence for ranking in choice.by_width.values()]
+    order = dict.fromkeys([choice.ranking.best_evidence, *winners, *choice.ranking.by_evidence])
+    ranked = [number for number in order if number is not None]
+    styles = dict(zip(ranked, SERIES, strict=False))
+    others = Style("#b6bdc6")
+    evidence = np.array([ranking.log_evidence for ranking in choice.by_width.values()])
+    panels = []
+    for values, label in ((evidence, "log evidence"), (analysis.width_probabilities, "probability")):
+        axes = canvas("the coefficients' prior scales", label, (LARGE[0], 2.8))
+        log_axis(axes, "x")
+        axes.set_xticks(
+            widths, [words.width_name(width).replace(" ", "") if width != 1 else "given" for width in widths]
+        )
+        axes.axvspan(1 / FACTOR, FACTOR, color=_BAND, linewidth=0)
+        for number in reversed(ranked):
+            known = np.isfinite(values[:, number])
+            style = styles.get(number, others)
+            axes.plot(widths[known], values[known, number], **style.line, marker=style.marker, markersize=4.5)
+        if values is not evidence:
+            axes.set_ylim(-0.04, 1.04)
+        panels.append(panel(axes, f"Each model's {label} against the width of the prior."))
+    keys = [Key(f"model {number}", styles[number]) for number in sorted(styles)]
+    if len(ranked) > len(styles):
+        keys.append(Key("the others", others))
+    caption = (
+        "Every coefficient's prior scale, the intercept's too, is divided or multiplied alike. A wider prior "
+        "charges more for each coefficient, and so favours smaller models. The choice is tested at the ends "
+        "of the shaded band. A point is left out where it could not be estimated well from the draws at hand."
+    )
+    return [Figure("The evidence against the prior's width", caption, panels, keys)]
+
+
+def deciding_figure(found: Deciding, unit: str) -> Figure:
+    size = (LARGE[0], 2.8)
+    place = "data row" if unit == "row" else "group, in order"
+    each = canvas(place, "difference in elpd", size)
+    each.axhline(0, color=MUTED, linewidth=0.7)
+    shown = np.union1d(found.by_size[: _MOST_DOTS // 2], spread_rows(len(found.gaps), _MOST_DOTS // 2))
+    for style, side in ((_FOR_BEST, found.gaps[shown] > 0), (_FOR_RIVAL, found.gaps[shown] <= 0)):
+        points = (found.positions[shown[side]], found.gaps[shown[side]])
+        dots(each, points, style, 5 if len(shown) < 100 else 3.2)
+    total = canvas(f"{unit}s, the largest differences first", "running total", size)
+    total.axhline(0, color=MUTED, linewidth=0.7)
+    log_axis(total, "x")
+    steps = np.unique(np.geomspace(1, len(found.gaps), 400).round()).astype(int)
+    total.plot(steps, found.running[steps - 1], color=INK, drawstyle="steps-post")
+    panels = [
+        panel(each, f"The difference in elpd at each {unit}."),
+        panel(total, f"The running total of the differences, over the {unit}s in order of size."),
+    ]
+    caption = (
+        f"Each dot is one {unit}'s log predictive density under model {found.best}, less that under model "
+        f"{found.rival}. The running total ends at the whole difference: if it gets there within the first "
+        f"few {unit}s, those make the choice."
+    )
+    if len(shown) < len(found.gaps):
+        caption += f" The dots are the largest differences, and an even sample of the other {unit}s."
+    keys = [Key(f"favours model {found.best}", _FOR_BEST), Key(f"favours model {found.rival}", _FOR_RIVAL)]
+    return Figure(f"Model {found.best} against model {found.rival}, {unit} by {unit}", caption, panels, keys)
+
+
+def coefficient_figure(analysis: ChoiceAnalysis) -> Figure:
+    choice = analysis.choice
+    tables = dict(list(analysis.coefficients.items())[:_MOST_COEFFICIENTS])
+    wanted = np.flatnonzero(np.isfinite([table[2] for table in tables.values()]).any(axis=0)).tolist()
+    numbers = _shown(choice, wanted)
+    panels: list[Panel] = []
+    for name, table in tables.items():
+        axes = _rows(numbers, "", SMALL[0], 0.2)
+        mean, _, low, high = table[:, numbers]
+        axes.axvline(0, color=MUTED, linewidth=0.7)
+        axes.hlines(range(len(numbers)), low, high, color=INK, linewidth=1.2)
+        dots(axes, (mean, range(len(numbers))), _DOT, 5.5, 1)
+        panels.append(panel(axes, f"{shorten(name, 70)} in each model that has it.", shorten(name, 70)))
+    caption = (
+        "Posterior means and 95% intervals, with the coefficients that differ most first. A row is empty "
+        "where a model lacks the coefficient. Each holds its own model's other terms fixed, so one name can "
+        "mean different things: most of all under another link, an interaction or group effects."
+    )
+    if len(analysis.coefficients) > len(tables):
+        caption += f" These are {len(tables)} of {len(analysis.coefficients):,}; result.json has all."
+    return Figure("The shared coefficients", caption + _cut_note(numbers, wanted), panels)

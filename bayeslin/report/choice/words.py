@@ -1,0 +1,68 @@
+"""What the terminal and the page both say of a choice."""
+
+from bayeslin.choice.ranking import Ranking, Score
+from bayeslin.choice.records import Choice, Contender
+from bayeslin.report.advice import data_facts
+from bayeslin.report.kit.words import MISSING, count, fixed, listing, probability, shorten
+
+
+def title(choice: Choice) -> str:
+    return f"{count(len(choice.models), 'model')} of {shorten(choice.data['response'], 60)}"
+
+
+def facts(choice: Choice) -> list[str]:
+    families = {model.family for model in choice.models} - {None}
+    found = [*map(str, families)] if len(families) == 1 else []
+    found += data_facts(choice.data)
+    if choice.blocks:
+        found.append(
+            f"{len(choice.blocks.levels):,} groups of {shorten(choice.blocks.factor)} left out in turn"
+        )
+    return found
+
+
+def references(choice: Choice) -> str:
+    """Their names."""
+    found = (model.found.reference for model in choice.models)
+    return listing(list(dict.fromkeys(reference.method for reference in found if reference)))
+
+
+def in_rank_order(choice: Choice) -> list[Contender]:
+    """By the evidence, then those that have only LOO, and last those that have neither."""
+    order = [*choice.ranking.by_evidence, *choice.ranking.by_loo, *range(len(choice.models))]
+    return [choice.models[number] for number in dict.fromkeys(order)]
+
+
+def evidence_text(score: Score) -> str:
+    if score.evidence is None:
+        return MISSING
+    return ("≥ " if score.evidence.kind == "bound" else "") + fixed(score.evidence.value, 2)
+
+
+def ranked_numbers(ranking: Ranking, number: int) -> list[str]:
+    """The log evidence, the probability, elpd, its difference, the se of that, and the stacking weight."""
+    difference, se = ranking.differences[:, number]
+    return [
+        evidence_text(ranking.scores[number]),
+        probability(ranking.probability[number]),
+        fixed(ranking.elpd[number], 1),
+        fixed(difference, 1),
+        "" if number == ranking.best_loo else fixed(se, 1),
+        fixed(ranking.weights[number], 2),
+    ]
+
+
+def pick(ranked: list[int], of: list[int]) -> str:
+    """The best of a ranking, and how many of the models in `of` it took in, if not all."""
+    if not ranked:
+        return MISSING
+    both = len(set(ranked) & set(of))
+    return f"model {ranked[0]}" + (f" (of {both})" if both < len(of) else "")
+
+
+def width_name(width: float) -> str:
+    return "as given" if width == 1 else f"× {width:g}" if width > 1 else f"÷ {1 / width:g}"
+
+
+def status_word(model: Contender) -> str:
+    return {"failed": "failed", "untrusted": "not trusted"}.get(model.found.status, "")
