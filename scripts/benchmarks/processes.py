@@ -40,6 +40,14 @@ def cold(command: Command) -> float:
         return run(command, {"NUMBA_CACHE_DIR": cache, "PYTENSOR_FLAGS": f"base_compiledir={cache}"})[0]
 
 
+def choosing(pima: str) -> Command:
+    """Ten logistic models: seven that add one column after another, and three with further terms."""
+    columns = ["glu", "bmi", "ped", "npreg", "age", "bp", "skin"]
+    terms = [" + ".join(columns[:size]) for size in range(1, len(columns) + 1)]
+    terms += [f"{terms[4]} + {more}" for more in ("I(age**2)", "glu:ped", "npreg:age")]
+    return [BAYESLIN, "choose", *(f"type ~ {each}" for each in terms), pima, "--seed", "1", "--json"]
+
+
 def measure() -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
         pima = ["type ~ .", str(DATASETS["pima"].path), "--seed", "1"]
@@ -48,7 +56,7 @@ def measure() -> list[dict[str, Any]]:
             [BAYESLIN, "check", *pima, "--json"],
             [sys.executable, str(Path(__file__).with_name("peer.py")), pima[1], folder],
         ]
-        compare, check, peer = warm(commands, 3)
+        compare, check, peer, choose = warm([*commands, choosing(pima[1])], 3)
         cold_compare, cold_check, cold_peer = map(cold, commands)
     helping, numpy = warm([[BAYESLIN, "--help"], [sys.executable, "-c", "import numpy"]], 15)
     rows = [
@@ -57,6 +65,7 @@ def measure() -> list[dict[str, Any]]:
         ("the same, peak memory", compare[1], peer[1], "MB"),
         ("`check --json` on Pima", check[0], peer[0], "s"),
         ("the same, empty compile caches", cold_check, cold_peer, "s"),
+        ("`choose --json`, ten models on Pima, beside that `check`", choose[0], check[0], "s"),
         ("`bayeslin --help`", helping[0], numpy[0], "s"),
     ]
     return [dict(zip(("work", "ours", "peer", "unit"), row, strict=True)) for row in rows]

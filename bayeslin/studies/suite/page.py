@@ -1,4 +1,4 @@
-"""A suite's index: a grid of verdicts, linked to the reports."""
+"""A suite's index: each entry's verdicts, evidence, LOO and warnings, linked to its report."""
 
 import re
 from collections import Counter
@@ -8,8 +8,9 @@ from urllib.parse import quote
 
 from bayeslin.methods.table import METHODS
 from bayeslin.report.advice import scale_facts
+from bayeslin.report.kit.blocks import Cell
 from bayeslin.report.kit.page import render
-from bayeslin.report.kit.words import count, shorten
+from bayeslin.report.kit.words import MISSING, count, fixed, shorten
 from bayeslin.studies.suite.file import Suite
 
 
@@ -26,9 +27,7 @@ def index_page(suite: Suite, document: dict[str, Any]) -> str:
         intro=[" ".join(text.split()) for text in re.split(r"\n\s*\n", suite.intro) if text.strip()],
         links=suite.links,
         methods=methods,
-        entries=[
-            entry | {"href": quote(entry.get("report") or ""), "facts": _facts(entry)} for entry in entries
-        ],
+        entries=[entry | _shown(entry) for entry in entries],
         totals={name: _total(name, entries, "verdict") for name in methods},
         group_totals={name: _total(name, entries, "group_verdict") for name in methods},
         grouped=has_groups(entries),
@@ -53,6 +52,18 @@ def tally(entries: list[dict[str, Any]]) -> str:
     return ", ".join([count(len(entries), "comparison"), *(f"{n:,} {w}" for w, n in counts.items() if n)])
 
 
+def _shown(entry: dict[str, Any]) -> dict[str, Any]:
+    numbers = {"log evidence": Cell(fixed(entry.get("log_evidence"), 2)), "LOO elpd": _loo(entry.get("loo"))}
+    return {"href": quote(entry.get("report") or ""), "facts": _facts(entry), "numbers": numbers}
+
+
+def _loo(loo: dict[str, Any] | None) -> Cell:
+    if loo is None:
+        return Cell(MISSING)
+    unreliable = count(loo["unreliable_rows"], "unreliable row") if loo["unreliable_rows"] else ""
+    return Cell(f"{fixed(loo['elpd'], 1)} ± {fixed(loo['se'], 1)}", unreliable)
+
+
 def _facts(entry: dict[str, Any]) -> str:
     model = entry.get("model", {})
     facts = [
@@ -61,7 +72,6 @@ def _facts(entry: dict[str, Any]) -> str:
         *scale_facts(model),
         entry["prior"] and f"prior: {shorten(entry['prior'], 80)}",
         entry["command"] == "check" and "by check",
-        *dict.fromkeys(f"⚠\u00a0{note['code']}" for note in entry.get("warnings", ())),
     ]
     return " · ".join(filter(None, facts))
 

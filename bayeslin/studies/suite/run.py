@@ -114,7 +114,14 @@ def _graded(entry: SuiteEntry, result: dict[str, Any], written: bool) -> dict[st
         "seed": result["seed"],
         "model": {key: value for key, value in result["model"].items() if key != "priors"},
         "reference": {key: result["reference"][key] for key in ("name", "trusted")},
+        **_scores(result["reference"]),
         "methods": methods,
         **{key: result[key] for key in ("declined", "recommended", "warnings")},
         "unmet": [f"{name}={level}" for name, level in missed.items()],
     }
+
+
+def _scores(reference: dict[str, Any]) -> dict[str, Any]:
+    """A result that the first release stored has no LOO."""
+    keys = ("log_evidence", "log_evidence_se", "loo")
+    return {key: reference.get(key) if reference["trusted"] else None for key in keys}
