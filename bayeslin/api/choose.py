@@ -20,7 +20,7 @@ from bayeslin.core.fit import silent
 from bayeslin.grading.loo import MOST_REFITS
 from bayeslin.methods.table import METHODS, REFERENCES
 from bayeslin.models.model import DataModel
-from bayeslin.models.request import Request, settings_of, suitable_threads, whole
+from bayeslin.models.request import settings_of, suitable_threads, whole
 from bayeslin.parallel.placement import check_placement, open_workers
 from bayeslin.parallel.workers import Lost
 
@@ -69,9 +69,8 @@ def choose(
         look_up(REFERENCE_NAMES, reference, "reference")
     names = [tuple(fast_methods(methods, reference, grouped)) for grouped in (False, True)]
     refits = whole(refits, "--refits", 0, _REFITS_LIMIT)
-    request = Request.of(options)
-    candidates = listed(formulas, request)
-    candidates, rows = build(candidates, request.table(data), leave_out)
+    candidates = listed(formulas, options)
+    candidates, rows = build(candidates, candidates[0].request.table(data), leave_out)
     blocks = rows.blocks.index if rows.blocks else None
     plan = Plan(names[0], names[1], reference, refits, blocks, settings)
     outcomes = _run(candidates, plan, jobs, scheduler)

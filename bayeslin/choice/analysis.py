@@ -26,8 +26,9 @@ class Deciding:
     gap: Gap
     gaps: Array
     """Each unit's share of the gap."""
+    place: str
+    """What `positions` count."""
     positions: Array
-    """Each unit's number, from 1: a row's among the data rows."""
     by_size: Array
     """The units, from the largest share for either model to the least."""
     running: Array
@@ -91,9 +92,10 @@ def _deciding(choice: Choice, designs: list[Design | None]) -> Deciding | None:
     largest = by_size[: min(_MOST_UNITS, (len(gaps) + 1) // 2)]
     pair = [design for design in (designs[best], designs[rival]) if design]
     if (blocks := choice.blocks) is None:
-        positions = pair[0].rows + 1
+        place, positions = _places(pair[0])
         described = [_row(pair, at) for at in largest]
     else:
+        place = "group, in order"
         positions = np.arange(len(gaps)) + 1
         sizes = np.bincount(blocks.index)
         described = [{blocks.factor: blocks.levels[at], "its rows": f"{sizes[at]:,}"} for at in largest]
@@ -101,7 +103,14 @@ def _deciding(choice: Choice, designs: list[Design | None]) -> Deciding | None:
     gap = ranking.loo_gap(best, rival)
     running = np.cumsum(gaps[by_size])
     ahead = int((gaps > 0).sum())
-    return Deciding(best, rival, gap, gaps, positions, by_size, running, described, ahead, rest)
+    return Deciding(best, rival, gap, gaps, place, positions, by_size, running, described, ahead, rest)
+
+
+def _places(design: Design) -> tuple[str, Array]:
+    """Where the rows are, in the user's terms."""
+    if design.lines is None:
+        return "data row", design.rows + 1
+    return "line of the file", np.asarray(design.lines)[design.rows]
 
 
 def _row(pair: list[Design], at: int) -> dict[str, str]:
@@ -115,7 +124,8 @@ def _row(pair: list[Design], at: int) -> dict[str, str]:
     ours, theirs = (_inputs(each, at) for each in pair)
     values = ours | theirs
     names = sorted(values, key=lambda name: name in ours and name in theirs)[:_MOST_INPUTS]
-    row = {"data row": f"{design.rows[at] + 1:,}", design.response_name: shown}
+    place, numbers = _places(design)
+    row = {place: f"{numbers[at]:,}", design.response_name: shown}
     return row | {name: values[name] for name in names if name not in row}
 
 

@@ -1,6 +1,6 @@
 """From the user's formulas, families and priors to models of the same rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -16,10 +16,12 @@ from bayeslin.inputs.formula.parser import Formula, parse_formula
 from bayeslin.inputs.tables.table import Table
 from bayeslin.models import DEFAULT_FAMILY, FAMILIES, check_size
 from bayeslin.models.model import DataModel
-from bayeslin.models.request import Request
+from bayeslin.models.request import Request, family_name
 
 MOST_MODELS = 256
 _KEYS = dict.fromkeys(("formula", "family", "prior"))
+_FOR_ONE_KIND = {"event": "binary", "order": "ordered"}
+"""Where families are mixed, these options go only to those whose response is of that kind."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,50 +44,58 @@ class Candidate:
         return self.request.family
 
 
-def listed(items: Any, request: Request) -> list[Candidate]:
+def listed(items: Any, options: Mapping[str, Any]) -> list[Candidate]:
     """Each family on each formula, in the order given."""
     if isinstance(items, str | Mapping):
         items = [items]
     if not isinstance(items, Sequence):
         raise InputError(f"The models are a {type(items).__name__}. Give a list such as ['y ~ x', 'y ~ z'].")
-    candidates = [candidate for item in items for candidate in _of_item(item, request)]
-    if len(candidates) < 2:
+    crossed = [
+        (item, family)
+        for item in map(_as_dictionary, items)
+        for family in _families(item.get("family") or options.get("family"))
+    ]
+    if len(crossed) < 2:
         raise InputError(
             "A choice needs at least two models. Give another formula, or several families, as in "
             "--family logistic,probit."
         )
-    if len(candidates) > MOST_MODELS:
+    if len(crossed) > MOST_MODELS:
         raise InputError(
-            f"There are {len(candidates):,} models, and the limit is {MOST_MODELS}. The best of so many is "
+            f"There are {len(crossed):,} models, and the limit is {MOST_MODELS}. The best of so many is "
             "often only the luckiest: give fewer, or fit all the columns under a shrinking prior."
         )
+    kinds = {FAMILIES[family].kind for _, family in crossed if family}
+    candidates = []
+    for item, family in crossed:
+        own = {**options, "family": family, "prior": item.get("prior", options.get("prior"))}
+        for option, kind in _FOR_ONE_KIND.items():
+            if family and kind in kinds and FAMILIES[family].kind != kind:
+                own.pop(option, None)
+        candidates.append(Candidate(item["formula"], Request.of(own), "prior" in item))
     return candidates
 
 
-def _of_item(item: Any, request: Request) -> Iterator[Candidate]:
+def _as_dictionary(item: Any) -> Mapping[str, Any]:
     given = item if isinstance(item, Mapping) else {"formula": item}
     for key in given:
         choose(_KEYS, key, "key of a model")
     formula = given.get("formula")
     if not isinstance(formula, str):
+        found = "no formula" if formula is None else f"a {type(formula).__name__} for its formula"
         raise InputError(
-            "Each model is a formula such as 'y ~ x', or a dictionary with a formula and, if wanted, a "
-            f"family and a prior. One has {'no formula' if formula is None else f'a {type(formula).__name__}'}."
+            f"A model has {found}. Give each as text such as 'y ~ x', or as a dictionary with a formula "
+            "and, if wanted, a family and a prior."
         )
-    prior = given.get("prior", request.prior)
-    for family in _families(given.get("family") or request.family):
-        yield Candidate(formula, replace(request, family=family, prior=prior), "prior" in given)
+    return given
 
 
-def _families(given: Any) -> list[Any]:
+def _families(given: Any) -> Sequence[str | None]:
     if given is None:
         return [None]
     if isinstance(given, str):
-        given = [name.strip() for name in given.split(",")]
-    names = list(given) if isinstance(given, list | tuple) and given else [given]
-    for name in names:
-        choose(FAMILIES, name, "family")
-    return names
+        given = given.split(",")
+    return [family_name(name) for name in (given if isinstance(given, list | tuple) and given else [given])]
 
 
 def build(

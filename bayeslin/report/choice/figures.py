@@ -151,8 +151,7 @@ def width_figure(analysis: ChoiceAnalysis) -> list[Figure]:
 
 def deciding_figure(found: Deciding, unit: str) -> Figure:
     size = (LARGE[0], 2.8)
-    place = "data row" if unit == "row" else "group, in order"
-    each = canvas(place, "difference in elpd", size)
+    each = canvas(found.place, "difference in elpd", size)
     each.axhline(0, color=MUTED, linewidth=0.7)
     shown = np.union1d(found.by_size[: _MOST_DOTS // 2], spread_rows(len(found.gaps), _MOST_DOTS // 2))
     for style, side in ((_FOR_BEST, found.gaps[shown] > 0), (_FOR_RIVAL, found.gaps[shown] <= 0)):
