@@ -10,8 +10,7 @@ from bayeslin.choice.analysis import Findings
 from bayeslin.choice.records import FACTOR, Choice
 from bayeslin.report.choice import words
 from bayeslin.report.kit.words import MISSING, clean, count, error, shorten
-from bayeslin.report.terminal import _plain as plain_text
-from bayeslin.report.terminal import _print as print_parts
+from bayeslin.report.terminal import plain_text, print_parts
 from bayeslin.report.terminal_tables import new_table
 
 _HEADINGS = [
