@@ -41,7 +41,7 @@ class Chosen:
 
     @property
     def best(self) -> dict[str, int | None]:
-        """The number, from 0, of the best model by "evidence" and by "loo". None if fewer than two have it."""
+        """The number, from 0, of the best model by "evidence" and by "loo"; None if two do not have it."""
         ranking = self._choice.ranking
         return {"evidence": ranking.best_evidence, "loo": ranking.best_loo}
 

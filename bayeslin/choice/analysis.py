@@ -7,7 +7,7 @@ import numpy as np
 from bayeslin.choice.advice import advice
 from bayeslin.choice.findings import warnings_of
 from bayeslin.choice.ranking import Gap
-from bayeslin.choice.records import Choice
+from bayeslin.choice.records import FACTOR, Choice
 from bayeslin.core.errors import Note
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.spelling import number_label
@@ -56,6 +56,8 @@ class Findings:
 @dataclass(frozen=True, eq=False)
 class ChoiceAnalysis(Findings):
     deciding: Deciding | None
+    widths: list[float]
+    """The multiples of the prior scales that test the choice, and any others that every model has."""
     width_probabilities: Array
     """(widths, models)."""
     coefficients: dict[str, Array]
@@ -71,10 +73,17 @@ def findings_of(choice: Choice) -> Findings:
 
 
 def analyse_choice(choice: Choice, designs: list[Design | None]) -> ChoiceAnalysis:
+    tested = (1 / FACTOR, 1, FACTOR)
+    widths = [
+        width
+        for width in choice.by_width
+        if width in tested or np.isfinite(choice.probability_at(width)).any()
+    ]
     return ChoiceAnalysis(
         **vars(findings_of(choice)),
         deciding=_deciding(choice, designs),
-        width_probabilities=np.array([choice.probability_at(width) for width in choice.by_width]),
+        widths=widths,
+        width_probabilities=np.array([choice.probability_at(width) for width in widths]),
         coefficients=_shared_coefficients(choice),
     )
 

@@ -7,6 +7,7 @@ from bayeslin.choice.ranking import ERRORS, LEAST_BAYES_FACTOR, LEAST_ELPD, Gap,
 from bayeslin.choice.records import FACTOR, Choice, Contender
 from bayeslin.core.errors import Note
 
+CHOICE_WARNINGS = ["too-close", "choice-depends-on-method", "choice-depends-on-prior"]
 _MOST_NAMED = 6
 
 
@@ -117,10 +118,10 @@ def _missing(model: Contender) -> Iterator[Note]:
     if found.reference is None:
         yield Note("model-failed", f"{name} failed, so it is not ranked, and may be the best. {found.error}")
     elif found.reference.doubts:
-        remedy = "Try tighter priors." if found.reference.method == "nuts" else "Try --reference nuts."
+        remedy = "Try tighter priors." if found.reference.traits.chains else "Try --reference nuts."
         yield Note(
             "reference-untrusted",
-            f"{name} is not ranked, and may be the best. Its reference ({found.reference.method}) is not "
+            f"{name} is not ranked, and may be the best. Its reference ({found.reference.phrase}) is not "
             f"trusted: {'; '.join(found.reference.doubts)}. "
             f"{found.reference.fit.diagnostics.get('remedy', remedy)}",
         )
@@ -130,7 +131,7 @@ def _missing(model: Contender) -> Iterator[Note]:
             yield Note("no-evidence", message)
         elif found.score.evidence is None:
             message = (
-                f"{name} has no evidence, as {found.reference.method} gave none. Try the other reference."
+                f"{name} has no evidence, as {found.reference.phrase} gave none. Try the other reference."
             )
             yield Note("no-evidence", message)
         if found.score.loo is None:

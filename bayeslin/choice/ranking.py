@@ -14,8 +14,7 @@ from bayeslin.numerics.arrays import Array
 ERRORS = 2.0
 """A gap must be this many standard errors, or Monte Carlo errors, to count."""
 LEAST_BAYES_FACTOR = 3.0
-STRONG_BAYES_FACTOR = 20.0
-"""Where Kass and Raftery's positive evidence begins, and their strong evidence."""
+"""Below this, Kass and Raftery (1995) find the evidence barely worth a mention."""
 LEAST_ELPD = 4.0
 """A smaller difference matters little for prediction, and its standard error tends to be too small."""
 
@@ -142,11 +141,12 @@ class Ranking:
         noise = float(np.hypot(ours.mc_error, theirs.mc_error))
         return Gap(float(ours.counts @ gaps), noise, total_se(gaps, ours.counts))
 
-    def close_by_evidence(self, factor: float = LEAST_BAYES_FACTOR) -> list[int]:
-        """The models over which the best may have less than this Bayes factor."""
+    def close_by_evidence(self) -> list[int]:
+        """The models that the evidence cannot tell from the best."""
         ranked = self.by_evidence
         gaps = {number: self.evidence_gap(ranked[0], number) for number in ranked[1:]}
-        return [number for number, gap in gaps.items() if gap.size < np.log(factor) + ERRORS * gap.noise]
+        least = np.log(LEAST_BAYES_FACTOR)
+        return [number for number, gap in gaps.items() if gap.size < least + ERRORS * gap.noise]
 
     def close_by_loo(self) -> list[int]:
         """The models that LOO cannot tell from the best."""

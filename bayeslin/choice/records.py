@@ -10,6 +10,7 @@ from bayeslin.choice.rows import Blocks
 from bayeslin.core.errors import Note
 from bayeslin.core.fit import Fit
 from bayeslin.core.summary import Summary
+from bayeslin.methods.table import METHODS, Method
 from bayeslin.numerics.arrays import Array
 
 FACTOR = 4.0
@@ -25,6 +26,14 @@ class Answer:
     summary: Summary
     doubts: tuple[str, ...]
     """Why it is not trusted, each a clause."""
+
+    @property
+    def traits(self) -> Method:
+        return METHODS[self.method]
+
+    @property
+    def phrase(self) -> str:
+        return "the exact posterior" if self.traits.exact else self.traits.phrase
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@
 A reference's draws give that at almost no cost. Where they cannot, the model is fitted again.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -23,6 +23,8 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.targets.groups.target import as_grouped
 from bayeslin.targets.latent import as_latent
 
+_TESTED = {1 / FACTOR: (0.5, 0.5 / FACTOR), FACTOR: (2.0, 2 * FACTOR)}
+"""Each with the widths beside it, which are kept only if they need no more sampling."""
 _LEAST_ESS = 400
 """The log evidence then has a Monte Carlo error of about 0.05."""
 _MOST_KHAT = 0.5
@@ -42,26 +44,23 @@ def evidence_by_width(
     if given is None or model.generative:
         return {}
     found: dict[float, Evidence | None] = {1.0: given}
-    for width in (1 / FACTOR, FACTOR):
-        sources = [(model, fit)]
-        other = _widened(model, width)
-        found[width] = None if method.exact else _reweighted(model, fit, other)
-        if found[width] is None and (again := _refitted(other, method, settings)):
-            found[width] = evidence_of(again)
-            sources.append((other, again))
-        for near in (width / 2, width * 2):
-            found[near] = _nearby(_widened(model, near), method, sources, settings)
-    return {width: evidence for width, evidence in found.items() if evidence}
-
-
-def _nearby(
-    model: DataModel, method: Method, sources: list[tuple[DataModel, Fit]], settings: Settings
-) -> Evidence | None:
-    """Only if it comes cheaply."""
     if method.exact:
-        fit = _refitted(model, method, settings)
-        return evidence_of(fit) if fit else None
-    return next(filter(None, (_reweighted(*source, model) for source in reversed(sources))), None)
+        for width in (*_TESTED, *(near for nearby in _TESTED.values() for near in nearby)):
+            again = _refitted(_widened(model, width), method, settings)
+            found[width] = evidence_of(again) if again else None
+    else:
+        own = _Sample.of(model, fit)
+        for width, nearby in _TESTED.items():
+            samples = [own]
+            other = _widened(model, width)
+            found[width] = own.evidence_under(other)
+            if found[width] is None and (again := _refitted(other, method, settings)):
+                found[width] = evidence_of(again)
+                samples.insert(0, _Sample.of(other, again))
+            for near in nearby:
+                tries = (sample.evidence_under(_widened(model, near)) for sample in samples)
+                found[near] = next(filter(None, tries), None)
+    return {width: evidence for width, evidence in found.items() if evidence}
 
 
 def _widened(model: DataModel, width: float) -> DataModel:
@@ -78,22 +77,35 @@ def _refitted(model: DataModel, method: Method, settings: Settings) -> Fit | Non
     return fit if fit.converged else None
 
 
-def _reweighted(model: DataModel, fit: Fit, other: DataModel) -> Evidence | None:
-    """None if too few of the draws would carry the weight."""
-    if fit.log_evidence is None:
-        return None
-    points, weights = population_posterior(fit).representatives()
-    points, weights = points[weights > 0], weights[weights > 0]
-    logs = np.log(weights) + _log_prior(other, points) - _log_prior(model, points)
-    # Draws from a Markov chain are worth fewer than their weights show.
-    worth = min(fit.diagnostics["ess_min"] * (weights @ weights), 1)
-    moved = softmax(logs)
-    if not worth / (moved @ moved) >= _LEAST_ESS or smooth(logs).khat > _MOST_KHAT:
-        return None
-    error = np.sqrt(np.square(moved - weights).sum() / worth)
-    return Evidence(
-        fit.log_evidence + float(logsumexp(logs)), float(np.hypot(error, fit.log_evidence_se or 0))
-    )
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    """A reference's weighted draws."""
+
+    evidence: Evidence | None
+    points: Array
+    weights: Array
+    log_prior: Array
+    worth: float
+    """Draws from a Markov chain are worth only this share of what their weights show."""
+
+    @classmethod
+    def of(cls, model: DataModel, fit: Fit) -> "_Sample":
+        points, weights = population_posterior(fit).representatives()
+        points, weights = points[weights > 0], weights[weights > 0]
+        worth = min(fit.diagnostics["ess_min"] * (weights @ weights), 1)
+        return cls(evidence_of(fit), points, weights, _log_prior(model, points), worth)
+
+    def evidence_under(self, other: DataModel) -> Evidence | None:
+        """None if too few of the draws would carry the weight."""
+        logs = np.log(self.weights) + _log_prior(other, self.points) - self.log_prior
+        moved = softmax(logs)
+        is_enough = self.worth / (moved @ moved) >= _LEAST_ESS
+        if self.evidence is None or not is_enough or smooth(logs).khat > _MOST_KHAT:
+            return None
+        error = np.sqrt(np.square(moved - self.weights).sum() / self.worth)
+        return Evidence(
+            self.evidence.value + float(logsumexp(logs)), float(np.hypot(error, self.evidence.se))
+        )
 
 
 def _log_prior(model: DataModel, points: Array) -> Array:

@@ -18,8 +18,8 @@ from bayeslin.grading.grades import MEETS
 from bayeslin.grading.loo import MOST_REFITS
 
 _EPILOG = (
-    "--family takes several names, as in poisson,negative-binomial, and tries each on each formula. A --prior "
-    "that names a parameter goes to the models that have it. Models are numbered from 0."
+    "--family takes several names, as in poisson,negative-binomial, and tries each on each formula. "
+    "A --prior that names a parameter goes to the models that have it. Models are numbered from 0."
 )
 
 

@@ -9,15 +9,18 @@ from bayeslin.choice.analysis import ChoiceAnalysis, Deciding
 from bayeslin.choice.ranking import ERRORS, LEAST_BAYES_FACTOR
 from bayeslin.choice.records import FACTOR, Choice
 from bayeslin.grading.measures import spread_rows
+from bayeslin.numerics.arrays import Array
 from bayeslin.report.choice import words
 from bayeslin.report.kit.blocks import Figure, Key, Panel
 from bayeslin.report.kit.drawing import LARGE, SMALL, canvas, dots, log_axis, panel
 from bayeslin.report.kit.styles import INK, MUTED, REFERENCE, SERIES, SHADE, Style, style_of
-from bayeslin.report.kit.words import shorten
+from bayeslin.report.kit.words import fixed, shorten
 
 MOST_MODELS = 12
 _MOST_COEFFICIENTS = 9
 _MOST_DOTS = 1500
+_FAR, _FAR_MULTIPLE = 30.0, 5.0
+"""A model is off the scale if it is this far behind, and this many times as far as the second best."""
 _BAND = "#eef1f4"
 _DOT = REFERENCE.without_line
 _FOR_BEST, _FOR_RIVAL = (style.without_line for style in SERIES[:2])
@@ -53,9 +56,19 @@ def _evidence_gaps(choice: Choice, numbers: list[int], pitch: float = 0.24) -> A
     axes.axvspan(-np.log(LEAST_BAYES_FACTOR), 0, color=_BAND, linewidth=0)
     axes.axvline(0, color=MUTED, linewidth=0.7)
     gaps = choice.ranking.evidence_differences[numbers]
-    axes.hlines(range(len(numbers)), gaps, 0, color=SHADE, linewidth=2.5)
-    dots(axes, (gaps, range(len(numbers))), _DOT, 6, 1)
+    near = _without_far(axes, gaps, choice.ranking.evidence_differences[choice.ranking.by_evidence[1]])
+    axes.hlines(range(len(numbers)), near, 0, color=SHADE, linewidth=2.5)
+    dots(axes, (near, range(len(numbers))), _DOT, 6, 1)
     return axes
+
+
+def _without_far(axes: Axes, gaps: Array, second: float) -> Array:
+    """A model so far behind that it would squeeze the contest into a point gets only a number at the edge."""
+    is_far = gaps < min(-_FAR, _FAR_MULTIPLE * second)
+    for row in np.flatnonzero(is_far):
+        text = f"← {fixed(gaps[row], 0)}".replace("-", "−")
+        axes.text(0.01, row, text, transform=axes.get_yaxis_transform(), va="center", size=8.5, color=MUTED)
+    return np.where(is_far, np.nan, gaps)
 
 
 def ranking_figure(choice: Choice) -> list[Figure]:
@@ -70,6 +83,8 @@ def ranking_figure(choice: Choice) -> list[Figure]:
     if ranking.by_loo:
         axes = _rows(numbers, "elpd, less the best")
         gaps, se = ranking.differences[:, numbers]
+        second, its_se = ranking.differences[:, ranking.by_loo[1]]
+        gaps = _without_far(axes, gaps, second - ERRORS * np.nan_to_num(its_se))
         axes.axvline(0, color=MUTED, linewidth=0.7)
         axes.hlines(range(len(numbers)), gaps - ERRORS * se, gaps + ERRORS * se, color=INK, linewidth=1.2)
         dots(axes, (gaps, range(len(numbers))), _DOT, 6, 1)
@@ -113,16 +128,18 @@ def error_figure(analysis: ChoiceAnalysis) -> list[Figure]:
 
 def width_figure(analysis: ChoiceAnalysis) -> list[Figure]:
     choice = analysis.choice
-    widths = np.array(list(choice.by_width))
+    widths = np.array(analysis.widths)
     if not choice.ranking.by_evidence or len(widths) < 2:
         return []
     # A model that is the best at any width gets a colour before those that are only near the top.
-    winners = [ranking.best_evidence for ranking in choice.by_width.values()]
+    rankings = [choice.by_width[width] for width in widths]
+    winners = [ranking.best_evidence for ranking in rankings]
     order = dict.fromkeys([choice.ranking.best_evidence, *winners, *choice.ranking.by_evidence])
     ranked = [number for number in order if number is not None]
     styles = dict(zip(ranked, SERIES, strict=False))
+    contest = [*choice.ranking.by_evidence[:2], *(number for number in winners if number is not None)]
     others = Style("#b6bdc6")
-    evidence = np.array([ranking.log_evidence for ranking in choice.by_width.values()])
+    evidence = np.array([ranking.log_evidence for ranking in rankings])
     panels = []
     for values, label in ((evidence, "log evidence"), (analysis.width_probabilities, "probability")):
         axes = canvas("the coefficients' prior scales", label, (LARGE[0], 2.8))
@@ -135,8 +152,11 @@ def width_figure(analysis: ChoiceAnalysis) -> list[Figure]:
             known = np.isfinite(values[:, number])
             style = styles.get(number, others)
             axes.plot(widths[known], values[known, number], **style.line, marker=style.marker, markersize=4.5)
+        axes.set_xlim(widths[0] / 1.2, widths[-1] * 1.2)
         if values is not evidence:
             axes.set_ylim(-0.04, 1.04)
+        elif axes.get_ylim()[0] < (floor := np.nanmin(evidence[:, contest]) - _FAR):
+            axes.set_ylim(floor, np.nanmax(evidence) + 0.05 * _FAR)
         panels.append(panel(axes, f"Each model's {label} against the width of the prior."))
     keys = [Key(f"model {number}", styles[number]) for number in sorted(styles)]
     if len(ranked) > len(styles):
@@ -144,7 +164,7 @@ def width_figure(analysis: ChoiceAnalysis) -> list[Figure]:
     caption = (
         "Every coefficient's prior scale, the intercept's too, is divided or multiplied alike. A wider prior "
         "charges more for each coefficient, and so favours smaller models. The choice is tested at the ends "
-        "of the shaded band. A point is left out where it could not be estimated well from the draws at hand."
+        "of the shaded band. Models far behind may be off the scale."
     )
     return [Figure("The evidence against the prior's width", caption, panels, keys)]
 

@@ -1,6 +1,7 @@
 """The page of a choice between models."""
 
 from bayeslin.choice.analysis import ChoiceAnalysis
+from bayeslin.choice.findings import CHOICE_WARNINGS
 from bayeslin.choice.ranking import Ranking
 from bayeslin.choice.records import FACTOR, Choice, Contender
 from bayeslin.report.choice import figures, words
@@ -11,7 +12,7 @@ from bayeslin.report.kit.words import MISSING, count, error, fixed, listing, sho
 from bayeslin.report.sections.scorecard import prior_tables
 
 _MOST_ROWS = 15
-_HEADINGS = ["log evidence", "probability", "LOO elpd", "less the best", "± se", "stacking weight"]
+_HEADINGS = ["log evidence", "probability", "LOO elpd", "difference", "its se", "stacking weight"]
 
 
 def choice_page(analysis: ChoiceAnalysis) -> str:
@@ -35,13 +36,14 @@ def _answer(analysis: ChoiceAnalysis) -> Section:
     caption = (
         "The probability takes the ranked models to be equally likely before the data, and one of them to be "
         f"true. elpd is the log probability of each {_unit(choice)} when it is left out, summed: higher "
-        "predicts better. The stacking weights are those of the average of the models that predicts best; they "
-        f"are not probabilities. All are by the reference, {words.references(choice)}."
+        "predicts better. The stacking weights are those of the average that predicts best; they "
+        f"are not probabilities. All are by the reference: {words.references(choice)}."
     )
     blocks: list[Part] = [
         Text(analysis.advice, "lead"),
-        *(Text(note.message, "warning") for note in analysis.warnings),
+        *(Text(note.message, "warning") for note in analysis.warnings if note.code not in CHOICE_WARNINGS),
         *Tabular(["model", *_HEADINGS], rows, caption).cut(_MOST_ROWS, "models"),
+        *(Text(note.message, "warning") for note in analysis.warnings if note.code in CHOICE_WARNINGS),
         *figures.ranking_figure(choice),
     ]
     return Section("The choice", blocks)
@@ -94,12 +96,12 @@ def _methods(analysis: ChoiceAnalysis) -> Section | None:
         "posterior good in",
     ]
     caption = (
-        "Each method ranks the models that it could fit by its own numbers, and “of 2” says how many that was, "
-        "if not all. Lower bounds, marked ≥, are ranked only against each other. The last column counts the "
-        "models on which check's rule grades the method's posterior good."
+        "Each method ranks the models that it could fit by its own numbers, and “of 2” says how many that "
+        "was, if not all. Lower bounds, marked ≥, are ranked only against each other. The last column counts "
+        "the models on which check's rule grades the method's posterior good."
     )
     blocks: list[Part] = [
-        Tabular(header, rows, caption, text_columns=3),
+        Tabular(header, rows, caption),
         *figures.error_figure(analysis),
         Folded("Each method's own ranking", details),
     ]
@@ -123,8 +125,8 @@ def _prior(analysis: ChoiceAnalysis) -> Section | None:
     }
     narrow, wide = (text.replace(MISSING, "none that can be trusted") for text in picks.values())
     text = (
-        f"The evidence picks model {ours[0]} under the priors as given, {narrow} with their scales divided by "
-        f"{FACTOR:g}, and {wide} with them multiplied by {FACTOR:g}."
+        f"The evidence picks model {ours[0]} under the priors as given, {narrow} with their scales "
+        f"divided by {FACTOR:g}, and {wide} with them multiplied by {FACTOR:g}."
     )
     return Section("Does the prior change it?", [text, *figure])
 
@@ -179,7 +181,7 @@ def _model(model: Contender, unit: str) -> list[Part]:
     if reference := found.reference:
         trust = f"not trusted: {'; '.join(reference.doubts)}" if reference.doubts else "trusted"
         facts["Parameters"] = f"{len(found.names):,}"
-        facts["Reference"] = f"{reference.method}, {trust}"
+        facts["Reference"] = f"{reference.phrase}, {trust}"
     if evidence := found.score.evidence:
         noise = f", with a Monte Carlo error of {error(evidence.se)}" if evidence.se else ""
         facts["Log evidence"] = fixed(evidence.value) + noise

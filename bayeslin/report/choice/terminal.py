@@ -18,8 +18,8 @@ _HEADINGS = [
     "log\nevidence",
     "probability",
     "LOO\nelpd",
-    "less\nthe best",
-    "± se",
+    "difference",
+    "its se",
     "stacking\nweight",
 ]
 

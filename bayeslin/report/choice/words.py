@@ -7,7 +7,7 @@ from bayeslin.report.kit.words import MISSING, count, fixed, listing, probabilit
 
 
 def title(choice: Choice) -> str:
-    return f"{count(len(choice.models), 'model')} of {shorten(choice.data['response'], 60)}"
+    return f"{count(len(choice.models), 'model')} for the response {shorten(choice.data['response'], 60)}"
 
 
 def facts(choice: Choice) -> list[str]:
@@ -24,7 +24,7 @@ def facts(choice: Choice) -> list[str]:
 def references(choice: Choice) -> str:
     """Their names."""
     found = (model.found.reference for model in choice.models)
-    return listing(list(dict.fromkeys(reference.method for reference in found if reference)))
+    return listing(list(dict.fromkeys(reference.phrase for reference in found if reference)))
 
 
 def in_rank_order(choice: Choice) -> list[Contender]:
