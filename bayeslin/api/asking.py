@@ -48,7 +48,7 @@ def read_settings(
     sampler: str | None,
     runs_chains: bool,
 ) -> Settings:
-    settings = replace(settings_of(seed, ess, progress), level=_level(level))
+    settings = replace(settings_of(seed, ess, progress), level=read_level(level))
     if sampler is not None:
         settings = replace(settings, sampler=sampler)
     if settings.only_pymc and not runs_chains:
@@ -96,7 +96,7 @@ def _texts(given: Any, keyword: str, example: str) -> tuple[str, ...]:
     return tuple(texts)
 
 
-def _level(given: Any) -> float | None:
+def read_level(given: Any) -> float | None:
     if given is None:
         return None
     if not isinstance(given, numbers.Real) or not _LEAST_LEVEL <= float(given) <= _MOST_LEVEL:

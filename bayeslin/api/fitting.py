@@ -26,6 +26,7 @@ from bayeslin.grading.comparison import (
     plain,
 )
 from bayeslin.grading.criticism import criticise
+from bayeslin.grading.estimates import fit_estimates
 from bayeslin.grading.quantities import Quantities
 from bayeslin.grading.quantities.summaries import QuantitySummary
 from bayeslin.grading.trust import summarise
@@ -218,7 +219,7 @@ def _classical(
     options = Options(family=family, seed=settings.seed, progress=settings.progress, **known, **own)
     estimate = estimator.fit(design, options)
     numbers = zip(estimate.names, estimate.estimate, estimate.se, strict=True)
-    result = {
+    result: dict[str, Any] = {
         "schema": SCHEMA,
         "seed": settings.seed,
         "model": describe_data(family, design),
@@ -229,6 +230,9 @@ def _classical(
         **estimate.details,
         "warnings": describe_notes(design.notes + estimate.notes),
     }
+    if settings.level is not None:
+        for row in fit_estimates(plain(result), design.encoder, estimate.rule).rows:
+            result["parameters"][row.name] |= {"low": row.low, "high": row.high}
     return Fitted(plain(result), design.encoder, estimate.rule, design)
 
 

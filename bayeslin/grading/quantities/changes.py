@@ -173,7 +173,7 @@ def _slope(column: str, frame: pd.DataFrame, encoder: Encoder) -> Change:
     steps = np.clip([x - step, x + step], x.min(), x.max())
     for row, inwards in ((int(x.argmin()), 1), (int(x.argmax()), -1)):
         _check_finite_slope(column, frame, encoder, row, inwards * step[row])
-    return Change(column, {column: f"for one unit more of {column}"}, frame, encoder, None, steps)
+    return Change(column, {column: f"per unit of {column}"}, frame, encoder, None, steps)
 
 
 def _jumps(node: ast.AST) -> bool:

@@ -12,7 +12,14 @@ from bayeslin.core.errors import InputError
 from bayeslin.grading.quantities import algebra
 from bayeslin.grading.quantities.quantity import Definition, Quantity, Sample, Values
 from bayeslin.grading.quantities.summaries import NEGLIGIBLE
-from bayeslin.inputs.formula.expressions import FUNCTIONS, Variable, check_logic, is_logical, parse_expression
+from bayeslin.inputs.formula.expressions import (
+    FUNCTIONS,
+    Variable,
+    check_logic,
+    is_logical,
+    parse_expression,
+    source,
+)
 from bayeslin.inputs.spelling import fold, in_formula, listing, nearest, quote
 from bayeslin.models.model import Model
 from bayeslin.numerics.arrays import Array
@@ -88,18 +95,36 @@ def split_definition(text: str) -> tuple[str, str]:
 
 def _parse(text: str, expression: str, names: Sequence[str]) -> ast.expr:
     bare = _BACK_TICKED.sub(" ", expression)
+    hint = _needs_back_ticks(bare, names)
+    if unknown := [each for each in _CALLED.findall(bare) if each.removeprefix("np.") not in FUNCTIONS]:
+        functions = ", ".join(FUNCTIONS)
+        raise _refusal(
+            text, hint or f"there is no function {quote(unknown[0])}. The functions are {functions}."
+        )
     try:
-        if unknown := [each for each in _CALLED.findall(bare) if each.removeprefix("np.") not in FUNCTIONS]:
-            reason = f"there is no function {quote(unknown[0])}. The functions are {', '.join(FUNCTIONS)}."
-        else:
-            parsed = parse_expression(expression)
-            check_logic(parsed)
-            if not any(map(_is_not_a_number, ast.walk(parsed.tree))):
-                return parsed.tree
-            reason = f"it compares with something that is not a number. {_ALLOWED}"
+        parsed = parse_expression(expression)
+        check_logic(parsed)
     except InputError:
-        reason = f"it cannot be read as an expression of the parameters. {_ALLOWED}"
-    raise _refusal(text, _needs_back_ticks(bare, names) or reason)
+        # The checker's own words are about formulas and columns.
+        raise _refusal(
+            text, hint or f"it cannot be read as an expression of the parameters. {_ALLOWED}"
+        ) from None
+    if any(map(_is_not_a_number, ast.walk(parsed.tree))):
+        raise _refusal(text, f"it compares with something that is not a number. {_ALLOWED}")
+    return _unambiguous(text, parsed.tree, bare, names)
+
+
+def _unambiguous(text: str, tree: ast.expr, bare: str, names: Sequence[str]) -> ast.expr:
+    """In y ~ x + I(x**2), a bare I(x**2) would be read as the square of x's coefficient."""
+    parts = {_key(source(node)) for node in ast.walk(tree) if isinstance(node, ast.Call | ast.BinOp)}
+    for name in names:
+        if _key(name) in parts and _key(name) in _key(bare):
+            raise _refusal(
+                text,
+                f"{quote(name)} is a parameter's name, and could be a calculation too. Write {_spelt(name)} "
+                "for the parameter. For the calculation, put back-ticks around the names inside it.",
+            )
+    return tree
 
 
 def _is_not_a_number(node: ast.AST) -> bool:
@@ -160,7 +185,7 @@ def _needs_back_ticks(bare: str, names: Sequence[str]) -> str | None:
 
 def _key(name: str) -> str:
     """A name's own back-ticks are left out, as they cannot stand inside others."""
-    return re.sub(r"[`\s]", "", fold(name))
+    return re.sub(r"[`\s]", "", fold(name)).replace("^", "**")
 
 
 def _spelt(name: str) -> str:

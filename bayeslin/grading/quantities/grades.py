@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeslin.grading.grades import Grade, noise_floor, verdict_of
+from bayeslin.grading.grades import GOOD, OF_STATISTIC, Grade, noise_floor, verdict_of
 from bayeslin.grading.quantities.summaries import QuantitySummary
 
 _LEAST_UNIT = 0.1
@@ -53,6 +53,8 @@ def grade_quantities(ours: QuantitySummary, reference: QuantitySummary, trusted:
     # A method that makes undefined what the reference always defines has put mass where there is none.
     always = np.array([fault is None or fault.code != "quantity-undefined" for fault in reference.faults])
     gaps[0, always & np.isnan(ours.values).all(axis=0)] = _WHOLLY_WRONG
-    verdict = verdict_of(np.abs(gaps) - 2 * noise)
+    # A large Monte Carlo error is itself poorly known, as it comes from the few draws in a long tail.
+    allowed = np.where(noise > GOOD[OF_STATISTIC, None] / 3, 3, 2) * noise
+    verdict = verdict_of(np.abs(gaps) - allowed)
     borderline = verdict != verdict_of(np.abs(gaps) + 2 * noise)
     return Grade(verdict, borderline, gaps, noise_floor(noise), forgiven=True)

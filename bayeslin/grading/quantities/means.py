@@ -66,10 +66,12 @@ class Means:
             return self._given(likelihood, eta)
         variance = np.zeros_like(eta)
         for values, covariance in zip(rows.group_values, rule.covariances, strict=True):
-            variance += np.square(values @ as_array(covariance.root(hyper))).sum(axis=-1)
+            root = as_array(covariance.root(hyper))
+            pairs = values[:, :, None] * values[:, None, :]
+            variance += (root @ root.mT).reshape(len(root), -1) @ pairs.reshape(len(values), -1).T
         if not self.integrates:
             return self._given(likelihood, eta + variance / 2 if self.link == "log" else eta)
-        sd = np.sqrt(variance)
+        sd = np.sqrt(np.maximum(variance, 0))
         if scores is not None:
             return self._given(likelihood, eta + sd * scores)
         nodes, weights = self._trapezoid(hyper)

@@ -52,7 +52,7 @@ _OF_SUITE = _SHARED | {
 }
 _OF_LINK = dict.fromkeys(("title", "href", "about"), "text")
 _NOT_OPTIONS = ("data", "formula", "priors", "command", "pymc", "require", "draws", "title", "name")
-_FOR_ANY_MODEL = ("methods", "ess", "require", "draws", "level")
+_FOR_ANY_MODEL = ("methods", "ess", "require", "draws", "level", "sampler")
 _NAME = re.compile(r"\w[\w-]{0,79}")
 
 
