@@ -43,8 +43,8 @@ def as_fitted(
         "warnings": describe_notes(model.notes + found.notes),
     }
     if (data_model := model.data_model) is None:
-        return Fitted(plain(result), None, None)
+        return Fitted(plain(result), None, None, model=model, found=found)
     design, rule = data_model.design, data_model.rule(found.posterior)
     if totals is not None:
         return Fitted(plain(result), design.encoder, rule)
-    return Fitted(plain(result), design.encoder, rule, design)
+    return Fitted(plain(result), design.encoder, rule, design, model, found)

@@ -82,7 +82,7 @@ def run(arguments: argparse.Namespace) -> int:
     from bayeslin.grading.fit_analysis import effects_of
     from bayeslin.report.terminal import print_fit
 
-    print_fit(document, effects_of(document))
+    print_fit(document, effects_of(document), fitted._estimates())
     if arguments.save is not None:
         print(f"Saved: {arguments.save}")
     if folder is not None:
