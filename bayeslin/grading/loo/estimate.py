@@ -27,9 +27,13 @@ _INFLUENTIAL = 2.0
 """A unit is influential if its log ratio at some point or probe is this far above the average."""
 _NEARLY_CONSTANT = 1.0
 """With no probes, ratios are smoothed if one's log is this far above the average."""
-_LEAST_DRAWS = 250
-_MOST_WORK = 200_000_000
-"""Evaluations of the likelihood at plain draws, unless the least number of draws needs more."""
+_DOUBTFUL_KHAT = 0.5
+"""k-hat is itself noisy."""
+_DOUBTFUL_REACH = 10.0
+"""A probe with so high a log ratio may be past a wall that only this unit holds, and no draw crosses."""
+_USUAL_DRAWS, _USUAL_WORK = 1000, 10_000_000
+_LEAST_DRAWS, _MOST_WORK = 250, 200_000_000
+"""The second pass gives up draws to stay within each number of evaluations, down to these."""
 _LEAST_LOG = -1e100
 
 
@@ -40,11 +44,15 @@ class Estimate:
     pointwise: Array
     fitted: Array
     khat: Array
+    reach: Array
+    """The highest log ratio at a point or probe, above the average."""
     unreliable: Array
 
     @classmethod
     def empty(cls, size: int) -> "Estimate":
-        return cls(np.empty(size), np.empty(size), np.full(size, np.nan), np.zeros(size, bool))
+        return cls(
+            np.empty(size), np.empty(size), np.full(size, np.nan), np.zeros(size), np.zeros(size, bool)
+        )
 
 
 @np.errstate(all="ignore")
@@ -54,22 +62,28 @@ def estimate(units: Units, pool: Pool, rng: np.random.Generator, chosen: Array |
     rest = np.arange(len(units.counts)) if chosen is None else chosen
     size = int(np.clip(_FIRST_WORK // units.cost, _LEAST_POINTS, _MOST_POINTS))
     size = max(size, POINTS_PER_AXIS * pool.points.shape[1])
-    points = pool.matched(rng, size) if units.smooth and 2 * size <= units.draws else None
+    points = pool.matched(rng, size) if units.smooth and size <= _affordable_draws(units, rest) else None
     light, heavy = np.zeros(1), np.zeros((1, len(rest)))
     if points is not None:
         rest, light, heavy = _first_pass(units, rest, points, found)
     heavy_variance = added = 0.0
     if len(rest):
-        affordable = _MOST_WORK * len(units.counts) // (units.cost * len(rest))
-        draws = pool.thinned(rng, int(np.clip(affordable, _LEAST_DRAWS, units.draws)))
+        draws = pool.thinned(rng, _affordable_draws(units, rest))
         heavy_variance, added = _second_pass(units, rest, draws, found, screened=points is not None)
     # Only the first pass sees how the two sets of units offset each other, and only the second sees tails.
     seen = np.nan_to_num(heavy[:, ~found.unreliable[rest]]).sum(axis=1)
     variance = ((light + seen).var() + max(heavy_variance - seen.var(), 0)) / pool.ess + added
     unreliable = found.unreliable | units.unsettled
     refitted = np.zeros_like(unreliable)
+    doubt = np.fmax(found.khat / _DOUBTFUL_KHAT, found.reach / _DOUBTFUL_REACH)
     error = float(np.sqrt(variance))
-    return Loo(found.pointwise, found.fitted, units.counts, found.khat, unreliable, refitted, error)
+    return Loo(found.pointwise, found.fitted, units.counts, found.khat, doubt, unreliable, refitted, error)
+
+
+def _affordable_draws(units: Units, chosen: Array) -> int:
+    cost = units.cost_of(chosen)
+    wanted = max(_USUAL_WORK // cost, _USUAL_DRAWS)
+    return min(max(min(wanted, _MOST_WORK // cost), _LEAST_DRAWS), units.draws)
 
 
 def _first_pass(units: Units, chosen: Array, points: Array, found: Estimate) -> tuple[Array, Array, Array]:
@@ -82,7 +96,8 @@ def _first_pass(units: Units, chosen: Array, points: Array, found: Estimate) -> 
     for some in units.pieces(chosen, len(with_probes)):
         scores = units.scores(with_probes, some)
         level = scores.removed[:size].mean(axis=0)
-        light = level - scores.removed.min(axis=0) < _INFLUENTIAL
+        found.reach[some] = level - scores.removed.min(axis=0)
+        light = found.reach[some] < _INFLUENTIAL
         influential.append(some[~light])
         ratios = np.exp(level - scores.removed[:size])
         mean = ratios.mean(axis=0)
@@ -111,7 +126,8 @@ def _second_pass(
         heavy = np.full(len(some), True)
         if not screened:
             # The tail of nearly constant ratios is only that of the draws' own weights.
-            heavy = scores.removed @ draws.weights - scores.removed.min(axis=1) > _NEARLY_CONSTANT
+            found.reach[some] = scores.removed @ draws.weights - scores.removed.min(axis=1)
+            heavy = found.reach[some] > _NEARLY_CONSTANT
         weights = np.empty_like(log_ratios)
         weights[heavy], found.khat[some[heavy]] = smooth_each(log_ratios[heavy])
         raw = np.exp(log_ratios[~heavy] - log_ratios[~heavy].max(axis=1, keepdims=True))

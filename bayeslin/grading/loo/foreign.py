@@ -13,9 +13,8 @@ from bayeslin.models.foreign import graphs
 from bayeslin.models.model import Model
 from bayeslin.numerics.arrays import Array
 
-_MOST_HELD = 1 << 24
+_MOST_HELD = 1 << 23
 """Points × observations. PyMC scores every observation at each call, so many are kept from one."""
-_LEAST_DRAWS = 250
 _COMPILED: WeakKeyDictionary[Model, Any] = WeakKeyDictionary()
 
 
@@ -36,7 +35,6 @@ class Observations(Units):
                 "the model's data are one joint observation, which cannot be left out in parts"
             )
         self.counts = np.ones(self.cost)
-        self.draws = int(np.clip(_MOST_HELD // self.cost, _LEAST_DRAWS, self.draws))
         self._points: Array | None = None
         self._window = range(0)
         self._held = np.empty((0, 0))

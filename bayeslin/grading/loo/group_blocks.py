@@ -46,8 +46,6 @@ def _block_of_levels(group: Effects, index: Array) -> Array:
 class _Whole(Units):
     """Points are the joint target's θ, without any effects that are integrated out."""
 
-    draws = 1000
-
     def __init__(self, model: GroupedModel, index: Array) -> None:
         self.target = model.target
         self.counts = np.ones(index.max() + 1)
@@ -67,8 +65,6 @@ class _Whole(Units):
 
 class KnownGroups(_Whole):
     """No factor is new with a block, so other blocks have a say in every effect."""
-
-    draws = 4000
 
     def scores(self, points: Array, units: Array) -> Scores:
         target = self.target
@@ -134,6 +130,10 @@ class NewGroups(_Whole):
     @property
     def unsettled(self) -> Array:
         return self._unsettled
+
+    def cost_of(self, units: Array) -> int:
+        """The integrator takes every level at once."""
+        return self.cost
 
     def scores(self, points: Array, units: Array) -> Scores:
         latent, hyper = np.split(points, [len(self.conditional.dense)], axis=1)

@@ -56,8 +56,6 @@ class _Sets:
 class GroupRows(Units):
     """Points are the joint target's θ without this factor's effects."""
 
-    draws = 1000
-
     def __init__(self, model: GroupedModel, group: Effects, trial_points: Array, chosen: Array) -> None:
         """The rules for the `chosen` rows are settled at a few `trial_points`."""
         self.group = group
@@ -76,17 +74,23 @@ class GroupRows(Units):
         """Each level's rule."""
         self.decisive = np.zeros(len(self.counts), bool)
         self._unsettled = np.zeros(len(self.counts), bool)
-        self.cost = _PLACING * len(self.counts)
         if not likelihood.conjugate:
             with np.errstate(all="ignore"):
                 self._find_decisive(trial_points, chosen)
                 self._choose_rules(trial_points, chosen)
-            nodes = np.array([len(rule.nodes) for rule in self.rules])[self.rungs]
-            self.cost += int(nodes[group.index].sum())
+        self.cost = self.cost_of(chosen)
 
     @property
     def unsettled(self) -> Array:
         return self._unsettled
+
+    def cost_of(self, units: Array) -> int:
+        index = self.group.index
+        levels = np.append(np.unique(index[units]), index[units[self.decisive[units]]])
+        nodes = np.array([len(rule.nodes) for rule in self.rules])[self.rungs[levels]]
+        if self.responses.likelihood.conjugate:
+            nodes[:] = 0
+        return int(self.levels.sizes[levels] @ (_PLACING + nodes))
 
     def pieces(self, units: Array, points: int) -> Iterator[Array]:
         """A piece has one rule. A level is split only if it is huge, as each part integrates it all."""

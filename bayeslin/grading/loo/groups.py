@@ -17,7 +17,6 @@ from bayeslin.posteriors.draws import Draws
 from bayeslin.targets.groups.effects import Effects
 
 _TRIAL_POINTS = 4
-_CURED_KHAT = 0.5
 _LEAST_DRAWS, _MOST_DRAWS = 250, 4000
 _MOST_DRAWN = 20_000_000
 """Numbers in all the draws of the effects, unless the least number of draws has more."""
@@ -37,11 +36,12 @@ def by_rows(model: GroupedModel, fit: Fit, rng: np.random.Generator) -> Loo:
             break
         again = attempt(group, np.flatnonzero(found.unreliable))
         # Only a clear gain counts: a second k-hat could fall just under the limit by chance.
-        cured = found.unreliable & ~again.unreliable & ~(again.khat > _CURED_KHAT)
+        cured = found.unreliable & ~again.unreliable & ~(again.doubt > 1)
         found = replace(
             found,
             pointwise=np.where(cured, again.pointwise, found.pointwise),
             khat=np.where(cured, again.khat, found.khat),
+            doubt=np.where(cured, again.doubt, found.doubt),
             unreliable=found.unreliable & ~cured,
             mc_error=float(np.hypot(found.mc_error, again.mc_error)),
         )

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.arrays import Array, blocks
 
 _PRIOR_SHAPE, _PRIOR_DRAWS = 0.5, 10
 """k-hat is shrunk towards this shape, as if by this many more draws in the tail."""
@@ -17,7 +17,7 @@ def smooth_each(log_ratios: Array) -> tuple[Array, Array]:
     k-hat is −inf for a constant tail, and inf where a few draws take everything.
     """
     draws = log_ratios.shape[1]
-    length = int(np.ceil(min(draws / 5, 3 * np.sqrt(draws))))
+    length = int(min(draws / 5, 3 * np.sqrt(draws)))
     weights = np.exp(log_ratios - log_ratios.max(axis=1, keepdims=True))
     places = np.argpartition(weights, draws - length - 1, axis=1)[:, -length - 1 :]
     places = np.take_along_axis(places, np.take_along_axis(weights, places, 1).argsort(axis=1), 1)
@@ -37,7 +37,9 @@ def _fit_tails(excess: Array) -> tuple[Array, Array]:
     count = 30 + int(np.sqrt(length))
     quartile = excess[:, [int(length / 4 + 0.5) - 1]]
     rates = 1 / excess[:, -1:] + (1 - np.sqrt(count / (np.arange(count) + 0.5))) / (3 * quartile)
-    shapes = np.log1p(-rates[:, :, None] * excess[:, None, :]).mean(axis=2)
+    shapes = np.empty_like(rates)
+    for some in blocks(len(excess), count * length):
+        shapes[some] = np.log1p(-rates[some, :, None] * excess[some, None, :]).mean(axis=2)
     profile = length * (np.log(-rates / shapes) - shapes - 1)
     rate = (rates * softmax(profile, axis=1)).sum(axis=1)
     shape = np.log1p(-rate[:, None] * excess).mean(axis=1)

@@ -19,6 +19,8 @@ class Loo:
     """How many observations each unit stands for: a row's frequency weight, and one for a block."""
     khat: Array
     """NaN where the unit moves the posterior so little that its weights needed no smoothing."""
+    doubt: Array
+    """Above 1 where importance sampling may have missed something, though k-hat need not say so."""
     unreliable: Array
     """A mask: k-hat is too high for the number of draws, and the unit was not refitted."""
     refitted: Array

@@ -25,8 +25,8 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.targets.groups.target import as_grouped
 
 MOST_REFITS = 30
-_DOUBTFUL_KHAT = 0.5
-"""k-hat is itself noisy, so refits that are left over go to the units above this."""
+_MOST_SPARE = 5
+"""Of the refits that are left over, so many go to the most doubtful of the other units."""
 _MANY_ROWS = 20_000
 """From here importance sampling is slow, and EP's errors in two evidences cancel."""
 
@@ -54,8 +54,11 @@ def refit(model: DataModel, found: Loo, index: Array | None, most: int, settings
             f"sampling (their k-hat is high), and at most {most:,} are refitted. Outliers, a family that "
             "allows too little spread, or nearly as many parameters as rows can be the cause"
         )
-    doubtful = np.flatnonzero(~found.unreliable & (found.khat > _DOUBTFUL_KHAT))
-    spare = doubtful[np.argsort(-found.khat[doubtful])][: most - needed]
+    doubtful = np.flatnonzero(~found.unreliable & (found.doubt > 1))
+    spare = doubtful[np.argsort(-found.doubt[doubtful])][: min(most - needed, _MOST_SPARE)]
+    if model.design.groups and index is None and model.target.proper:
+        # With group effects a refit is slow, and one row is worth it only if there may be no posterior.
+        spare = spare[:0]
     chosen = np.append(np.flatnonzero(found.unreliable), spare)
     if not len(chosen):
         return found
@@ -121,7 +124,7 @@ def _left_out(model: DataModel, rows: Array, whole_block: bool, settings: Settin
 def _choose_method(model: DataModel, settings: Settings) -> _Evidences:
     """The first that gives the whole data's evidence. It is estimated more closely than the others are."""
     many = len(model.design.response) >= _MANY_ROWS
-    closely = replace(settings, ess=10 * LEAST_ESS)
+    closely = replace(settings, ess=4 * LEAST_ESS)
     for name in ("exact", "ep") if many else ("exact",):
         with suppress(ComputationError):
             return _Evidences(METHODS[name], _evidence(METHODS[name], model, closely))

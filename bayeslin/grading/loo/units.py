@@ -36,13 +36,16 @@ class Units(ABC):
     """How many observations each unit stands for."""
     cost: int
     """About how many evaluations of a likelihood it takes to score them all at one point."""
-    draws: int = 4000
-    """How many an influential unit gets."""
+    draws = 4000
+    """How many an influential unit gets, if that is not too much work."""
     smooth: bool = True
     """Whether points can be moved a little without leaving the posterior's bulk."""
 
     @abstractmethod
     def scores(self, points: Array, units: Array) -> Scores: ...
+
+    def cost_of(self, units: Array) -> int:
+        return max(self.cost * len(units) // len(self.counts), 1)
 
     def pieces(self, units: Array, points: int) -> Iterator[Array]:
         """The units, in sets that are scored together."""
