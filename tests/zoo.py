@@ -38,6 +38,23 @@ def frame(rows=60, seed=0):
         amount=rng.gamma(5, 20 * np.exp(eta / 2)),
         share=rng.beta(12 * expit(eta / 2), 12 * expit(-eta / 2)),
         rating=np.digitize(eta + rng.logistic(size=rows), [-1.2, 0, 1.2]),
+        **own_responses(eta + 1),
+    )
+
+
+def own_responses(eta):
+    """For each family with parameters of its own, a response drawn at their default values."""
+    rng = np.random.default_rng(1)
+    return {
+        response_of(likelihood): likelihood.draw(rng, eta, None)
+        for likelihood in LIKELIHOODS.values()
+        if likelihood.default_priors
+    }
+
+
+def response_of(likelihood):
+    return (
+        f"y_{likelihood.name.replace('-', '_')}" if likelihood.default_priors else RESPONSES[likelihood.kind]
     )
 
 
@@ -65,7 +82,7 @@ CASES = {
     "student-prior": ("t ~ x + z", {"prior": ["student_t(3, 0, 1)", "sigma=half_normal(2)"]}),
     "cauchy": ("t ~ x", {"prior": ["cauchy(0, 2*sigma)", "sigma=half_cauchy(2)"]}),
     **{
-        family: (f"{RESPONSES[likelihood.kind]} ~ x + z", {"family": family})
+        family: (f"{response_of(likelihood)} ~ x + z", {"family": family})
         for family, likelihood in LIKELIHOODS.items()
     },
     "binomial": (
@@ -89,7 +106,7 @@ GENERATIVE = {"generative", "generative-one-input"}
 CONJUGATE = {"default", "known-noise", "known-covariance", "conjugate", "flat", "mixed"} | GENERATIVE
 MULTICLASS = {"softmax"} | GENERATIVE
 UNKNOWN_NOISE = {"default", "conjugate", "flat", "mixed", "lasso", "student-prior", "cauchy"}
-_OWN_PARAMETERS = {
+OWN_PARAMETERS = {
     name
     for name, likelihood in SCALAR.items()
     if likelihood.with_unknown(likelihood.default_priors).free.blocks
@@ -99,11 +116,11 @@ DECLINES = {
     "exact": {*CASES, OWN.name} - CONJUGATE,
     "laplace": KINKED,
     "skew-laplace": KINKED,
-    "vb": MULTICLASS | _NO_BOUND | _OWN_PARAMETERS,
+    "vb": MULTICLASS | _NO_BOUND | OWN_PARAMETERS,
     "ep": MULTICLASS,
-    "skew-ep": MULTICLASS | UNKNOWN_NOISE | _OWN_PARAMETERS,
+    "skew-ep": MULTICLASS | UNKNOWN_NOISE | OWN_PARAMETERS,
     "mean-field": MULTICLASS | {name for name, likelihood in SCALAR.items() if likelihood.kind == "ordered"},
-    "nested-laplace": KINKED | (set(CASES) - UNKNOWN_NOISE - _OWN_PARAMETERS),
+    "nested-laplace": KINKED | (set(CASES) - UNKNOWN_NOISE - OWN_PARAMETERS),
     "quadrature": {*CASES, OWN.name},
 }
 QUICK_METHODS = [name for name, method in METHODS.items() if not method.needs_pymc]

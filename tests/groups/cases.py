@@ -8,7 +8,8 @@ from scipy.special import expit
 
 from bayeslin.grading.trust import summarise
 from bayeslin.methods.table import METHODS
-from tests.zoo import SETTINGS, model_of
+from bayeslin.terms.likelihoods import LIKELIHOODS
+from tests.zoo import OWN_PARAMETERS, SETTINGS, model_of, own_responses, response_of
 
 
 def frame(rows=96, seed=0):
@@ -28,7 +29,9 @@ def frame(rows=96, seed=0):
     }
     columns |= {"t": 5 + eta + rng.normal(0, 0.7, rows), "b": rng.binomial(1, expit(eta))}
     columns |= {"hits": rng.binomial(trials, expit(eta)), "count": rng.poisson(np.exp(eta / 2))}
-    return pd.DataFrame(columns | {"w": rng.integers(1, 3, rows), "o": rng.normal(0, 0.3, rows)})
+    columns |= {"w": rng.integers(1, 3, rows), "o": rng.normal(0, 0.3, rows)}
+    columns |= {"rating": np.digitize(eta + rng.logistic(size=rows), [-1, 0.3, 1.5])}
+    return pd.DataFrame(columns | own_responses(eta))
 
 
 CASES = {
@@ -42,6 +45,11 @@ CASES = {
     "crossed": ("b ~ x + (1 | g) + (z | h)", {"prior": "sd(z | h)=exponential(1)"}),
     "poisson": ("count ~ 0 + x + (z | g)", {"family": "poisson", "prior": "student_t(5, 0, 2)"}),
     "cloglog": ("b ~ x + (1 | g)", {"family": "cloglog", "standardize": True}),
+    **{
+        name: (f"{response_of(likelihood)} ~ x + (1 | g)", {"family": name, "weights": "w", "offset": "o"})
+        for name, likelihood in LIKELIHOODS.items()
+        if name in OWN_PARAMETERS
+    },
 }
 
 

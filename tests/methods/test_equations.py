@@ -45,6 +45,33 @@ def gaussian_given(posterior, hyper):
     return mean, np.transpose(ends - mean)
 
 
+def some_nodes(posterior):
+    """Values of the hyperparameters at which the inner method ran: across their range, or the heaviest."""
+    marginal = posterior.marginal
+    if marginal.points.shape[1] > 1:
+        return marginal.points[np.argsort(-marginal.weights)[:3]]
+    # A conditional with no points of its own holds at every value of the hyperparameter.
+    points = getattr(posterior.conditional, "points", marginal.points)
+    return points[np.abs(points - marginal.quantile(np.array([0.01, 0.5, 0.99]))).argmin(axis=0)]
+
+
+def assert_mixed_by(heights, points, fit, target):
+    """The hyperparameters' density is proportional to the inner method's evidence."""
+    marginal = fit.posterior.marginal
+    if points.shape[1] == 1:
+        gaps = heights - marginal.log_density(points)
+        assert np.ptp(gaps) < 2e-3
+        assert_evidence(fit, target, gaps.mean(), 2e-3)
+        return
+    # Several are known only through weighted points, so their density is the mass in a small ball.
+    sample, size = marginal.sample, points.shape[1]
+    scale = 0.3 * np.linalg.cholesky(np.cov(sample.points.T, aweights=sample.weights))
+    z = np.linalg.solve(scale, (sample.points - points[:, None]).mT)
+    masses = (np.square(z).sum(axis=1) < 1) @ sample.weights
+    volume = np.pi ** (size / 2) / special.gamma(size / 2 + 1) * np.linalg.det(scale)
+    assert_allclose(heights - np.log(masses / volume), fit.log_evidence, atol=0.1, rtol=0)
+
+
 def terms_under(target, mean, scale):
     """For each group of factors: itself, its arguments' means, and their (latent, n) loadings on z."""
     for group in target.factors:
@@ -81,8 +108,7 @@ def test_laplace_has_no_gradient_and_the_hessian_for_precision(name, method):
 @held_to("nested-laplace")
 def test_nested_laplace_has_the_mode_at_each_value_and_mixes_by_its_evidence(name, method):
     target, posterior = case(name).target, fit_of(name, method).posterior
-    points = getattr(posterior.conditional, "points", posterior.marginal.points)
-    points = points[np.abs(points - posterior.marginal.quantile(np.array([0.01, 0.5, 0.99]))).argmin(axis=0)]
+    points = some_nodes(posterior)
     heights = []
     for hyper in points:
         given, (mean, scale) = target.given(hyper), gaussian_given(posterior, hyper)
@@ -90,9 +116,7 @@ def test_nested_laplace_has_the_mode_at_each_value_and_mixes_by_its_evidence(nam
         assert_allclose(given.gradient(mean[None]) @ scale, 0, atol=1e-5)
         assert_allclose(-hessian, np.eye(len(mean)), atol=1e-4)
         heights.append(given.log_density(mean[None])[0] + log_volume(scale))
-    gaps = heights - posterior.marginal.log_density(points)
-    assert np.ptp(gaps) < 2e-3
-    assert_evidence(fit_of(name, method), target, gaps.mean(), 2e-3)
+    assert_mixed_by(heights, points, fit_of(name, method), target)
 
 
 def cavities(logs, z):
@@ -134,14 +158,9 @@ def test_ep_matches_every_tilted_moment_and_mixes_by_its_evidence(name, method):
     if not target.hyper_size:
         assert_evidence(fit, target, ep_evidence(target, *gaussian_given(fit.posterior, NO_HYPER)), 2e-4)
         return
-    marginal = fit.posterior.marginal
-    # A conditional with no points of its own holds at every value of the hyperparameter.
-    points = getattr(fit.posterior.conditional, "points", marginal.points)
-    points = points[np.abs(points - marginal.quantile(np.array([0.01, 0.5, 0.99]))).argmin(axis=0)]
+    points = some_nodes(fit.posterior)
     heights = [ep_evidence(target.given(hyper), *gaussian_given(fit.posterior, hyper)) for hyper in points]
-    gaps = heights - marginal.log_density(points)
-    assert np.ptp(gaps) < 2e-3
-    assert_evidence(fit, target, gaps.mean(), 2e-3)
+    assert_mixed_by(heights, points, fit, target)
 
 
 @held_to("vb")

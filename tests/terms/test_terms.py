@@ -8,10 +8,18 @@ from bayeslin.terms.likelihoods import LIKELIHOODS
 from bayeslin.terms.priors.laplace import Laplace
 from bayeslin.terms.priors.student import StudentT
 
+OBSERVED = {
+    "binary": (0, 1),
+    "count": (0, 3, 400),
+    "numeric": (0.7,),
+    "positive": (0.02, 30),
+    "proportion": (0.01, 0.6),
+    "ordered": (0, 1, 2),
+}
 TERMS = {
     f"{name}-{y}": kind.observing(np.array([float(y)]))
     for name, kind in LIKELIHOODS.items()
-    for y in ((0, 1) if kind.kind == "binary" else (0, 3, 400))
+    for y in OBSERVED[kind.kind]
 } | {"laplace": Laplace(), "cauchy": StudentT(np.array([1.0])), "student-7": StudentT(np.array([7.0]))}
 every_term = pytest.mark.parametrize("term", TERMS.values(), ids=TERMS)
 GAUSSIANS = [(0.3, 0.01), (-2, 0.14), (1, 0.29), (3, 0.55), (-4, 1.5), (8, 6), (-30, 40), (50, 1000)]

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayeslin.core.parameters import Linear, Parameters
 from bayeslin.methods.exact import regression
+from bayeslin.methods.groups.outliers import has_rival_modes
 from bayeslin.methods.integration.runs import NEGLIGIBLE, Run, Runs, handed_over
 from bayeslin.methods.modes.coverage import Coverage
 from bayeslin.methods.nested_laplace import at_mode
@@ -63,14 +64,18 @@ def _smaller(target: GroupedTarget, runs: Runs, peak: Run) -> Iterator[Array]:
             level = _prior_peak(target, peak, axis)
             if peak.hyper[axis] - level < np.log(_CONFLICT):
                 continue
-            alone = np.where(np.arange(len(block)) == axis, level, peak.hyper)
-            takers = [other for other in runs.target.rivals if other != axis]
-            starts = [alone, *(handed_over(peak.hyper, axis, other, level) for other in takers)]
-            # The prior held the sd down, so there may be more variance to take over than it shows.
-            starts += [start + more * (start > alone) for start in starts[1:] for more in (0.5, 1, 2, 3)]
+            starts = _lowered(peak.hyper, axis, level, runs.target.rivals)
             tried = [run for start in starts if (run := runs.at(start, peak))]
             if tried:
                 yield max(tried, key=lambda run: run.log_evidence).hyper
+
+
+def _lowered(hyper: Array, axis: int, level: float, rivals: tuple[int, ...]) -> list[Array]:
+    """h with one log sd at `level`: alone, and with each rival taking over its variance."""
+    alone = np.where(np.arange(len(hyper)) == axis, level, hyper)
+    taken = [handed_over(hyper, axis, other, level) for other in rivals if other != axis]
+    # The prior held the sd down, so there may be more variance to take over than it shows.
+    return [alone, *taken, *(start + more * (start > alone) for start in taken for more in (0.5, 1, 2, 3))]
 
 
 def _prior_peak(target: GroupedTarget, peak: Run, axis: int) -> float:
@@ -98,6 +103,10 @@ def _scales(target: GroupedTarget) -> list[Array]:
 
 def doubts(target: GroupedTarget) -> tuple[str, ...]:
     """With group effects no reference weights separate modes, so any sign of them is a doubt."""
+    if not target.joint.structured:
+        best, *others = rough_peaks(target)
+        if others or target.shared.get("rivals", lambda: has_rival_modes(target, best)):
+            return ("the posterior has separate modes, which take different rows for outliers",)
     if len(rough_peaks(target)) > 1:
         return ("a coefficient's or an sd's prior is at odds with the data, which makes separate modes",)
     if target.prior.heavy_tailed and _torn(target):

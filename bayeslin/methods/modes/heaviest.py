@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeslin.core.errors import Note
+from bayeslin.core.errors import ComputationError, NotApplicable, Note
 from bayeslin.core.fit import Fit
 from bayeslin.methods.modes.search import ModeSearch, find_modes
 from bayeslin.targets.latent import LatentTarget
@@ -30,5 +30,14 @@ def from_heaviest_mode(method: Callable[[LatentTarget], Fit], target: LatentTarg
     if target.structured or not (search := find_modes(target)).modes:
         return method(target)
     origin, hyper = np.split(search.modes[0].mean, [target.latent_size])
-    fit = method(replace(target, origin=origin, guesses=(hyper,)))
-    return replace(fit, notes=fit.notes + multimodal_notes(search))
+    notes = multimodal_notes(search)
+    try:
+        fit = method(replace(target, origin=origin, guesses=(hyper,)))
+    except ComputationError:
+        if not notes:
+            raise
+        raise NotApplicable(
+            "the posterior has modes that take different rows for outliers, and no one Gaussian settles "
+            "among them; importance weights them by their mass"
+        ) from None
+    return replace(fit, notes=fit.notes + notes)

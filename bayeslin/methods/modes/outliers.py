@@ -16,20 +16,25 @@ _MOST_ROWS = 40
 _HOPELESS = 40.0
 """A start this far below the mode that it came from, in log density, leads back to that mode."""
 _SCALES = np.arange(-40.0, 4.0, 0.5)
-"""Moves of the first hyperparameter, the log of the likelihood's spread."""
+"""Moves in the log of the likelihood's spread, which is the first of its own parameters."""
 
 
-def plane_starts(target: LatentTarget) -> Iterator[Array]:
-    """Points θ on planes that fit many rows closely. These find a mode that the other rows mask."""
+def plane_starts(target: LatentTarget, around: Array, coefficients: int) -> Iterator[Array]:
+    """Points θ on planes that fit many rows closely. These find a mode that the other rows mask.
+
+    They differ from `around` in the coefficients, and in the likelihood's spread.
+    """
     data = target.factors[0]
-    some = data[thinned(len(data.counts), target.latent_size)]
-    matrix = some.map.change(np.eye(target.latent_size)).T
-    y = cast(Likelihood, some.term).linked() - some.map.apply(np.zeros(target.latent_size))
+    some = data[thinned(len(data.counts), coefficients)]
+    likelihood = cast(Likelihood, some.term)
+    matrix = some.map.change(np.eye(coefficients, target.latent_size)).T
+    residuals = likelihood.linked() - some.map.apply(around[: target.latent_size])
     weighted = replace(some, counts=some.counts * data.counts.sum() / some.counts.sum())
     small = replace(target, factors=(weighted, *target.factors[1:]))
-    for plane in resistant_fits(matrix, y, some.counts)[0]:
-        points = np.tile(np.append(plane, target.guesses[0]), (len(_SCALES), 1))
-        points[:, target.latent_size] += _SCALES
+    for plane in resistant_fits(matrix, residuals, some.counts)[0]:
+        points = np.tile(around, (len(_SCALES), 1))
+        points[:, :coefficients] += plane
+        points[:, target.latent_size + likelihood.hyper_axes[0]] += _SCALES
         yield points[small.log_density(points).argmax()]
 
 

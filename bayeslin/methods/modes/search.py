@@ -197,7 +197,9 @@ class ModeSearch:
         """From planes through many rows; then from each mode, by fitting a row that it ignores."""
         budget = int(np.clip(_MOST_WORK / hessian_cost(target), _FEWEST_CLIMBS, _MOST_SUBSETS))
         best = max((mode.log_evidence for mode in self.found), default=-np.inf)
-        for start in plane_starts(target) if target.hyper_size else ():
+        for start in (
+            plane_starts(target, target.starts()[0], target.latent_size) if target.hyper_size else ()
+        ):
             # With many rows, a plane that is much worse for each of them cannot catch up.
             if target.cost < _FEW_ROWS or target.log_density(start[None])[0] > best - target.cost / 20:
                 self._settle(target, start)

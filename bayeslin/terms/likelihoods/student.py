@@ -20,7 +20,7 @@ _MAD_TO_SD = 1.4826
 @dataclass(frozen=True, eq=False)
 class StudentNoise(IdentityLink):
     sigma: Any = 1.0
-    nu: Any = 10.0
+    nu: Any = 3.0
 
     name = "student"
     formula = "y = η + sigma × Student-t noise with nu degrees of freedom"
