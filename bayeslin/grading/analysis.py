@@ -8,18 +8,26 @@ from bayeslin.grading import decisions, diagnostics, explain
 from bayeslin.grading.adequacy import class_sizes
 from bayeslin.grading.comparison import Comparison, Entry, Graded
 from bayeslin.grading.effects import EffectSet, effect_sets
+from bayeslin.grading.estimates import Estimates, comparison_estimates
 from bayeslin.grading.groups import GroupFindings
+from bayeslin.grading.input_effects import InputEffects, input_effects
 from bayeslin.grading.pair import Pair, worst_pair
+from bayeslin.inputs.datasets import DATASETS
 from bayeslin.numerics.arrays import Array
 
-_METHODS, _PARAMETERS = 4, 6
-"""How many the figures show. The tables show all."""
+_METHODS = 4
+_PANELS = (3, 6)
+"""How many parameters the figures show: the fewer, unless the methods fail in more places or have no grades. Tables show all."""
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
     comparison: Comparison
     """For its grades, summaries and draws. A page uses neither its model nor its posteriors."""
+    data_name: str
+    estimates: Estimates | None
+    """None if no posterior can be trusted."""
+    input_effects: InputEffects | None
     likelihood: str
     priors: dict[str, str]
     proper: bool
@@ -28,10 +36,10 @@ class Analysis:
     """Those that figures show."""
     entries: list[Entry]
     """The same, after the reference. An untrusted one is left out, as the eye would grade by it."""
-    order: Array
-    """Every parameter, worst first; with no grades, in the model's order."""
+    telling: list[Graded]
+    """Those of them whose errors choose the parameters and the pair to draw."""
     parameters: list[int]
-    """Those that figures show."""
+    """Those that figures show, worst first; with no grades, in the model's order."""
     symptoms: explain.Symptoms
     pair: Pair | None
     sparse_mode: explain.SparseMode | None
@@ -44,7 +52,7 @@ class Analysis:
     carried_weight: Array
     groups: GroupFindings | None
     effects: list[EffectSet]
-    """The reference's."""
+    """Of the best posterior."""
 
 
 @np.errstate(all="ignore")
@@ -53,22 +61,26 @@ def analyse(comparison: Comparison) -> Analysis:
     assert reference.fit is not None
     methods = _shown_methods(comparison)
     entries = [entry for entry in comparison.entries if entry is reference or entry in methods]
-    severity = np.max([np.zeros(len(comparison.names)), *(m.grade.severity for m in methods)], axis=0)
-    order = np.argsort(-severity, kind="stable")
-    parameters = _shown_parameters(methods, entries, order)
+    # A method that ignores correlation is worst wherever that is strongest, which says little of the rest.
+    telling = [method for method in methods if method.traits.rests_on != "independence"] or methods
+    parameters = _shown_parameters(telling, entries, len(comparison.names))
+    estimates = comparison_estimates(comparison)
     paired = comparison.trusted and methods and len(parameters) > 1
     return Analysis(
         comparison,
+        _data_name(comparison),
+        estimates,
+        _input_effects(comparison, estimates),
         model.likelihood_text,
         model.prior_text,
         model.target.proper,
         class_sizes(model.data_model.design) if model.data_model else np.empty(0),
         methods,
         entries,
-        order,
+        telling,
         parameters,
         explain.symptoms(comparison),
-        worst_pair(reference, entries[1:], parameters[0]) if paired else None,
+        worst_pair(reference, entries[1:], telling, parameters[0]) if paired else None,
         *explain.find_sparse_mode(comparison),
         decisions.signs(comparison),
         decisions.consequences(comparison, model.data_model, entries) if model.data_model else None,
@@ -80,16 +92,29 @@ def analyse(comparison: Comparison) -> Analysis:
     )
 
 
+def _data_name(comparison: Comparison) -> str:
+    """The title of an embedded data set, or else the file's name."""
+    model = comparison.model.data_model
+    titles = [each.title for each in DATASETS.values() if comparison.credit.startswith(each.title)]
+    return titles[0] if titles else model.design.source if model else ""
+
+
+def _input_effects(comparison: Comparison, estimates: Estimates | None) -> InputEffects | None:
+    model, best = comparison.model.data_model, comparison.best
+    if estimates is None or model is None or best is None:
+        return None
+    return input_effects(estimates, model.design, lambda: best.flat)
+
+
 def _effects(comparison: Comparison) -> list[EffectSet]:
-    reference = comparison.reference
-    if reference.effects is None:
+    best = comparison.best
+    if best is None or best.effects is None:
         return []
-    parameters = reference.summary.to_dict(comparison.names)
-    return effect_sets(parameters, reference.effects.to_dict(comparison.effect_names))
+    return effect_sets(best.summary.to_dict(comparison.names), best.effects.to_dict(comparison.effect_names))
 
 
 def _shown_methods(comparison: Comparison) -> list[Graded]:
-    """The recommended one, the user's own, the baseline, those asked for, then the cheapest that fail."""
+    """The recommended one, the user's own, the baseline, those asked for, then the simplest that fail."""
     varies = comparison.reference.summary.spread > 0
     # A point estimate passed off as draws has no density to draw.
     methods = {name: m for name, m in comparison.methods.items() if (m.summary.spread > 0)[varies].all()}
@@ -104,9 +129,14 @@ def _shown_methods(comparison: Comparison) -> list[Graded]:
     return [method for name, method in methods.items() if name in chosen]
 
 
-def _shown_parameters(methods: list[Graded], entries: list[Entry], order: Array) -> list[int]:
+def _shown_parameters(methods: list[Graded], entries: list[Entry], size: int) -> list[int]:
     """The worst few that vary, among them the worst of each method that fails."""
+    severity = np.max([np.zeros(size), *(method.grade.severity for method in methods)], axis=0)
+    order = np.argsort(-severity, kind="stable")
     named = [m.grade.severity.argmax() for m in methods if m.grade.verdict in ("fair", "poor")]
-    varying = np.all([np.ones(len(order)), *(entry.summary.spread > 0 for entry in entries)], axis=0)
-    chosen = [at for at in dict.fromkeys([*named, *order]) if varying[at]][:_PARAMETERS]
+    varying = np.all([np.ones(size), *(entry.summary.spread > 0 for entry in entries)], axis=0)
+    few, many = _PANELS
+    graded = any(method.grade.verdict != "unknown" for method in methods)
+    most = few if graded and len(set(named)) <= few else many
+    chosen = [at for at in dict.fromkeys([*named, *order]) if varying[at]][:most]
     return [int(at) for at in order if at in chosen]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from bayeslin.core.errors import InputError
 from bayeslin.core.posterior import Posterior
@@ -38,6 +39,9 @@ def input_grid(design: Design) -> Grid | None:
     inputs = design.inputs
     if inputs.shape[1] not in _STEPS or not all(map(pd.api.types.is_float_dtype, inputs.dtypes)):
         return None
+    # An ordered response's boundaries are parallel, so its levels are drawn against one input at a time.
+    if design.kind == "ordered" and inputs.shape[1] > 1:
+        return None
     low, high = inputs.min().to_numpy(), inputs.max().to_numpy()
     if (low == high).any():
         return None
@@ -63,7 +67,11 @@ def plotted_response(design: Design) -> Array:
     if design.offset is None or design.classes:
         return design.response
     moved = np.median(design.offset) - design.offset
-    return design.response * np.exp(moved) if design.kind == "count" else design.response + moved
+    if design.kind == "numeric":
+        return design.response + moved
+    if design.kind == "proportion":
+        return expit(logit(design.response) + moved)
+    return design.response * np.exp(moved)
 
 
 def thinned(posterior: Posterior, rng: np.random.Generator, size: int = 2000) -> Draws:

@@ -1,23 +1,24 @@
-"""Whether an approximation's errors would change a decision: signs, predictions and LOO."""
+"""Whether an approximation's errors would change a decision: signs and predictions."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.fit import Settings
 from bayeslin.core.posterior import Posterior
+from bayeslin.core.summary import LEVELS
 from bayeslin.grading import measures
 from bayeslin.grading.adequacy import Calibration, Replication, calibration, checked_rows, replicate
 from bayeslin.grading.comparison import Comparison, Entry
 from bayeslin.grading.curves import Curves, Grid, curves, input_grid, thinned
-from bayeslin.grading.loo import loo as cross_validate
-from bayeslin.grading.loo.units import Units
 from bayeslin.inputs.design import Design
 from bayeslin.models.model import DataModel
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.draws import Draws
 
-LOO_DRAWS, LOO_ROWS = Units.draws, np.inf
+_SURE = 0.999
+_VISIBLE = 0.005
+"""Two probabilities that are closer than this are not said to disagree."""
 
 
 def stream(comparison: Comparison, purpose: str) -> np.random.Generator:
@@ -42,7 +43,12 @@ class Signs:
     positive: Array
     """(entries, parameters): P(parameter > 0)."""
     changed: Array
-    """(entries, parameters): as `changed_signs` gives it."""
+    """(entries, parameters): as `changed_signs` gives it, where the probabilities show it too."""
+
+    @property
+    def open(self) -> Array:
+        """A mask of the parameters whose sign some method doubts, or which two methods give either way."""
+        return (self.positive.min(axis=0) <= _SURE) & (self.positive.max(axis=0) >= 1 - _SURE)
 
 
 def signs(comparison: Comparison) -> Signs | None:
@@ -56,9 +62,16 @@ def signs(comparison: Comparison) -> Signs | None:
         shares = np.vstack([positive, (reference.flat > 0).mean(axis=0)])
         signed = np.flatnonzero((shares.max(axis=0) > 0) & (shares.min(axis=0) < 1))
     changed = np.array([changed_signs(entry, reference) for entry in entries]) & comparison.trusted
+    changed &= _visibly_differ(positive, (reference.flat > 0).mean(axis=0))
     disagreement = changed.any(axis=0) + np.ptp(positive, axis=0)
     order = signed[np.argsort(-disagreement[signed], kind="stable")]
     return Signs(order, positive[:, order], changed[:, order]) if len(order) else None
+
+
+def _visibly_differ(positive: Array, reference: Array) -> Array:
+    """Whether 2.5% or 97.5% lies between the two, and they are far enough apart to print differently."""
+    sides = np.searchsorted(LEVELS, positive) != np.searchsorted(LEVELS, reference)
+    return sides & (np.abs(positive - reference) > _VISIBLE)
 
 
 def changed_signs(entry: Entry, reference: Entry) -> Array:
@@ -95,23 +108,12 @@ def shift(ours: measures.Predicted, reference: measures.Predicted) -> Shift:
     return Shift(mean[at], (ours[0] - mean)[at], largest, changed, None)
 
 
-@dataclass(frozen=True)
-class LeaveOneOut:
-    elpd: float
-    se: float
-    """From which rows happened to be observed; NaN for a single one."""
-    unreliable: int
-    """How many rows have a k-hat too high for their estimate to be trusted."""
-
-
 @dataclass(frozen=True, eq=False)
 class Consequences:
     """Each dictionary is by name, for the methods that can predict and for a trusted reference."""
 
     design: Design
     shifts: dict[str, Shift]
-    loo: dict[str, LeaveOneOut]
-    """Empty with group effects."""
     grid: Grid | None
     curves: dict[str, Curves]
     checked_by: str | None
@@ -125,13 +127,12 @@ def consequences(comparison: Comparison, model: DataModel, drawn: list[Entry]) -
     grid = input_grid(design)
     if grid and len(grid.axes) == 2 and not design.classes:
         grid = None
-    shifts, loo, lines = {}, {}, {}
+    shifts = {}
+    lines = {}
     for entry in comparison.entries if comparison.methods else ():
         if (posterior := posterior_of(comparison, entry)) is None:
             continue
         name = entry.name
-        if not design.groups and (found := cross_validate(model, Fit(posterior), Settings(comparison.seed))):
-            loo[name] = LeaveOneOut(found.elpd, found.se, found.unreliable_rows)
         if expected and entry is not comparison.reference:
             shifts[name] = shift(entry.predicted or measures.predicted(model, posterior), expected)
         if grid and entry in drawn:
@@ -141,15 +142,15 @@ def consequences(comparison: Comparison, model: DataModel, drawn: list[Entry]) -
             used = posterior if whole else thinned(posterior, rng, 2000 // len(grid.axes))
             lines[name] = curves(model.rule(used), grid, rng)
 
-    best = comparison.reference if comparison.trusted else comparison.exact
+    best = comparison.best
     if best is None or best.fit is None:
-        return Consequences(design, shifts, loo, grid, lines, None, None, None)
+        return Consequences(design, shifts, grid, lines, None, None, None)
     rng = stream(comparison, "predictive check")
     if not design.classes:
         replication = replicate(model, best.fit.posterior, rng)
-        return Consequences(design, shifts, loo, grid, lines, best.name, None, replication)
+        return Consequences(design, shifts, grid, lines, best.name, None, replication)
     rows = checked_rows(design)
     used = best.fit.posterior if design.groups else thinned(best.fit.posterior, rng, 1000)
     rule = measures.in_own_groups(model.rule(used), design, rows)
     bins = calibration(design, rows, rule.moments(design.matrix[rows], model.offset[rows])[0])
-    return Consequences(design, shifts, loo, grid, lines, best.name, bins, None)
+    return Consequences(design, shifts, grid, lines, best.name, bins, None)

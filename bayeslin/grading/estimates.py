@@ -101,14 +101,9 @@ def fit_draws(result: dict[str, Any], rule: Any) -> Callable[[], Array | None]:
     return draws
 
 
-def best_entry(comparison: Comparison) -> Entry | None:
-    """The posterior to report: a trusted reference, or else the exact one."""
-    return comparison.reference if comparison.trusted else comparison.exact
-
-
 def comparison_estimates(comparison: Comparison, entry: Entry | None = None) -> Estimates | None:
     """Of `entry`, or by default of the best posterior. None if no posterior can be trusted."""
-    entry = entry or best_entry(comparison)
+    entry = entry or comparison.best
     if entry is None:
         return None
     document = comparison.to_dict()

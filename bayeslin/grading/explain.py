@@ -16,6 +16,7 @@ from bayeslin.models.softmax import SoftmaxRegression
 from bayeslin.numerics.arrays import Array
 
 VISIBLE_SKEW = 0.15
+_NOISE = ("sigma", "dispersion")
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,8 @@ class Symptoms:
     optimiser_errors: dict[str, Array]
     """(3,): how far a stochastic method stopped from the optimum that it seeks, in the reference's sds."""
     coefficients: int
-    sigma: int | None
-    """Its place among the parameters."""
+    noise: int | None
+    """The place among the parameters of sigma, or of a dispersion."""
     smooth: bool
     plain_priors: bool
     """Any other prior than a normal or a flat one can bend the posterior by itself."""
@@ -97,26 +98,27 @@ def symptoms(comparison: Comparison) -> Symptoms:
     plain = priors is not None and all(spec.kind in ("normal", "flat") for spec in priors.specs)
     parameters = model.target.parameters
     coefficients = len(parameters.positions("coefficient"))
-    sigma = next(
-        (at for at in parameters.positions("hyperparameter") if parameters.names[at] == "sigma"), None
+    noise = next(
+        (at for at in parameters.positions("hyperparameter") if parameters.names[at] in _NOISE), None
     )
     return Symptoms(
-        shapes, dependence, most_skewed, optimiser_errors, coefficients, sigma, model.target.smooth, plain
+        shapes, dependence, most_skewed, optimiser_errors, coefficients, noise, model.target.smooth, plain
     )
 
 
 def _most_skewed(comparison: Comparison) -> int | None:
     model = comparison.model.data_model
     failing = any(m.grade.verdict in ("fair", "poor") for m in comparison.methods.values())
-    if not failing or model is None or model.generative or model.design.kind == "numeric":
+    if not failing or model is None or model.generative:
         return None
-    # A group sd is skewed whatever the events, so only coefficients count.
-    size = len(model.design.names) if model.design.groups else len(comparison.names)
-    if not size:
+    has_events = bool(model.design.classes) or model.design.kind == "count"
+    # An sd or a dispersion is skewed whatever the events, so only coefficients count.
+    places = comparison.coefficients
+    if not has_events or not places:
         return None
-    shapes = [shape(comparison.reference, at) for at in range(size)]
+    shapes = [shape(comparison.reference, at) for at in places]
     skews = np.array([abs(s.skewness) if abs(s.skewness) > 4 * s.doubt else 0 for s in shapes])
-    return int(skews.argmax()) if skews.max() >= VISIBLE_SKEW else None
+    return places[skews.argmax()] if skews.max() >= VISIBLE_SKEW else None
 
 
 def _coefficient_priors(model: Model) -> CoefficientPriors | None:

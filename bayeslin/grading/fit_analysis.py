@@ -10,11 +10,13 @@ from bayeslin.core.predictions import Predictions
 from bayeslin.grading.adequacy import Calibration, calibration, checked_rows, class_sizes
 from bayeslin.grading.curves import Curves, Grid, curves, input_grid, plotted_response, thinned
 from bayeslin.grading.effects import EffectSet, effect_sets
-from bayeslin.grading.estimates import Estimates
+from bayeslin.grading.estimates import Estimates, fit_draws
 from bayeslin.grading.few_draws import is_draws
+from bayeslin.grading.input_effects import InputEffects, input_effects
 from bayeslin.grading.measures import in_own_groups
 from bayeslin.inputs.design import Design
 from bayeslin.methods.table import METHODS
+from bayeslin.models.model import Model
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.columns import column_moments
 
@@ -44,18 +46,31 @@ class FitAnalysis:
     data: OverData | None
     """A loaded fit has none."""
     effects: list[EffectSet]
-    estimates: Estimates | None
+    estimates: Estimates
+    input_effects: InputEffects | None
+    """None too where one curve over the data shows the whole fit."""
+    likelihood: str
+    """Empty unless the model is at hand."""
 
 
 def analyse_fit(
-    result: dict[str, Any], rule: Any, design: Design | None, estimates: Estimates | None = None
+    result: dict[str, Any], rule: Any, design: Design | None, estimates: Estimates, model: Model | None = None
 ) -> FitAnalysis:
     name = result["method"]
     known = METHODS.get(name) or ESTIMATORS.get(name)
     data = None if design is None else _over_data(result, rule, design)
-    approximate = name in METHODS and METHODS[name].approximate
+    of_inputs = None
+    if data and not (data.grid and len(data.grid.axes) == 1):
+        of_inputs = input_effects(estimates, data.design, fit_draws(result, rule))
     return FitAnalysis(
-        result, known.title if known else name, approximate, data, effects_of(result), estimates
+        result,
+        known.title if known else name,
+        name in METHODS and METHODS[name].approximate,
+        data,
+        effects_of(result),
+        estimates,
+        of_inputs,
+        model.likelihood_text if model else "",
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from contourpy import contour_generator
 
-from bayeslin.grading.comparison import Entry
+from bayeslin.grading.comparison import Entry, Graded
 from bayeslin.grading.explain import correlations
 from bayeslin.numerics.arrays import Array
 
@@ -26,9 +26,10 @@ class Pair:
     regions: dict[str, list[Array]]
 
 
-def worst_pair(reference: Entry, methods: list[Entry], first: int) -> Pair | None:
+def worst_pair(reference: Entry, methods: list[Entry], telling: list[Graded], first: int) -> Pair | None:
+    """Every method gets an outline, but only the `telling` ones choose the second parameter."""
     true = correlations(reference, first)
-    missed = np.max([np.abs(correlations(method, first) - true) for method in methods], axis=0)
+    missed = np.max([np.abs(correlations(method, first) - true) for method in telling], axis=0)
     usable = (true != 0) & (np.abs(true) < _TIED)
     if not usable.any():
         return None

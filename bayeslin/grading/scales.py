@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from bayeslin.models import FAMILIES
+from bayeslin.numerics.arrays import Array
+from bayeslin.terms.likelihoods import LIKELIHOODS
 
+ORDERED_FAMILIES = {name for name, family in FAMILIES.items() if family.kind == "ordered"}
+"""For results in JSON, which record only the name."""
 _RESPONSE = re.compile(r"(?:`[^`]*`|[^~])*")
-_LINKS = {"logistic": "logit", "probit": "probit", "cloglog": "cloglog", "poisson": "log"}
 _COUNTED_CLASSES = ("failure", "success")
 """Those of a response that counts events in trials."""
 _WORDS = {
@@ -30,6 +33,7 @@ _WORDS = {
 
 @dataclass(frozen=True)
 class Scale:
+    family: str
     link: str
     kind: str
     response: str
@@ -41,6 +45,11 @@ class Scale:
     def name(self) -> str:
         """Such as "log odds"."""
         return self._words[0].format(response=self.response)
+
+    @property
+    def units(self) -> str:
+        """What a change is counted in."""
+        return self.name if self.link == "identity" else f"{self.name} units"
 
     @property
     def ratio(self) -> str:
@@ -55,6 +64,10 @@ class Scale:
     @property
     def cumulative(self) -> bool:
         return self.kind == "ordered"
+
+    def mean(self, predictor: Array) -> Array:
+        """The response's mean, or the event's probability, for a model of one linear predictor."""
+        return predictor if self.link == "identity" else LIKELIHOODS[self.family].mean(predictor)
 
     def outcome(self, level: str = "") -> str:
         """What a coefficient adds to, or its ratio multiplies."""
@@ -71,7 +84,9 @@ def scale_of(model: dict[str, Any]) -> Scale | None:
     family = FAMILIES.get(model["family"])
     if family is None or family.generative:
         return None
-    link = _LINKS.get(model["family"], "softmax" if family.kind == "classes" else "identity")
+    link = "softmax" if family.kind == "classes" else "identity"
+    if model["family"] in LIKELIHOODS:
+        link = LIKELIHOODS[model["family"]].link
     response = _RESPONSE.findall(model["formula"])[0].strip()
     if response.count("`") == 2:
         response = response.strip("`")
@@ -79,4 +94,4 @@ def scale_of(model: dict[str, Any]) -> Scale | None:
     if model["event"] is not None:
         counted = tuple(model["classes"]) == _COUNTED_CLASSES
         event = "a success" if counted else f"{response} = {model['event']}"
-    return Scale(link, family.kind, response, event, tuple(model["classes"] or ()))
+    return Scale(model["family"], link, family.kind, response, event, tuple(model["classes"] or ()))

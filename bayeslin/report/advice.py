@@ -2,17 +2,19 @@
 
 from typing import Any
 
-import numpy as np
-
 from bayeslin.grading.comparison import GENERATIVE_FAMILIES, Comparison, Graded
 from bayeslin.grading.estimates import CLASSIFIERS
-from bayeslin.grading.grades import GOOD, POOR
-from bayeslin.report.kit.words import count, listing, number, shorten
+from bayeslin.grading.grades import GOOD
+from bayeslin.grading.scales import ORDERED_FAMILIES
+from bayeslin.report.gaps import effect_gaps, faults, joint_text, only_off
+from bayeslin.report.kit.words import count, listing, shorten
 
 _FAMILIES = {
     "pymc": "PyMC model",
     "gaussian": "Linear regression",
     "cloglog": "Complementary log-log regression",
+    "negative-binomial": "Negative binomial regression",
+    "student": "Student-t regression",
     "generative": "Gaussian generative classifier",
 }
 
@@ -30,6 +32,12 @@ def fit_name(result: dict[str, Any]) -> str:
     return "Classifier" if result["method"] in CLASSIFIERS else model_name(result["model"])
 
 
+def title(name: str, formula: str | None, data_name: str) -> str:
+    """Of a page: the data, the model and its formula."""
+    text = f"{name}: {shorten(formula, 200)}" if formula else name
+    return f"{shorten(data_name, 60)} · {text}" if data_name else text
+
+
 def data_facts(model: dict[str, Any]) -> list[str]:
     """The event or the classes, the rows and their scale, from the `model` of a result's JSON."""
     if model["rows_used"] is None:
@@ -40,6 +48,8 @@ def data_facts(model: dict[str, Any]) -> list[str]:
     facts = [rows, *scale_facts(model)]
     if model["event"] is not None:
         return [f"event: {shorten(model['event'])}", *facts]
+    if model["family"] in ORDERED_FAMILIES:
+        return [count(len(model["classes"]), "ordered level"), *facts]
     return [count(len(model["classes"]), "class", "classes"), *facts] if model["classes"] else facts
 
 
@@ -59,6 +69,12 @@ def declined_groups(comparison: Comparison) -> dict[str, str]:
     return {", ".join(n for n in reasons if reasons[n] == why): why for why in reasons.values()}
 
 
+def best_name(comparison: Comparison) -> str:
+    """Of the posterior whose numbers are reported."""
+    best = comparison.best
+    return best.name if best and best is not comparison.reference else comparison.reference_name
+
+
 def size_fact(comparison: Comparison) -> str:
     if not comparison.effect_names:
         return count(len(comparison.names), "parameter")
@@ -66,47 +82,16 @@ def size_fact(comparison: Comparison) -> str:
     return f"{count(len(comparison.names), 'population parameter')} and {effects}"
 
 
-def gap_text(comparison: Comparison, method: Graded, statistic: int, parameter: int) -> str:
-    """Such as "the mean of glu is 0.21 sd too low"."""
-    sds = method.summary.sd[parameter], comparison.reference.summary.sd[parameter]
-    return _gap_text(comparison.names[parameter], statistic, method.grade.gaps[statistic, parameter], *sds)
-
-
-def effect_gaps(comparison: Comparison, method: Graded) -> list[str]:
-    """As `gap_text`, for each kind of error in the effects that is more than good allows, worst first."""
-    grade, own, true = method.group_grade, method.effects, comparison.reference.effects
-    assert grade and own and true
-    return [
-        _gap_text(comparison.effect_names[at], statistic, grade.gaps[statistic, at], own.sd[at], true.sd[at])
-        for statistic, at in grade.worst_gaps
-    ]
-
-
-def _gap_text(name: str, statistic: int, gap: float, own_sd: float, true_sd: float) -> str:
-    name = shorten(name)
-    # Just past a limit, two digits would print the limit itself.
-    digits = 3 if round(abs(gap), 2) in (*GOOD, *POOR, 1.0) else 2
-    if statistic != 1:
-        what = ("mean", "sd", "2.5% point", "97.5% point")[statistic]
-        side = "high" if gap > 0 else "low"
-        return f"the {what} of {name} is {number(abs(gap), digits=digits)} sd too {side}"
-    if np.isnan(true_sd):
-        return f"it gives {name} an sd, though the posterior's tails are too heavy to have one"
-    if np.isnan(own_sd):
-        return f"it gives {name} no finite sd, though the posterior has one"
-    if gap > 2:
-        return f"the sd of {name} is {number(1 + gap, digits=2)} times too large"
-    side = "large" if gap > 0 else "small"
-    return f"the sd of {name} is {number(100 * abs(gap), digits=digits)}% too {side}"
-
-
 def advice(comparison: Comparison) -> str:
     """What to use, or else what to do."""
     reference, chosen = comparison.reference_name, comparison.methods.get(comparison.recommended)
     if not comparison.trusted:
-        said = f"No method is graded, because {reference} cannot be trusted here"
         if comparison.exact:
-            return f"{said}; use {comparison.exact.name}, which needs no reference."
+            return (
+                f"Use {comparison.exact.name}: it is the posterior itself, so it needs no reference. No other "
+                f"method is graded, because {reference} cannot be trusted here."
+            )
+        said = f"No method is graded, because {reference} cannot be trusted here"
         if comparison.remedy:
             return f"{said}. {comparison.remedy}"
         if comparison.reference.traits.chains:
@@ -115,9 +100,9 @@ def advice(comparison: Comparison) -> str:
     if not comparison.methods:
         return f"Use {comparison.recommended}: every approximation that was tried declined this model."
     if chosen is None:
-        return f"Use {comparison.recommended}: {_none_good(comparison)}.{_on_groups(comparison, None)}"
+        return f"Use {comparison.recommended}: {_none_good(comparison)}.{_more(comparison, None)}"
     if not chosen.traits.exact:
-        reason = f"it is the cheapest method that is good {_where(comparison)}"
+        reason = f"it is the simplest method that is good {_where(comparison)}"
         if chosen.grade.borderline:
             reason += " (a borderline verdict)"
     elif chosen.grade.verdict == "good":
@@ -127,7 +112,16 @@ def advice(comparison: Comparison) -> str:
             f"it is the posterior itself, but {reference} grades it {chosen.grade.verdict}, so rerun with a "
             "higher --ess"
         )
-    return f"Use {chosen.name}: {reason}{_on_baseline(comparison, chosen)}.{_on_groups(comparison, chosen)}"
+    return f"Use {chosen.name}: {reason}{_on_baseline(comparison, chosen)}.{_more(comparison, chosen)}"
+
+
+def _more(comparison: Comparison, chosen: Graded | None) -> str:
+    """Sentences to add: why a good method was passed over, and how the group effects fare."""
+    passed = [
+        f" Though good for each parameter alone, {method.name} is not recommended: {joint_text(method)}."
+        for method in comparison.passed_over
+    ]
+    return "".join(passed) + _on_groups(comparison, chosen)
 
 
 def _where(comparison: Comparison) -> str:
@@ -157,29 +151,39 @@ def _on_groups(comparison: Comparison, chosen: Graded | None) -> str:
     if chosen.traits.exact:
         return f"{said}." if grade.verdict == "good" else f"{said}; rerun with a higher --ess."
     if both:
-        return f"{said}; if you need them, use {both}, the cheapest that is good for both."
+        return f"{said}; if you need them, use {both}, the simplest that is good for both."
     return f"{said}; no approximation is good for both, so take them from {comparison.reference.name}."
 
 
 def _none_good(comparison: Comparison) -> str:
+    if comparison.passed_over:
+        return f"no approximation can be recommended {_where(comparison)}"
     graded = [m for m in comparison.methods.values() if m.converged and m.grade.verdict != "unknown"]
     if good := [shorten(name) for name, m in comparison.methods.items() if m.grade.verdict == "good"]:
-        return f"only {listing(good)} matched it, and advice is kept to bayeslin's own converged methods"
-    nearest = min(graded, key=lambda m: (m.grade.verdict == "poor", m.grade.severity.max()), default=None)
-    if nearest is None or not nearest.grade.worst_gaps:
+        return f"only {listing(good)} matched it, and only bayeslin's own converged methods are recommended"
+    nearest = min(
+        graded, key=lambda m: (m.grade.verdict == "poor", (m.grade.errors / GOOD).max()), default=None
+    )
+    if nearest is None or not faults(comparison, nearest):
         return f"no approximation was shown to be good {_where(comparison)}"
-    gap = gap_text(comparison, nearest, *nearest.grade.worst_gaps[0])
-    name = shorten(nearest.name)
-    verdict = nearest.grade.verdict
-    return f"no approximation is good {_where(comparison)}; the nearest, {name}, is {verdict} ({gap})"
+    said = f"the nearest, {shorten(nearest.name)}, is {_standing(comparison, nearest)}"
+    return f"no approximation is good {_where(comparison)}; {said}"
 
 
 def _on_baseline(comparison: Comparison, chosen: Graded) -> str:
     usual = comparison.baseline
-    if usual is None or usual is chosen or not usual.converged:
+    if usual is None or usual is chosen or not usual.converged or usual in comparison.passed_over:
         return ""
     if usual.grade.verdict == "good":
         return f"; {usual.name} is good too"
-    return (
-        f"; {usual.name} is {usual.grade.verdict} ({gap_text(comparison, usual, *usual.grade.worst_gaps[0])})"
-    )
+    return f"; {usual.name} is {_standing(comparison, usual)}"
+
+
+def _standing(comparison: Comparison, method: Graded) -> str:
+    """A verdict that is not good, with the worst error."""
+    verdict = method.grade.verdict
+    if not (found := faults(comparison, method)):
+        return verdict
+    if off := only_off(comparison, method):
+        return f"good for the coefficients, and {verdict} only for {off} ({found[0]})"
+    return f"{verdict} ({found[0]})"

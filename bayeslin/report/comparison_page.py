@@ -1,19 +1,21 @@
 """The report of one comparison. A new section is one file and one line here."""
 
 from bayeslin.grading.analysis import Analysis
-from bayeslin.report.advice import data_facts, model_name, size_fact
+from bayeslin.report.advice import data_facts, model_name, size_fact, title
 from bayeslin.report.kit.drawing import drawing
 from bayeslin.report.kit.page import page
-from bayeslin.report.kit.words import shorten
 from bayeslin.report.sections.answer import answer_section
 from bayeslin.report.sections.decisions import decision_section
 from bayeslin.report.sections.diagnostics import diagnostics_section
+from bayeslin.report.sections.estimates import estimates_section
 from bayeslin.report.sections.groups import groups_section
+from bayeslin.report.sections.model import model_section
 from bayeslin.report.sections.posteriors import posterior_section
-from bayeslin.report.sections.scorecard import model_section, scorecard_section
+from bayeslin.report.sections.scorecard import scorecard_section
 
 SECTIONS = (
     answer_section,
+    estimates_section,
     scorecard_section,
     model_section,
     posterior_section,
@@ -28,7 +30,7 @@ def comparison_page(analysis: Analysis) -> str:
     model = comparison.described
     with drawing():
         sections = [section for make in SECTIONS if (section := make(analysis))]
-    title = model_name(model) + (f": {shorten(model['formula'], 200)}" if model["formula"] else "")
+    heading = title(model_name(model), model["formula"], analysis.data_name)
     if not comparison.methods:
         kicker = f"{comparison.reference_name} alone"
     elif comparison.trusted:
@@ -36,4 +38,4 @@ def comparison_page(analysis: Analysis) -> str:
     else:
         kicker = "approximations, not graded"
     facts = [*data_facts(model), size_fact(comparison)]
-    return page(title, sections, kicker, " · ".join(facts), comparison.credit)
+    return page(heading, sections, kicker, " · ".join(facts), comparison.credit)

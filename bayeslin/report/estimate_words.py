@@ -1,5 +1,6 @@
 """What the terminal, the pages and exported tables all say of the estimates."""
 
+import re
 from typing import Any
 
 from bayeslin.grading.coefficients import Interval
@@ -7,6 +8,15 @@ from bayeslin.grading.estimates import Estimates, Row
 from bayeslin.grading.meanings import Meaning, Move
 from bayeslin.grading.strongest import Strongest
 from bayeslin.report.kit.words import exists, listing, number, probability, shorten
+
+_OTHERS = {
+    "sd": "sd(…) is how much that term varies between groups",
+    "cor": "cor(…) is the correlation of two such terms",
+    "sigma": "sigma is the scale of the noise",
+    "nu": "nu is the noise's degrees of freedom, small if its tails are heavy",
+    "dispersion": "dispersion grows with the rows' scatter about their mean",
+    "cut": "cut[A|B] is the log odds of A or lower when every column is zero",
+}
 
 
 def percent(share: float) -> str:
@@ -48,7 +58,7 @@ def meaning_text(row: Row, first_class: str = "") -> str:
     """What a coefficient compares, such as "b vs a, at x = 0"; or how a quantity is defined."""
     meaning = row.meaning
     if meaning is None:
-        return row.definition
+        return definition_text(row)
     first, *others = meaning.moves
     text = _move(first, meaning)
     if others:
@@ -57,6 +67,10 @@ def meaning_text(row: Row, first_class: str = "") -> str:
     if meaning.where:
         text += ", " + listing([_setting(name, value) for name, value in meaning.where])
     return f"{shorten(row.level, 24)} vs {shorten(first_class, 24)}, {text}" if row.level else text
+
+
+def definition_text(row: Row) -> str:
+    return f"the probability that {row.definition}" if row.role == "probability" else row.definition
 
 
 def _move(move: Move, meaning: Meaning) -> str:
@@ -109,6 +123,16 @@ def ratio_text(estimates: Estimates) -> str:
     if estimates.grouped:
         parts.append("Ratios are within a typical group, not averaged over groups.")
     return " ".join(parts)
+
+
+def others_text(estimates: Estimates) -> str:
+    """What the parameters that are not coefficients stand for."""
+    if estimates.scale is None:
+        return ""
+    names = [row.name for row in estimates.rows if row.role == "parameter"]
+    kinds = dict.fromkeys(re.split(r"[(\[]", name)[0] for name in names)
+    said = [_OTHERS[kind] for kind in kinds if kind in _OTHERS]
+    return f"Of the other parameters, {'; '.join(said)}." if said else ""
 
 
 def strongest_text(estimates: Estimates) -> str:

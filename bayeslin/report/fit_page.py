@@ -3,53 +3,70 @@
 from typing import Any
 
 from bayeslin.grading.fit_analysis import FitAnalysis
-from bayeslin.report.advice import data_facts, fit_name
+from bayeslin.report.advice import data_facts, fit_name, title
+from bayeslin.report.alerts import alert_blocks, notes_of, other_warnings
+from bayeslin.report.figures.effects import effects_figure
+from bayeslin.report.figures.fit import check_figures, coefficient_figure, fit_figures
+from bayeslin.report.fit_words import fit_facts, method_text
+from bayeslin.report.forest import forest
 from bayeslin.report.kit.blocks import Facts, Part, Section, Tabular, Text
+from bayeslin.report.kit.drawing import drawing
 from bayeslin.report.kit.page import page
 from bayeslin.report.kit.words import number, shorten
-from bayeslin.report.sections.estimates import fit_facts, parameter_rows
-from bayeslin.report.sections.scorecard import design_facts, prior_tables
+from bayeslin.report.model_words import design_facts, folded_priors
+from bayeslin.report.sections.estimates import estimate_blocks
+from bayeslin.report.sections.groups import effect_tables
 
-_MOST_ROWS, _MOST_FOLDED = 24, 5000
+_MOST_ROWS = 24
+_MOST_FOLDED = 5000
 
 
 def fit_page(analysis: FitAnalysis) -> str:
     result, data = analysis.result, analysis.data
     model = result["model"]
-    opening: list[Part] = [Text(note["message"], "warning") for note in result["warnings"]]
-    if "chosen_because" in result:
-        opening.append(Text(result["chosen_because"], "lead"))
-    elif analysis.approximate:
-        note = "This approximation has not been graded. bayeslin check or compare does that."
-        opening.append(Text(note, "note"))
-    facts = {"Formula": model["formula"], "Data": ", ".join(data_facts(model))}
-    if data:
-        from bayeslin.report.figures.fit import fit_figures
+    with drawing():
+        estimates = estimate_blocks(analysis.estimates, analysis.input_effects, result["method"])
+        if data and not forest(analysis.estimates):
+            estimates += coefficient_figure(analysis.estimates)
+        sections = [
+            Section("The fit", _opening(analysis)),
+            Section("The estimates", [*estimates, *_details(result)]),
+            *_effects(analysis),
+            Section("The model", _model(analysis)),
+        ]
+    heading = title(fit_name(result), model["formula"], data.design.source if data else "")
+    return page(heading, sections, analysis.title, " · ".join(data_facts(model)))
 
-        opening += fit_figures(result, data)
-        facts = design_facts(data.design, data.class_sizes)
+
+def _opening(analysis: FitAnalysis) -> list[Part]:
+    result = analysis.result
+    notes = notes_of(result)
+    blocks = alert_blocks(notes)
+    if "chosen_because" in result:
+        blocks.append(Text(method_text(result), "reading" if blocks else "lead"))
+    elif analysis.approximate:
+        blocks.append("This approximation has not been graded. Run bayeslin check or compare to grade it.")
+    blocks += [Text(note.message, "warning") for note in other_warnings(notes)]
+    if facts := fit_facts(result):
+        blocks.append(Text(" · ".join(f"{name}: {value}" for name, value in facts.items()), "note"))
+    return [*blocks, *(fit_figures(result, analysis.data) if analysis.data else [])]
+
+
+def _model(analysis: FitAnalysis) -> list[Part]:
+    result, data = analysis.result, analysis.data
+    model = result["model"]
+    facts = {"Likelihood": analysis.likelihood, "Formula": model["formula"]}
+    facts |= design_facts(data.design, data.class_sizes) if data else {"Data": ", ".join(data_facts(model))}
     facts["Seed"] = str(result["seed"])
-    estimates = _long_table(*parameter_rows(result["parameters"]), "parameters")
-    sections = [
-        Section("The fit", [*opening, Facts(fit_facts(result))]),
-        Section("Estimates", [*estimates, *_details(result)]),
-        *_effects(analysis),
-        Section("The model", [Facts(facts), *prior_tables(model.get("priors", {}))]),
-    ]
-    title = f"{fit_name(result)}: {shorten(model['formula'], 200)}"
-    return page(title, sections, analysis.title, " · ".join(data_facts(model)))
+    known = Facts({name: text for name, text in facts.items() if text})
+    return [known, *folded_priors(model.get("priors", {})), *(check_figures(result, data) if data else [])]
 
 
 def _effects(analysis: FitAnalysis) -> list[Section]:
     if not analysis.effects:
         return []
-    from bayeslin.report.figures.effects import effects_figure
-    from bayeslin.report.kit.drawing import drawing
-    from bayeslin.report.sections.groups import effect_tables
-
-    with drawing():
-        figure = effects_figure(analysis.effects, analysis.result["method"])
-    return [Section("Group effects", [figure, *effect_tables(analysis.effects)])]
+    figure = effects_figure(analysis.effects, analysis.result["method"])
+    return [Section("The groups", [figure, *effect_tables(analysis.effects)])]
 
 
 def _long_table(header: list[str], rows: list[list[str]], noun: str) -> list[Part]:

@@ -91,25 +91,23 @@ def classical_name(found: GroupFindings) -> str:
 def classical_line(comparison: Comparison, found: GroupFindings) -> str:
     """The coefficient and the sd that are furthest from a trusted reference."""
     classical, summary = found.classical, comparison.reference.summary
-    start = f"lme4-style estimate ({classical_name(found)}, no priors)"
+    start = f"The lme4-style estimate ({classical_name(found)}, no priors)"
     if classical.refusal:
-        return f"{start}: there is none. {classical.refusal}"
+        return f"{start} does not exist. {classical.refusal}"
     distances = np.abs(classical.gaps)
     parts = []
     for places in (range(found.coefficients), found.sds):
         if known := [at for at in places if exists(distances[at])]:
             at = max(known, key=lambda at: distances[at])
-            theirs, ours, sd = (
-                number(value, summary.spread[at])
-                for value in (classical.estimate[at], *summary.values[:2, at])
+            theirs, ours = (
+                number(value, summary.spread[at]) for value in (classical.estimate[at], summary.mean[at])
             )
             parts.append(
-                f"{shorten(comparison.names[at])} is {theirs}, against the reference's {ours} ± {sd} "
-                f"({fixed(distances[at], 2)} sd away)"
+                f"{shorten(comparison.names[at])} ({theirs} against {ours}, or {fixed(distances[at], 2)} sd)"
             )
     if not parts:
-        return f"{start}: the posterior has no means to set beside it."
-    line = f"{start}, where it is furthest from the posterior mean: {'; '.join(parts)}."
+        return f"{start} has no posterior means to stand beside."
+    line = f"{start} is furthest from the posterior mean in {' and in '.join(parts)}."
     return " ".join([line, *(sentence(note.message) for note in classical.notes)])
 
 

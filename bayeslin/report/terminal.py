@@ -18,6 +18,7 @@ from bayeslin.grading.estimates import Estimates
 from bayeslin.grading.grades import GOOD, POOR, Grade
 from bayeslin.report.advice import (
     advice,
+    best_name,
     data_facts,
     declined_groups,
     fit_name,
@@ -25,6 +26,8 @@ from bayeslin.report.advice import (
     model_name,
     size_fact,
 )
+from bayeslin.report.alerts import alert, model_warnings, notes_of, other_warnings
+from bayeslin.report.fit_words import DENSITIES, fit_facts, method_text, parameter_rows
 from bayeslin.report.group_words import (
     classical_line,
     effect_rows,
@@ -32,8 +35,8 @@ from bayeslin.report.group_words import (
     population_cause,
     which_levels,
 )
-from bayeslin.report.kit.words import MISSING, clean, duration, error, fixed, shorten
-from bayeslin.report.sections.estimates import fit_facts, parameter_rows
+from bayeslin.report.kit.words import MISSING, clean, count, duration, error, exists, fixed, shorten
+from bayeslin.report.quantity_words import quantity_cells, shown_quantities
 from bayeslin.report.terminal_tables import estimate_parts, new_table, number_table
 
 _WIDTH = 80
@@ -52,21 +55,21 @@ _ASCII = str.maketrans(
     }
 )
 _EACH_END = 3
+_MOST_QUANTITIES = 4
+_TINTS = {"": "", "fair": "yellow", "poor": "red"}
 _COLOURS = {"good": "bold cyan", "fair": "bold yellow", "poor": "bold red", "unknown": "dim"}
 
 
 def comparison_text(comparison: Comparison, estimates: Estimates | None = None) -> str:
-    """With its warnings, which the command prints to standard error instead."""
-    return plain_text(_comparison(comparison, estimates), comparison.notes)
+    """With the warnings that the command prints to standard error."""
+    return plain_text(_comparison(comparison, estimates), other_warnings(comparison.notes))
 
 
 def fit_text(
     result: dict[str, Any], effects: Sequence[EffectSet] = (), estimates: Estimates | None = None
 ) -> str:
-    """With its warnings, which the command prints to standard error instead."""
-    return plain_text(
-        _fit(result, effects, estimates), [Note(note["code"], note["message"]) for note in result["warnings"]]
-    )
+    """With the warnings that the command prints to standard error."""
+    return plain_text(_fit(result, effects, estimates), other_warnings(notes_of(result)))
 
 
 def print_comparison(comparison: Comparison, estimates: Estimates | None = None) -> None:
@@ -81,7 +84,7 @@ def print_fit(
 
 def plain_text(parts: Iterable[RenderableType], notes: Sequence[Note]) -> str:
     if notes:
-        parts = [*parts, Text(), *(Text(clean(f"Warning ({note.code}): {note.message}")) for note in notes)]
+        parts = [*parts, Text(), *map(_warning, notes)]
     return _rendered(Console(file=io.StringIO(), width=_WIDTH, color_system=None, force_jupyter=False), parts)
 
 
@@ -120,13 +123,15 @@ def _comparison(comparison: Comparison, estimates: Estimates | None) -> Iterator
         f"Reference: {comparison.reference_name}, {trust} ({health}, ESS {found['ess_min']:,.0f}), seed "
         f"{comparison.seed}"
     )
+    if found.get("density") in DENSITIES:
+        yield Text(f"It ran on {DENSITIES[found['density']]}.", "dim")
     yield Text()
     if estimates:
-        source = comparison.reference_name if comparison.trusted else estimates.method
-        yield from estimate_parts(estimates, f"Estimates, by {source}")
+        yield from estimate_parts(estimates, f"Estimates, by {best_name(comparison)}")
         yield Text()
     if comparison.methods:
         yield _grades(comparison, fit)
+        yield from _quantities(comparison)
         yield from _group_grades(comparison)
     elif estimates is None:
         yield from _reference_estimates(comparison, fit)
@@ -137,7 +142,40 @@ def _comparison(comparison: Comparison, estimates: Estimates | None) -> Iterator
         yield Text()
         yield Text(clean(line))
     yield Text()
-    yield Text(clean(advice(comparison)), "bold")
+    doubted = bool(alert(comparison.notes))
+    yield Text(clean(advice(comparison)), "" if doubted else "bold")
+    yield from _alert(comparison.notes)
+
+
+def _alert(notes: Sequence[Note]) -> Iterator[Text]:
+    """Last, where the eye comes to rest."""
+    if headline := alert(notes):
+        yield Text()
+        yield Text(headline, "bold red")
+        yield from map(_warning, model_warnings(notes))
+
+
+def _warning(note: Note) -> Text:
+    return Text(clean(f"Warning ({note.code}): {note.message}"))
+
+
+def _quantities(comparison: Comparison) -> Iterator[RenderableType]:
+    shown = shown_quantities(comparison, _MOST_QUANTITIES)
+    entries = [entry for entry in comparison.entries if entry.quantities is not None]
+    if not shown or not entries:
+        return
+    names = [shorten(comparison.quantity_names[at], 48 // len(shown)) for at in shown]
+    table = new_table(["method", "quantities'\nverdict", *names], 2)
+    for entry in sorted(entries, key=lambda entry: entry is comparison.reference):
+        method = comparison.methods.get(entry.name)
+        grade = method.grade.quantities if method else None
+        named = (
+            _grade_cells(method, grade)[:2] if method and grade else [Text(shorten(entry.name, 24)), Text()]
+        )
+        cells = [Text(cell.text, _TINTS[cell.tone]) for cell in quantity_cells(comparison, entry, shown)]
+        table.add_row(*named, *cells, style="" if method else "dim")
+    yield Text()
+    yield table
 
 
 def _reference_estimates(comparison: Comparison, fit: Fit) -> Iterator[RenderableType]:
@@ -211,6 +249,12 @@ def _footnotes(comparison: Comparison) -> Iterator[str]:
         yield "* borderline: Monte Carlo error could change this verdict"
     if not all(method.converged for method in comparison.methods.values()):
         yield "! did not converge: do not rely on its numbers"
+    best = comparison.best
+    if best and best.loo and exists(best.loo.elpd):
+        unreliable = (
+            f", unreliable for {count(best.loo.unreliable_rows, 'row')}" if best.loo.unreliable_rows else ""
+        )
+        yield f"LOO (elpd): {fixed(best.loo.elpd, 1)} ± {fixed(best.loo.se, 1)}{unreliable}"
     if is_generative(comparison.described):
         yield "The evidence is of inputs and classes together: do not set it beside a regression's."
     for names, reason in declined_groups(comparison).items():
@@ -229,7 +273,8 @@ def _fit(
         yield from (Text(clean(f"{name}: {value}")) for name, value in facts.items())
     if "chosen_because" in result:
         yield Text()
-        yield Text(clean(result["chosen_because"]), "bold")
+        yield Text(clean(method_text(result)), "" if alert(notes_of(result)) else "bold")
+    yield from _alert(notes_of(result))
 
 
 def _effects(sets: Sequence[EffectSet]) -> Iterator[RenderableType]:

@@ -62,9 +62,7 @@ def estimate_parts(estimates: Estimates, title: str) -> Iterator[RenderableType]
 
 
 def _defined(row: Row) -> str:
-    return (
-        f"{row.name}: P({row.definition})" if row.role == "probability" else f"{row.name}: {row.definition}"
-    )
+    return f"{row.name}: {words.definition_text(row)}"
 
 
 def _ratios(estimates: Estimates, bars: dict[str, str]) -> Iterator[RenderableType]:

@@ -65,7 +65,7 @@ def _draw_line(axes: Axes, grid: Grid, found: Curves, margin: bool) -> tuple[str
         return "The fitted line", f"The line is the fitted mean, and the dots are the data.{band}"
     what = f"The line is {data_panels.chance(grid.design)}"
     if len(classes) > 2:
-        what = "Each line is one class's probability"
+        what = f"Each line is one {data_panels.class_noun(grid.design)}'s probability"
     return "The probability curve", f"{what}, and the marks are the data.{band}"
 
 

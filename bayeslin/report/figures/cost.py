@@ -21,7 +21,7 @@ _LABEL: dict[str, Any] = {"size": 8.5, "color": INK, "ha": "center", "va": "cent
 def cost_figure(analysis: Analysis) -> list[Figure]:
     comparison, reference = analysis.comparison, analysis.comparison.reference
     floor = float((comparison.noise_floor / GOOD).max())
-    errors = {m: float(m.grade.severity.max()) for m in comparison.methods.values()}
+    errors = {m: float(np.fmax.reduce(m.grade.errors / GOOD)) for m in comparison.methods.values()}
     points = [
         (entry, entry.fit.seconds, size)
         for entry, size in (*errors.items(), (reference, floor))
@@ -42,10 +42,9 @@ def cost_figure(analysis: Analysis) -> list[Figure]:
         axes.plot(seconds, size, **entry_style(comparison, entry).point, markersize=7)
     _label(axes, [(entry.name, seconds, size) for entry, seconds, size in points])
     caption = (
-        "Lower is closer to the reference, and further left is quicker; both axes are logarithmic. Each "
-        "method's largest error is divided by the limit for good, so those in the shaded band are good. The "
-        "dotted line is the noise floor, where the reference itself is drawn. Times are from this one run, "
-        "and are rough."
+        "Each method's worst error against its time in this one run. Lower is closer to the reference, and "
+        "those in the shaded band are good; the dotted line is the noise floor. Both axes are logarithmic. "
+        "The times are rough, so the advice does not go by them."
     )
     keys = [Key(entry.name, entry_style(comparison, entry).without_line) for entry, _, _ in points]
     picture = panel(axes, "Each method's worst error against its time.")

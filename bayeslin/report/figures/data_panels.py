@@ -13,7 +13,7 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.report.kit.blocks import Figure, Key
 from bayeslin.report.kit.drawing import LARGE, canvas, dots, panel
 from bayeslin.report.kit.styles import INK, MUTED, SERIES, SHADE, Style
-from bayeslin.report.kit.words import count, shorten
+from bayeslin.report.kit.words import shorten
 
 DRAWN_ROWS = 600
 LEVELS = (0.1, 0.5, 0.9)
@@ -43,7 +43,7 @@ def grid_note(design: Design) -> str:
             "." if design.classes else ", and the data are adjusted to it, so their scatter is only a guide."
         )
     if design.classes and len(design.classes) > len(SERIES):
-        note += f" There are {count(len(design.classes), 'class', 'classes')}, so some share a look."
+        note += f" There are {len(design.classes):,} to tell apart, so some share a look."
     return note
 
 
@@ -54,6 +54,10 @@ def chance(design: Design) -> str:
     if len(design.classes or ()) != 2:
         return "probability"
     return f"P({shorten(design.response_name, 12)} = {shorten((design.classes or ())[-1], 12)})"
+
+
+def class_noun(design: Design) -> str:
+    return "level" if design.kind == "ordered" else "class"
 
 
 def class_style(index: int) -> Style:
@@ -94,8 +98,8 @@ def data_canvas(grid: Grid, size: tuple[float, float], scores: bool = False) -> 
 
 def contours_caption(design: Design) -> str:
     if len(design.classes or ()) > 2:
-        return "A heavy line is where a class's probability is 0.5, and a light one where it is 0.9."
-    return f"The heavy line is where {chance(design)} is 0.5, and the light ones 0.1 and 0.9."
+        return "Each class's probability over the two inputs: a heavy line is where it is 0.5, and a light one 0.9."
+    return f"{chance(design)} over the two inputs: the heavy line is where it is 0.5, and the light ones 0.1 and 0.9."
 
 
 def draw_curves(axes: Axes, grid: Grid, found: Curves, style: Style, behind: bool = False) -> None:
@@ -122,7 +126,7 @@ def draw_contours(
 
 
 def calibration_figure(title: str, found: Calibration, design: Design, note: str = "") -> Figure:
-    which = " of the likeliest class" if len(design.classes or ()) > 2 else ""
+    which = f" of the likeliest {class_noun(design)}" if len(design.classes or ()) > 2 else ""
     axes = canvas(f"predicted probability{which}", "observed share", LARGE)
     axes.axline((0, 0), (1, 1), color=MUTED, linewidth=0.8, linestyle=":")
     axes.vlines(found.predicted, found.interval[0], found.interval[1], color=INK, linewidth=1.2)
@@ -132,18 +136,17 @@ def calibration_figure(title: str, found: Calibration, design: Design, note: str
     limits = values.min() - margin, values.max() + margin
     axes.set(xlim=limits, ylim=limits)
     missed = int(((found.predicted < found.interval[0]) | (found.predicted > found.interval[1])).sum())
+    agreeing = f"{len(found.predicted) - missed} of {len(found.predicted)}"
     caption = (
-        "Rows are grouped by their predicted probability. Each dot is the share of a group for which the "
-        "prediction came true, with a 95% interval. If the model is calibrated, about 19 intervals in 20 "
-        f"cross the diagonal: here {len(found.predicted) - missed} of {len(found.predicted)} do. These are "
-        "the rows that were fitted, which flatters it."
+        f"Predicted probabilities against how often they came true: {agreeing} intervals cross the diagonal. "
+        "Rows with like predictions share a dot, with its 95% interval. If the model is calibrated, about 19 "
+        "in 20 cross it. These are the rows that were fitted, which flatters the model."
     )
     if design.groups:
         caption = (
-            "Rows are binned by their predicted probability. Each dot is the share of a bin for which the "
-            f"prediction came true, with a 95% interval.{own_groups_note(design)} Those were fitted to the "
-            "same rows, so with few rows a level even a true model's dots rise more steeply than the "
-            "diagonal."
+            "Predicted probabilities against how often they came true. Rows with like predictions share a dot, "
+            f"with its 95% interval.{own_groups_note(design)} Those were fitted to the same rows, so with few "
+            "rows a group even a true model's dots rise more steeply than the diagonal."
         )
     caption += note + rows_note(found.rows, design, "used")
     return Figure(title, caption, [panel(axes, "Observed shares against predicted probabilities.")])

@@ -1,4 +1,4 @@
-"""The figures of section 5: predictions under each method, and a check of the model itself."""
+"""Predictions under each method, and a check of the model itself."""
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from bayeslin.report.kit.drawing import LARGE, canvas, dots, fitting, panel
 from bayeslin.report.kit.styles import INK, REFERENCE, SHADE, VERDICT_COLOURS, Style
 from bayeslin.report.kit.words import shorten
 
+_MOST_PANELS = 3
 _OUTSIDE = Style(VERDICT_COLOURS["poor"], None, "X")
 
 
@@ -24,6 +25,9 @@ def over_data_figure(analysis: Analysis, found: Consequences) -> list[Figure]:
     methods = [method for method in analysis.methods if method.name in found.curves]
     if grid is None or not methods:
         return []
+    # One row of panels is enough, and a second good method would only repeat the first.
+    ranked = sorted(methods, key=lambda m: (m.name != comparison.recommended, m.grade.verdict == "good"))
+    methods = [method for method in methods if method in ranked[:_MOST_PANELS]]
     reference = found.curves.get(comparison.reference.name)
     flat = len(grid.axes) == 1
     panels = []
@@ -51,15 +55,17 @@ def over_data_figure(analysis: Analysis, found: Consequences) -> list[Figure]:
 
 def _on_curves(design: Design, flat: bool) -> tuple[str, str]:
     if not design.classes:
-        caption = "Each panel has one method's mean, between the limits of 95% of new observations."
+        caption = (
+            "Each method's fitted mean over the data, between the limits that should hold 95% of new rows."
+        )
         return "Predictive bands", caption
     if not flat:
         fan = " They fan out where the posterior is unsure." if len(design.classes) == 2 else ""
         return "Probability contours", data_panels.contours_caption(design) + fan
     averaged = "averaged over one method's posterior"
-    caption = f"The heavy line is {chance(design)}, {averaged}. Any light lines are its 95% limits."
+    caption = f"{chance(design)} over the data, {averaged}. Any light lines are its 95% limits."
     if len(design.classes) > 2:
-        caption = f"Each class's probability, {averaged}, with the data below."
+        caption = f"Each {data_panels.class_noun(design)}'s probability, {averaged}, with the data below."
     return "Probability curves", caption
 
 
@@ -69,7 +75,9 @@ def shift_figure(analysis: Analysis, found: Consequences) -> list[Figure]:
     styles = {m.name: entry_style(comparison, m) for m in analysis.methods if m.name in shifts}
     if not styles:
         return []
-    what = {0: "fitted mean", 2: chance(design)}.get(len(design.classes or ()), "P(likeliest class)")
+    what = {0: "fitted mean", 2: chance(design)}.get(
+        len(design.classes or ()), f"P(likeliest {data_panels.class_noun(design)})"
+    )
     unit = "shift in probability" if design.classes else "shift, in sds of the mean"
     axes = canvas(f"{what} under {comparison.reference.name}", unit, LARGE)
     axes.axhline(0, color=INK, linewidth=0.9)
@@ -77,7 +85,7 @@ def shift_figure(analysis: Analysis, found: Consequences) -> list[Figure]:
         dots(axes, (shifts[name].expected, shifts[name].gaps), styles[name], 3.4, 0.75)
     keys = [Key(shorten(name), style.without_line) for name, style in styles.items()]
     caption = (
-        "Each mark is one row under one method: its prediction less the reference's. Marks on the line "
+        "Each method's prediction less the reference's, with one mark for each row. Marks on the line "
         "agree. Read the vertical scale first: a method can be poor for the coefficients and still predict "
         "almost as the reference does."
     )
@@ -88,14 +96,14 @@ def shift_figure(analysis: Analysis, found: Consequences) -> list[Figure]:
 def adequacy_figure(found: Consequences) -> list[Part]:
     if found.checked_by is None:
         return []
-    about = f" This checks the model itself, under {found.checked_by}."
+    about = " This checks the model, not a method."
     if found.calibration:
         return [
             data_panels.calibration_figure("Is the model calibrated?", found.calibration, found.design, about)
         ]
     if found.replication:
         return [_replication_figure(found.replication, found.design, about)]
-    return ["There is no predictive check: the posterior allows counts too large to simulate."]
+    return ["There is no predictive check: the posterior allows responses too large to simulate."]
 
 
 def _replication_figure(found: Replication, design: Design, about: str) -> Figure:
@@ -103,21 +111,21 @@ def _replication_figure(found: Replication, design: Design, about: str) -> Figur
         about += (
             " Each simulated data set draws new groups, so a row's interval allows for any group's effect."
         )
-    whole = canvas(design.response_name, "share of rows at or below", LARGE)
+    whole = canvas(design.response_name, "share of rows at or below", fitting(2))
     whole.fill_between(found.grid, found.band[0], found.band[1], color=SHADE, linewidth=0)
     whole.plot(found.grid, found.distribution, color=INK, linewidth=1.4)
-    by_row = canvas("predicted (median)", design.response_name, LARGE)
+    by_row = canvas("predicted (median)", design.response_name, fitting(2))
     drawn = spread_rows(len(found.observed), data_panels.DRAWN_ROWS)
     points, outside = np.array([found.medians, found.observed])[:, drawn], found.outside[drawn]
     dots(by_row, points[:, ~outside], data_panels.DATA, 3.2, 0.6)
     by_row.plot(*points[:, outside], **_OUTSIDE.point, markeredgewidth=0)
     by_row.axline((points[0, 0],) * 2, slope=1, color=INK, linewidth=0.8, linestyle=":")
     caption = (
-        f"The first panel sets the data's distribution within that of {found.data_sets} data sets "
-        "simulated from the posterior: where the line leaves the band, the model misses the data's shape. "
-        f"The second has each row against its prediction. {found.share_outside:.0%} "
-        "lie outside their own 95% predictive interval; many more than 5% would mean that the data vary "
-        f"more than the model allows.{about}{data_panels.rows_note(len(found.observed), design, 'used')}"
+        f"The data beside {found.data_sets} data sets simulated from the posterior: {found.share_outside:.0%} of "
+        "the rows lie outside their own 95% predictive interval. Many more than 5% means that the data vary "
+        "more than the model allows. In the first panel, where the line leaves the band the model misses the "
+        "data's shape. The second has each row against its prediction."
+        f"{about}{data_panels.rows_note(len(found.observed), design, 'used')}"
     )
     panels = [
         panel(whole, "The data's distribution within the simulated band."),

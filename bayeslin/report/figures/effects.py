@@ -9,7 +9,7 @@ from bayeslin.grading.effects import EffectSet
 from bayeslin.grading.measures import spread_rows
 from bayeslin.numerics.arrays import Array
 from bayeslin.report.kit.blocks import Figure, Key
-from bayeslin.report.kit.drawing import canvas, dots, fitting, panel
+from bayeslin.report.kit.drawing import SMALL, canvas, dots, panel
 from bayeslin.report.kit.styles import INK, MUTED, Style
 from bayeslin.report.kit.words import shorten
 
@@ -66,7 +66,7 @@ def effects_figure(
 
 def _by_rank(effects: EffectSet, label: str) -> Axes:
     size = len(effects.levels)
-    axes = canvas("rank, highest effect first", label, fitting(2))
+    axes = canvas("rank, highest effect first", label, SMALL)
     margin = max(0.5, 0.02 * size)
     axes.set_xlim(1 - margin, size + margin)
     axes.set_xticks(np.unique(np.linspace(1, size, 3).round()))

@@ -4,15 +4,17 @@ from typing import Any
 
 import numpy as np
 
+from bayeslin.grading.estimates import Estimates
 from bayeslin.grading.fit_analysis import OverData
 from bayeslin.grading.measures import spread_rows
 from bayeslin.numerics.arrays import Array
+from bayeslin.report.estimate_words import interval_name
 from bayeslin.report.figures import data_panels
 from bayeslin.report.figures.boundary import LINE, MARGIN, RING, boundary_figure
 from bayeslin.report.figures.interval_panel import interval_panel
 from bayeslin.report.figures.path import path_figure
 from bayeslin.report.kit.blocks import Figure
-from bayeslin.report.kit.drawing import LARGE, canvas, dots, drawing, panel
+from bayeslin.report.kit.drawing import LARGE, canvas, dots, panel
 from bayeslin.report.kit.styles import INK
 
 _MOST_COEFFICIENTS = 24
@@ -20,21 +22,22 @@ _MOST_COEFFICIENTS = 24
 
 def fit_figures(result: dict[str, Any], data: OverData) -> list[Figure]:
     figures = []
-    with drawing():
-        if data.grid and data.curves:
-            figures.append(boundary_figure(result, data.grid, data.curves))
-        if data.column_sds is not None:
-            figures += path_figure(result, dict(zip(data.design.names, data.column_sds, strict=True)))
-        if data.calibration:
-            figures.append(data_panels.calibration_figure("Calibration", data.calibration, data.design))
-        elif data.predicted and data.predicted.label is None:
-            figures += _residuals(data, data.predicted.values["mean"])
-        elif data.predicted and len(data.design.classes or ()) == 2:
-            figures.append(_scores(result, data, data.predicted.values["score"]))
-        parameters = result["parameters"]
-        if data.design.groups:
-            parameters = {name: parameters[name] for name in data.design.names}
-        return figures + _coefficients(parameters)
+    if data.grid and data.curves:
+        figures.append(boundary_figure(result, data.grid, data.curves))
+    if data.column_sds is not None:
+        figures += path_figure(result, dict(zip(data.design.names, data.column_sds, strict=True)))
+    return figures
+
+
+def check_figures(result: dict[str, Any], data: OverData) -> list[Figure]:
+    """How well it fits the rows."""
+    if data.calibration:
+        return [data_panels.calibration_figure("Calibration", data.calibration, data.design)]
+    if data.predicted and data.predicted.label is None:
+        return _residuals(data, data.predicted.values["mean"])
+    if data.predicted and len(data.design.classes or ()) == 2:
+        return [_scores(result, data, data.predicted.values["score"])]
+    return []
 
 
 def _residuals(data: OverData, means: Array) -> list[Figure]:
@@ -45,8 +48,11 @@ def _residuals(data: OverData, means: Array) -> list[Figure]:
     axes = canvas("fitted mean", "residual", LARGE)
     axes.axhline(0, color=INK, linewidth=0.9)
     dots(axes, (means[shown], (design.response[data.rows] - means)[shown]), data_panels.DATA, 3.4)
-    caption = "Each dot is one row: its response less its fitted mean. A bend suggests a missing term"
-    caption += ", and a funnel, noise that is not constant." if design.kind == "numeric" else "."
+    caption = "Each row's response less its fitted mean, against that mean. A bend suggests a missing term"
+    if design.kind == "numeric":
+        caption += ", and a funnel suggests noise that is not constant."
+    else:
+        caption += ". A funnel does not, as this family's variance changes with its mean."
     caption += data_panels.own_groups_note(design) + data_panels.rows_note(len(shown), design)
     return [Figure("Residuals", caption, [panel(axes, "Residuals against fitted means.")])]
 
@@ -63,7 +69,7 @@ def _scores(result: dict[str, Any], data: OverData, scores: Array) -> Figure:
     axes.plot(*points[:, np.isin(design.rows[rows] + 1, result.get("support_rows", []))], **RING)
     for level in (-1, 0, 1) if "margin" in result else (0,):
         axes.axvline(level, **(MARGIN if level else LINE).line, linewidth=1)
-    caption = "Each mark is one row, spread upwards at random within its class."
+    caption = "Each row's score, by its class. The marks are spread upwards at random."
     caption += " The solid line, at 0, is the boundary."
     if "margin" in result:
         caption += " The dashed lines bound the margin, and ringed rows are the support vectors."
@@ -72,24 +78,27 @@ def _scores(result: dict[str, Any], data: OverData, scores: Array) -> Figure:
     return Figure("Scores", caption, [picture], data_panels.class_keys(design))
 
 
-def _coefficients(parameters: dict[str, dict[str, Any]]) -> list[Figure]:
-    """Each in units of its own uncertainty, as their natural units differ."""
-    bayesian = any("sd" in row for row in parameters.values())
+def coefficient_figure(estimates: Estimates) -> list[Figure]:
+    """In place of a forest plot: each in units of its own uncertainty, as their natural units differ."""
     scaled = {
-        name: np.array([row["mean"], row["q025"], row["q975"]]) / row["sd"]
-        if bayesian
-        else row["estimate"] / row["se"] + np.array([0, -2, 2])
-        for name, row in parameters.items()
-        if row.get("sd" if bayesian else "se")
-        and not name.startswith(("Intercept", "share[", "mean[", "cov["))
-        and name != "sigma"
+        row.name: np.array([row.centre, row.low, row.high]) / row.spread
+        if estimates.bayesian
+        else row.centre / row.spread + np.array([0, -2, 2])
+        for row in estimates.rows
+        if row.spread > 0
+        and row.role == ("coefficient" if estimates.scale else "parameter")
+        and not row.name.startswith(("Intercept", "share[", "mean[", "cov["))
     }
-    names = sorted(scaled, key=lambda name: -abs(scaled[name][0]))[:_MOST_COEFFICIENTS]
+    clearest = sorted(scaled, key=lambda name: -abs(scaled[name][0]))[:_MOST_COEFFICIENTS]
+    names = [name for name in scaled if name in clearest]
     if len(names) < 2:
         return []
     values = np.array([scaled[name] for name in names]).T
-    what = "posterior mean and 95% interval" if bayesian else "estimate ± 2 standard errors"
-    unit = "posterior sds" if bayesian else "standard errors"
+    what = "estimate ± 2 standard errors"
+    unit = "standard errors"
+    if estimates.bayesian:
+        what = f"posterior mean and {interval_name(estimates)}"
+        unit = "posterior sds"
     axes = interval_panel(names, values[0], values[1:], f"coefficient, in {unit}")
     caption = (
         f"Each coefficient's {what}, in its own {unit}, so that all fit one axis. Distance from zero shows "

@@ -19,10 +19,9 @@ def pair_figure(analysis: Analysis) -> list[Figure]:
         return []
     names = [shorten(comparison.names[at], 34) for at in pair.parameters]
     caption = (
-        f"The worst parameter, {names[0]}, against {names[1]}, whose correlation with it "
-        f"({correlation(pair.correlation)}) is the strongest or the most misjudged. Each outline holds 95% "
-        "of one method's draws. A good one follows the reference's; one of another size or tilt misses the "
-        "spread or the correlation, and a shifted one the skew."
+        f"How {names[0]}, the worst parameter, varies with {names[1]}: their correlation is "
+        f"{correlation(pair.correlation)}. Each outline holds 95% of one method's draws. A good one follows the "
+        "reference's; one of another size or tilt misses the spread or the correlation."
     )
     if pair.slope:
         sign = "−" if pair.slope > 0 else "+"

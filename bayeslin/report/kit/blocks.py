@@ -12,7 +12,7 @@ class Text:
     """A plain string is a paragraph; this is any other kind of text."""
 
     text: str
-    kind: Literal["lead", "heading", "note", "warning", "code"]
+    kind: Literal["lead", "alert", "reading", "heading", "note", "warning", "code"]
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,8 @@ class Tabular:
     """So many are set to the left; the rest hold numbers."""
     folded: str = ""
     """If given, the table is folded away under this label, and is printed only if opened."""
+    last_is_text: bool = False
+    """Whether the last column is set to the left too."""
 
     def cut(self, most: int, noun: str) -> list["Tabular"]:
         """About `most` rows, and then the rest folded away."""
@@ -102,7 +104,7 @@ class Panel:
 class Figure:
     title: str
     caption: str
-    """How to read it."""
+    """What it shows, and then how to read it."""
     panels: Sequence[Panel]
     legend: Sequence[Key] = ()
 

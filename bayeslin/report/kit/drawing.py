@@ -26,6 +26,8 @@ from bayeslin.report.kit.words import number, shorten
 
 SMALL, LARGE = (3.3, 2.4), (4.2, 3.2)
 """Inches. Three small panels fit across a page, or two large ones; either fits a phone."""
+TINY = (2.1, 1.7)
+"""Four fit across a page, and two across a phone."""
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "bayeslin",
@@ -94,7 +96,7 @@ def log_axis(axes: Axes, which: str) -> None:
     axes.set(**{f"{which}scale": "log"})
     axis = axes.xaxis if which == "x" else axes.yaxis
     axis.set_major_locator(_Decades())
-    axis.set_major_formatter(lambda value, _: _trimmed(number(value)))
+    axis.set_major_formatter(lambda value, _: _trimmed(number(value, digits=6)))
     axis.set_minor_locator(NullLocator())
 
 
@@ -144,6 +146,8 @@ class _Decades(LogLocator):
         assert self.axis is not None
         low, high = np.log10(sorted(self.axis.get_view_interval()))
         powers = 10.0 ** np.arange(np.floor(low), high + 1)[:: max(int(np.ceil((high - low) / 5)), 1)]
+        if high - low < 0.7:
+            return MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(10**low, 10**high)
         return np.outer(
-            powers, [1] if high - low > 2.2 else [1, 3] if high - low > 1.2 else [1, 2, 5]
+            powers, [1] if high - low > 2.2 else [1, 3] if high - low > 1.6 else [1, 2, 5]
         ).ravel()

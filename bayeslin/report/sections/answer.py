@@ -1,41 +1,52 @@
-"""Section 1: what to use, what is off and by how much, and why."""
+"""The answer: whether the model is in doubt, what to use, what is off and by how much, and why."""
 
 from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.comparison import Comparison, Graded
 from bayeslin.grading.grades import Grade
-from bayeslin.report.advice import advice, declined_groups, effect_gaps, gap_text
-from bayeslin.report.group_words import classical_line, effects_cause
+from bayeslin.report.advice import advice, declined_groups
+from bayeslin.report.alerts import GRADES_ARE_NARROW, alert_blocks, other_warnings
+from bayeslin.report.gaps import effect_gaps, faults, joint_text, only_off
+from bayeslin.report.group_words import effects_cause
 from bayeslin.report.kit.blocks import Badge, Finding, Findings, Part, Section, Text
 from bayeslin.report.kit.words import count, error, exists, fixed, listing, sentence, shorten
 from bayeslin.report.sections.causes import cause_of, scarcity
 
 _MISSED_CORRELATION = 0.25
+_IN_THE_ADVICE = ("reference-untrusted", "all-declined")
+"""These warnings would only repeat it."""
 _EFFECTS_GOOD = "Every effect is within the limits for good, allowing for Monte Carlo error."
 
 
 def answer_section(analysis: Analysis) -> Section:
     comparison = analysis.comparison
-    blocks: list[Part] = [Text(advice(comparison), "lead")]
-    blocks += [Text(note.message, "warning") for note in comparison.notes]
+    blocks = alert_blocks(comparison.notes)
+    if not blocks:
+        blocks.append(Text(advice(comparison), "lead"))
+    elif comparison.trusted and comparison.methods:
+        blocks.append(Text(f"{GRADES_ARE_NARROW} {advice(comparison)}", "reading"))
+    else:
+        blocks.append(Text(advice(comparison), "reading"))
+    if not comparison.trusted:
+        blocks.append(Text(f"The reference is not trusted: {'; '.join(comparison.doubts)}.", "warning"))
+    notes = [note for note in other_warnings(comparison.notes) if note.code not in _IN_THE_ADVICE]
+    blocks += [Text(note.message, "warning") for note in notes]
+    return Section("The answer", [*blocks, *_accounts(analysis)])
+
+
+def _accounts(analysis: Analysis) -> list[Part]:
+    comparison = analysis.comparison
     if not comparison.methods:
         reasons = [Finding(names, None, sentence(why)) for names, why in declined_groups(comparison).items()]
-        return Section("The answer", [*blocks, Text("Why each declined", "heading"), Findings(reasons)])
+        return [Text("Why each declined", "heading"), Findings(reasons)]
     if not comparison.trusted:
-        unchecked = "The rest of this page shows what each method says. It cannot show which is right."
-        return Section("The answer", [*blocks, unchecked])
-    blocks += scarcity(analysis)
+        return [] if comparison.exact else ["This page shows what each method says, but not which is right."]
     told: dict[str, str] = {}
     findings = Findings(_findings(analysis, told))
-    if analysis.groups is None:
-        return Section("The answer", [*blocks, findings])
-    blocks += [
-        classical_line(comparison, analysis.groups),
-        Text("Population parameters", "heading"),
-        findings,
-    ]
-    if of_groups := _group_findings(comparison, told):
-        blocks += [Text("Group effects", "heading"), Findings(of_groups)]
-    return Section("The answer", blocks)
+    of_groups = _group_findings(comparison, told)
+    if all(found.text == _EFFECTS_GOOD for found in of_groups):
+        return [*scarcity(analysis), findings]
+    headings = Text("Population parameters", "heading"), Text("Group effects", "heading")
+    return [*scarcity(analysis), headings[0], findings, headings[1], Findings(of_groups)]
 
 
 def _group_findings(comparison: Comparison, told: dict[str, str]) -> list[Finding]:
@@ -70,8 +81,6 @@ def _group_account(comparison: Comparison, method: Graded, grade: Grade, told: d
     elif grade.verdict != "good" and (cause := effects_cause(comparison, method)):
         parts.append("The cause is the same as above." if cause in told else cause)
         told.setdefault(cause, method.name)
-    if grade.borderline:
-        parts.append("The verdict is borderline: Monte Carlo error could change it.")
     return " ".join(parts)
 
 
@@ -79,6 +88,7 @@ def _findings(analysis: Analysis, told: dict[str, str]) -> list[Finding]:
     comparison = analysis.comparison
     methods = list(comparison.methods.values())
     good = [m for m in methods if m.grade.verdict == "good" and m.converged and not m.traits.optimum]
+    good = [m for m in good if not (m.joint and m.joint.too_large)]
     found = [
         Finding(shorten(m.name), Badge(m.grade.verdict, m.grade.borderline), _account(analysis, m, told))
         for m in methods
@@ -87,14 +97,14 @@ def _findings(analysis: Analysis, told: dict[str, str]) -> list[Finding]:
     if not good:
         return found
     text = (
-        f"Every mean is within 0.1 sd of that from {comparison.reference_name}, every sd within 10%, and "
+        f"Set beside {comparison.reference_name}, every mean is within 0.1 sd, every sd within 10%, and "
         "each end of every 95% interval within 0.25 sd"
     )
     if forgiven := [shorten(m.name) for m in good if m.grade.forgiven]:
-        text += f", allowing for the Monte Carlo error in the draws of {listing(forgiven)}"
+        text += f", once the sampling noise of {listing(forgiven)} is allowed for"
     text += "."
     if borderline := [shorten(m.name) for m in good if m.grade.borderline]:
-        text += f" For {listing(borderline)} this is borderline: Monte Carlo error could change the verdict."
+        text += f" For {listing(borderline)} this is borderline: sampling noise could change the verdict."
     text = " ".join([text, *_on_correlation(comparison, good)])
     return [Finding(listing([shorten(m.name) for m in good], 12), Badge("good"), text), *found]
 
@@ -118,25 +128,27 @@ def _account(analysis: Analysis, method: Graded, told: dict[str, str]) -> str:
         return "It has too few effective draws to tell good from poor."
     comparison = analysis.comparison
     gaps = [] if method.grade.verdict == "good" else method.grade.worst_gaps
-    errors = "; ".join(gap_text(comparison, method, *gap) for gap in gaps[:2])
-    parts = [sentence(errors or "its errors are within the limits")]
-    if len(comparison.names) > 2 and gaps:
+    errors = "" if method.grade.verdict == "good" else "; ".join(faults(comparison, method)[:2])
+    parts = [sentence(errors or "each parameter's errors are within the limits")]
+    if errors and (only := only_off(comparison, method)):
+        parts.insert(0, f"Its coefficients are good, and it fails only for {only}.")
+    elif len(comparison.names) > 2 and gaps:
         off = int((method.grade.severity > 1).sum())
         parts.append(
-            f"{off} of the {len(comparison.names)} parameters {'is' if off == 1 else 'are'} outside the "
-            "limits for good."
+            f"It is outside the limits for good in {'all' if off == len(comparison.names) else f'{off} of the'} "
+            f"{len(comparison.names)} parameters."
         )
     if not method.converged:
         parts.append("It did not converge, so do not rely on its numbers.")
     elif cause := next(filter(None, (cause_of(analysis, method, *gap) for gap in gaps)), ""):
         first = told.setdefault(cause, method.name)
         parts.append(cause if first == method.name else f"The cause is the same as for {shorten(first)}.")
-    if method.grade.verdict != "poor":
+    if method.grade.verdict != "poor" and method.joint and method.joint.too_large:
+        parts.append(f"{'Also,' if errors else 'But'} {joint_text(method)}, so it is never recommended.")
+    elif method.grade.verdict != "poor":
         parts += _on_correlation(comparison, [method])
     if method.traits.optimum:
         parts.append(_on_optimiser(analysis, method))
-    if method.grade.borderline:
-        parts.append("The verdict is borderline: Monte Carlo error could change it.")
     return " ".join(parts)
 
 

@@ -38,20 +38,20 @@ def _from_mode(analysis: Analysis, method: Graded, statistic: int, parameter: in
     comparison, found, gaps = analysis.comparison, analysis.symptoms, method.grade.gaps
     if analysis.consequences is None or not found.coefficients:
         return ""
-    is_sigma = parameter == found.sigma
+    is_noise = parameter == found.noise
     narrow = statistic > 0 and gaps[1, parameter] < 0
-    if found.sigma is not None and gaps[0, found.sigma] < -0.1 and (is_sigma or narrow):
+    if found.noise is not None and gaps[0, found.noise] < -0.1 and (is_noise or narrow):
         rows = count(analysis.consequences.design.counts.sum(), "row")
         return (
             "Laplace centres on the joint mode, where the coefficients fit best and so the noise looks "
-            f"small: with {count(found.coefficients, 'coefficient')} and {rows}, it puts sigma at "
-            f"{number(method.summary.mean[found.sigma])}, against "
-            f"{number(comparison.reference.summary.mean[found.sigma])}."
+            f"small: with {count(found.coefficients, 'coefficient')} and {rows}, it puts "
+            f"{comparison.names[found.noise]} at {number(method.summary.mean[found.noise])}, against "
+            f"{number(comparison.reference.summary.mean[found.noise])}."
         )
-    if statistic > 0 or is_sigma:
+    if statistic > 0 or is_noise:
         return ""
     shape = found.shapes[comparison.reference.name, parameter]
-    cause = "Laplace centres on the mode, and this posterior is not symmetric about its mode"
+    cause = "Laplace centres on the mode, the posterior's peak, and this posterior is lopsided"
     if abs(shape.skewness) > 3 * shape.doubt and shape.skewness * gaps[0, parameter] < 0:
         cause += f" (the skewness of {shorten(comparison.names[parameter])} is {fixed(shape.skewness, 2)})"
     return cause + "."
@@ -69,15 +69,14 @@ def _from_independence(analysis: Analysis, method: Graded, parameter: int) -> st
 
 
 def _from_bound(analysis: Analysis) -> str:
-    kind = analysis.consequences and analysis.consequences.design.kind
-    if kind == "binary":
-        return "Its quadratic bound is more sharply curved than the likelihood, which makes it too sure."
+    if analysis.comparison.described["event"] is not None:
+        return "It replaces the likelihood by a quadratic bound that is more curved, which makes it too sure."
     if not analysis.symptoms.smooth:
         return (
             "Its Gaussian bound on the Laplace prior has lighter tails than that prior, which makes it too "
             "sure."
         )
-    if kind == "numeric" and analysis.symptoms.plain_priors:
+    if analysis.symptoms.noise is not None and analysis.symptoms.plain_priors:
         return (
             "It treats the coefficients and sigma as independent, so doubt about one does not widen the "
             "other."

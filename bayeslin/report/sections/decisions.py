@@ -1,101 +1,126 @@
-"""Section 5: whether the errors change a decision."""
+"""Whether the errors change a decision: the quantities asked for, predictions, and signs."""
 
 import numpy as np
 
 from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.comparison import Comparison
-from bayeslin.grading.decisions import LOO_DRAWS, LOO_ROWS, Consequences, Shift, Signs
-from bayeslin.report.advice import is_generative
-from bayeslin.report.figures.data_panels import own_groups_note
-from bayeslin.report.figures.decisions import adequacy_figure, over_data_figure, shift_figure
-from bayeslin.report.kit.blocks import Cell, Inline, Part, Section, Tabular, Text
-from bayeslin.report.kit.words import MISSING, count, error, exists, fixed, listing, number, shorten
+from bayeslin.grading.decisions import Consequences, Shift, Signs
+from bayeslin.report.figures.data_panels import class_noun, own_groups_note
+from bayeslin.report.figures.decisions import over_data_figure, shift_figure
+from bayeslin.report.kit.blocks import Badge, Cell, Folded, Inline, Part, Section, Tabular, Text
+from bayeslin.report.kit.words import (
+    MISSING,
+    count,
+    error,
+    exists,
+    fixed,
+    listing,
+    number,
+    probability,
+    shorten,
+)
+from bayeslin.report.quantity_words import quantity_cells, shown_quantities
 
-_MOST_ROWS = 10
-_NO_LOO = "LOO is left out, as it is unreliable where leaving out one row changes its group's effect."
+_MOST_NAMED = 3
+_MOST_QUANTITIES = 5
 
 
-def decision_section(analysis: Analysis) -> Section:
-    found = analysis.consequences
-    title = "Does it change a decision?"
-    if not analysis.comparison.methods:
-        check = adequacy_figure(found) if found else []
-        return Section(title, ["There is no approximation whose decisions could differ.", *check])
+def decision_section(analysis: Analysis) -> Section | None:
+    comparison, found = analysis.comparison, analysis.consequences
+    if not comparison.methods:
+        return None
+    blocks = _quantities(comparison)
+    if found:
+        blocks += [_on_predictions(comparison, found), *over_data_figure(analysis, found)]
+    details = [*_prediction_table(comparison, found), *(shift_figure(analysis, found) if found else [])]
+    if details:
+        blocks.append(Folded("Predictions under each method", details))
+    blocks += _signs(analysis)
     if found is None:
-        note = "Predictions, LOO and a predictive check need the design, so a PyMC model has none here."
-        return Section(title, [*_signs(analysis), Text(note, "note")])
-    blocks: list[Part] = [Text("Predictions", "heading"), _on_predictions(analysis, found)]
-    if found.loo:
-        blocks.append(_prediction_table(analysis.comparison, found))
-    if found.design.groups:
-        blocks += [*_grouped_table(analysis.comparison, found), Text(_NO_LOO, "note")]
-    blocks += over_data_figure(analysis, found) or shift_figure(analysis, found)
-    return Section(title, [*blocks, *_signs(analysis), *adequacy_figure(found)])
+        blocks.append(
+            Text("A PyMC model has no formula of bayeslin's, so its predictions are not compared.", "note")
+        )
+    return Section("Does it change a decision?", blocks)
 
 
-def _on_predictions(analysis: Analysis, found: Consequences) -> str:
-    if not analysis.comparison.trusted:
+def _quantities(comparison: Comparison) -> list[Part]:
+    shown = shown_quantities(comparison, _MOST_QUANTITIES)
+    rows: list[list[Inline]] = []
+    for entry in comparison.entries:
+        if not shown or entry.quantities is None:
+            continue
+        method = comparison.methods.get(entry.name)
+        grade = method.grade.quantities if method else None
+        verdict: Inline = (
+            Badge(grade.verdict, grade.borderline) if grade else "" if method else "the reference"
+        )
+        rows.append([shorten(entry.name), verdict, *quantity_cells(comparison, entry, shown)])
+    if not rows:
+        return []
+    header = ["method", "verdict on these", *(shorten(comparison.quantity_names[at], 30) for at in shown)]
+    caption = (
+        "What you would report under each method: the mean of each quantity, above its 95% interval. A tinted "
+        "one is outside the limits for good."
+    )
+    if len(shown) < len(comparison.quantities):
+        caption += (
+            f" These are the worst {len(shown)} of {len(comparison.quantities):,}; result.json has all."
+        )
+    return [Tabular(header, rows, caption, 2)]
+
+
+def _on_predictions(comparison: Comparison, found: Consequences) -> str:
+    if not comparison.trusted:
         return "With no trusted reference, the methods can only be set beside one another."
     shifts = {shorten(name): shift for name, shift in found.shifts.items() if exists(shift.largest)}
     if not shifts:
         return "There are no predictive means to compare."
     name, worst = max(shifts.items(), key=lambda item: item[1].largest)
-    rows = count(len(worst.gaps), "row")
+    start = f"Over {count(len(worst.gaps), 'row')} of the data, no method moves"
     if worst.changed is None:
         return (
-            f"Over {rows}, the fitted mean moves by at most {error(worst.largest)} of its posterior sd, "
-            f"under {name}."
+            f"{start} a fitted mean by more than {error(worst.largest)} of its posterior sd, as {name} does."
         )
     most = max(shift.changed or 0 for shift in shifts.values())
-    classes = f"the predicted class of more than {count(most, 'row')}" if most else "a predicted class"
-    return (
-        f"Over {rows}, a predicted probability moves by at most {error(worst.largest)}, under {name}, and "
-        f"no method changes {classes}."
+    noun = class_noun(found.design)
+    classes = (
+        f"the likeliest {noun} of more than {count(most, 'row')}" if most else f"a row's likeliest {noun}"
     )
+    return f"{start} a predicted probability by more than {error(worst.largest)}, as {name} does. None changes {classes}."
+
+
+def _prediction_table(comparison: Comparison, found: Consequences | None) -> list[Tabular]:
+    """Each method's shifts, and its LOO as a difference from the best posterior's."""
+    best = comparison.best
+    shifts = found.shifts if found else {}
+    header: list[Inline] = ["method"]
+    rows: list[list[Inline]] = [[shorten(name)] for name in comparison.methods]
+    parts = []
+    if found and shifts:
+        header += _shift_headings(found)
+        for row, name in zip(rows, comparison.methods, strict=True):
+            row += _shift_cells(shifts.get(name))
+        parts.append(_shift_caption(comparison, found))
+    if best and best.loo and any(method.loo for method in comparison.methods.values()):
+        header += [Cell("LOO", f"less that of {best.name}"), Cell("unreliable rows", "in its LOO")]
+        for row, method in zip(rows, comparison.methods.values(), strict=True):
+            loo = method.loo
+            row += (
+                [fixed(loo.elpd - best.loo.elpd, 1, "+"), f"{loo.unreliable_rows:,}"]
+                if loo
+                else [MISSING] * 2
+            )
+        parts.append(
+            "LOO takes each method's draws for the posterior, so one that is too sure can flatter itself: a "
+            "higher LOO does not make it the better approximation. A few tenths are sampling noise."
+        )
+    return [Tabular(header, rows, " ".join(parts))] if parts else []
 
 
 def _shift_headings(found: Consequences) -> list[Cell]:
     if found.design.classes:
-        return [Cell("largest shift", "in probability"), Cell("class changes", "rows")]
+        return [Cell("largest shift", "in probability"), Cell("likeliest changes", "rows")]
     return [Cell("largest shift", "in sds of the mean"), Cell("sd of the mean", "÷ the reference's")]
-
-
-def _shift_source(comparison: Comparison, found: Consequences) -> str:
-    total = len(found.design.response)
-    used = len(next(iter(found.shifts.values())).gaps)
-    rows = "the data's rows" if used == total else f"{used:,} evenly spaced rows of the {total:,}"
-    return f"Shifts are from the predictions of {comparison.reference_name}, on {rows}."
-
-
-def _grouped_table(comparison: Comparison, found: Consequences) -> list[Tabular]:
-    if not found.shifts:
-        return []
-    rows = [[shorten(name), *_shift_cells(shift)] for name, shift in found.shifts.items()]
-    caption = _shift_source(comparison, found) + own_groups_note(found.design)
-    caption += " The reference keeps few draws of the effects, so a small shift may be its noise."
-    if absent := [shorten(name) for name in comparison.methods if name not in found.shifts]:
-        caption += f" The draws of {listing(absent)} are not turned into predictions."
-    return [Tabular(["method", *_shift_headings(found)], rows, caption)]
-
-
-def _prediction_table(comparison: Comparison, found: Consequences) -> Tabular:
-    reference = comparison.reference.name
-    moved = _shift_headings(found)
-    loo, unreliable = Cell("LOO", "elpd ± se"), Cell("unreliable rows", "high k-hat")
-    header: list[Inline] = ["method", loo, unreliable]
-    if comparison.trusted:
-        header = ["method", *moved, loo, Cell("difference", f"from {reference}"), unreliable]
-    rows = []
-    for name in sorted(found.loo, key=lambda name: name == reference):
-        own = found.loo[name]
-        cells: list[Inline] = [f"{fixed(own.elpd, 1)} ± {fixed(own.se, 1)}"]
-        if comparison.trusted:
-            difference = MISSING if name == reference else fixed(own.elpd - found.loo[reference].elpd, 1, "+")
-            cells = [*_shift_cells(found.shifts.get(name)), *cells, difference]
-        rows.append(
-            [shorten(name), *cells, Cell(f"{own.unreliable:,}", tone="fair" if own.unreliable else "")]
-        )
-    return Tabular(header, rows, _prediction_caption(comparison, found))
 
 
 def _shift_cells(shift: Shift | None) -> list[Inline]:
@@ -107,56 +132,60 @@ def _shift_cells(shift: Shift | None) -> list[Inline]:
     return [error(shift.largest), f"{number(low)} to {number(high)}" if exists(low) else MISSING]
 
 
-def _prediction_caption(comparison: Comparison, found: Consequences) -> str:
+def _shift_caption(comparison: Comparison, found: Consequences) -> str:
     total = len(found.design.response)
-    generative = is_generative(comparison.described)
-    parts = []
-    if found.shifts:
-        parts.append(_shift_source(comparison, found))
-    what = "each row's inputs and class together" if generative else "each row"
-    parts.append(
-        f"LOO is the log probability of {what} when it is left out, by Pareto-smoothed importance sampling "
-        f"from {LOO_DRAWS:,} of the method's own draws. It takes those for the posterior, so a "
-        "method that is too sure can flatter itself: a higher LOO does not make it the better "
-        "approximation. Differences of a few tenths are Monte Carlo error, and a total with unreliable rows "
-        "is not to be trusted."
-    )
-    if total > LOO_ROWS:
-        parts.append(f"It is summed over {LOO_ROWS:,} evenly spaced rows of the {total:,}.")
-    if generative:
-        parts.append("It cannot be compared with a logistic or softmax model's.")
-    if absent := [shorten(name) for name in comparison.methods if name not in found.loo]:
-        parts.append(f"The draws of {listing(absent)} cannot be turned into predictions.")
-    return " ".join(parts)
+    used = len(next(iter(found.shifts.values())).gaps)
+    rows = "the data's rows" if used == total else f"{used:,} evenly spaced rows of the {total:,}"
+    caption = f"Shifts are from the predictions of {comparison.reference_name}, on {rows}."
+    if found.design.groups:
+        caption += own_groups_note(found.design)
+        caption += " The reference keeps few draws of the effects, so a small shift may be its noise."
+    if absent := [shorten(name) for name in comparison.methods if name not in found.shifts]:
+        caption += f" The draws of {listing(absent)} cannot be turned into predictions."
+    return caption
 
 
 def _signs(analysis: Analysis) -> list[Part]:
     comparison, signs = analysis.comparison, analysis.signs
     if signs is None:
         return []
+    blocks: list[Part] = [_on_signs(comparison, signs)] if comparison.trusted else []
     rows: list[list[Inline]] = []
-    for at, shares, changed in zip(signs.parameters, signs.positive.T, signs.changed.T, strict=True):
-        tones = ["fair" if flip else "" for flip in changed]
-        cells = [Cell(_chance(share), tone=tone) for share, tone in zip(shares, tones, strict=True)]
-        rows.append([comparison.names[at], *cells])
+    for column in np.flatnonzero(signs.open):
+        pairs = zip(signs.positive[:, column], signs.changed[:, column], strict=True)
+        cells = [Cell(probability(share), tone="fair" if changed else "") for share, changed in pairs]
+        rows.append([comparison.names[signs.parameters[column]], *cells])
+    if not rows:
+        return blocks
     header = ["parameter", *(shorten(entry.name, 20) for entry in comparison.entries)]
-    caption = "P(parameter > 0) under each method, from its draws, with the largest disagreements first."
-    blocks: list[Part] = [Text("Signs", "heading")]
-    if comparison.trusted:
-        caption += (
-            " A cell is tinted where that method's 95% interval and the reference's disagree on excluding "
-            "zero, by more than Monte Carlo error."
-        )
-        blocks.append(f"Asked whether a 95% interval excludes zero, {_on_signs(comparison, signs)}.")
-    return [*blocks, *Tabular(header, rows, caption).cut(_MOST_ROWS, "parameters")]
+    caption = "The probability that each parameter is above zero, with the largest disagreements first."
+    if signs.changed.any():
+        caption += " A cell is tinted where that method's 95% interval and the reference's disagree on zero."
+    if settled := len(signs.open) - len(rows):
+        caption += f" Every method is sure of the sign of {count(settled, 'other parameter')}."
+    return [*blocks, Tabular(header, rows, caption, folded="Signs under each method")]
 
 
 def _on_signs(comparison: Comparison, signs: Signs) -> str:
-    flips = zip(comparison.entries, signs.changed.sum(axis=1), strict=True)
-    if differing := [f"{shorten(entry.name)} for {count(n, 'parameter')}" for entry, n in flips if n]:
-        return f"these answer otherwise than {comparison.reference_name}: {listing(differing, 12)}"
-    return f"every method answers as {comparison.reference_name} does, within Monte Carlo error"
-
-
-def _chance(share: float) -> str:
-    return ">0.999" if share > 0.999 else "<0.001" if share < 0.001 else fixed(share)
+    reference = comparison.reference_name
+    columns = np.flatnonzero(signs.changed.any(axis=0))
+    if not len(columns):
+        return f"Every method agrees with {reference} on which 95% intervals exclude zero, within sampling noise."
+    parts = []
+    for column in columns[:_MOST_NAMED]:
+        at = signs.parameters[column]
+        flags = zip(comparison.entries, signs.changed[:, column], strict=True)
+        names = listing([shorten(entry.name) for entry, changed in flags if changed])
+        low, high = comparison.reference.summary.interval[:, at]
+        name = shorten(comparison.names[at])
+        if low < 0 < high:
+            parts.append(
+                f"The 95% interval of {name} includes zero under {reference}, but not under {names}."
+            )
+        else:
+            parts.append(f"The sign of {name} is clear at 95% under {reference}, and {names} would miss it.")
+    if len(columns) > _MOST_NAMED:
+        parts.append(
+            f"Methods disagree in this way on {count(len(columns) - _MOST_NAMED, 'more parameter')}."
+        )
+    return " ".join(parts)

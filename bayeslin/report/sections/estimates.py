@@ -1,67 +1,100 @@
-"""A fit's JSON as lines of text, for the terminal and the page alike."""
+"""The estimates that people report: the strongest effect in words, the table, and two figures."""
 
-from typing import Any
+from bayeslin.grading.analysis import Analysis
+from bayeslin.grading.estimates import Estimates, Row
+from bayeslin.grading.input_effects import InputEffects
+from bayeslin.report import estimate_words as words
+from bayeslin.report.advice import best_name
+from bayeslin.report.figures.estimates import forest_figure, input_figure
+from bayeslin.report.kit.blocks import Cell, Inline, Part, Section, Tabular, Text
+from bayeslin.report.kit.words import MISSING, exists
 
-from bayeslin.report.advice import is_generative
-from bayeslin.report.kit.words import count, duration, fixed, number
-
-_HEADINGS = {"q025": "2.5%", "q975": "97.5%"}
-_DETAILS = {
-    "penalty": "penalty λ",
-    "bound": "bound η",
-    "nonzero": "nonzero coefficients",
-    "effective_parameters": "effective parameters",
-    "residual_sd": "residual sd",
-    "r_squared": "R²",
-    "chi_squared": "χ²",
-    "degrees_of_freedom": "degrees of freedom",
-    "log_likelihood": "log likelihood",
-    "aic": "AIC",
-    "kernel": "kernel",
-    "degree": "degree",
-    "gamma": "gamma",
-    "cost": "cost",
-    "margin": "margin",
-    "duality_gap": "duality gap",
-    "kkt_violation": "KKT violation",
-    "training_error": "training error",
-    "iterations": "iterations",
-    "rhat_max": "R-hat",
-    "ess_min": "ESS",
-    "khat": "k-hat",
-    "divergences": "divergences",
-}
+_MOST_ROWS = 16
+_MOST_FOLDED = 5000
 
 
-def parameter_rows(parameters: dict[str, dict[str, Any]]) -> tuple[list[str], list[list[str]]]:
-    """The headings, and a row for each parameter. A column with no number in it is left out."""
-    keys = list(next(iter(parameters.values()), {}))
-    keys = [key for key in keys if key != "se" or any(row[key] is not None for row in parameters.values())]
-    rows = [
-        [name, *(number(row[key], row.get("sd") or row.get("se"), 4) for key in keys)]
-        for name, row in parameters.items()
+def estimates_section(analysis: Analysis) -> Section:
+    comparison, estimates = analysis.comparison, analysis.estimates
+    if estimates is None:
+        none = f"There are none to report, as {comparison.reference_name} is not trusted here."
+        return Section("The estimates", [none])
+    source = best_name(comparison) + (", the reference" if comparison.trusted else "")
+    return Section("The estimates", estimate_blocks(estimates, analysis.input_effects, source))
+
+
+def estimate_blocks(estimates: Estimates, effects: InputEffects | None, source: str) -> list[Part]:
+    """`source` names the method that gave them."""
+    blocks: list[Part] = []
+    if strongest := words.strongest_text(estimates):
+        blocks.append(Text(strongest, "reading"))
+    blocks += _parameter_tables(estimates, source)
+    blocks += _quantity_tables(estimates)
+    return [*blocks, *forest_figure(estimates), *input_figure(estimates, effects)]
+
+
+def _parameter_tables(estimates: Estimates, source: str) -> list[Part]:
+    headings, numbers = words.estimate_rows(estimates, 3)
+    chosen = [(row, cells) for row, cells in zip(estimates.rows, numbers, strict=True) if not row.definition]
+    scale = estimates.scale
+    header = _header(estimates, headings)
+    rows: list[list[Inline]] = [_joined(cells) for _, cells in chosen[:_MOST_FOLDED]]
+    if scale and estimates.has_ratios:
+        header[1] = Cell(headings[1], scale.name)
+        header += [scale.ratio, words.interval_name(estimates)]
+        for cells, (row, _) in zip(rows, chosen, strict=False):
+            cells += _ratio_cells(row)
+    texts = [words.meaning_text(row, words.first_class(estimates)) for row, _ in chosen]
+    compares = bool(set(texts) - {"", "per unit"})
+    if compares:
+        header.append("compares")
+        for cells, text in zip(rows, texts, strict=False):
+            cells.append(text)
+    title = "Posterior estimates" if estimates.bayesian else "Estimates"
+    caption = _caption(estimates, [row for row, _ in chosen], compares)
+    table = Tabular(header, rows, caption, last_is_text=compares)
+    return [Text(f"{title}, by {source}", "heading"), *table.cut(_MOST_ROWS, "parameters")]
+
+
+def _header(estimates: Estimates, headings: list[str]) -> list[Inline]:
+    return [*headings[:3], words.interval_name(estimates)] if len(headings) > 3 else [*headings]
+
+
+def _joined(cells: list[str]) -> list[Inline]:
+    """With the interval's two ends in one cell."""
+    if len(cells) <= 3:
+        return [*cells]
+    low, high = cells[3:]
+    return [*cells[:3], low if low == high and low in ("", MISSING) else f"{low} to {high}"]
+
+
+def _ratio_cells(row: Row) -> list[Inline]:
+    if row.ratio is None:
+        return ["", ""]
+    centre, low, high = words.interval_numbers(row.ratio)
+    return [Cell(centre, tone="strong"), f"{low} to {high}"]
+
+
+def _caption(estimates: Estimates, rows: list[Row], compares: bool) -> str:
+    parts = [words.scale_text(estimates), words.ratio_text(estimates)]
+    if estimates.has_ratios and not compares:
+        parts.append("It is for one unit more of its column, with the others fixed.")
+    parts.append(words.others_text(estimates))
+    if estimates.bayesian and not all(exists(row.centre) and exists(row.spread) for row in rows):
+        parts.append("A dash marks a mean or an sd that does not exist, as the tails are too heavy.")
+    if len(rows) > _MOST_FOLDED:
+        parts.append(f"Of the {len(rows):,} parameters, result.json alone has all.")
+    return " ".join(filter(None, parts))
+
+
+def _quantity_tables(estimates: Estimates) -> list[Part]:
+    headings, numbers = words.estimate_rows(estimates, 3)
+    rows: list[list[Inline]] = [
+        [*_joined(cells), words.definition_text(row)]
+        for row, cells in zip(estimates.rows, numbers, strict=True)
+        if row.definition
     ]
-    return ["parameter", *(_HEADINGS.get(key, key) for key in keys)], rows
-
-
-def fit_facts(result: dict[str, Any]) -> dict[str, str]:
-    facts = {}
-    if result.get("log_evidence") is not None:
-        kind = {"bound": " (a lower bound)", "exact": " (exact)"}.get(result.get("evidence_kind", ""), "")
-        joint = ", of inputs and classes together" if is_generative(result["model"]) else ""
-        facts["log evidence"] = fixed(result["log_evidence"], 2) + kind + joint
-    for key, label in _DETAILS.items():
-        if (value := result.get(key)) is not None:
-            whole = not isinstance(value, str) and value == round(value) and abs(value) < 1e9
-            facts[label] = (
-                value if isinstance(value, str) else f"{value:,.0f}" if whole else number(value, digits=4)
-            )
-    if "cv" in result:
-        facts["chosen by"] = f"{result['cv']['folds']:,}-fold cross-validation"
-    if "support_rows" in result:
-        facts["support"] = count(len(result["support_rows"]), "vector")
-    if result.get("converged") is False:
-        facts["converged"] = "no"
-    if result.get("seconds") is not None:
-        facts["time"] = duration(result["seconds"])
-    return facts
+    if not rows:
+        return []
+    header = ["quantity", *_header(estimates, headings)[1:], "what it is"]
+    table = Tabular(header, rows, last_is_text=True)
+    return [Text("The quantities that you asked for", "heading"), *table.cut(_MOST_ROWS, "quantities")]

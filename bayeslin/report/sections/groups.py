@@ -6,15 +6,15 @@ from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.comparison import Comparison
 from bayeslin.grading.effects import EffectSet
 from bayeslin.grading.groups import GroupFindings
+from bayeslin.report.advice import best_name
 from bayeslin.report.figures.effects import effects_figure
 from bayeslin.report.figures.legend import entry_style
-from bayeslin.report.group_words import classical_name, effect_rows, which_levels
-from bayeslin.report.kit.blocks import Figure, Key, Part, Section, Tabular, Text
+from bayeslin.report.group_words import classical_line, classical_name, effect_rows, which_levels
+from bayeslin.report.kit.blocks import Figure, Folded, Key, Part, Section, Tabular, Text
 from bayeslin.report.kit.words import fixed, number, shorten
 from bayeslin.report.sections.posteriors import marginal_panels
 
 _EACH_END = 15
-_MOST_ROWS = 12
 
 
 def groups_section(analysis: Analysis) -> Section | None:
@@ -22,16 +22,23 @@ def groups_section(analysis: Analysis) -> Section | None:
     if found is None:
         return None
     blocks: list[Part] = [*_sd_figure(comparison, found)]
-    if not comparison.trusted:
+    if blocks and set(found.sds) & set(analysis.parameters):
+        blocks = [Folded("Every sd, under every method", blocks)]
+    if not analysis.effects:
         note = f"The effects are not drawn, as {comparison.reference_name} is not trusted."
         return Section("The groups", [*blocks, Text(f"{note} result.json has each method's.", "note")])
     usual = comparison.baseline
     beside = []
     if usual and usual.effects:
         beside.append((Key(usual.name, entry_style(comparison, usual).without_line), usual.effects.mean))
-    blocks.append(effects_figure(analysis.effects, comparison.reference_name, beside))
-    blocks += effect_tables(analysis.effects)
-    return Section("The groups", [*blocks, *_classical_table(comparison, found)])
+    blocks = [
+        effects_figure(analysis.effects, best_name(comparison), beside),
+        *effect_tables(analysis.effects),
+        *blocks,
+    ]
+    if comparison.trusted:
+        blocks += [classical_line(comparison, found), *_classical_table(comparison, found)]
+    return Section("The groups", blocks)
 
 
 def _sd_figure(comparison: Comparison, found: GroupFindings) -> list[Figure]:
@@ -41,8 +48,8 @@ def _sd_figure(comparison: Comparison, found: GroupFindings) -> list[Figure]:
         return []
     panels, keys, centre = marginal_panels(comparison, entries, chosen)
     caption = (
-        "Each curve is one method's density. Below it, in the legend's order, are the 95% intervals and "
-        f"{centre}s. An sd decides how far the effects are shrunk, and how far a new group may differ."
+        "The posterior of each sd, which says how much the groups differ. Each curve is one method's density, "
+        f"and the lines below are 95% intervals with their {centre}s."
     )
     return [Figure("The sd of the effects, under each method", caption, panels, keys)]
 
@@ -72,5 +79,4 @@ def _classical_table(comparison: Comparison, found: GroupFindings) -> list[Part]
         "not graded: it uses no priors, and it is a maximum and not a mean, so some gap is to be expected, "
         "most of all in an sd or a correlation."
     )
-    table = Tabular(header, rows, caption).cut(_MOST_ROWS, "parameters")
-    return [Text("Beside the lme4-style estimate", "heading"), *table]
+    return [Tabular(header, rows, caption, folded="Every parameter beside the lme4-style estimate")]

@@ -1,45 +1,38 @@
-"""Section 4: the posteriors side by side."""
+"""The posteriors side by side."""
 
 import numpy as np
 
 from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.comparison import Comparison, Entry, Graded
-from bayeslin.grading.grades import OF_STATISTIC, POOR
+from bayeslin.grading.grades import GOOD, OF_STATISTIC
 from bayeslin.grading.measures import spread_rows
 from bayeslin.report.figures.arviz_panels import overlay_marginals
-from bayeslin.report.figures.cost import cost_figure
 from bayeslin.report.figures.interval_panel import interval_panel
 from bayeslin.report.figures.legend import entry_key
 from bayeslin.report.figures.pair import pair_figure
+from bayeslin.report.fit_words import parameter_rows
+from bayeslin.report.gaps import gap_text
 from bayeslin.report.kit.blocks import Cell, Figure, Inline, Key, Panel, Part, Section, Tabular, Text
 from bayeslin.report.kit.drawing import canvas, fitting, panel
 from bayeslin.report.kit.styles import REFERENCE, Style
 from bayeslin.report.kit.words import count, fixed, number, shorten
-from bayeslin.report.sections.scorecard import tone
+from bayeslin.report.quantity_words import tone_at
 
 _SPARSE = Style("#B3340B", None, "D")
 
-_MOST_ROWS, _MOST_COEFFICIENTS = 12, 24
+_MOST_ROWS = 12
+_MOST_COEFFICIENTS = 24
 
 
 def posterior_section(analysis: Analysis) -> Section:
     comparison = analysis.comparison
     blocks: list[Part] = [_marginals(analysis)] if analysis.parameters and analysis.entries else []
     if comparison.trusted:
-        blocks += [
-            *_parameter_tables(analysis),
-            *_sparse(analysis),
-            *pair_figure(analysis),
-            *cost_figure(analysis),
-        ]
+        blocks += [*_error_table(comparison), *_sparse(analysis), *pair_figure(analysis)]
     elif not comparison.methods:
-        blocks.append(
-            Text(
-                f"Do not rely on these estimates: {comparison.reference_name} is not trusted.",
-                "warning",
-            )
-        )
-        blocks += _parameter_tables(analysis)
+        untrusted = f"Do not rely on these estimates: {comparison.reference_name} is not trusted."
+        table = Tabular(*parameter_rows(comparison.reference.summary.to_dict(comparison.names)))
+        blocks += [Text(untrusted, "warning"), *table.cut(_MOST_ROWS, "parameters")]
     return Section("The posteriors", blocks or ["No method gave a posterior to draw."])
 
 
@@ -64,57 +57,62 @@ def marginal_panels(
 def _marginals(analysis: Analysis) -> Figure:
     comparison, chosen = analysis.comparison, analysis.parameters
     panels, keys, centre = marginal_panels(comparison, analysis.entries, chosen)
-    caption = (
-        "Each curve is one method's density. Below it, in the legend's order, are the 95% intervals and "
-        f"{centre}s. "
-    )
-    if not analysis.methods:
-        caption = (
-            f"The density according to {comparison.reference_name}, above its 95% interval and {centre}. "
-        )
-    elif comparison.trusted:
-        caption += "A good method follows the shaded reference; one that is taller and narrower is too sure. "
-    caption += "Very tall peaks are cut off."
     ranked = comparison.trusted and bool(analysis.methods)
+    which = "each parameter"
     if len(chosen) < len(comparison.names):
-        which = "the worst" if ranked else "the first"
-        caption += f" These are {which} {len(chosen)} of {count(len(comparison.names), 'parameter')}."
+        total = count(len(comparison.names), "parameter")
+        which = (
+            f"the {len(chosen)} worst approximated of {total}"
+            if ranked
+            else f"the first {len(chosen)} of {total}"
+        )
+    if not analysis.methods:
+        parts = [
+            f"The posterior of {which}, by {comparison.reference_name}, above its 95% interval and {centre}."
+        ]
+    else:
+        parts = [
+            f"The posterior of {which}{_worst(analysis) if ranked else ''}.",
+            f"Each curve is one method's density, and the lines below are 95% intervals with their {centre}s.",
+        ]
+    if ranked:
+        parts.append(
+            "A good method follows the shaded reference; a narrower one is too sure, and may be cut off."
+        )
     if len(analysis.methods) < len(comparison.methods):
         shown = f"{len(analysis.methods)} of the {len(comparison.methods)}"
-        caption += f" Figures show {shown} methods; the scorecard has all."
+        parts.append(f"Figures show {shown} methods; the scorecard has all.")
     title = "Marginals and intervals, worst parameter first" if ranked else "Marginals and intervals"
-    return Figure(title, caption, panels, keys)
+    return Figure(title, " ".join(parts), panels, keys)
 
 
-def _parameter_tables(analysis: Analysis) -> list[Tabular]:
-    comparison, summary = analysis.comparison, analysis.comparison.reference.summary
-    header = ["parameter", "mean", "sd", "2.5%", "97.5%", *(shorten(m.name, 20) for m in analysis.methods)]
+def _worst(analysis: Analysis) -> str:
+    """A clause on the first panel."""
+    first = analysis.parameters[0]
+    method = max(analysis.telling, key=lambda method: method.grade.severity[first])
+    if method.grade.verdict not in ("fair", "poor") or not method.grade.severity[first] > 1:
+        return ""
+    statistic = int(np.nanargmax(np.abs(method.grade.gaps[:, first]) / GOOD[OF_STATISTIC]))
+    return f": under {shorten(method.name)}, {gap_text(analysis.comparison, method, statistic, first)}"
+
+
+def _error_table(comparison: Comparison) -> list[Tabular]:
+    methods = comparison.methods.values()
+    if not methods:
+        return []
+    header = ["parameter", *(shorten(method.name, 20) for method in methods)]
     rows: list[list[Inline]] = [
-        [
-            comparison.names[at],
-            *(number(value, summary.spread[at]) for value in summary.values[:, at]),
-            *(_severity(method, at) for method in analysis.methods),
-        ]
-        for at in analysis.order
+        [name, *(_severity(method, at) for method in methods)] for at, name in enumerate(comparison.names)
     ]
-    caption = f"The posterior according to {comparison.reference_name}"
-    if analysis.methods:
-        caption += ", worst parameter first; then each method's largest error in that parameter"
-        caption += ", as a multiple of the limit for good"
-    caption += "."
-    if np.isnan(summary.values).any():
-        caption += (
-            " A dash marks a moment that does not exist, as the tails are too heavy. Errors are then in sds "
-            "of a normal with the same 95% interval."
-        )
-    return Tabular(header, rows, caption).cut(_MOST_ROWS, "parameters")
+    caption = "Each method's largest error in each parameter, divided by the limit for good. Up to 1 is good."
+    if np.isnan(comparison.reference.summary.sd).any():
+        caption += " Where the posterior has no sd, the unit is that of a normal with the same 95% interval."
+    return [Tabular(header, rows, caption, folded="Each method's error in each parameter")]
 
 
 def _severity(method: Graded, at: int) -> Cell:
     size = method.grade.severity[at]
-    poor = (np.abs(method.grade.gaps[:, at]) > POOR[OF_STATISTIC]).any()
-    text = fixed(size, 1) if size < 100 else number(size)
-    return Cell(f"{text}×", tone=tone(method.grade, size > 1, bool(poor)))
+    return Cell(fixed(size, 2) if size < 100 else number(size), tone=tone_at(method.grade, at))
 
 
 def _sparse(analysis: Analysis) -> list[Part]:
@@ -132,13 +130,15 @@ def _sparse(analysis: Analysis) -> list[Part]:
         mode.coefficients[shown] / summary.spread[shown], np.arange(len(shown)), **_SPARSE.point, markersize=5
     )
     zeros = int((mode.coefficients[kinked] == 0).sum())
-    sigma = analysis.symptoms.sigma
+    sigma = analysis.symptoms.noise
     held = (
-        "" if sigma is None else f", with sigma held at its posterior median, {number(mode.medians[sigma])}"
+        ""
+        if sigma is None
+        else f", with {comparison.names[sigma]} held at its posterior median, {number(mode.medians[sigma])}"
     )
     caption = (
-        f"Under a Laplace prior the mode is the Lasso's estimate{held}. It puts {zeros} of "
-        f"{count(len(kinked), 'coefficient')} at exactly zero. The posterior, shown by its medians and 95% "
+        f"The posterior's mode (MAP) puts {zeros} of {count(len(kinked), 'coefficient')} at exactly zero. Under "
+        f"a Laplace prior it is the Lasso's estimate{held}. The posterior, shown by its medians and 95% "
         "intervals, is not sparse: it gives an exact zero no probability at all."
     )
     if len(shown) < len(kinked):
