@@ -17,7 +17,7 @@ from bayeslin.numerics.arrays import Array
 
 _METHODS = 4
 _PANELS = (3, 6)
-"""How many parameters the figures show: the fewer, unless the methods fail in more places or have no grades. Tables show all."""
+"""How many parameters figures show: the fewer, unless methods fail in more places or have no grades."""
 
 
 @dataclass(frozen=True, eq=False)

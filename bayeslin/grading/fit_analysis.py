@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.classical import ESTIMATORS
+from bayeslin.core.fit import Fit
 from bayeslin.core.predictions import Predictions
 from bayeslin.grading.adequacy import Calibration, calibration, checked_rows, class_sizes
 from bayeslin.grading.curves import Curves, Grid, curves, input_grid, plotted_response, thinned
@@ -54,7 +55,12 @@ class FitAnalysis:
 
 
 def analyse_fit(
-    result: dict[str, Any], rule: Any, design: Design | None, estimates: Estimates, model: Model | None = None
+    result: dict[str, Any],
+    rule: Any,
+    design: Design | None,
+    estimates: Estimates,
+    model: Model | None = None,
+    found: Fit | None = None,
 ) -> FitAnalysis:
     name = result["method"]
     known = METHODS.get(name) or ESTIMATORS.get(name)

@@ -3,7 +3,7 @@
 The comparison is of two whole design rows, so it holds under any transformation or interaction.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,14 @@ from bayeslin.grading.sweeps import Sweep
 from bayeslin.inputs.design.encoder import Encoder
 from bayeslin.numerics.arrays import Array
 
-_CENTRAL = (0.1, 0.9)
-"""A curved effect is read between these quantiles of its input, where the data are."""
-
 
 @dataclass(frozen=True)
 class Strongest:
     name: str
     alone: bool
     """Whether it is the only input."""
+    outdone: bool
+    """Whether another's effect looks larger, but was passed over because its direction is uncertain."""
     step: float | None
     """If the effect is linear, it is of so many units more. Otherwise it is from `start` to `end`."""
     start: Any
@@ -36,13 +35,24 @@ class Strongest:
 
 
 def strongest(sweeps: list[Sweep], coefficients: Coefficients, encoder: Encoder) -> Strongest | None:
-    """None if no input has an effect, or if its interval cannot be had."""
+    """Among the effects whose direction is clear, if any is. None if an interval that decides cannot be had."""
+    ranked = sorted(sweeps, key=lambda sweep: -sweep.strength(coefficients.centres))
+    unclear = []
+    for sweep in ranked:
+        if not sweep.strength(coefficients.centres) > 0:
+            break
+        if (found := _read(sweep, coefficients, encoder, len(sweeps) == 1)) is None:
+            return None
+        if not found.change.low < 0 < found.change.high:
+            return replace(found, outdone=bool(unclear))
+        unclear.append(found)
+    return unclear[0] if unclear else None
+
+
+def _read(sweep: Sweep, coefficients: Coefficients, encoder: Encoder, alone: bool) -> Strongest | None:
     centres = coefficients.centres
-    sweep = max(sweeps, key=lambda each: each.strength(centres), default=None)
-    if sweep is None or not sweep.strength(centres) > 0:
-        return None
     predictors = sweep.matrix @ centres
-    predictor = int(np.ptp(predictors, axis=0).argmax())
+    predictor = max(range(centres.shape[1]), key=lambda at: sweep.strength(centres[:, [at]]))
     step = None
     if sweep.discrete:
         start = 0
@@ -62,7 +72,8 @@ def strongest(sweeps: list[Sweep], coefficients: Coefficients, encoder: Encoder)
     scale = coefficients.scale
     return Strongest(
         sweep.name,
-        len(sweeps) == 1,
+        alone,
+        False,
         step,
         sweep.values[start],
         sweep.values[end],
@@ -86,7 +97,7 @@ def _round_step(sweep: Sweep) -> float:
 
 def _extremes(sweep: Sweep, predictor: Array) -> tuple[int, int]:
     """The places of the predictor's lowest and highest central values, the earlier first."""
-    first, last = np.searchsorted(np.cumsum(sweep.shares), _CENTRAL)
-    central = predictor[first : last + 1]
+    first = sweep.central.start
+    central = predictor[sweep.central]
     start, end = sorted((first + central.argmin(), first + central.argmax()))
     return int(start), int(end)

@@ -16,8 +16,9 @@ from bayeslin.numerics.arrays import Array
 
 SAMPLED_ROWS = 5000
 _MOST_INPUTS = 300
-_CANDIDATES = 10
+_CANDIDATES = 12
 _STEPS = 41
+_CENTRAL = (0.1, 0.9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +34,18 @@ class Sweep:
     partners: dict[str, Any]
     """The inputs that share a term with it, and the values at which they are held."""
 
+    @property
+    def central(self) -> slice:
+        """The values where most of the data are; all of them if that is a single value."""
+        first, last = np.searchsorted(np.cumsum(self.shares), _CENTRAL).tolist()
+        return slice(first, last + 1) if last > first else slice(0, len(self.values))
+
     def strength(self, coefficients: Array) -> float:
-        """The sd of the linear predictor over the input's own values; with several, the largest."""
+        """How far it moves a linear predictor: from its first level to another, or over its central values."""
         predictors = self.matrix @ coefficients
-        gaps = predictors - self.shares @ predictors
-        return float(np.sqrt(self.shares @ gaps**2).max())
+        if self.discrete:
+            return float(np.abs(predictors - predictors[0]).max())
+        return float(np.ptp(predictors[self.central], axis=0).max())
 
 
 def sweeps(design: Design, coefficients: Array) -> tuple[list[Sweep], bool]:
@@ -53,7 +61,7 @@ def sweeps(design: Design, coefficients: Array) -> tuple[list[Sweep], bool]:
     rows = spread_rows(len(design.response), SAMPLED_ROWS)
     rows = rows[design.counts[rows] > 0]
     matrix, counts, inputs = design.matrix[rows], design.counts[rows], design.inputs.iloc[rows]
-    rough = {name: (matrix[:, at] @ coefficients[at]).std(axis=0).max() for name, at in reading.items()}
+    rough = {name: np.ptp(matrix[:, at] @ coefficients[at], axis=0).max() for name, at in reading.items()}
     chosen = sorted(rough, key=lambda name: -rough[name])[:_CANDIDATES]
     coded = {name for factor in encoder.factors if factor.levels for name in factor.expression.inputs}
     typical = {name: _typical(inputs[name], counts, name in coded) for name in reading}

@@ -9,6 +9,7 @@ from bayeslin.grading.meanings import Meaning, Move
 from bayeslin.grading.strongest import Strongest
 from bayeslin.report.kit.words import exists, listing, number, probability, shorten
 
+_NEAR_ONE = 0.005
 _OTHERS = {
     "sd": "sd(…) is how much that term varies between groups",
     "cor": "cor(…) is the correlation of two such terms",
@@ -50,8 +51,12 @@ def _numbers(row: Row, digits: int) -> list[str]:
 
 def interval_numbers(interval: Interval) -> list[str]:
     """The centre and the two ends, with enough digits to tell them apart."""
-    spread = interval.high - interval.low
-    return [number(value, spread) for value in (interval.centre, interval.low, interval.high)]
+    width = interval.high - interval.low
+    # An end just short of 1 must not print as 1, which is no effect if it is a ratio.
+    return [
+        number(value, min(width, 10 * abs(value - 1)) if 0 < abs(value - 1) < _NEAR_ONE else width)
+        for value in (interval.centre, interval.low, interval.high)
+    ]
 
 
 def meaning_text(row: Row, first_class: str = "") -> str:
@@ -114,7 +119,14 @@ def ratio_text(estimates: Estimates) -> str:
     if scale.by_class:
         centre = f"a class's {centre} less that of {shorten(scale.classes[0])}"
     text = f"Each {scale.ratio} is exp({centre})"
-    parts = [text + (", the geometric mean of its posterior." if estimates.bayesian else ".")]
+    parts = [
+        text
+        + (
+            ", the geometric mean of its posterior, which lies below the plain mean."
+            if estimates.bayesian
+            else "."
+        )
+    ]
     meanings = [row.meaning for row in estimates.rows if row.meaning and row.ratio]
     if any(meaning.unit != 1 for meaning in meanings):
         parts.append("One that is not per sd is first taken back to the raw column.")
@@ -164,7 +176,8 @@ def strongest_text(estimates: Estimates) -> str:
         text += ", in a typical group"
     if found.alone:
         return f"{text[0].upper()}{text[1:]}."
-    return f"The strongest effect is that of {shorten(found.name)}: with the other inputs fixed, {text}."
+    which = "strongest clear effect" if found.outdone else "strongest effect"
+    return f"The {which} is that of {shorten(found.name)}: with the other inputs fixed, {text}."
 
 
 def _comparison(found: Strongest) -> str:

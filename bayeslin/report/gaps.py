@@ -70,11 +70,7 @@ def _quantity_gap(comparison: Comparison, method: Graded, statistic: int, at: in
 def only_off(comparison: Comparison, method: Graded) -> str:
     """The names of what is off, if every coefficient is good and so is every combination of them."""
     grade, coefficients = method.grade, list(comparison.coefficients)
-    if (
-        not coefficients
-        or (grade.severity[coefficients] > 1).any()
-        or (method.joint and method.joint.too_large)
-    ):
+    if not coefficients or (grade.severity[coefficients] > 1).any() or method.jointly_wrong:
         return ""
     off = [comparison.names[at] for at in np.flatnonzero(grade.severity > 1)]
     if grade.quantities:

@@ -3,7 +3,9 @@
 import numpy as np
 
 from bayeslin.grading.comparison import Comparison, Entry
-from bayeslin.grading.grades import OF_STATISTIC, POOR, Grade
+from bayeslin.grading.estimates import USUAL_LEVEL
+from bayeslin.grading.grades import GOOD, OF_STATISTIC, POOR, Grade
+from bayeslin.report.estimate_words import percent
 from bayeslin.report.kit.blocks import Cell
 from bayeslin.report.kit.words import number, probability
 
@@ -17,25 +19,33 @@ def shown_quantities(comparison: Comparison, most: int) -> list[int]:
     return sorted(np.argsort(-severity, kind="stable")[:most].tolist())
 
 
-def quantity_cells(comparison: Comparison, entry: Entry, shown: list[int]) -> list[Cell]:
-    """Each one's mean, with its 95% interval as a note."""
+def quantity_cells(comparison: Comparison, entry: Entry, at: int) -> list[Cell]:
+    """Its mean and, unless it is a probability, its interval. Each is tinted only for an error of its own."""
     summary = entry.quantities
     assert summary is not None
     method = comparison.methods.get(entry.name)
     grade = method.grade.quantities if method else None
-    cells = []
-    for at in shown:
-        tint = tone_at(grade, at) if grade else ""
-        if comparison.quantities[at].kind == "probability":
-            cells.append(Cell(probability(summary.mean[at]), tone=tint))
-        else:
-            mean, low, high = (number(value, summary.spread[at]) for value in summary.values[[0, 2, 3], at])
-            cells.append(Cell(mean, f"{low} to {high}", tint))
-    return cells
+    centre, width = (tone_at(grade, at, statistics) if grade else "" for statistics in ([0], [1, 2, 3]))
+    if comparison.quantities[at].kind == "probability":
+        return [Cell(probability(summary.mean[at]), tone=centre)]
+    ends = summary.interval if summary.asked is None else summary.asked
+    mean, low, high = (number(value, summary.spread[at]) for value in (summary.mean[at], *ends[:, at]))
+    return [Cell(mean, tone=centre), Cell(f"{low} to {high}", tone=width)]
 
 
-def tone_at(grade: Grade, at: int) -> str:
-    """The tint of one parameter or quantity. An error that the verdict put down to noise has none."""
-    if grade.verdict in ("good", "unknown") or not grade.severity[at] > 1:
+def interval_heading(comparison: Comparison) -> str:
+    return f"{percent(comparison.level or USUAL_LEVEL)} interval"
+
+
+def tone_at(grade: Grade, at: int, statistics: list[int]) -> str:
+    """The tint of some of the four statistics of one parameter or quantity."""
+    sizes = np.abs(grade.gaps[statistics, at])
+    beyond_good, poor = (bool((sizes > limits[OF_STATISTIC][statistics]).any()) for limits in (GOOD, POOR))
+    return tone(grade, beyond_good, poor)
+
+
+def tone(grade: Grade, beyond_good: bool, poor: bool) -> str:
+    """Never worse than the verdict, which may have put some of the error down to sampling noise."""
+    if grade.verdict in ("good", "unknown") or not beyond_good:
         return ""
-    return "poor" if (np.abs(grade.gaps[:, at]) > POOR[OF_STATISTIC]).any() else "fair"
+    return "poor" if poor and grade.verdict == "poor" else "fair"

@@ -16,6 +16,7 @@ from bayeslin.grading.comparison import Comparison, Graded
 from bayeslin.grading.effects import EffectSet
 from bayeslin.grading.estimates import Estimates
 from bayeslin.grading.grades import GOOD, POOR, Grade
+from bayeslin.grading.joint import JOINT_LIMIT
 from bayeslin.report.advice import (
     advice,
     best_name,
@@ -36,7 +37,7 @@ from bayeslin.report.group_words import (
     which_levels,
 )
 from bayeslin.report.kit.words import MISSING, clean, count, duration, error, exists, fixed, shorten
-from bayeslin.report.quantity_words import quantity_cells, shown_quantities
+from bayeslin.report.quantity_words import interval_heading, quantity_cells, shown_quantities, tone
 from bayeslin.report.terminal_tables import estimate_parts, new_table, number_table
 
 _WIDTH = 80
@@ -55,7 +56,8 @@ _ASCII = str.maketrans(
     }
 )
 _EACH_END = 3
-_MOST_QUANTITIES = 4
+_MOST_QUANTITIES = 2
+"""As many as fit across the screen."""
 _TINTS = {"": "", "fair": "yellow", "poor": "red"}
 _COLOURS = {"good": "bold cyan", "fair": "bold yellow", "poor": "bold red", "unknown": "dim"}
 
@@ -164,18 +166,31 @@ def _quantities(comparison: Comparison) -> Iterator[RenderableType]:
     entries = [entry for entry in comparison.entries if entry.quantities is not None]
     if not shown or not entries:
         return
-    names = [shorten(comparison.quantity_names[at], 48 // len(shown)) for at in shown]
-    table = new_table(["method", "quantities'\nverdict", *names], 2)
+    headings = ["method", "quantities'\nverdict"]
+    for at in shown:
+        headings.append(shorten(comparison.quantity_names[at], 14))
+        if comparison.quantities[at].kind != "probability":
+            headings.append(interval_heading(comparison))
+    table = new_table(headings, 2)
     for entry in sorted(entries, key=lambda entry: entry is comparison.reference):
         method = comparison.methods.get(entry.name)
         grade = method.grade.quantities if method else None
         named = (
             _grade_cells(method, grade)[:2] if method and grade else [Text(shorten(entry.name, 24)), Text()]
         )
-        cells = [Text(cell.text, _TINTS[cell.tone]) for cell in quantity_cells(comparison, entry, shown)]
+        cells = [
+            Text(cell.text, _TINTS[cell.tone])
+            for at in shown
+            for cell in quantity_cells(comparison, entry, at)
+        ]
         table.add_row(*named, *cells, style="" if method else "dim")
     yield Text()
     yield table
+    if len(shown) < len(comparison.quantities):
+        yield Text(
+            f"The worst {len(shown)} of {len(comparison.quantities):,} quantities: --json gives them all",
+            "dim",
+        )
 
 
 def _reference_estimates(comparison: Comparison, fit: Fit) -> Iterator[RenderableType]:
@@ -228,7 +243,7 @@ def _on_groups(comparison: Comparison) -> Iterator[str]:
 def _grade_cells(method: Graded, grade: Grade) -> list[Text]:
     verdict = grade.verdict + ("*" if grade.borderline else "") + ("" if method.converged else " !")
     errors = [
-        Text(error(size), "red" if size > poor else "yellow" if size > good else "")
+        Text(error(size), _TINTS[tone(grade, size > good, size > poor)])
         for size, good, poor in zip(grade.errors, GOOD, POOR, strict=True)
     ]
     return [Text(shorten(method.name, 24)), Text(verdict, _COLOURS[grade.verdict]), *errors]
@@ -241,14 +256,28 @@ def _method_row(method: Graded) -> list[Text]:
     return [*_grade_cells(method, method.grade), Text(evidence), Text(duration(fit.seconds if fit else None))]
 
 
+def _is_lenient(grade: Grade) -> bool:
+    limits = {"good": GOOD, "fair": POOR}.get(grade.verdict)
+    return limits is not None and bool((grade.errors > limits).any())
+
+
 def _footnotes(comparison: Comparison) -> Iterator[str]:
     of_groups = [method.group_grade for method in comparison.methods.values() if method.group_grade]
     if any(grade.owes_to_noise for grade in of_groups):
-        yield "The groups' verdict allows for Monte Carlo error, which the errors include."
+        yield "The groups' verdict allows for sampling noise, which the errors include."
+    if any(_is_lenient(method.grade) for method in comparison.methods.values()):
+        yield "A verdict that is kinder than its errors allows for sampling noise."
     if any(grade.borderline for grade in (*of_groups, *(m.grade for m in comparison.methods.values()))):
-        yield "* borderline: Monte Carlo error could change this verdict"
+        yield "* borderline: sampling noise could change this verdict"
     if not all(method.converged for method in comparison.methods.values()):
         yield "! did not converge: do not rely on its numbers"
+    wrong = [
+        f"{shorten(name)} {error(m.joint.error)}"
+        for name, m in comparison.methods.items()
+        if m.joint and m.jointly_wrong
+    ]
+    if wrong:
+        yield f"Sd error in a combination of coefficients, where over {JOINT_LIMIT:g}: {', '.join(wrong)}"
     best = comparison.best
     if best and best.loo and exists(best.loo.elpd):
         unreliable = (

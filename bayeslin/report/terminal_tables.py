@@ -53,16 +53,14 @@ def estimate_parts(estimates: Estimates, title: str) -> Iterator[RenderableType]
         yield from _ratios(estimates, bars)
     if notes := " ".join(filter(None, [words.ratio_text(estimates), _forest_note(estimates, trees)])):
         yield Text(clean(notes), "dim")
-    if quantities := [[_defined(row), *cells[1:]] for row, cells in numbers if row.definition]:
+    if quantities := [cells for row, cells in numbers if row.definition]:
         yield Text()
         yield from number_table(["quantity", *headings[1:]], quantities)
+        for row in [row for row in estimates.rows if row.definition][:_MOST_ROWS]:
+            yield Text(clean(f"{row.name} is {words.definition_text(row)}."), "dim")
     if strongest := words.strongest_text(estimates):
         yield Text()
         yield Text(clean(strongest))
-
-
-def _defined(row: Row) -> str:
-    return f"{row.name}: {words.definition_text(row)}"
 
 
 def _ratios(estimates: Estimates, bars: dict[str, str]) -> Iterator[RenderableType]:

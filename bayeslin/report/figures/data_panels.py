@@ -98,8 +98,14 @@ def data_canvas(grid: Grid, size: tuple[float, float], scores: bool = False) -> 
 
 def contours_caption(design: Design) -> str:
     if len(design.classes or ()) > 2:
-        return "Each class's probability over the two inputs: a heavy line is where it is 0.5, and a light one 0.9."
-    return f"{chance(design)} over the two inputs: the heavy line is where it is 0.5, and the light ones 0.1 and 0.9."
+        return (
+            "Each class's probability over the two inputs: a heavy line is where it is 0.5, and a light one "
+            "0.9."
+        )
+    return (
+        f"{chance(design)} over the two inputs: the heavy line is where it is 0.5, and the light ones 0.1 "
+        "and 0.9."
+    )
 
 
 def draw_curves(axes: Axes, grid: Grid, found: Curves, style: Style, behind: bool = False) -> None:
@@ -144,9 +150,9 @@ def calibration_figure(title: str, found: Calibration, design: Design, note: str
     )
     if design.groups:
         caption = (
-            "Predicted probabilities against how often they came true. Rows with like predictions share a dot, "
-            f"with its 95% interval.{own_groups_note(design)} Those were fitted to the same rows, so with few "
-            "rows a group even a true model's dots rise more steeply than the diagonal."
+            "Predicted probabilities against how often they came true. Rows with like predictions share a "
+            f"dot, with its 95% interval.{own_groups_note(design)} Those were fitted to the same rows, so "
+            "with few rows a group even a true model's dots rise more steeply than the diagonal."
         )
     caption += note + rows_note(found.rows, design, "used")
     return Figure(title, caption, [panel(axes, "Observed shares against predicted probabilities.")])

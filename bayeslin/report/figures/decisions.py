@@ -121,11 +121,11 @@ def _replication_figure(found: Replication, design: Design, about: str) -> Figur
     by_row.plot(*points[:, outside], **_OUTSIDE.point, markeredgewidth=0)
     by_row.axline((points[0, 0],) * 2, slope=1, color=INK, linewidth=0.8, linestyle=":")
     caption = (
-        f"The data beside {found.data_sets} data sets simulated from the posterior: {found.share_outside:.0%} of "
-        "the rows lie outside their own 95% predictive interval. Many more than 5% means that the data vary "
-        "more than the model allows. In the first panel, where the line leaves the band the model misses the "
-        "data's shape. The second has each row against its prediction."
-        f"{about}{data_panels.rows_note(len(found.observed), design, 'used')}"
+        f"The data beside {found.data_sets} data sets simulated from the posterior: "
+        f"{found.share_outside:.0%} of the rows lie outside their own 95% predictive interval. Many more "
+        "than 5% means that the data vary more than the model allows. In the first panel, where the line "
+        "leaves the band the model misses the data's shape. The second has each row against its "
+        f"prediction.{about}{data_panels.rows_note(len(found.observed), design, 'used')}"
     )
     panels = [
         panel(whole, "The data's distribution within the simulated band."),

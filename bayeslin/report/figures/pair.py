@@ -20,8 +20,8 @@ def pair_figure(analysis: Analysis) -> list[Figure]:
     names = [shorten(comparison.names[at], 34) for at in pair.parameters]
     caption = (
         f"How {names[0]}, the worst parameter, varies with {names[1]}: their correlation is "
-        f"{correlation(pair.correlation)}. Each outline holds 95% of one method's draws. A good one follows the "
-        "reference's; one of another size or tilt misses the spread or the correlation."
+        f"{correlation(pair.correlation)}. Each outline holds 95% of one method's draws. A good one follows "
+        "the reference's; one of another size or tilt misses the spread or the correlation."
     )
     if pair.slope:
         sign = "−" if pair.slope > 0 else "+"

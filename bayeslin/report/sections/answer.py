@@ -2,7 +2,7 @@
 
 from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.comparison import Comparison, Graded
-from bayeslin.grading.grades import Grade
+from bayeslin.grading.grades import GOOD, Grade
 from bayeslin.report.advice import advice, declined_groups
 from bayeslin.report.alerts import GRADES_ARE_NARROW, alert_blocks, other_warnings
 from bayeslin.report.gaps import effect_gaps, faults, joint_text, only_off
@@ -14,7 +14,7 @@ from bayeslin.report.sections.causes import cause_of, scarcity
 _MISSED_CORRELATION = 0.25
 _IN_THE_ADVICE = ("reference-untrusted", "all-declined")
 """These warnings would only repeat it."""
-_EFFECTS_GOOD = "Every effect is within the limits for good, allowing for Monte Carlo error."
+_EFFECTS_GOOD = "Every effect is within the limits for good, allowing for sampling noise."
 
 
 def answer_section(analysis: Analysis) -> Section:
@@ -67,7 +67,7 @@ def _group_findings(comparison: Comparison, told: dict[str, str]) -> list[Findin
 
 def _group_account(comparison: Comparison, method: Graded, grade: Grade, told: dict[str, str]) -> str:
     if grade.verdict == "unknown":
-        return "Monte Carlo error is too large to tell good from poor. Give more draws, or a higher --ess."
+        return "Sampling noise is too large to tell good from poor. Give more draws, or a higher --ess."
     parts = [_EFFECTS_GOOD]
     if grade.verdict != "good":
         off = int((grade.severity > 1).sum())
@@ -88,7 +88,7 @@ def _findings(analysis: Analysis, told: dict[str, str]) -> list[Finding]:
     comparison = analysis.comparison
     methods = list(comparison.methods.values())
     good = [m for m in methods if m.grade.verdict == "good" and m.converged and not m.traits.optimum]
-    good = [m for m in good if not (m.joint and m.joint.too_large)]
+    good = [m for m in good if not m.jointly_wrong]
     found = [
         Finding(shorten(m.name), Badge(m.grade.verdict, m.grade.borderline), _account(analysis, m, told))
         for m in methods
@@ -100,8 +100,8 @@ def _findings(analysis: Analysis, told: dict[str, str]) -> list[Finding]:
         f"Set beside {comparison.reference_name}, every mean is within 0.1 sd, every sd within 10%, and "
         "each end of every 95% interval within 0.25 sd"
     )
-    if forgiven := [shorten(m.name) for m in good if m.grade.forgiven]:
-        text += f", once the sampling noise of {listing(forgiven)} is allowed for"
+    if any((method.grade.errors > GOOD).any() for method in good):
+        text += ", once sampling noise is allowed for"
     text += "."
     if borderline := [shorten(m.name) for m in good if m.grade.borderline]:
         text += f" For {listing(borderline)} this is borderline: sampling noise could change the verdict."
@@ -135,15 +135,16 @@ def _account(analysis: Analysis, method: Graded, told: dict[str, str]) -> str:
     elif len(comparison.names) > 2 and gaps:
         off = int((method.grade.severity > 1).sum())
         parts.append(
-            f"It is outside the limits for good in {'all' if off == len(comparison.names) else f'{off} of the'} "
-            f"{len(comparison.names)} parameters."
+            "It is outside the limits for good in "
+            f"{'all' if off == len(comparison.names) else f'{off} of the'} {len(comparison.names)} "
+            "parameters."
         )
     if not method.converged:
         parts.append("It did not converge, so do not rely on its numbers.")
     elif cause := next(filter(None, (cause_of(analysis, method, *gap) for gap in gaps)), ""):
         first = told.setdefault(cause, method.name)
         parts.append(cause if first == method.name else f"The cause is the same as for {shorten(first)}.")
-    if method.grade.verdict != "poor" and method.joint and method.joint.too_large:
+    if method.grade.verdict != "poor" and method.jointly_wrong:
         parts.append(f"{'Also,' if errors else 'But'} {joint_text(method)}, so it is never recommended.")
     elif method.grade.verdict != "poor":
         parts += _on_correlation(comparison, [method])

@@ -19,10 +19,10 @@ from bayeslin.report.kit.words import (
     probability,
     shorten,
 )
-from bayeslin.report.quantity_words import quantity_cells, shown_quantities
+from bayeslin.report.quantity_words import interval_heading, quantity_cells, shown_quantities
 
 _MOST_NAMED = 3
-_MOST_QUANTITIES = 5
+_MOST_QUANTITIES = 4
 
 
 def decision_section(analysis: Analysis) -> Section | None:
@@ -54,14 +54,20 @@ def _quantities(comparison: Comparison) -> list[Part]:
         verdict: Inline = (
             Badge(grade.verdict, grade.borderline) if grade else "" if method else "the reference"
         )
-        rows.append([shorten(entry.name), verdict, *quantity_cells(comparison, entry, shown)])
+        cells = [cell for at in shown for cell in quantity_cells(comparison, entry, at)]
+        rows.append([shorten(entry.name), verdict, *cells])
     if not rows:
         return []
-    header = ["method", "verdict on these", *(shorten(comparison.quantity_names[at], 30) for at in shown)]
-    caption = (
-        "What you would report under each method: the mean of each quantity, above its 95% interval. A tinted "
-        "one is outside the limits for good."
-    )
+    header: list[Inline] = ["method", "verdict on these"]
+    for at in shown:
+        quantity = comparison.quantities[at]
+        if quantity.kind == "probability":
+            header.append(Cell(shorten(quantity.name, 30), "probability"))
+        else:
+            header += [Cell(shorten(quantity.name, 30), "mean"), Cell("", interval_heading(comparison))]
+    caption = "What you would report under each method."
+    if comparison.trusted:
+        caption += " A tinted number or interval is outside the limits for good."
     if len(shown) < len(comparison.quantities):
         caption += (
             f" These are the worst {len(shown)} of {len(comparison.quantities):,}; result.json has all."
@@ -76,17 +82,15 @@ def _on_predictions(comparison: Comparison, found: Consequences) -> str:
     if not shifts:
         return "There are no predictive means to compare."
     name, worst = max(shifts.items(), key=lambda item: item[1].largest)
-    start = f"Over {count(len(worst.gaps), 'row')} of the data, no method moves"
+    start = f"Over {count(len(worst.gaps), 'row')} of the data, the largest shift in"
     if worst.changed is None:
-        return (
-            f"{start} a fitted mean by more than {error(worst.largest)} of its posterior sd, as {name} does."
-        )
+        return f"{start} a fitted mean is {error(worst.largest)} of its posterior sd, under {name}."
     most = max(shift.changed or 0 for shift in shifts.values())
-    noun = class_noun(found.design)
-    classes = (
-        f"the likeliest {noun} of more than {count(most, 'row')}" if most else f"a row's likeliest {noun}"
+    rows = f"more than {count(most, 'row')}" if most else "any row"
+    return (
+        f"{start} a predicted probability is {error(worst.largest)}, under {name}. No method changes the "
+        f"likeliest {class_noun(found.design)} of {rows}."
     )
-    return f"{start} a predicted probability by more than {error(worst.largest)}, as {name} does. None changes {classes}."
 
 
 def _prediction_table(comparison: Comparison, found: Consequences | None) -> list[Tabular]:
@@ -170,22 +174,23 @@ def _on_signs(comparison: Comparison, signs: Signs) -> str:
     reference = comparison.reference_name
     columns = np.flatnonzero(signs.changed.any(axis=0))
     if not len(columns):
-        return f"Every method agrees with {reference} on which 95% intervals exclude zero, within sampling noise."
-    parts = []
-    for column in columns[:_MOST_NAMED]:
+        return (
+            f"Every method agrees with {reference} on which 95% intervals exclude zero, within sampling "
+            "noise."
+        )
+    alike: dict[tuple[bool, str], list[str]] = {}
+    for column in columns:
         at = signs.parameters[column]
         flags = zip(comparison.entries, signs.changed[:, column], strict=True)
-        names = listing([shorten(entry.name) for entry, changed in flags if changed])
+        methods = listing([shorten(entry.name) for entry, changed in flags if changed])
         low, high = comparison.reference.summary.interval[:, at]
-        name = shorten(comparison.names[at])
-        if low < 0 < high:
-            parts.append(
-                f"The 95% interval of {name} includes zero under {reference}, but not under {names}."
-            )
-        else:
-            parts.append(f"The sign of {name} is clear at 95% under {reference}, and {names} would miss it.")
-    if len(columns) > _MOST_NAMED:
-        parts.append(
-            f"Methods disagree in this way on {count(len(columns) - _MOST_NAMED, 'more parameter')}."
-        )
+        alike.setdefault((bool(low < 0 < high), methods), []).append(shorten(comparison.names[at]))
+    parts = [
+        f"For {listing(names)}, the 95% interval includes zero under {reference} but not under {methods}."
+        if includes
+        else f"For {listing(names)}, the sign is clear at 95% under {reference}, and {methods} would miss it."
+        for (includes, methods), names in alike.items()
+    ]
+    if len(parts) > _MOST_NAMED:
+        parts[_MOST_NAMED:] = ["The table has more such disagreements."]
     return " ".join(parts)

@@ -12,16 +12,9 @@ from bayeslin.report.kit.styles import INK, MUTED, SERIES
 from bayeslin.report.kit.words import count, fixed, shorten
 
 _BAND = "#eef1f4"
-_DENSITIES = {
-    "pymc": "It ran on the PyMC model's own graph.",
-    "compiled": (
-        "It ran on bayeslin's compiled copy of the density, whose value and gradient were checked against the "
-        "PyMC model's. With --sampler pymc it runs on PyMC's own graph."
-    ),
-}
 _OF_CHAINS = (
-    "R-hat is near 1 if the chains agree. ESS is how many independent draws they are worth. A divergence is a "
-    "step that the sampler could not follow, and a low E-BFMI means that it explores the tails slowly."
+    "R-hat is near 1 if the chains agree. ESS is how many independent draws they are worth. A divergence is "
+    "a step that the sampler could not follow, and a low E-BFMI means that it explores the tails slowly."
 )
 _OF_WEIGHTS = (
     "k-hat is high if a few draws carry most of the weight. ESS is how many independent draws they are worth."
@@ -35,8 +28,8 @@ def diagnostics_section(analysis: Analysis) -> Section:
     if analysis.ranks:
         figure = _rank_figure(analysis.ranks, comparison.names)
         how = (
-            f": {found['draws']:,} draws in {found['chains']} dispersed chains, after {found['warmup']:,} steps "
-            f"of warm-up each, with a target acceptance rate of {found['target_accept']:g}"
+            f": {found['draws']:,} draws in {found['chains']} dispersed chains, after {found['warmup']:,} "
+            f"steps of warm-up each, with a target acceptance rate of {found['target_accept']:g}"
         )
     else:
         figure = _weight_figure(analysis.carried_weight)
@@ -59,7 +52,7 @@ def diagnostics_section(analysis: Analysis) -> Section:
     ]
     said = [
         f"The reference is {comparison.reference_name}{how}.",
-        _DENSITIES.get(found.get("density", "")),
+        _density(found.get("density"), analysis.groups is not None),
         trust,
     ]
     blocks: list[Part] = [
@@ -70,6 +63,21 @@ def diagnostics_section(analysis: Analysis) -> Section:
         Text(f"Seed {comparison.seed}. {versions}", "note"),
     ]
     return Section("The reference", blocks)
+
+
+def _density(density: str | None, grouped: bool) -> str:
+    """What NUTS ran on."""
+    if density != "compiled":
+        return "It sampled the PyMC model." if density else ""
+    what = (
+        "the PyMC model through a compiled change of variables"
+        if grouped
+        else "a compiled copy of bayeslin's own density"
+    )
+    return (
+        f"It sampled {what}, and the value and gradient matched PyMC's own at the draws that were checked. "
+        "With --sampler pymc it uses PyMC alone."
+    )
 
 
 def _rank_figure(ranks: Ranks, names: tuple[str, ...]) -> Figure:
@@ -88,10 +96,11 @@ def _rank_figure(ranks: Ranks, names: tuple[str, ...]) -> Figure:
         name = shorten(names[at], 70)
         panels.append(panel(axes, f"The rank plot of {name}.", name))
     caption = (
-        f"The parameters whose chains differ most: {'a chain leaves' if widest > limit else 'every chain stays within'} "
-        "the band. All draws are ranked together, and each line is the share of one chain's draws below a "
-        "rank, less the share expected. Chains that have mixed leave the band in about 1 run in 100; a stuck "
-        f"one bows far out of it. They are thinned to {kept} draws each."
+        "The parameters whose chains differ most: "
+        f"{'a chain leaves' if widest > limit else 'every chain stays within'} the band. All draws are "
+        "ranked together, and each line is the share of one chain's draws below a rank, less the share "
+        "expected. Chains that have mixed leave the band in about 1 run in 100; a stuck one bows far out of "
+        f"it. They are thinned to {kept} draws each."
     )
     keys = [Key(f"chain {at + 1}", style.without_marker) for at, style in enumerate(SERIES[:chains])]
     return Figure("Rank plots", caption, panels, keys)
@@ -104,10 +113,10 @@ def _weight_figure(carried: Array) -> Figure:
     axes.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle=":")
     axes.plot(steps / draws, carried[steps], color=INK)
     caption = (
-        f"The heaviest 1% of the draws carry {carried[draws // 100]:.1%} of the weight. If the proposal were the "
-        "posterior, all would weigh the same and the curve would follow the dotted line. A curve that leaps up "
-        "at the left means that a few draws decide everything. Weights cannot reveal a region that no draw "
-        "reached."
+        f"The heaviest 1% of the draws carry {carried[draws // 100]:.1%} of the weight. If the proposal were "
+        "the posterior, all would weigh the same and the curve would follow the dotted line. A curve that "
+        "leaps up at the left means that a few draws decide everything. Weights cannot reveal a region that "
+        "no draw reached."
     )
     picture = panel(axes, "The share of the weight that the heaviest draws carry.")
     return Figure("Importance weights", caption, [picture])

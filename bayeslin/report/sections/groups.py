@@ -48,8 +48,8 @@ def _sd_figure(comparison: Comparison, found: GroupFindings) -> list[Figure]:
         return []
     panels, keys, centre = marginal_panels(comparison, entries, chosen)
     caption = (
-        "The posterior of each sd, which says how much the groups differ. Each curve is one method's density, "
-        f"and the lines below are 95% intervals with their {centre}s."
+        "The posterior of each sd, which says how much the groups differ. Each curve is one method's "
+        f"density, and the lines below are 95% intervals with their {centre}s."
     )
     return [Figure("The sd of the effects, under each method", caption, panels, keys)]
 

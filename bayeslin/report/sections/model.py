@@ -32,9 +32,9 @@ def _loo_fact(comparison: Comparison) -> str:
     what = "inputs and class together" if is_generative(comparison.described) else "response"
     rows = count(loo.counts.sum(), "observation")
     text = (
-        f"{fixed(loo.elpd, 1)} ± {fixed(loo.se, 1)}, with {fixed(loo.p_loo, 1)} effective parameters. It is the "
-        f"log probability of each {what} given the others, summed over all {rows} (elpd). Of two models of "
-        "the same data, the higher predicts better."
+        f"{fixed(loo.elpd, 1)} ± {fixed(loo.se, 1)}, with {fixed(loo.p_loo, 1)} effective parameters. It is "
+        f"the log probability of each {what} given the others, summed over all {rows} (elpd). Of two models "
+        "of the same data, the higher predicts better."
     )
     if is_generative(comparison.described):
         text += " It cannot be compared with a logistic or softmax model's."

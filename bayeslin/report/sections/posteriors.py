@@ -73,7 +73,8 @@ def _marginals(analysis: Analysis) -> Figure:
     else:
         parts = [
             f"The posterior of {which}{_worst(analysis) if ranked else ''}.",
-            f"Each curve is one method's density, and the lines below are 95% intervals with their {centre}s.",
+            "Each curve is one method's density, and the lines below are 95% intervals with their "
+            f"{centre}s.",
         ]
     if ranked:
         parts.append(
@@ -112,7 +113,7 @@ def _error_table(comparison: Comparison) -> list[Tabular]:
 
 def _severity(method: Graded, at: int) -> Cell:
     size = method.grade.severity[at]
-    return Cell(fixed(size, 2) if size < 100 else number(size), tone=tone_at(method.grade, at))
+    return Cell(fixed(size, 2) if size < 100 else number(size), tone=tone_at(method.grade, at, [0, 1, 2, 3]))
 
 
 def _sparse(analysis: Analysis) -> list[Part]:
@@ -137,9 +138,9 @@ def _sparse(analysis: Analysis) -> list[Part]:
         else f", with {comparison.names[sigma]} held at its posterior median, {number(mode.medians[sigma])}"
     )
     caption = (
-        f"The posterior's mode (MAP) puts {zeros} of {count(len(kinked), 'coefficient')} at exactly zero. Under "
-        f"a Laplace prior it is the Lasso's estimate{held}. The posterior, shown by its medians and 95% "
-        "intervals, is not sparse: it gives an exact zero no probability at all."
+        f"The posterior's mode (MAP) puts {zeros} of {count(len(kinked), 'coefficient')} at exactly zero. "
+        f"Under a Laplace prior it is the Lasso's estimate{held}. The posterior, shown by its medians and "
+        "95% intervals, is not sparse: it gives an exact zero no probability at all."
     )
     if len(shown) < len(kinked):
         caption += f" {len(shown)} are shown, from the clearest to the least clear."

@@ -3,7 +3,7 @@
 from bayeslin.core.fit import Fit
 from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.comparison import Comparison, Graded
-from bayeslin.grading.grades import GOOD, POOR, Grade
+from bayeslin.grading.grades import GOOD, POOR
 from bayeslin.grading.joint import JOINT_LIMIT
 from bayeslin.report.advice import declined_groups, is_generative
 from bayeslin.report.figures.cost import cost_figure
@@ -21,6 +21,7 @@ from bayeslin.report.kit.blocks import (
     Text,
 )
 from bayeslin.report.kit.words import MISSING, count, duration, error, fixed, listing, sentence, shorten
+from bayeslin.report.quantity_words import tone
 
 
 def scorecard_section(analysis: Analysis) -> Section:
@@ -59,12 +60,11 @@ def _group_table(comparison: Comparison) -> Tabular | None:
     rows: list[list[Inline]] = []
     for name, method in comparison.methods.items():
         if grade := method.group_grade:
-            # An error that the verdict put down to noise is not tinted.
             errors = [
                 Cell(
                     error(size),
                     f"floor {error(floor)}",
-                    tone(grade, size > good and grade.verdict != "good", size > poor),
+                    tone(grade, size > good, size > poor),
                 )
                 for size, floor, good, poor in zip(grade.errors, grade.noise_floor, GOOD, POOR, strict=True)
             ]
@@ -115,11 +115,6 @@ def _row(analysis: Analysis, method: Graded) -> list[Inline]:
     ]
 
 
-def tone(grade: Grade, beyond_good: bool, poor: bool) -> str:
-    """An error that may be only noise is not tinted."""
-    return "" if grade.verdict == "unknown" or not beyond_good else "poor" if poor else "fair"
-
-
 def _evidence(fit: Fit | None) -> Inline:
     if fit is None or fit.log_evidence is None:
         return MISSING
@@ -134,10 +129,10 @@ def _caption(analysis: Analysis) -> str:
         worst = "parameter or quantity" if comparison.quantities else "parameter"
         parts = [
             f"How far each method is from {comparison.reference_name}, in its worst {worst}. The mean and "
-            "interval errors are the shifts of the mean and of an end of the 95% interval, in posterior sds. "
-            "The sd error is relative, and the joint one is its worst over all combinations of coefficients. "
-            "The noise floor is what a perfect method would score, as the reference is itself a sample; a "
-            "borderline verdict is one that such noise could change."
+            "interval errors are the shifts of the mean and of an end of the 95% interval, in posterior "
+            "sds. The sd error is relative. The joint one is the worst for any combination of coefficients, "
+            "less sampling noise. The noise floor is what a perfect method would score, as the reference is "
+            "itself a sample; a borderline verdict is one that such noise could change."
         ]
     if not analysis.proper:
         parts.append("There is no evidence, as the prior is improper or is not known to be normalised.")
