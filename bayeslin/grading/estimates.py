@@ -24,6 +24,8 @@ from bayeslin.numerics.columns import column_moments
 
 CLASSIFIERS = {name for name, each in ESTIMATORS.items() if set(each.kinds) <= {"binary", "classes"}}
 """These take a family's response without being its regression."""
+_WITH_INTERVALS = {name for name, each in ESTIMATORS.items() if "penalty" not in each.options}
+"""A penalty biases an estimate, so its standard error gives no confidence interval."""
 USUAL_LEVEL = 0.95
 _DRAWS = 10_000
 Role = Literal["coefficient", "parameter", "quantity", "probability"]
@@ -136,7 +138,7 @@ def _estimates(
     for name, row in rows.items():
         if name in named:
             rows[name] = row = replace(row, role="coefficient")
-        if not bayesian and (name in named or name.startswith("cut[")):
+        if method in _WITH_INTERVALS and (name in named or name.startswith("cut[")):
             rows[name] = _with_wald_interval(row, level, freedom)
     values = np.array([(row.centre, row.low, row.high) for row in rows.values()]).reshape(-1, 3)
     coefficients = Coefficients(tuple(rows), values, encoder.names, scale, level, draws)

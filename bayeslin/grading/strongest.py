@@ -35,7 +35,7 @@ class Strongest:
 
 
 def strongest(sweeps: list[Sweep], coefficients: Coefficients, encoder: Encoder) -> Strongest | None:
-    """Among the effects whose direction is clear, if any is. None if an interval that decides cannot be had."""
+    """Among the effects whose direction is clear, if any is. None if a needed interval cannot be had."""
     ranked = sorted(sweeps, key=lambda sweep: -sweep.strength(coefficients.centres))
     unclear = []
     for sweep in ranked:

@@ -41,7 +41,7 @@ class Sweep:
         return slice(first, last + 1) if last > first else slice(0, len(self.values))
 
     def strength(self, coefficients: Array) -> float:
-        """How far it moves a linear predictor: from its first level to another, or over its central values."""
+        """How far it moves a linear predictor, from its first level or over its central values."""
         predictors = self.matrix @ coefficients
         if self.discrete:
             return float(np.abs(predictors - predictors[0]).max())

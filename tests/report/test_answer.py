@@ -55,7 +55,7 @@ def test_good_marginals_do_not_hide_a_wrong_correlation():
     draws = bayeslin.fit("t ~ x", zoo.frame(), method="exact").draws(8000, seed=1)
     shuffled = pd.DataFrame(np.random.default_rng(0).permuted(draws, axis=0), columns=draws.columns)
     words = said(runs.checked("t ~ x", zoo.frame(), methods="exact", approximations={"mine": shuffled}))
-    assert "mine misses one by 0.8" in words["exact and mine"]
+    assert "But the sd of a combination of" in words["mine"] and "mine" not in words["exact"]
 
 
 def test_laplace_puts_sigma_too_low():

@@ -15,6 +15,7 @@ from tests.report.runs import figures_of, images_of, text_of
 
 SECTIONS = [
     "The answer",
+    "The estimates",
     "Scorecard",
     "The model",
     "The posteriors",
@@ -30,7 +31,7 @@ def test_the_page_is_whole_and_the_same_every_time():
     page = runs.page_of(comparison)
     assert page == runs.page_of(comparison) and plt.get_fignums() == before
     assert re.findall(r"<h2>(.*?)</h2>", page) == SECTIONS
-    assert len(re.findall(r"<figcaption>[^<]{60}", page)) == page.count("<figure") == 6
+    assert len(re.findall(r"<figcaption>[^<]{60}", page)) == page.count("<figure") == 8
     text = text_of(page)
     for words in (
         "Data by somebody",
@@ -67,7 +68,7 @@ def test_the_page_is_whole_and_the_same_every_time():
             "poisson",
             "laplace",
             ["How far predictions move", "Posterior predictive check"],
-            "fitted mean moves",
+            "largest shift in a fitted mean",
         ),
         ("softmax", "laplace", ["Probability contours"], "frequencies"),
         (
@@ -107,7 +108,7 @@ def test_a_moment_that_does_not_exist_is_not_printed():
     text = text_of(
         runs.page_of(bayeslin.check("y ~ x", data, prior=prior, methods="laplace", seed=1)._comparison)
     )
-    assert " x – – " in text and "too heavy to have one" in text and "intervals and medians" in text
+    assert " x – – " in text and "too heavy to have one" in text and "intervals with their medians" in text
 
 
 def test_a_pymc_model_has_signs_but_no_predictions():
@@ -122,9 +123,9 @@ def test_a_pymc_model_has_signs_but_no_predictions():
         )
     page = bayeslin.compare(model, methods="laplace", ess=400, seed=1)._page()
     text = text_of(page)
-    assert re.findall(r"<h2>(.*?)</h2>", page) == SECTIONS and "a PyMC model has none here" in text
+    assert re.findall(r"<h2>(.*?)</h2>", page) == SECTIONS and "its predictions are not compared" in text
     assert "Rank plots" in figures_of(page) and "4 dispersed chains" in text
-    signs = text[text.index("Signs") : text.index("P(parameter > 0)")]
+    signs = text[text.index("Signs under") : text.index("The probability that each parameter")]
     assert "mu[0]" in signs and " s " not in signs
 
 
@@ -168,4 +169,4 @@ def test_draws_that_are_constant_or_far_away_spoil_no_figure():
     far = 1e6 + np.random.default_rng(0).normal(size=50)
     outside = {"point": {"x": np.ones(50)}, "far": {"x": far}}
     page = runs.page_of(runs.checked("b ~ 0 + x", zoo.frame(), methods="laplace", approximations=outside))
-    assert "off the scale" in images_of(page)[0] and "point draws from elsewhere poor" in text_of(page)
+    assert "off the scale" in "".join(images_of(page)) and "point draws from elsewhere poor" in text_of(page)

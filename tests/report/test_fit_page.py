@@ -6,24 +6,31 @@ from tests.browser import PHONE, open_page, overflow
 from tests.report.runs import figures_of, text_of
 
 MARGIN = "The margin and its support vectors"
+MEANS = "Each input's effect on the mean of t"
+CHANCES = "Each input's effect on the probability of b = 1"
 
 
 @pytest.mark.parametrize(
     ("formula", "method", "options", "figures"),
     [
         ("t ~ poly(x, 2)", "least-squares", {}, ["The fitted line", "Coefficients"]),
-        ("t ~ x + z + o", "lasso", {"penalty": "cv"}, ["The path, and the choice of penalty", "Residuals"]),
-        ("t ~ x + z", "ridge", {"bound": 0}, ["The fitted surface", "The path", "Residuals"]),
-        ("count ~ x", "irls", {"family": "poisson", "offset": "o"}, ["The fitted line"]),
-        ("hits ~ x", "irls", {"trials": "trials"}, ["The probability curve"]),
+        (
+            "t ~ x + z + o",
+            "lasso",
+            {"penalty": "cv"},
+            ["The path, and the choice of penalty", MEANS, "Residuals"],
+        ),
+        ("t ~ x + z", "ridge", {"bound": 0}, ["The fitted surface", "The path", MEANS, "Residuals"]),
+        ("count ~ x", "irls", {"family": "poisson", "offset": "o"}, ["The fitted line", "Forest plot"]),
+        ("hits ~ x", "irls", {"trials": "trials"}, ["The probability curve", "Forest plot"]),
         ("b ~ x", "max-margin", {"cost": 1}, [MARGIN]),
         ("b ~ x + z", "max-margin", {"cost": 1, "kernel": "rbf"}, [MARGIN, "Scores"]),
         ("k ~ x", "discriminant", {}, ["The predicted class", "Coefficients"]),
         ("k ~ x + z", "discriminant", {}, ["The boundaries", "Coefficients"]),
-        ("k ~ x + z", "lda", {}, ["The boundaries", "Calibration", "Coefficients"]),
-        ("b ~ x + z", "skew-ep", {}, ["The boundary", "Calibration", "Coefficients"]),
+        ("k ~ x + z", "lda", {}, ["The boundaries", "Coefficients", "Calibration"]),
+        ("b ~ x + z", "skew-ep", {}, ["The boundary", "Forest plot", CHANCES, "Calibration"]),
         ("k ~ x", "exact", {"family": "generative"}, ["The probability curve"]),
-        ("t ~ C(w)", "exact", {}, ["Residuals", "Coefficients"]),
+        ("t ~ C(w)", "exact", {}, ["Forest plot", MEANS, "Residuals"]),
     ],
 )
 def test_each_fit_is_drawn_as_suits_it(formula, method, options, figures):
@@ -36,7 +43,9 @@ def test_each_fit_is_drawn_as_suits_it(formula, method, options, figures):
 def test_a_loaded_fit_has_tables_only(tmp_path):
     path = bayeslin.fit("b ~ x", zoo.frame(), method="laplace").save(tmp_path / "fit.json")
     page = bayeslin.load(path)._page()
-    assert not figures_of(page) and "97.5%" in page and "has not been graded" in page and "event: 1" in page
+    assert (
+        not figures_of(page) and "odds ratio" in page and "has not been graded" in page and "event: 1" in page
+    )
 
 
 def test_a_margin_lists_its_support_vectors_and_fits_a_phone():

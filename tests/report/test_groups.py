@@ -53,7 +53,6 @@ def test_few_binary_rows_are_named_as_the_cause_with_their_measured_share():
         assert "For the group effects, quadrature is good and laplace is" in text
     for said in (
         "40 levels with 4 rows each",
-        "LOO is left out",
         "for a typical group",
         "own groups' effects",
     ):
@@ -85,15 +84,15 @@ def test_the_lme4_line_has_the_estimate_of_reml_or_its_refusal(monkeypatch):
         raise InputError("It has no maximum.")
 
     monkeypatch.setattr("bayeslin.grading.groups.restricted_likelihood", refuse)
-    assert "(REML, no priors): there is none. It has no maximum." in terminal(replace(few_levels()))
+    assert "(REML, no priors) does not exist. It has no maximum." in terminal(replace(few_levels()))
 
 
-def test_the_advice_names_the_cheapest_method_that_is_good_for_both():
+def test_the_advice_names_the_simplest_method_that_is_good_for_both():
     comparison = sparse_binary()
     laplace, quadrature = comparison.methods.values()
     methods = {"laplace": replace(laplace, grade=quadrature.grade), "quadrature": quadrature}
     changed = replace(comparison, methods=methods, recommended="laplace")
-    assert advice(changed).endswith("use quadrature, the cheapest that is good for both.")
+    assert advice(changed).endswith("use quadrature, the simplest that is good for both.")
     del methods["quadrature"]
     assert advice(changed).endswith("no approximation is good for both, so take them from importance.")
 

@@ -6,6 +6,7 @@ import pickle
 import pytest
 
 import bayeslin
+from bayeslin.api.result import Result
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.target import Target
 from bayeslin.grading.analysis import analyse
@@ -46,10 +47,12 @@ def test_a_comparison_is_drawn_from_its_numbers(case, methods):
     numbers = numbers_of(analyse(comparison))
     assert type(numbers.comparison.model) is type(numbers.comparison.reference.fit.posterior) is Unusable
     assert len(runs.figures_of(comparison_page(numbers))) >= 6
-    assert comparison_text(numbers.comparison) == comparison_text(comparison)
+    assert comparison_text(numbers.comparison, numbers.estimates) == repr(Result(comparison))
 
 
 def test_a_fit_is_drawn_from_its_numbers():
     fitted = bayeslin.fit("b ~ x + z", zoo.frame(), method="laplace", seed=1)
-    page = fit_page(numbers_of(analyse_fit(fitted.to_dict(), fitted._rule, fitted._design)))
-    assert runs.figures_of(page) == ["The boundary", "Calibration", "Coefficients"]
+    page = fit_page(
+        numbers_of(analyse_fit(fitted.to_dict(), fitted._rule, fitted._design, fitted._estimates()))
+    )
+    assert runs.figures_of(page)[:2] == ["The boundary", "Forest plot"]
