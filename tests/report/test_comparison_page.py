@@ -31,7 +31,7 @@ def test_the_page_is_whole_and_the_same_every_time():
     page = runs.page_of(comparison)
     assert page == runs.page_of(comparison) and plt.get_fignums() == before
     assert re.findall(r"<h2>(.*?)</h2>", page) == SECTIONS
-    assert len(re.findall(r"<figcaption>[^<]{60}", page)) == page.count("<figure") == 8
+    assert len(re.findall(r"<figcaption>[^<]{60}", page)) == page.count("<figure") == 9
     text = text_of(page)
     for words in (
         "Data by somebody",

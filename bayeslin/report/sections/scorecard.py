@@ -21,6 +21,7 @@ from bayeslin.report.kit.blocks import (
     Text,
 )
 from bayeslin.report.kit.words import MISSING, count, duration, error, fixed, listing, sentence, shorten
+from bayeslin.report.model_words import prior_tables  # noqa: F401
 from bayeslin.report.quantity_words import tone
 
 
