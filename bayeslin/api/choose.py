@@ -6,21 +6,24 @@ from functools import partial
 from operator import call
 from typing import Any
 
+from bayeslin.api.asking import Texts, Wanted, read_settings
 from bayeslin.api.chosen import Chosen
 from bayeslin.api.comparing import DEFAULT, _call, _versions, asked_names, method_names
 from bayeslin.api.failures import explain
 from bayeslin.choice.assess import CHOICE_ESS, Plan, assess
 from bayeslin.choice.candidates import Candidate, build, listed
 from bayeslin.choice.gather import gather
+from bayeslin.choice.quantities import with_quantities
 from bayeslin.choice.records import Assessment
 from bayeslin.core.caches import explained_caches
 from bayeslin.core.errors import ComputationError, InputError
 from bayeslin.core.errors import choose as look_up
 from bayeslin.core.fit import silent
 from bayeslin.grading.loo import MOST_REFITS
+from bayeslin.grading.quantities import Quantities
 from bayeslin.methods.table import METHODS, REFERENCES
 from bayeslin.models.model import DataModel
-from bayeslin.models.request import settings_of, suitable_threads, whole
+from bayeslin.models.request import suitable_threads, whole
 from bayeslin.parallel.placement import check_placement, open_workers
 from bayeslin.parallel.workers import Lost
 
@@ -42,9 +45,12 @@ def choose(
     reference: str | None = None,
     leave_out: str | None = None,
     refits: int = MOST_REFITS,
+    quantity: Texts = None,
+    effect: Texts = None,
+    level: float | None = None,
+    sampler: str | None = None,
     ess: int | None = None,
     seed: int | None = None,
-    sampler: str = "auto",
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[str], None] | None = None,
@@ -58,19 +64,24 @@ def choose(
         and importance sampling elsewhere.
     leave_out: a column. Its groups are left out whole, so that LOO scores predictions for new groups.
     refits: the most rows with a high k-hat that are refitted for a model. With more, it has no LOO.
+    quantity, effect, level, sampler: as for `compare`. A model gets the quantities and effects that it can give.
     ess: what a sampled reference must reach; 4,000 by default.
     jobs, scheduler: run the models on so many local processes, or on a Dask cluster.
     options: those of `compare`. `family` may be a list or "a,b", to try each on each formula. A prior that
         names a parameter goes to the models that have it.
     """
     check_placement(jobs, scheduler)
-    settings = replace(settings_of(seed, CHOICE_ESS if ess is None else ess, progress), sampler=sampler)
-    if reference is not None:
-        look_up(REFERENCE_NAMES, reference, "reference")
+    runs_chains = reference is not None and look_up(REFERENCE_NAMES, reference, "reference").chains
+    settings = read_settings(seed, CHOICE_ESS if ess is None else ess, progress, level, sampler, True)
+    if settings.only_pymc and not runs_chains:
+        raise InputError("--sampler says what NUTS runs on. Leave it out, or give --reference nuts.")
+    wanted = Wanted.of(quantity, effect)
     names = [tuple(fast_methods(methods, reference, grouped)) for grouped in (False, True)]
     refits = whole(refits, "--refits", 0, _REFITS_LIMIT)
     candidates = listed(formulas, options)
-    candidates, rows = build(candidates, candidates[0].request.table(data), leave_out)
+    table = candidates[0].request.table(data)
+    candidates, rows = build(candidates, table, leave_out)
+    candidates = with_quantities(candidates, wanted.quantities, wanted.effects, table)
     blocks = rows.blocks.index if rows.blocks else None
     plan = Plan(names[0], names[1], reference, refits, blocks, settings)
     outcomes = _run(candidates, plan, jobs, scheduler)
@@ -81,7 +92,7 @@ def choose(
     choice = gather(candidates, [found for found, _ in outcomes], rows, settings.seed)
     given = options | {"methods": methods, "reference": reference, "leave_out": leave_out, "ess": ess}
     given["refits"] = None if refits == MOST_REFITS else refits
-    given["sampler"] = sampler if settings.only_pymc else None
+    given |= {"quantity": quantity, "effect": effect, "level": level, "sampler": sampler}
     command = _call("choose", formulas, data, given | {"seed": settings.seed})
     ran = filter(None, [reference, *choice.by_method])
     packages = [*_LIBRARIES, *(package for name in ran for package in METHODS[name].packages)]
@@ -115,10 +126,8 @@ def _run(candidates: list[Candidate], plan: Plan, jobs: int | None, scheduler: s
         for number, model in models.items():
             prefix = f"Model {number} ({len(outcomes):,} of {len(candidates):,} finished)"
             own = partial(_prefixed, show, prefix) if is_local else silent
-            # A copy, so that what the methods cache on it is freed when it is done.
-            yield partial(
-                _assess, replace(model), replace(plan, settings=replace(plan.settings, progress=own))
-            )  # type: ignore[type-var]
+            own_plan = replace(plan, settings=replace(plan.settings, progress=own))
+            yield partial(_assess, model, candidates[number].quantities, own_plan)
 
     if models:
         with open_workers(jobs, scheduler, show) as workers:
@@ -132,10 +141,11 @@ def _prefixed(show: Callable[[str], None], prefix: str, message: str) -> None:
     show(f"{prefix}: {message}")
 
 
-def _assess(model: DataModel, plan: Plan) -> Outcome:
+def _assess(model: DataModel, quantities: Quantities | None, plan: Plan) -> Outcome:
     try:
         with suitable_threads(), explained_caches():
-            return assess(model, plan), 0
+            # A copy, so that what the methods cache on the model is freed when they are done.
+            return assess(replace(model), quantities, plan), 0  # type: ignore[type-var]
     except Exception as error:  # If one model fails, the others go on.
         return _failed(error)
 

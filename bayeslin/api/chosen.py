@@ -75,7 +75,9 @@ class Chosen:
             message = f"The reference is not trusted: {'; '.join(reference.doubts)}. Do not rely on this fit."
             notes += (Note("reference-untrusted", message),)
         fit = replace(reference.fit, notes=notes)
-        return as_fitted(reference.method, fit, reference.summary, built, self._choice.seed, because)
+        return as_fitted(
+            reference.method, fit, reference.summary, built, self._choice.seed, because, more=found.asked
+        )
 
     def _number(self, model: int | str | None) -> int:
         best = self.best

@@ -9,6 +9,7 @@ from bayeslin.choice.findings import warnings_of
 from bayeslin.choice.ranking import Gap
 from bayeslin.choice.records import FACTOR, Choice
 from bayeslin.core.errors import Note
+from bayeslin.core.summary import STATISTICS
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.spelling import number_label
 from bayeslin.numerics.arrays import Array
@@ -51,6 +52,10 @@ class Findings:
     errors: dict[str, Array]
     """By method: its log evidence less the reference's, for each model."""
     largest_errors: dict[str, float]
+    quantities: dict[str, Array]
+    """(4, models): the mean, the sd and the interval. NaN for a model that lacks it."""
+    level: float
+    """Of those intervals."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +74,18 @@ def findings_of(choice: Choice) -> Findings:
     errors = {name: theirs.log_evidence - ours for name, theirs in choice.by_method.items()}
     errors = {name: values for name, values in errors.items() if np.isfinite(values).any()}
     largest = {name: float(np.nanmax(np.abs(values))) for name, values in errors.items()}
-    return Findings(choice, advice(choice), warnings_of(choice), errors, largest)
+    level = next(filter(None, (model.found.asked.get("level") for model in choice.models)), None)
+    quantities = _quantities(choice, STATISTICS if level is None else ("mean", "sd", "low", "high"))
+    return Findings(choice, advice(choice), warnings_of(choice), errors, largest, quantities, level or 0.95)
+
+
+def _quantities(choice: Choice, keys: tuple[str, ...]) -> dict[str, Array]:
+    tables: dict[str, Array] = {}
+    for model in choice.models:
+        for name, numbers in model.found.asked.get("quantities", {}).items():
+            table = tables.setdefault(name, np.full((4, len(choice.models)), np.nan))
+            table[:, model.number] = np.array([numbers.get(key) for key in keys], float)
+    return tables
 
 
 def analyse_choice(choice: Choice, designs: list[Design | None]) -> ChoiceAnalysis:

@@ -9,10 +9,12 @@ from bayeslin.choice.records import Answer, Assessment
 from bayeslin.choice.widths import evidence_by_width, evidence_of
 from bayeslin.core.errors import ComputationError, NotApplicable
 from bayeslin.core.fit import Fit, Settings, check_gradable
+from bayeslin.grading.comparison import describe_asked, describe_quantities
 from bayeslin.grading.criticism import criticise
 from bayeslin.grading.few_draws import has_few_draws
 from bayeslin.grading.grades import grade
 from bayeslin.grading.loo import loo_or_reason
+from bayeslin.grading.quantities import Quantities
 from bayeslin.grading.trust import fit_reference, summarise
 from bayeslin.methods.table import METHODS, REFERENCES
 from bayeslin.models.model import DataModel
@@ -38,7 +40,7 @@ class Plan:
 
 
 @np.errstate(all="ignore")
-def assess(model: DataModel, plan: Plan) -> Assessment:
+def assess(model: DataModel, quantities: Quantities | None, plan: Plan) -> Assessment:
     """Raises an error if the model has no posterior, or its reference cannot run."""
     settings = plan.settings
     parameters = model.target.parameters
@@ -63,11 +65,13 @@ def assess(model: DataModel, plan: Plan) -> Assessment:
     if reference.doubts:
         return found
     fit = reference.fit
+    own = quantities.of_fit(fit, settings) if quantities else None
     return replace(
         found,
         score=scores.get(reference.method) or _score(model, fit, plan),
         widths=evidence_by_width(model, METHODS[reference.method], fit, settings),
-        notes=(*model.notes, *fit.notes, *criticise(model, fit, settings)),
+        asked=describe_quantities(own) | describe_asked(own, settings.level),
+        notes=(*model.notes, *fit.notes, *criticise(model, fit, settings), *(own.notes if own else ())),
     )
 
 

@@ -1,7 +1,7 @@
 """From the user's formulas, families and priors to models of the same rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from bayeslin.choice.comparable import check_comparable
 from bayeslin.choice.priors import priors_for_each
 from bayeslin.choice.rows import SharedRows, shared_rows
 from bayeslin.core.errors import BayeslinError, InputError, choose
+from bayeslin.grading.quantities import Quantities
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.formula.parser import Formula, parse_formula
 from bayeslin.inputs.tables.table import Table
@@ -35,6 +36,9 @@ class Candidate:
     model: DataModel | None = None
     error: BayeslinError | None = None
     """Why there is no model."""
+    quantities: Quantities | None = None
+    not_given: Mapping[str, str] = field(default_factory=dict)
+    """Why it lacks a quantity or an effect that was asked for."""
 
     @property
     def family(self) -> str | None:

@@ -55,6 +55,8 @@ def _model(choice: Choice, model: Contender) -> dict[str, Any]:
         ],
         "priors": model.priors,
         "parameters": reference.summary.to_dict(found.names) if reference and not reference.doubts else None,
+        **found.asked,
+        **({"not_given": dict(model.not_given)} if model.not_given else {}),
         "warnings": describe_notes(model.notes),
     }
 

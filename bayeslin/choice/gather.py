@@ -26,6 +26,7 @@ def gather(
             candidate.family,
             labels[number],
             candidate.model.prior_text if candidate.model else {},
+            candidate.not_given,
             found,
             tuple(note for note in dict.fromkeys(found.notes) if note not in shared),
         )

@@ -1,5 +1,6 @@
 """What is found for each model by itself, and for the models together. Models are numbered from 0."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -53,6 +54,8 @@ class Assessment:
     """The place of each among the parameters."""
     names: tuple[str, ...] = ()
     """Of the parameters."""
+    asked: dict[str, Any] = field(default_factory=dict)
+    """The quantities and the interval's level, as a fit's JSON has them."""
     proper: bool = True
     notes: tuple[Note, ...] = ()
     error: str = ""
@@ -73,6 +76,8 @@ class Contender:
     label: str
     """Its formula, and its family or prior where those tell it from another."""
     priors: dict[str, str]
+    not_given: Mapping[str, str]
+    """Why it lacks a quantity or an effect that was asked for."""
     found: Assessment
     notes: tuple[Note, ...]
     """Its own warnings, without those that all the models share."""

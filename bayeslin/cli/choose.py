@@ -11,7 +11,7 @@ from bayeslin.api.commands import read_requirements
 from bayeslin.api.comparing import asked_names
 from bayeslin.choice.analysis import findings_of
 from bayeslin.choice.assess import CHOICE_ESS
-from bayeslin.cli import options
+from bayeslin.cli import answers, options
 from bayeslin.cli.output import output_folder, print_json, print_warnings, progress, warn
 from bayeslin.core.errors import InputError
 from bayeslin.grading.grades import MEETS
@@ -57,7 +57,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", metavar="DIR", help="the folder for the report")
     add("--ess", metavar="N", type=int, help=f"the ESS that a sampler must reach (default {CHOICE_ESS:,})")
     add("--seed", metavar="N", type=int, help="the same seed gives the same numbers")
-    add("--sampler", metavar="NAME", help="pymc makes NUTS run on PyMC's own graph; by default auto")
+    answers.add_sampler_option(parser)
+    answers.add_answer_options(parser)
     options.add_model_options(parser)
     options.add_reading_options(parser)
     options.add_placement_options(parser)
@@ -69,7 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
             "Give the data file after the formulas, as in: bayeslin choose 'y ~ x' 'y ~ z' data.csv"
         )
     required = read_requirements(arguments.require, "check")
-    more = ("methods", "reference", "leave_out", "refits", "sampler", "jobs", "scheduler")
+    more = ("methods", "reference", "leave_out", "refits", "jobs", "scheduler", *answers.KEYWORDS)
     asked = options.keywords(arguments, *more)
     if required:
         asked["methods"] = [*asked_names(arguments.methods), *required]

@@ -150,9 +150,13 @@ def _rows(analysis: ChoiceAnalysis) -> Section | None:
 
 
 def _coefficients(analysis: ChoiceAnalysis) -> Section | None:
-    if not analysis.coefficients:
-        return None
-    return Section("Coefficients across models", [figures.coefficient_figure(analysis)])
+    blocks: list[Part] = []
+    if analysis.quantities:
+        caption = "The quantities and effects that were asked for, in each model that can give them."
+        blocks += Tabular(*words.quantity_table(analysis), caption).cut(3 * _MOST_ROWS, "rows")
+    if analysis.coefficients:
+        blocks.append(figures.coefficient_figure(analysis))
+    return Section("Estimates across models", blocks) if blocks else None
 
 
 def _models(analysis: ChoiceAnalysis) -> Section:
@@ -196,5 +200,6 @@ def _model(model: Contender, unit: str) -> list[Part]:
         facts["LOO"] = f"None: {found.score.withheld}"
     facts |= {f"No LOO by {name}": each.withheld for name, each in found.methods.items() if each.withheld}
     facts |= {f"Declined: {name}": reason for name, reason in found.declined.items()}
+    facts |= {f"No {asked}": reason for asked, reason in model.not_given.items()}
     messages = [found.error] if found.error else [note.message for note in model.notes]
     return [*(Text(message, "warning") for message in messages), Facts(facts), *prior_tables(model.priors)]

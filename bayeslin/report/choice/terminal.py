@@ -11,7 +11,7 @@ from bayeslin.choice.records import FACTOR, Choice
 from bayeslin.report.choice import words
 from bayeslin.report.kit.words import MISSING, clean, count, error, shorten
 from bayeslin.report.terminal import plain_text, print_parts
-from bayeslin.report.terminal_tables import new_table
+from bayeslin.report.terminal_tables import new_table, number_table
 
 _HEADINGS = [
     "model",
@@ -45,6 +45,9 @@ def _parts(findings: Findings) -> Iterator[RenderableType]:
     yield from (Text(line, "dim") for line in _footnotes(choice))
     if choice.ranking.by_evidence or choice.ranking.by_loo:
         yield from _picks(findings)
+    if findings.quantities:
+        yield Text()
+        yield from number_table(*words.quantity_table(findings))
     yield Text()
     yield Text(clean(findings.advice), "bold")
 

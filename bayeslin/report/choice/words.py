@@ -1,9 +1,10 @@
 """What the terminal and the page both say of a choice."""
 
+from bayeslin.choice.analysis import Findings
 from bayeslin.choice.ranking import Ranking, Score
 from bayeslin.choice.records import Choice, Contender
 from bayeslin.report.advice import data_facts
-from bayeslin.report.kit.words import MISSING, count, fixed, listing, probability, shorten
+from bayeslin.report.kit.words import MISSING, count, exists, fixed, listing, number, probability, shorten
 
 
 def title(choice: Choice) -> str:
@@ -30,7 +31,7 @@ def references(choice: Choice) -> str:
 def in_rank_order(choice: Choice) -> list[Contender]:
     """By the evidence, then those that have only LOO, and last those that have neither."""
     order = [*choice.ranking.by_evidence, *choice.ranking.by_loo, *range(len(choice.models))]
-    return [choice.models[number] for number in dict.fromkeys(order)]
+    return [choice.models[at] for at in dict.fromkeys(order)]
 
 
 def evidence_text(score: Score) -> str:
@@ -39,16 +40,16 @@ def evidence_text(score: Score) -> str:
     return ("≥ " if score.evidence.kind == "bound" else "") + fixed(score.evidence.value, 2)
 
 
-def ranked_numbers(ranking: Ranking, number: int) -> list[str]:
+def ranked_numbers(ranking: Ranking, at: int) -> list[str]:
     """The log evidence, the probability, elpd, its difference, the se of that, and the stacking weight."""
-    difference, se = ranking.differences[:, number]
+    difference, se = ranking.differences[:, at]
     return [
-        evidence_text(ranking.scores[number]),
-        probability(ranking.probability[number]),
-        fixed(ranking.elpd[number], 1),
+        evidence_text(ranking.scores[at]),
+        probability(ranking.probability[at]),
+        fixed(ranking.elpd[at], 1),
         fixed(difference, 1),
-        "" if number == ranking.best_loo else fixed(se, 1),
-        fixed(ranking.weights[number], 2),
+        "" if at == ranking.best_loo else fixed(se, 1),
+        fixed(ranking.weights[at], 2),
     ]
 
 
@@ -66,3 +67,17 @@ def width_name(width: float) -> str:
 
 def status_word(model: Contender) -> str:
     return {"failed": "failed", "untrusted": "not trusted"}.get(model.found.status, "")
+
+
+def quantity_table(findings: Findings) -> tuple[list[str], list[list[str]]]:
+    """A row for each model that has each quantity."""
+    rows = []
+    for name, table in findings.quantities.items():
+        label = shorten(name, 30)
+        for model in in_rank_order(findings.choice):
+            mean, sd, low, high = table[:, model.number]
+            if any(map(exists, (mean, low))):
+                interval = f"{number(low, sd)} to {number(high, sd)}" if exists(low) else ""
+                rows.append([label, str(model.number), number(mean, sd), number(sd), interval])
+                label = ""
+    return ["quantity", "model", "mean", "sd", f"{100 * findings.level:g}% interval"], rows
