@@ -64,7 +64,7 @@ def choose(
         and importance sampling elsewhere.
     leave_out: a column. Its groups are left out whole, so that LOO scores predictions for new groups.
     refits: the most rows with a high k-hat that are refitted for a model. With more, it has no LOO.
-    quantity, effect, level, sampler: as for `compare`. A model gets the quantities and effects that it can give.
+    quantity, effect, level, sampler: as for `compare`. Each model gives those that it can.
     ess: what a sampled reference must reach; 4,000 by default.
     jobs, scheduler: run the models on so many local processes, or on a Dask cluster.
     options: those of `compare`. `family` may be a list or "a,b", to try each on each formula. A prior that

@@ -47,10 +47,16 @@ class Member:
         mean = np.hstack([piece.mean for piece in pieces])
         given: Any = likelihood.given(eta.hyper)
         if not likelihood.conjugate:
-            return lambda y, some: eta.weights @ given.cdf(y, mean[:, some])
+            # Another model's quantile may lie outside this one's range, as a normal's may be negative.
+            support = likelihood.mean(np.array([-np.inf, np.inf]))
+            return lambda y, some: eta.weights @ _cdf_within(given, support, y, mean[:, some])
         variance = np.hstack([np.broadcast_to(piece.variance, piece.mean.shape) for piece in pieces])
         sd = np.sqrt(variance + given.sigma**2)
         return lambda y, some: eta.weights @ ndtr((y - mean[:, some]) / sd[:, some])
+
+
+def _cdf_within(likelihood: Likelihood, support: Array, y: Array, eta: Array) -> Array:
+    return np.where(y < support[0], 0, np.where(y > support[1], 1, likelihood.cdf(y, eta)))
 
 
 def _as_points(eta: Projection) -> Projection:

@@ -132,3 +132,15 @@ def test_stacking_weights_maximise_the_weighted_log_score(scale):
         shares = expected[:, None] * np.exp(logs)
         expected = shares / shares.sum(axis=0) @ copies / copies.sum()
     np.testing.assert_allclose(stacking_weights(logs - 2000, copies), expected, atol=0.005)
+
+
+def test_stacking_weights_are_the_best_on_many_rows_with_outliers():
+    """ArviZ alone misses the maximum in about one of ten such problems."""
+    rng = np.random.default_rng(0)
+    for _ in range(12):
+        y = rng.standard_t(5, 10_000)
+        means, sds = rng.normal(0, 0.5, (5, 1)), rng.lognormal(0, 0.3, (5, 1))
+        logs = -(((y - means) / sds) ** 2) / 2 - np.log(sds)
+        densities = np.exp(logs - logs.max(axis=0))
+        weights = stacking_weights(logs, np.ones(len(y)))
+        assert (densities / (weights @ densities)).mean(axis=1).max() < 1.0001
