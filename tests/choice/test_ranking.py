@@ -1,5 +1,7 @@
 """The rules of ranking, warning and advising, on made-up scores."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,6 @@ from bayeslin.choice.findings import warnings_of
 from bayeslin.choice.ranking import Evidence, Ranking, Score
 from bayeslin.choice.records import Answer, Assessment, Choice, Contender
 from bayeslin.choice.stacking import stacking_weights
-from bayeslin.grading.loo import Loo
 
 ROWS = 100
 
@@ -16,8 +17,7 @@ ROWS = 100
 def loo(elpd, spread=0.0, noise=0.0):
     """Against one with no spread, its difference has about the standard error `spread`."""
     pointwise = elpd / ROWS + spread / ROWS**0.5 * (-1) ** np.arange(ROWS)
-    none = np.zeros(ROWS, bool)
-    return Loo(pointwise, pointwise, np.ones(ROWS), none * np.nan, none, none, noise)
+    return SimpleNamespace(elpd=elpd, pointwise=pointwise, counts=np.ones(ROWS), mc_error=noise)
 
 
 def scores(evidences, loos=(None, None), se=0.0, kind="estimate"):

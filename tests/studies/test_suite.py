@@ -14,8 +14,10 @@ import bayeslin
 from bayeslin import InputError
 from bayeslin.api.result import Result
 from bayeslin.cli import main
+from bayeslin.methods.table import METHODS
 from bayeslin.models.request import Request
 from bayeslin.studies.suite.file import _OF_ENTRY, read_suite
+from bayeslin.studies.suite.page import index_page
 from bayeslin.studies.suite.run import run_suite
 from tests.browser import DESKTOP, PHONE, open_page, overflow
 from tests.parquet import assert_same
@@ -202,7 +204,27 @@ def test_a_suite_of_the_first_release_resumes_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(bayeslin, "__version__", saved["bayeslin"])
     resumed = run_suite(tmp_path / "suite.toml", tmp_path / "out")
     assert resumed["seed"] == 7
-    assert resumed["entries"] == [entry | {"reused": True} for entry in saved["entries"]]
+    for entry, before in zip(resumed["entries"], saved["entries"], strict=True):
+        assert entry.items() >= (before | {"reused": True}).items()
+        assert entry["log_evidence"] < 0 and entry["loo"] is None
+
+
+def test_the_index_has_evidence_loo_and_warnings_and_fits_across(suite, tmp_path):
+    file = suite(f'{QUICK}data = "challenger"\nseed = 1\nprior = "normal(5, 0.1)"\nstandardize = true')
+    document = run_suite(file, tmp_path / "out")
+    (entry,) = document["entries"]
+    reference = json.loads((tmp_path / "out/challenger/result.json").read_text())["reference"]
+    assert (entry["log_evidence"], entry["loo"]) == (reference["log_evidence"], reference["loo"])
+    entry["methods"] = dict.fromkeys(METHODS, {"verdict": "unknown", "borderline": True})
+    with open_page(index_page(read_suite(file), document), DESKTOP) as page:
+        shown = (f"{entry['log_evidence']:.2f}", f"{entry['loo']['elpd']:.1f} ±", "prior-conflict")
+        assert all(text in page.inner_text("main") for text in shown)
+        for width in (DESKTOP, 800, PHONE):
+            page.set_viewport_size({"width": width, "height": 800})
+            edges = page.evaluate(
+                "[...document.querySelectorAll('.badge')].map(b => b.getBoundingClientRect().right)"
+            )
+            assert len(edges) == len(METHODS) and max(edges) < width
 
 
 def test_every_option_of_a_model_is_a_key():
