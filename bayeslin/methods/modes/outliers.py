@@ -13,8 +13,11 @@ from bayeslin.targets.latent import LatentTarget
 from bayeslin.terms.likelihoods import Likelihood
 
 _MOST_ROWS = 40
-_HOPELESS = 40.0
-"""A start this far below the mode that it came from, in log density, leads back to that mode."""
+_SAME_BASIN = 4.0
+"""In sds of a row's fitted value: a shorter move leads back to the same mode."""
+_HOPELESS = 15.0
+_LOOSE = 0.15
+"""A start that is this much lower in log density is tried only if its row has this much leverage."""
 _SCALES = np.arange(-40.0, 4.0, 0.5)
 """Moves in the log of the likelihood's spread, which is the first of its own parameters."""
 
@@ -49,10 +52,14 @@ def swap_starts(given: LatentTarget, mode: Array) -> list[Array]:
     rows = data[ignored]
     gaps = rows.term.landmark()[0] - eta[ignored]
     variances = np.maximum(rows.map.variances(root), 1e-300)
-    # Under the Gaussian at the mode, these are the cheapest moves that fit a row.
-    cheapest = np.argsort(gaps**2 / variances)[:_MOST_ROWS]
-    rows = rows[cheapest]
-    pulls = np.array([rows.map.transpose(each) for each in np.diag((gaps / variances)[cheapest])])
+    # The fewer rows hold a row's fit where it is, the larger its leverage, and the cheaper it is to move.
+    leverages = variances * rows.term.scoring_precision(rows.term.landmark()[0])
+    chosen = np.argsort(-leverages)
+    chosen = chosen[(gaps**2 > _SAME_BASIN**2 * variances)[chosen]][:_MOST_ROWS]
+    if not len(chosen):
+        return []
+    rows = rows[chosen]
+    pulls = np.array([rows.map.transpose(each) for each in np.diag((gaps / variances)[chosen])])
     points = mode + multiply(root, pulls)
     falls = given.log_density(mode[None]) - given.log_density(points)
-    return [points[index] for index in np.argsort(falls) if falls[index] < _HOPELESS]
+    return list(points[(falls < _HOPELESS) | (leverages[chosen] > _LOOSE)])
