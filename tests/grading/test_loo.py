@@ -145,6 +145,10 @@ def test_blocks_are_left_out_whole_in_ascending_order():
     assert found.se == pytest.approx(total_se(expected, np.ones(15)), rel=0.01)
 
 
+def test_one_block_cannot_be_left_out():
+    assert "one group" in by("laplace", zoo.case("logistic"), leave_out=np.full(60, 4))
+
+
 def test_the_monte_carlo_error_is_about_the_spread_between_samples():
     model = zoo.model_of("t ~ x + z", zoo.frame(), **KNOWN)
     posterior = METHODS["exact"].fit(model, SETTINGS).posterior
@@ -218,7 +222,7 @@ def test_a_row_that_alone_pins_a_flat_coefficient_has_no_loo(formula, seed):
     model = zoo.model_of(formula, data, prior="flat", family="poisson" if "count" in formula else None)
     fit = METHODS["laplace"].fit(model, SETTINGS)
     reason = loo_or_reason(model, fit, Settings(seed), refits=MOST_REFITS)
-    assert "without data row 8 the model has no posterior" in reason
+    assert "without data row 8" in reason and "posterior does not exist" in reason
 
 
 def test_a_level_with_one_binary_row_is_predicted_by_the_wide_prior_alone():

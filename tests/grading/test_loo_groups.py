@@ -1,6 +1,6 @@
 """LOO with group effects, against closed forms and integrals on grids."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from bayeslin.methods.table import METHODS
 from bayeslin.posteriors.draws import Draws
 from bayeslin.targets.groups.covariance import as_array
 from bayeslin.terms.likelihoods import LIKELIHOODS
+from bayeslin.terms.likelihoods.gaussian import GaussianNoise
 from tests.grading.test_loo import by
 from tests.groups import cases
 from tests.zoo import SETTINGS, model_of
@@ -109,6 +110,24 @@ def test_a_rows_own_effects_are_integrated_out(formula, family, options):
             found[piece] = units.scores(without(point, [group]), piece).scored[0]
         assert found == pytest.approx(on_grid(model, group, point), abs=0.01 * group.place.size**2)
         assert not units.unsettled.any()
+
+
+@dataclass(frozen=True, eq=False)
+class UnrecognisedNoise(GaussianNoise):
+    conjugate = False
+
+
+@pytest.mark.parametrize("slopes", ["x + z", "x + z + o + se"])
+def test_quadrature_over_many_slopes_agrees_with_the_closed_form(slopes):
+    model = model_of(f"t ~ x + ({slopes} || g)", cases.frame(), noise_sd=1.5)
+    (group,) = model.groups
+    point, rows = without(joint_point(model, log_sd=0), [group]), np.arange(96)
+    by_nodes = GroupRows(replace(model, likelihood=UnrecognisedNoise(sigma=1.5)), group, point, rows)
+    exact = GroupRows(model, group, point, rows).scores(point, rows)
+    for piece in by_nodes.pieces(rows, 1):
+        found = by_nodes.scores(point, piece)
+        assert found.scored == pytest.approx(exact.scored[:, piece], abs=0.04)
+        assert found.fitted == pytest.approx(exact.fitted[:, piece], abs=0.04)
 
 
 @pytest.mark.parametrize("family", ["gaussian", *LIKELIHOODS])
@@ -249,6 +268,14 @@ def test_a_row_alone_in_a_coarser_factor_has_that_effect_integrated_out():
     found = by("exact", model)
     again = refits.refit(model, replace(found, unreliable=np.arange(96) == 0), None, 1, SETTINGS)
     assert not found.unreliable[0] and found.pointwise[0] == pytest.approx(again.pointwise[0], abs=0.1)
+
+
+def test_frequency_weights_are_the_expanded_data():
+    data = cases.frame(48)
+    options = {"family": "poisson", "prior": ["normal(0, 3)", "sd(*)=half_normal(1)"]}
+    weighted = by("laplace", model_of("count ~ x + (1 | g)", data, weights="w", **options))
+    expanded = by("laplace", model_of("count ~ x + (1 | g)", data.loc[data.index.repeat(data.w)], **options))
+    assert weighted.to_dict() == pytest.approx(expanded.to_dict(), abs=0.05)
 
 
 def test_a_model_keeps_its_prior_when_it_loses_a_level():

@@ -1,5 +1,7 @@
 """Leave-one-out cross-validation of the posterior that a method gives, on all the rows."""
 
+from typing import cast
+
 import numpy as np
 
 from bayeslin.core.errors import NotApplicable
@@ -12,6 +14,7 @@ from bayeslin.grading.loo.pool import Pool
 from bayeslin.grading.loo.record import Loo, total_se
 from bayeslin.grading.loo.refits import MOST_REFITS, refit
 from bayeslin.grading.loo.units import Blocks, Rows, Units
+from bayeslin.models.foreign import ForeignModel
 from bayeslin.models.groups.model import GroupedModel
 from bayeslin.models.linear import CorrelatedRegression
 from bayeslin.models.model import DataModel, Model
@@ -38,6 +41,8 @@ def loo_or_reason(
     together, and the units are those blocks, in ascending order.
     """
     index = None if leave_out is None else np.unique(leave_out, return_inverse=True)[1]
+    if index is not None and not index.any():
+        return "all the rows are in one group, so leaving it out leaves no data"
     try:
         found = _by_importance(model, fit, index, settings.rng("loo"))
         if refits is None or model.data_model is None:
@@ -53,7 +58,8 @@ def _by_importance(model: Model, fit: Fit, index: Array | None, rng: np.random.G
         if index is not None:
             raise NotApplicable("a PyMC model has no rows to put in groups")
         pool = Pool.of(fit.posterior, fit, rng)
-        return estimate(Observations(model, pool.points[pool.weights.argmax()]), pool, rng)
+        observations = Observations(cast(ForeignModel, model), pool.points[pool.weights.argmax()])
+        return estimate(observations, pool, rng)
     if isinstance(data, GroupedModel):
         return by_rows(data, fit, rng) if index is None else by_blocks(data, fit, index, rng)
     return estimate(_units_of(data, index), Pool.of(fit.posterior, fit, rng), rng)

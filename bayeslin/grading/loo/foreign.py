@@ -9,13 +9,12 @@ import numpy as np
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.grading.loo.units import Scores, Units
-from bayeslin.models.foreign import graphs
-from bayeslin.models.model import Model
+from bayeslin.models.foreign import ForeignModel, graphs
 from bayeslin.numerics.arrays import Array
 
 _MOST_HELD = 1 << 23
 """Points × observations. PyMC scores every observation at each call, so many are kept from one."""
-_COMPILED: WeakKeyDictionary[Model, Any] = WeakKeyDictionary()
+_COMPILED: WeakKeyDictionary[ForeignModel, Any] = WeakKeyDictionary()
 
 
 class Observations(Units):
@@ -23,11 +22,11 @@ class Observations(Units):
 
     smooth = False
 
-    def __init__(self, model: Model, point: Array) -> None:
+    def __init__(self, model: ForeignModel, point: Array) -> None:
         """`point` is one at which the likelihood is defined."""
         if model not in _COMPILED:
             with quiet_libraries():
-                _COMPILED[model] = _compile(model.to_pymc().model, model.target.dimension)
+                _COMPILED[model] = _compile(model.model, len(point))
         self.function = _COMPILED[model]
         self.cost = len(self.function(np.ascontiguousarray(point, float)))
         if self.cost < 2:

@@ -73,7 +73,7 @@ def refit(model: DataModel, found: Loo, index: Array | None, most: int, settings
             pointwise[unit], error = _left_out(model, rows, index is not None, quiet)
         except InputError as reason:
             raise NotApplicable(
-                f"without {_named(model, rows, what)} the model has no posterior, so nothing predicts it. "
+                f"without {_named(model, rows, what)} the model cannot be fitted, so nothing predicts it. "
                 f"{str(reason).removesuffix('.')}"
             ) from None
         except ComputationError as reason:
