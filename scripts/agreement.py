@@ -1,7 +1,7 @@
 """How often `check` and `compare` agree, on real and simulated problems from easy to hard.
 
     .venv/bin/pip install -c scripts/constraints.txt -e '.[dev,bench]'
-    .venv/bin/python scripts/agreement.py [WORD ...] [--problems flat|grouped] [--jobs 2]
+    .venv/bin/python scripts/agreement.py [WORD ...] [--problems flat|grouped|families] [--jobs 2]
 
 It prints the Markdown of docs/agreement.md. Words pick problems by name. Each result is kept in the
 cache as it ends, and a later run reuses it: after changing bayeslin, delete that folder. The problems
@@ -14,12 +14,16 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from multiprocessing import get_context
 from pathlib import Path
 
-from agreements import flat, grouped
+from agreements import families, flat, grouped
 from agreements.problem import Run
 from agreements.tables import Outcome, flat_tables, grouped_tables
 
 COMMANDS = ("check", "compare")
-KINDS = {"flat": (flat, flat_tables), "grouped": (grouped, grouped_tables)}
+KINDS = {
+    "flat": (flat, flat_tables),
+    "grouped": (grouped, grouped_tables),
+    "families": (families, flat_tables),
+}
 
 
 def read_arguments() -> argparse.Namespace:
@@ -28,7 +32,7 @@ def read_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("words", nargs="*")
-    add("--problems", choices=KINDS, help="by default both kinds")
+    add("--problems", choices=KINDS, help="by default every kind")
     add("--only", choices=COMMANDS, help="run only this command; the tables need both")
     add("--seed", type=int, default=1)
     add("--ess", type=int, help="that the references must reach; by default the commands' own")
