@@ -1,7 +1,9 @@
 """Point estimators. A new one is one file and one line in `ESTIMATORS`."""
 
+from typing import get_args
+
 from bayeslin.classical.discriminant import discriminant
-from bayeslin.classical.irls import irls
+from bayeslin.classical.irls import IRLS_FAMILIES, irls
 from bayeslin.classical.lasso.estimator import lasso
 from bayeslin.classical.lda import lda
 from bayeslin.classical.least_squares import generalised_least_squares, least_squares
@@ -9,13 +11,14 @@ from bayeslin.classical.likelihood import ml, reml
 from bayeslin.classical.margin.estimator import max_margin
 from bayeslin.classical.records import Estimate, Estimator, Options, Responses
 from bayeslin.classical.ridge import ridge
-from bayeslin.terms.likelihoods import LIKELIHOODS
+from bayeslin.inputs.design import ResponseKind
+from bayeslin.models import FAMILIES
 
 __all__ = ["ESTIMATORS", "Estimate", "Estimator", "Options"]
 
 _NUMERIC: Responses = ("numeric",), ("gaussian",)
-_GENERALISED: Responses = ("binary", "count"), tuple(LIKELIHOODS)
-_ANY: Responses = ("numeric", "binary", "count"), ("gaussian", *LIKELIHOODS)
+_GENERALISED: Responses = ("binary", "count"), IRLS_FAMILIES
+_ANY: Responses = get_args(ResponseKind), tuple(FAMILIES)
 _BINARY: Responses = ("binary",), ("logistic",)
 _CLASSES: Responses = ("classes", "binary"), ("logistic", "softmax")
 _GENERATIVE: Responses = ("classes", "binary"), ("generative", "logistic", "softmax")

@@ -9,16 +9,15 @@ from functools import reduce
 import numpy as np
 from scipy.special import gammaln
 
-from bayeslin.classical.checks import listing, require_full_rank
+from bayeslin.classical.checks import require_full_rank
 from bayeslin.classical.classes import class_counts
 from bayeslin.classical.records import Estimate, Options
 from bayeslin.classical.rules import LinkRule
+from bayeslin.classical.separation import require_overlap
 from bayeslin.core.errors import ComputationError, InputError
 from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array, blocks
-from bayeslin.numerics.cones import Undecided
 from bayeslin.numerics.curvature import DenseCurvature
-from bayeslin.numerics.degeneracy import recession_columns
 from bayeslin.numerics.newton import Expansion, maximise
 from bayeslin.numerics.triangles import inverse_triangle, triangle
 from bayeslin.terms.likelihoods import LIKELIHOODS
@@ -28,13 +27,19 @@ _Outcomes = list[tuple[Array, Likelihood]]
 """Pairs of counts and outcomes. A row's log likelihood is Σ counts × log p(outcome | η)."""
 
 
+IRLS_FAMILIES = tuple(
+    name for name, each in LIKELIHOODS.items() if each.kind in ("binary", "count") and not each.default_priors
+)
+"""Those whose only parameters are the coefficients."""
+
+
 def irls(design: Design, options: Options, method: str = "irls") -> Estimate:
     """The estimate, with standard errors from the Fisher information, as R's glm gives them."""
     family = options.family or ("poisson" if design.kind == "count" else "logistic")
-    if family not in LIKELIHOODS or LIKELIHOODS[family].kind != design.kind:
+    if family not in IRLS_FAMILIES or LIKELIHOODS[family].kind != design.kind:
         raise InputError(
             f"{method} cannot fit the family {family} to a {design.kind} response. "
-            f"Give one of {', '.join(LIKELIHOODS)} that suits it, or use --method least-squares."
+            f"Give one of {', '.join(IRLS_FAMILIES)} that suits it, or use --method ml."
         )
     require_full_rank(design, method, "use a Bayesian method such as --method laplace")
     likelihood = LIKELIHOODS[family]
@@ -59,29 +64,6 @@ def irls(design: Design, options: Options, method: str = "irls") -> Estimate:
     }
     rule = LinkRule(family, coefficients, root)
     return Estimate(design.names, coefficients, np.linalg.norm(root, axis=1), details, rule)
-
-
-def require_overlap(design: Design, likelihood: Likelihood, method: str) -> None:
-    signs = likelihood.recession(design.response, 1 if design.trials is None else design.trials)
-    if signs is None:
-        return
-    seen = slice(None) if design.counts.all() else design.counts > 0
-    try:
-        columns = recession_columns(design.matrix[seen], signs[seen])
-    except Undecided:
-        raise ComputationError(
-            f"The test of whether the outcomes are separated gave up, so {method} may have no estimate. "
-            "Use fewer nearly collinear columns, or a Bayesian method."
-        ) from None
-    if columns is None:
-        return
-    named = [column for column in columns if column != design.intercept] or columns
-    what = "the classes are" if design.kind == "binary" else "zero counts are"
-    raise InputError(
-        f"{method} has no estimate: {what} separated by {listing(design.names, named)}, so the likelihood "
-        "rises for ever as the coefficients grow. Use a Bayesian method, whose prior keeps them finite, "
-        "or drop those columns."
-    )
 
 
 def _derivatives(outcomes: _Outcomes, rows: slice, eta: Array) -> Array:

@@ -20,22 +20,8 @@ def lda(design: Design, options: Options) -> Estimate:
     μₖᵀΣ⁻¹x − ½μₖᵀΣ⁻¹μₖ + log πₖ. Two classes give the event's log odds; more, weights that sum to
     zero over the classes.
     """
-    refuse_offset(design, "lda", "it models the inputs, and has no linear predictor to add it to")
-    counts = classes.require_every_class(design, "lda")
-    inputs, sizes = classes.input_columns(design), counts.sum(axis=0)
-    if not inputs.size:
-        raise InputError("lda models the inputs, but the formula has none. Add a predictor.")
-    # A triangle of [1 x] for each class holds its mean in the first row and its scatter in the rest.
-    factors = []
-    for count in counts.T:
-        rows = np.flatnonzero(count)
-        factors.append(triangle(count[rows], np.ones(len(rows)), design.matrix[np.ix_(rows, inputs)]))
-    _require_spread(factors, [design.names[column] for column in inputs])
-    means = np.array([factor[0, 1:] / factor[0, 0] for factor in factors])
-    scatter = merge_triangles([factor[1:, 1:] for factor in factors])
-    root = scatter * np.sign(scatter.diagonal())[:, None] / np.sqrt(sizes.sum())
-    rule = GaussianClassesRule(inputs, sizes / sizes.sum(), means, root)
-
+    rule, sizes = gaussian_classes(design, "lda")
+    inputs, means, root = rule.inputs, rule.means, rule.covariance_triangle
     contrasts = np.array([[-1.0, 1.0]]) if len(sizes) == 2 else np.eye(len(sizes)) - 1 / len(sizes)
     inverse = inverse_triangle(root)
     implied = [_implied(design, rule, inverse, sizes, contrast) for contrast in contrasts]
@@ -52,7 +38,26 @@ def lda(design: Design, options: Options) -> Estimate:
     return Estimate(names, estimate, se, details, rule)
 
 
-def _require_spread(factors: list[Array], names: list[str]) -> None:
+def gaussian_classes(design: Design, method: str) -> tuple[GaussianClassesRule, Array]:
+    """The estimates, and the classes' sizes."""
+    refuse_offset(design, method, "it models the inputs, and has no linear predictor to add it to")
+    counts = classes.require_every_class(design, method)
+    inputs, sizes = classes.input_columns(design), counts.sum(axis=0)
+    if not inputs.size:
+        raise InputError(f"{method} models the inputs, but the formula has none. Add a predictor.")
+    # A triangle of [1 x] for each class holds its mean in the first row and its scatter in the rest.
+    factors = []
+    for count in counts.T:
+        rows = np.flatnonzero(count)
+        factors.append(triangle(count[rows], np.ones(len(rows)), design.matrix[np.ix_(rows, inputs)]))
+    _require_spread(factors, [design.names[column] for column in inputs], method)
+    means = np.array([factor[0, 1:] / factor[0, 0] for factor in factors])
+    scatter = merge_triangles([factor[1:, 1:] for factor in factors])
+    root = scatter * np.sign(scatter.diagonal())[:, None] / np.sqrt(sizes.sum())
+    return GaussianClassesRule(inputs, sizes / sizes.sum(), means, root), sizes
+
+
+def _require_spread(factors: list[Array], names: list[str], method: str) -> None:
     """Σ is singular if the inputs and the classes' indicators are collinear."""
     count = len(factors)
     rows = [np.hstack([np.outer(f[:, 0], np.arange(count) == k), f[:, 1:]]) for k, f in enumerate(factors)]
@@ -61,7 +66,7 @@ def _require_spread(factors: list[Array], names: list[str]) -> None:
         fault = "are collinear" if len(columns) > 1 else "is constant"
         few = ", for there are too few rows" if sum(map(len, factors)) - count < len(names) else ""
         raise InputError(
-            f"lda's covariance is singular: within each class, {listing(names, columns)} {fault}{few}. "
+            f"{method}'s covariance is singular: within each class, {listing(names, columns)} {fault}{few}. "
             "Drop columns from the formula, or use --family generative with --method exact."
         )
 

@@ -1,13 +1,16 @@
 """The estimators `ml` and `reml`, with or without group terms."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from bayeslin.classical.checks import refuse_trials, require_full_rank
-from bayeslin.classical.irls import irls
+from bayeslin.classical.irls import IRLS_FAMILIES, irls
+from bayeslin.classical.joint.estimator import joint_estimate
 from bayeslin.classical.least_squares import least_squares, regression_target
 from bayeslin.classical.mixed import maximum_likelihood, restricted_likelihood
+from bayeslin.classical.multiclass import generative_estimate, softmax_estimate
 from bayeslin.classical.records import Estimate, Options
 from bayeslin.classical.rules import RegressionRule
 from bayeslin.core.errors import InputError
@@ -27,9 +30,18 @@ def ml(design: Design, options: Options) -> Estimate:
         return maximum_likelihood(_grouped(design, options), nodes, options.progress)
     if nodes != 1:
         raise InputError("--nodes is for integrating group effects out, and there are none. Leave it out.")
-    if design.kind == "numeric":
+    name = options.family or DEFAULT_FAMILY[design.kind]
+    family = FAMILIES[name]
+    if family.takes_known_noise:
         return _linear(design, options, "ml", restricted=False)
-    return irls(design, options, "ml")
+    if name in IRLS_FAMILIES:
+        return irls(design, options, "ml")
+    model: Any = family.build(design, None, None)
+    if family.generative:
+        return generative_estimate(model, "ml")
+    if model.single_predictor is None:
+        return softmax_estimate(model, "ml")
+    return joint_estimate(model, "ml", options.progress)
 
 
 def reml(design: Design, options: Options) -> Estimate:

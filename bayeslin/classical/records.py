@@ -42,7 +42,8 @@ class Options:
 class Estimate:
     names: tuple[str, ...]
     estimate: Array
-    """NaN only for the correlation of an effect that does not vary."""
+    """NaN only for the correlation of an effect that does not vary. Infinite only for a likelihood's own
+    parameter, with no standard error."""
     se: Array
     """NaN where there is no standard error."""
     details: dict[str, Any]
@@ -77,7 +78,9 @@ class Estimator:
         require_moderate(design)
         with np.errstate(all="ignore"):
             found = self.run(design, options)
-        defined = found.estimate[: len(design.names)] if design.groups else found.estimate
+        # With a warning, an estimate on a boundary may be infinite or undefined. No coefficient is one.
+        on_boundary = np.isnan(found.se) & np.isin(found.names, design.names, invert=True)
+        defined = found.estimate[~on_boundary] if found.notes else found.estimate
         if not np.isfinite(defined).all() or np.isinf(found.se).any():
             raise ComputationError(f"{self.name} overflowed. Rescale the response or the extreme columns.")
         return found

@@ -6,6 +6,7 @@ As there, the tags and the stored names never change, and are tied to today's cl
 from dataclasses import fields, replace
 from typing import Any
 
+from bayeslin.classical.rules import PlugInRule
 from bayeslin.core.errors import InputError
 from bayeslin.core.parameters import Parameters
 from bayeslin.models.forecasts import LinearForecast
@@ -46,5 +47,6 @@ RECORDS = version2.RECORDS | {
     "forecast": plain(LinearForecast, "posterior coordinates likelihood tail"),
     "forecast-with-groups": plain(GroupForecast, "posterior coordinates likelihood tail places covariances"),
     "nearest-with-slopes": plain(Nearest, "points gaussians follows"),
+    "plug-in": plain(PlugInRule, "at_estimate around"),
     "likelihood": Record(Likelihood, _read_likelihood, _write_likelihood),
 }

@@ -1,11 +1,13 @@
 """From a model to its estimates, their standard errors, the conditional modes and the warnings."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from bayeslin.classical.checks import finite_or_none, require_full_rank
-from bayeslin.classical.irls import require_overlap
+from bayeslin.classical.joint.estimator import put_limits, reported
+from bayeslin.classical.joint.limits import Summit, highest
 from bayeslin.classical.mixed.likelihoods import (
     Optimum,
     Progress,
@@ -17,6 +19,7 @@ from bayeslin.classical.mixed.likelihoods import (
 from bayeslin.classical.mixed.rule import effect_scale, forecast
 from bayeslin.classical.mixed.spherical import Spherical
 from bayeslin.classical.records import Estimate
+from bayeslin.classical.separation import require_overlap
 from bayeslin.core.errors import ComputationError, InputError, NotApplicable, Note
 from bayeslin.core.fit import silent
 from bayeslin.methods.groups.quadrature import require_separate_groups
@@ -51,19 +54,35 @@ def restricted_likelihood(model: GroupedModel, progress: Progress = silent) -> E
 @np.errstate(all="ignore")
 def _estimate(model: GroupedModel, method: str, restricted: bool, nodes: int, progress: Progress) -> Estimate:
     _require_maximum(model, method)
-    spherical = Spherical(model)
     try:
+        notes: list[Note] = []
         if model.likelihood.conjugate:
+            spherical = Spherical(model)
             optimum = gaussian_optimum(spherical, restricted, progress)
         else:
-            optimum = generalised_optimum(spherical, nodes, progress)
+            spherical, optimum, notes = _best_search(model, method, nodes, progress)
         progress("Finding the conditional modes")
-        return _describe(spherical, optimum, method)
+        found = _describe(spherical, optimum, method)
+        return replace(found, notes=(*found.notes, *notes))
     except (ArithmeticError, np.linalg.LinAlgError):
         raise ComputationError(
             f"{method} broke down: a matrix was singular to machine precision. "
             "Try --standardize, fewer nearly collinear columns, or a Bayesian method."
         ) from None
+
+
+def _best_search(
+    model: GroupedModel, method: str, nodes: int, progress: Progress
+) -> tuple[Spherical, Optimum, list[Note]]:
+    """One search from each guess of the likelihood's own parameters."""
+    first = model.group_priors.parameters.dimension
+    searches = {}
+    for guess in dict.fromkeys(tuple(hyper[first:]) for hyper in model.target.prior.guesses):
+        spherical = Spherical(model, np.array(guess))
+        optimum = generalised_optimum(spherical, nodes, progress)
+        searches[cast(Summit, optimum.summit)] = spherical, optimum
+    best, notes = highest(list(searches), model.likelihood, method)
+    return *searches[best], notes
 
 
 def _describe(spherical: Spherical, optimum: Optimum, method: str) -> Estimate:
@@ -72,12 +91,9 @@ def _describe(spherical: Spherical, optimum: Optimum, method: str) -> Estimate:
     size = target.coefficients
     roots = spherical.roots(optimum.shape, _FLOOR)
     point = np.append(optimum.latent[:size], spherical.hyper)
-    integral = laplace_integral(spherical.target(roots), point, optimum.latent)
+    integral = laplace_integral(spherical.target(roots, optimum.own), point, optimum.latent)
     root = coefficient_root(optimum, integral)
-    to_coefficients = model.priors.coordinates.matrix
-    spreads, spread_errors = _spreads(spherical, optimum)
-    estimate = np.append(to_coefficients @ point[:size], spreads)
-    se = np.append(np.linalg.norm(to_coefficients @ root, axis=1), spread_errors)
+    estimate, se = _population(spherical, optimum, root)
 
     scale = effect_scale(spherical, spherical.roots(optimum.shape))
     modes = (scale @ integral.latent[size:]).tolist()
@@ -94,8 +110,32 @@ def _describe(spherical: Spherical, optimum: Optimum, method: str) -> Estimate:
         "iterations": optimum.iterations,
     }
     notes = singular if converged else (_not_converged(method, optimum), *singular)
-    rule = forecast(spherical, roots, optimum.sigma, integral, root)
+    rule = forecast(spherical, roots, optimum.sigma, optimum.own, integral, root)
     return Estimate(target.parameters.names, estimate, se, details, rule, notes)
+
+
+def _population(spherical: Spherical, optimum: Optimum, coefficient_root: Array) -> tuple[Array, Array]:
+    """The parameters that people read, and their standard errors."""
+    model = spherical.model
+    parameters = model.target.parameters
+    size = model.target.coefficients
+    # θ with the groups' coordinates at zero gives the coefficients and the likelihood's own parameters.
+    axes = np.r_[:size, parameters.dimension - len(optimum.own) : parameters.dimension]
+    point = np.zeros(parameters.dimension)
+    point[axes] = np.append(optimum.latent[:size], optimum.own)
+    known = coefficient_root if optimum.joint_root is None else optimum.joint_root
+    root = np.zeros((len(point), known.shape[1]))
+    root[axes[: len(known)]] = known
+    estimate, se = reported(parameters, point, root)
+    first = len(parameters.positions("coefficient"))
+    spreads, errors = _spreads(spherical, optimum)
+    estimate[first : first + len(spreads)] = spreads
+    se[first : first + len(spreads)] = errors
+    if optimum.joint_root is None:
+        se[first + len(spreads) :] = np.nan
+    if optimum.summit is not None:
+        put_limits(optimum.summit, model.likelihood.free.names, parameters.names, estimate, se)
+    return estimate, se
 
 
 def _spreads(spherical: Spherical, optimum: Optimum) -> tuple[Array, Array]:
@@ -115,7 +155,7 @@ def _spreads(spherical: Spherical, optimum: Optimum) -> tuple[Array, Array]:
     changes.append(at(still, _STEP * optimum.sigma_error) - at(still, -_STEP * optimum.sigma_error))
     errors = np.linalg.norm(changes, axis=0) / (2 * _STEP)
     # On the boundary an estimate is far from normal, and a standard error would mislead.
-    names = spherical.model.hyper.names
+    names = spherical.model.hyper.names[: len(values)]
     groups = spherical.model.design.groups
     correlations = {name for g in groups for columns in g.sets for name in g.correlation_names(columns)}
     is_correlation = np.array([name in correlations for name in names])
@@ -179,12 +219,7 @@ def _require_quadrature(model: GroupedModel, nodes: int) -> None:
 def _require_maximum(model: GroupedModel, method: str) -> None:
     """Refuse data whose likelihood has no single highest point."""
     design, likelihood = model.design, model.likelihood
-    if likelihood.free.blocks and not likelihood.conjugate:
-        raise NotApplicable(
-            f"{method} cannot estimate {likelihood.free.names[0]} of the {model.family} family beside group "
-            "effects. Use --method auto."
-        )
-    if likelihood.conjugate and not np.ptp(design.response - model.offset):
+    if likelihood.link == "identity" and not np.ptp(design.response - model.offset):
         raise InputError(f"{design.response_name} is constant, so {method} has no sds to estimate. Check it.")
     require_full_rank(design, method, "use --method auto")
     require_overlap(design, likelihood, method)

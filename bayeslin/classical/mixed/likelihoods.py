@@ -1,13 +1,14 @@
 """The log likelihood with the effects integrated out, and its maximum (Bates and others, 2015)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from bayeslin.classical.mixed.search import Height, climb
+from bayeslin.classical.joint.limits import Summit, ascend
+from bayeslin.classical.mixed.search import TOLERANCE, Height, climb
 from bayeslin.classical.mixed.spherical import Spherical
 from bayeslin.methods.exact import regression
 from bayeslin.methods.groups.conditional import Conditional
@@ -16,7 +17,7 @@ from bayeslin.methods.groups.laplace import Integral
 from bayeslin.methods.integration import Solution
 from bayeslin.methods.nested_laplace import at_mode
 from bayeslin.numerics.arrays import Array
-from bayeslin.numerics.curvature import DenseCurvature
+from bayeslin.numerics.curvature import DenseCurvature, NotPositiveDefinite
 from bayeslin.numerics.newton import Maximum
 from bayeslin.numerics.triangles import merge_triangles
 from bayeslin.posteriors.gaussian import LOG_TWO_PI, Gaussian
@@ -24,6 +25,7 @@ from bayeslin.targets.groups.target import GroupedTarget
 from bayeslin.terms.likelihoods import Likelihood
 
 _SHAPE_STEP = 0.002
+_OWN_STEP = 0.003
 _COEFFICIENT_STEP = 0.02
 """In rough standard errors."""
 _MOST_WIDENINGS = 5
@@ -55,6 +57,12 @@ class Optimum:
     """Of log sigma, in the shape."""
     sigma_error: float = 0.0
     """The standard error of log sigma, given the shape."""
+    own: Array = field(default_factory=lambda: np.empty(0))
+    """The parameters of a likelihood that is not Gaussian, in the model's coordinates."""
+    joint_root: Array | None = None
+    """S for the coefficients and then `own`."""
+    summit: Summit | None = None
+    """Where the search for them ended."""
 
 
 def gaussian_optimum(spherical: Spherical, restricted: bool, progress: Progress) -> Optimum:
@@ -67,7 +75,7 @@ def gaussian_optimum(spherical: Spherical, restricted: bool, progress: Progress)
 
     def profile(shape: Array) -> tuple[float, float, Array]:
         """The log likelihood, sigma, and the coefficients and effects."""
-        given = spherical.target(spherical.roots(shape)).joint.given(spherical.hyper)
+        given = spherical.target(spherical.roots(shape), spherical.guess).joint.given(spherical.hyper)
         q = regression(given).q
         squares = sum(group.counts @ group.map.apply(q.mean) ** 2 for group in given.factors)
         variance = 1.0 if known_noise else squares / freedom
@@ -81,9 +89,10 @@ def gaussian_optimum(spherical: Spherical, restricted: bool, progress: Progress)
 
     steps = np.full(len(spherical.start), _SHAPE_STEP)
     peak = climb(height, _start(spherical, lambda shape: height(shape).value), steps, progress)
-    shape = _onto_boundary(height, peak.point, 0)
+    shape = _onto_boundary(height, peak.point, slice(None))
     value, sigma, latent = profile(shape)
-    found = Optimum(shape, latent, value, peak.converged, peak.iterations, _root(peak))
+    root = None if peak.root is None else peak.root.apply(np.eye(len(shape))).T
+    found = Optimum(shape, latent, value, peak.converged, peak.iterations, _unless_level(root))
     if known_noise:
         return found
     moved = np.array([[profile(shape + side * step)[1] for step in np.diag(steps)] for side in (1, -1)])
@@ -92,11 +101,17 @@ def gaussian_optimum(spherical: Spherical, restricted: bool, progress: Progress)
 
 
 def generalised_optimum(spherical: Spherical, nodes: int, progress: Progress) -> Optimum:
-    """The coefficients and the shape are searched together: by Laplace, and from there with the nodes."""
+    """The coefficients, the shape and the likelihood's own parameters are searched together.
+
+    The search is by Laplace, and from there with the nodes.
+    """
     size = spherical.base.coefficients
+    guess = spherical.guess
+    shape = slice(size, size + len(spherical.start))
+    own = slice(shape.stop, None)
 
     def joint_mode(shape: Array) -> Solution:
-        return at_mode(spherical.target(spherical.roots(shape)).joint.given(spherical.hyper), None)
+        return at_mode(spherical.target(spherical.roots(shape), guess).joint.given(spherical.hyper), None)
 
     start = _start(spherical, lambda shape: joint_mode(shape).log_evidence)
     first = joint_mode(start).q
@@ -105,7 +120,7 @@ def generalised_optimum(spherical: Spherical, nodes: int, progress: Progress) ->
 
     def height(point: Array, order: int) -> Height:
         nonlocal latent
-        target = spherical.target(spherical.roots(point[size:]))
+        target = spherical.target(spherical.roots(point[shape]), point[own])
         coefficients = first.mean[:size] + point[:size] @ frame
         integral = laplace_integral(target, np.append(coefficients, spherical.hyper), latent)
         latent = integral.latent
@@ -113,23 +128,53 @@ def generalised_optimum(spherical: Spherical, nodes: int, progress: Progress) ->
             return Height(integral.log_density, frame @ integral.gradient)
         return Height(_by_quadrature(target, integral, order))
 
-    point = np.append(np.zeros(size), start)
-    steps = np.append(np.full(size, _COEFFICIENT_STEP), np.full(len(spherical.start), _SHAPE_STEP))
+    point = np.concatenate([np.zeros(size), start, guess])
+    steps = np.repeat([_COEFFICIENT_STEP, _SHAPE_STEP, _OWN_STEP], [size, len(start), len(guess)])
     iterations = 0
     for order in sorted({1, nodes}):
         # The likelihood is level at the boundary, so a search that began there could not leave it.
-        on_boundary = (np.abs(point[size:]) < _NEAR_ZERO) & (spherical.start > 0)
-        point[size:][on_boundary] = _NEAR_ZERO
-        peak = climb(partial(height, order=order), point, steps, progress)
-        point = peak.point.copy()
-        iterations += peak.iterations
-    point = _onto_boundary(partial(height, order=nodes), point, size)
+        on_boundary = (np.abs(point[shape]) < _NEAR_ZERO) & (spherical.start > 0)
+        point[shape][on_boundary] = _NEAR_ZERO
+        summit = _ascend(partial(height, order=order), point, steps, len(guess), progress)
+        iterations += summit.iterations
+        point = summit.point.copy()
+        held = list(summit.limits)
+        point[own][held] = guess[held]
+    point = _onto_boundary(partial(height, order=nodes), summit.point, shape)
     value = height(point, nodes).value
-    found = Optimum(point[size:], latent, value, peak.converged, iterations, None)
-    if (root := _root(peak)) is None:
+    summit = replace(summit, point=point, value=value)
+    found = Optimum(
+        point[shape], latent, value, summit.converged, iterations, None, own=point[own], summit=summit
+    )
+    if (root := _unless_level(summit.root)) is None:
         return found
-    coefficient_root = merge_triangles([root[:size].T @ frame]).T
-    return replace(found, shape_root=root[size:], coefficient_root=coefficient_root)
+    by_coefficients = frame.T @ root[:size]
+    return replace(
+        found,
+        shape_root=root[shape],
+        coefficient_root=merge_triangles([by_coefficients.T]).T,
+        joint_root=np.vstack([by_coefficients, root[own]]),
+    )
+
+
+def _ascend(
+    height: Callable[[Array], Height], start: Array, steps: Array, own: int, progress: Progress
+) -> Summit:
+    def over(point: Array, free: Array, tolerance: float) -> Maximum:
+        def moved(values: Array) -> Height:
+            whole = point.copy()
+            whole[free] = values
+            return height(whole)
+
+        return climb(moved, point[free], steps[free], progress, tolerance)
+
+    def value(point: Array) -> float:
+        try:
+            return height(point).value
+        except NotPositiveDefinite:
+            return -np.inf
+
+    return ascend(over, value, start, own, TOLERANCE)
 
 
 def _start(spherical: Spherical, value: Callable[[Array], float]) -> Array:
@@ -145,16 +190,13 @@ def _start(spherical: Spherical, value: Callable[[Array], float]) -> Array:
     return best
 
 
-def _root(peak: Maximum) -> Array | None:
-    if peak.root is None:
-        return None
-    root = peak.root.apply(np.eye(len(peak.point))).T
-    return root if np.linalg.norm(root, axis=1).max() < _LEVEL else None
+def _unless_level(root: Array | None) -> Array | None:
+    return root if root is not None and np.linalg.norm(root, axis=1).max() < _LEVEL else None
 
 
-def _onto_boundary(height: Callable[[Array], Height], point: Array, first: int) -> Array:
-    """A search only comes ever closer to zero. The shape begins at `first`."""
-    small = [axis for axis in range(first, len(point)) if abs(point[axis]) < _NEAR_ZERO]
+def _onto_boundary(height: Callable[[Array], Height], point: Array, shape: slice) -> Array:
+    """A search only comes ever closer to zero."""
+    small = [axis for axis in range(len(point))[shape] if abs(point[axis]) < _NEAR_ZERO]
     least = height(point).value - _NO_LOSS if small else 0.0
     for axis in small:
         trial = point.copy()
@@ -166,7 +208,7 @@ def _onto_boundary(height: Callable[[Array], Height], point: Array, first: int) 
 
 @dataclass(frozen=True, eq=False)
 class _Expected:
-    """A binary likelihood with Fisher's information in place of its curvature."""
+    """A binary or count likelihood with Fisher's information in place of its curvature."""
 
     likelihood: Likelihood
 
@@ -178,7 +220,9 @@ class _Expected:
     def derivatives(self, eta: Array) -> tuple[Array, Array, Array]:
         y = self.likelihood.y
         log, first, _ = self.likelihood.derivatives(eta)
-        return log, first, first * self.likelihood.observing(1 - y).first_derivative(eta)
+        if self.likelihood.kind == "binary":
+            return log, first, first * self.likelihood.observing(1 - y).first_derivative(eta)
+        return log, first, -(self.likelihood.mean(eta) ** 2) / self.likelihood.variance(eta)
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,10 +237,12 @@ class _Scored(Integral):
 
 
 def laplace_integral(target: GroupedTarget, point: Array, start: Array) -> Integral:
-    """As lme4 has it, with the expected curvature. That is the true one for the logit and log links."""
+    """For events and counts as lme4 has it, with the expected curvature; otherwise with the true one."""
     true = Integral.at(target, point, start)
     given = true.given
-    if target.likelihood.kind == "binary":
+    if target.likelihood.kind == "binary" or (
+        target.likelihood.kind == "count" and target.likelihood.default_priors
+    ):
         expected: Any = _Expected(target.likelihood)
         given = replace(given, factors=(replace(given.factors[0], term=expected), *given.factors[1:]))
     expansion: Any = given.expand(true.latent)

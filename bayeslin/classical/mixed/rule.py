@@ -1,4 +1,4 @@
-"""Predictions from an estimate: the sds, correlations and sigma are held at their estimates.
+"""Predictions from an estimate: the sds, correlations and the likelihood's own parameters are held there.
 
 The coefficients are Gaussian with their sampling covariance. Given them, the effects are Gaussian
 about their modes.
@@ -21,7 +21,12 @@ from bayeslin.posteriors.mixture import Mixture, Nearest, Scattered
 
 
 def forecast(
-    spherical: Spherical, roots: list[Array], sigma: float, integral: Integral, coefficient_root: Array
+    spherical: Spherical,
+    roots: list[Array],
+    sigma: float,
+    own: Array,
+    integral: Integral,
+    coefficient_root: Array,
 ) -> GroupForecast:
     """`integral` is at the invertible `roots`, which are relative to `sigma`."""
     model = spherical.model
@@ -31,7 +36,7 @@ def forecast(
     effects = _scaled(spherical, integral.root, absolute)
     root = EliminatedRoot(size, effects, -(scale @ integral.follow), DenseRoot(coefficient_root))
     latent = Gaussian(np.append(integral.latent[:size], scale @ integral.latent[size:]), root)
-    hyper = spherical.hyper_of(absolute)
+    hyper = np.append(spherical.hyper_of(absolute), own)
     if model.target.noise_axis is not None:
         hyper = np.append(hyper, np.log(sigma))
     held = Mixture(Scattered.of_nodes(hyper[None], np.ones(1)), Nearest(hyper[None], (latent,)))

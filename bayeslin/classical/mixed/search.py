@@ -10,7 +10,7 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import DenseCurvature, NotPositiveDefinite
 from bayeslin.numerics.newton import Expansion, Maximum, maximise
 
-_TOLERANCE = 1e-7
+TOLERANCE = 1e-7
 """Twice the log likelihood that may be left to gain before the last step."""
 _ITERATIONS = 100
 _LONGEST_MOVE = 1000
@@ -26,7 +26,11 @@ class Height:
 
 
 def climb(
-    height: Callable[[Array], Height], start: Array, steps: Array, progress: Callable[[str], None]
+    height: Callable[[Array], Height],
+    start: Array,
+    steps: Array,
+    progress: Callable[[str], None],
+    tolerance: float = TOLERANCE,
 ) -> Maximum:
     """`steps` are for the differences. `height` raises NotPositiveDefinite where it has no value."""
     best_point = start
@@ -49,7 +53,7 @@ def climb(
         best_value = centre.value
         return expansion
 
-    return maximise(expand, start, _TOLERANCE, _ITERATIONS)
+    return maximise(expand, start, tolerance, _ITERATIONS)
 
 
 def _differences(height: Callable[[Array], Height], point: Array, steps: Array, centre: Height) -> Expansion:

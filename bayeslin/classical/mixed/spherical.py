@@ -5,7 +5,7 @@ entries are free of constraints: changing the sign of a column changes nothing, 
 smooth at the boundary, and a search can end there.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -18,6 +18,7 @@ from bayeslin.numerics.triangles import inverse_triangle, triangle
 from bayeslin.targets.groups.effects import Effects
 from bayeslin.targets.groups.target import GroupedTarget
 from bayeslin.targets.latent import LatentTarget
+from bayeslin.terms.likelihoods import Likelihood
 from bayeslin.terms.likelihoods.gaussian import GaussianNoise
 
 _START = 1.5
@@ -39,10 +40,13 @@ class _NoPrior:
 class Spherical:
     """A `shape` is the free entries of every grouping's Λ, in coordinates that have no units.
 
-    Unknown Gaussian noise is set to one, so Λ is then relative to sigma.
+    Unknown Gaussian noise is set to one, so Λ is then relative to sigma. Any other likelihood's
+    parameters are searched for, from `guess`.
     """
 
     model: GroupedModel
+    guess: Array = field(default_factory=lambda: np.empty(0))
+    """In the model's coordinates h."""
 
     @cached_property
     def base(self) -> GroupedTarget:
@@ -57,8 +61,13 @@ class Spherical:
         )
         likelihood = target.likelihood
         if target.noise_axis is not None:
-            likelihood = GaussianNoise(y=likelihood.y, sigma=1.0)
-        return replace(target, prior=prior, likelihood=likelihood)
+            return replace(target, prior=prior, likelihood=GaussianNoise(y=likelihood.y, sigma=1.0))
+        return replace(target, prior=prior, likelihood=self._likelihood(self.guess))
+
+    def _likelihood(self, own: Array) -> Likelihood:
+        return self.model.target.likelihood.given(
+            np.append(np.zeros(self.model.group_priors.parameters.dimension), own)
+        )
 
     @property
     def hyper(self) -> Array:
@@ -85,7 +94,7 @@ class Spherical:
     def frames(self) -> list[Array]:
         """Lower triangles that make each set's columns orthogonal, with unit information in a level."""
         likelihood = self.base.likelihood
-        typical = np.log(likelihood.y + 0.5) if likelihood.kind == "count" else np.zeros(len(likelihood.y))
+        typical = np.zeros(len(likelihood.y)) if likelihood.kind == "binary" else likelihood.linked()
         information = -self.base.counts * likelihood.derivatives(typical)[2]
         return [_frame(group, information / group.place.count) for group in self.base.groups]
 
@@ -108,9 +117,12 @@ class Spherical:
             found.append(frame @ part)
         return found
 
-    def target(self, roots: list[Array]) -> GroupedTarget:
+    def target(self, roots: list[Array], own: Array) -> GroupedTarget:
+        """At these Λ, and these values of the likelihood's own parameters if any are searched for."""
         pairs = zip(self.base.groups, roots, strict=True)
-        return replace(self.base, groups=tuple(replace(g, values=g.values @ root) for g, root in pairs))
+        groups = tuple(replace(group, values=group.values @ root) for group, root in pairs)
+        likelihood = self._likelihood(own) if len(own) else self.base.likelihood
+        return replace(self.base, groups=groups, likelihood=likelihood)
 
     def sds_and_correlations(self, roots: list[Array]) -> Array:
         """In the model's order. An effect that does not vary has no correlation."""

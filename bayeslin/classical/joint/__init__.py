@@ -1,0 +1,1 @@
+"""Maximum likelihood over the coefficients and a likelihood's own parameters h together."""
