@@ -54,7 +54,8 @@ class Plan:
         if request.noise_column is not None:
             raise NotApplicable(f"The sums over partitions take one noise sd for all rows. {_IN_MEMORY}")
         _check_kind(request.kind)
-        if request.family in LIKELIHOODS and LIKELIHOODS[request.family].default_priors:
+        likelihood = LIKELIHOODS.get(request.family or "")
+        if likelihood is not None and (likelihood.default_priors or likelihood.kind == "ordered"):
             raise NotApplicable(
                 f"The {request.family} family has parameters of its own, and the sums over partitions are "
                 f"only for coefficients. {_IN_MEMORY}"
