@@ -1,7 +1,6 @@
 """Whether the model or the prior is the problem: five warnings, each a test and a least size."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from bayeslin.core.errors import BayeslinError, Note
 from bayeslin.core.fit import MOST_PARAMETERS, Fit, Settings
 from bayeslin.grading.criticism.prior_conflict import prior_conflict
 from bayeslin.grading.criticism.prior_dominates import prior_dominates
+from bayeslin.grading.criticism.residuals import of_residuals
 from bayeslin.grading.criticism.subject import Subject
 from bayeslin.grading.criticism.widening import Widening
 from bayeslin.models.model import Model
@@ -29,7 +29,8 @@ def criticise(model: Model, fit: Fit, settings: Settings) -> tuple[Note, ...]:
     if columns > rows:
         return ()
     subject = Subject(data_model, fit, settings)
-    return (*_unless_singular(_of_prior, subject),)
+    of_prior = _unless_singular(lambda: _of_prior(subject))
+    return (*of_prior, *_unless_singular(lambda: of_residuals(subject, bool(of_prior))))
 
 
 def _of_prior(subject: Subject) -> list[Note]:
@@ -40,9 +41,9 @@ def _of_prior(subject: Subject) -> list[Note]:
     return [note] if note else []
 
 
-def _unless_singular(check: Callable[[Subject], Any], subject: Subject) -> list[Note]:
+def _unless_singular(check: Callable[[], list[Note]]) -> list[Note]:
     """A check refits the model. If that has no mode there is nothing to report, and the fit stands."""
     try:
-        return check(subject)
+        return check()
     except (ArithmeticError, np.linalg.LinAlgError, BayeslinError):
         return []

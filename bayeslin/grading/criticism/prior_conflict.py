@@ -25,7 +25,7 @@ _STEPS = np.linspace(-12, 12, 2401)
 
 def prior_conflict(subject: Subject, widening: Widening) -> Note | None:
     # A coefficient that is held in the wrong place inflates sigma, so the coefficients come first.
-    return _coefficients(subject, widening) or _hyperparameters(subject)
+    return _cuts(subject, widening) or _coefficients(subject, widening) or _hyperparameters(subject)
 
 
 def _coefficients(subject: Subject, widening: Widening) -> Note | None:
@@ -72,7 +72,7 @@ def _together(widening: Widening, wide: Mode) -> float:
     """
     if not widening.normal[widening.given].all():
         return 1.0
-    gain = wide.height - widening.mode(widening.defaulted).height
+    gain = wide.height - widening.mode(~widening.given).height
     return float(chdtrc(widening.given.sum(), max(gain, 0)))
 
 
@@ -128,6 +128,31 @@ def _wider(widening: Widening, wide: Mode, columns: list[int]) -> str:
         scale = rounded_up(gaps[alike].max())
         options[f"{specs[column].parameter}=normal({widening.priors.location[column]:g}, {scale:g})"] = None
     return " ".join(map(prior_option, options))
+
+
+def _cuts(subject: Subject, widening: Widening) -> Note | None:
+    """Under the model a posterior draw is distributed as the prior, so no cut should be far out in it."""
+    if not widening.cuts.any() or widening.priors.defaulted[0] or widening.priors.flat[0]:
+        return None
+    block = subject.model.target.parameters.blocks[-1]
+    draws = block.constrain(subject.draws)
+    means, sds = draws.mean(axis=0), draws.std(axis=0)
+    gaps = np.abs(means - widening.location[0])
+    worst = int(gaps.argmax())
+    spec = widening.priors.specs[0]
+    term = COEFFICIENT_PRIORS[spec.kind].term
+    assert term is not None
+    logs = term(widening.priors.df[:1]).log((draws[:, worst] - widening.location[0]) / widening.scale[0])
+    chance = _chance(widening, 0, means[worst], sds[worst] ** 2)
+    if chance > LEVEL / len(means) or logs.std() < LEAST_SHIFT:
+        return None
+    wider = prior_option(f"cut(*)=normal({widening.location[0]:g}, {rounded_up(max(2 * gaps[worst], 5)):g})")
+    return Note(
+        CODE,
+        f"The prior {spec} on the cuts is at odds with the data: they pull {block.names[worst]} out to "
+        f"{means[worst]:.3g}, which is {figure(gaps[worst] / widening.scale[0])} times the prior's scale from "
+        f"its centre. Replace it with {wider}.",
+    )
 
 
 def _hyperparameters(subject: Subject) -> Note | None:

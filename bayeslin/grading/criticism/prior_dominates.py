@@ -46,7 +46,9 @@ def _coefficients(subject: Subject, widening: Widening) -> Note | None:
     wider = prior_option(f"normal(0, {scale:g})")
     remedy = f"Give a wider prior, such as {wider}."
     if polynomial := powers_of_one_input(subject.design, columns[moved]):
-        remedy = f"Write {polynomial} in place of the separate powers, which are nearly collinear, or give {wider}."
+        remedy = (
+            f"Write {polynomial} in place of the raw powers, which are nearly collinear, or give {wider}."
+        )
     return Note(
         CODE,
         f"The default prior, not the data, decided {joined([names[at] for at in moved])}: a far wider one "

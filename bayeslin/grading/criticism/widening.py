@@ -69,27 +69,34 @@ class Widening:
         parameters = self.subject.model.target.parameters.hyper
         values = dict(zip(parameters.names, parameters.constrain(self.subject.hyper[None])[0], strict=True))
         model: Any = self.subject.model
-        sigma = values.get("sigma", model.likelihood.sigma)
+        sigma = values["sigma"] if "sigma" in values else model.likelihood.sigma
         return self.priors.scale * np.where(self.priors.scaled, sigma, 1.0)
 
     @cached_property
+    def cuts(self) -> Array:
+        """The intercept of an ordinal model. Its prior is that of all the cuts, and is checked apart."""
+        design = self.subject.design
+        return (self.columns == design.intercept) & (design.kind == "ordered")
+
+    @cached_property
     def defaulted(self) -> Array:
-        return self.priors.defaulted[self.columns]
+        return self.priors.defaulted[self.columns].astype(bool) & ~self.cuts
 
     @cached_property
     def given(self) -> Array:
         """Those with a proper prior from the user."""
-        return ~self.defaulted & np.isfinite(self.scale)
+        return ~self.defaulted & ~self.cuts & np.isfinite(self.scale)
 
     @cached_property
     def normal(self) -> Array:
-        return np.array([spec.kind in ("normal", "flat") for spec in self.priors.specs])[self.columns]
+        normal = np.array([spec.kind in ("normal", "flat") for spec in self.priors.specs])
+        return normal[self.columns] & ~self.cuts
 
     @cached_property
     def reported(self) -> tuple[list[str], Array, Any]:
         """The coefficients that people read: their names, their columns, and the matrix that gives them."""
         design, parameters = self.subject.design, self.subject.model.target.parameters
-        if len(self.columns) > len(design.names) or design.kind == "classes":
+        if design.kind == "classes":
             columns = np.repeat(np.arange(len(design.names)), len(design.classes or ()))
             return list(parameters.names), columns, parameters.matrix
         known = set(parameters.names)

@@ -37,7 +37,7 @@ def prior_option(prior: str) -> str:
 def places(design: Design, rows: Array) -> str:
     """Some of the design's rows, as lines of the file if they came from one."""
     positions = design.rows[rows]
-    lines = getattr(design, "lines", None)
+    lines = design.lines
     word, numbers = ("row", positions + 1) if lines is None else ("line", lines[positions])
     plural = "s" if len(rows) > 1 else ""
     return f"{word}{plural} {joined([str(number) for number in numbers])}"

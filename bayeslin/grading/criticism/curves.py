@@ -1,0 +1,114 @@
+"""Curves in one input: whether the residuals follow any, and the simplest that leaves none."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeslin.grading.criticism.departures import departures
+from bayeslin.grading.criticism.variables import Variable
+from bayeslin.grading.criticism.working import Working
+from bayeslin.numerics.arrays import Array
+
+_MOST_SPLINED = 12
+"""With more inputs than this, only squares and cubes are tried."""
+_TESTED_SPLINES = (4, 10)
+_OFFERED_SPLINES = (4, 6, 10, 15, 25)
+_ROWS_FOR_EACH_KNOT = 8
+_SKEWED = 3.0
+"""A logarithm is offered for an input whose largest value is this many times its smallest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    variable: Variable
+    term: str
+    """To write in place of the variable's own."""
+    repaired: Working
+
+
+def powers(values: Array, kept: Array, degree: int) -> Array:
+    """(degree, rows)."""
+    some = values if kept.all() else values[kept]
+    result = np.empty((degree, len(values)))
+    result[0] = (values - some.mean()) / (some.std() or 1.0)
+    for k in range(1, degree):
+        np.multiply(result[k - 1], result[0], out=result[k])
+    return result
+
+
+def natural_spline(values: Array, kept: Array, df: int) -> Array:
+    """(up to df, rows): the span of ns(x, df), by truncated powers. Tied knots count once."""
+    (x,) = powers(values, kept, 1)
+    knots = np.unique(np.quantile(x[kept], np.linspace(0, 1, df + 1)))
+    if len(knots) < 3:
+        return x[None]
+    beyond = np.maximum(x - knots[:, None], 0)
+    cubes = beyond * beyond * beyond
+    ramps = (cubes[:-1] - cubes[-1]) / (knots[-1] - knots[:-1, None])
+    return np.vstack([x, ramps[:-1] - ramps[-1]])
+
+
+def _tested_sets(working: Working, variable: Variable, splined: bool) -> list[Array]:
+    cubic = powers(variable.values, working.kept, 3)
+    sizes = [df for df in _TESTED_SPLINES if splined and df * _ROWS_FOR_EACH_KNOT <= working.freedom]
+    splines = [natural_spline(variable.values, working.kept, df) for df in sizes]
+    sets = [cubic[:2], *(splines or [cubic])]
+    if splined and _is_skewed(variable):
+        sets.append(powers(np.log(variable.values), working.kept, 1))
+    return sets
+
+
+def _is_skewed(variable: Variable) -> bool:
+    return bool(variable.raw and 0 < _SKEWED * variable.values.min() < variable.values.max())
+
+
+def _curved(working: Working, variables: list[Variable], level: float, splined: bool) -> Variable | None:
+    """The input that the residuals follow most. `level` is for each input."""
+    sets = [(each, columns) for each in variables for columns in _tested_sets(working, each, splined)]
+    found = departures(working, [columns for _, columns in sets], level * len(variables) / max(len(sets), 1))
+    return sets[found[0].at][0] if found else None
+
+
+def find_curve(
+    working: Working, variables: list[Variable], level: float, logarithms: bool = True
+) -> Curve | None:
+    if not variables:
+        return None
+    splined = len(variables) <= _MOST_SPLINED
+    level = level / len(variables)
+    variable = _curved(working, variables, level, splined)
+    if variable is None:
+        return None
+    curve = None
+    for rivals in _offers(working, variable, logarithms):
+        curves = [
+            Curve(variable, term, working.with_columns(columns.T, variable.columns, intercept=True))
+            for term, columns in rivals.items()
+        ]
+        curves.sort(key=lambda each: -each.repaired.height)
+        for curve in curves:
+            if _curved(curve.repaired, [variable], level, splined) is None:
+                return curve
+    return curve
+
+
+def _offers(working: Working, variable: Variable, logarithms: bool) -> Iterator[dict[str, Array]]:
+    """Terms that could stand for the variable's own, from the simplest. Those that come together are rivals."""
+    name, values, kept = variable.name, variable.values, working.kept
+    distinct = len(np.unique(values[kept]))
+    width = len(variable.columns)
+    if width == 1:
+        rivals = {f"poly({name}, 2)": powers(values, kept, 2)} if distinct > 2 else {}
+        if logarithms and _is_skewed(variable):
+            rivals[f"log({name})"] = np.log(values)[None]
+        yield rivals
+    if width < 3 < distinct:
+        yield {f"poly({name}, 3)": powers(values, kept, 3)}
+    for df in _OFFERED_SPLINES:
+        if width < df < distinct and 2 * df < working.freedom:
+            columns = natural_spline(values, kept, df)
+            if len(columns) == df:
+                yield {f"ns({name}, df={df})": columns}
+    if width + 1 < distinct <= _OFFERED_SPLINES[-1]:
+        yield {f"C({name})": 1.0 * (values == np.unique(values[kept])[:, None])}
