@@ -3,6 +3,7 @@
 import copy
 import os
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -10,7 +11,10 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 import pandas as pd
 
+from bayeslin.api.asking import read_level
 from bayeslin.api.notebooks import framed
+from bayeslin.api.predicting import NewRows, read_rows
+from bayeslin.api.tables import estimates_table
 from bayeslin.classical import ESTIMATORS
 from bayeslin.classical.rules import GaussianClassesRule
 from bayeslin.core.errors import InputError, Note, choose
@@ -19,21 +23,21 @@ from bayeslin.core.predictions import Rule
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.design.class_values import values_of_names
 from bayeslin.inputs.design.encoder import Encoder
-from bayeslin.inputs.design.grouping import NEW_LEVEL, Grouping, GroupRule
-from bayeslin.inputs.spelling import fold, listing, quote
-from bayeslin.inputs.tables.reader import read_table
 from bayeslin.inputs.tables.table import Table
 from bayeslin.models.generative import GenerativeForecast
 from bayeslin.models.model import Forecast, Model
-from bayeslin.models.request import READING, settings_of, whole
-from bayeslin.numerics.arrays import Array
+from bayeslin.models.readable import readable_pymc
+from bayeslin.models.request import settings_of, whole
 from bayeslin.storage.fits import write_fit
+from bayeslin.storage.inference_data import Groups, all_groups, posterior_of_rule
 
 if TYPE_CHECKING:
     from bayeslin.grading.estimates import Estimates
 
-_MOST_DRAWS = 1_000_000
-_USES_GROUPS = {"groups": True, "zero": False}
+MOST_DRAWS = 1_000_000
+UNRELIABLE = ("not-converged", "not-good")
+"""The warnings that go with whatever is made from a fit."""
+_NO_DATA = "a fit that was loaded, or summed over partitions, does not hold its data"
 
 
 class Fitted:
@@ -53,9 +57,11 @@ class Fitted:
         self._coding = encoder
         self._rule = rule
         self._design = design
-        # A copy drops what the methods cached, which may be large and cannot be pickled.
-        self._model = replace(cast(Any, model)) if model and model.data_model else model
+        self._model = _bare(model)
         self._found = found
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_model": _bare(self._model)}
 
     @property
     def _encoder(self) -> Encoder:
@@ -102,12 +108,30 @@ class Fitted:
         """What `--json` prints."""
         return copy.deepcopy(self._result)
 
-    def predict(self, data: Any, *, effects: str = "groups", **reading: Any) -> pd.DataFrame:
+    def table(self, to: str | os.PathLike[str] = "markdown") -> str:
+        """The estimates as "csv", "markdown" or "latex". Given a .csv, .md or .tex file, it writes that."""
+        caveats = self._caveats()
+        _warn(caveats)
+        return estimates_table(self._estimates(), caveats, to)
+
+    def predict(
+        self,
+        data: Any,
+        *,
+        effects: str = "groups",
+        level: float | None = None,
+        intervals: bool = False,
+        **reading: Any,
+    ) -> pd.DataFrame:
         """One row for each row of `data`; it is empty where an input is missing.
 
         A regression has `mean` and `sd` of the regression function, and `q025` and `q975` of a new
         observation. A classifier has `class`, and `P(name)` for each class or else a `score`.
         `class` is always text; `classify` gives it in the response's own type.
+
+        `level`, such as 0.9, adds `low` and `high` of a new observation. `intervals` adds `mean_low` and
+        `mean_high`, at that level or else at 0.95. For a classifier, either adds `P(name)_low` and
+        `P(name)_high`.
 
         Each row gets its groups' effects. For a group that the fit never saw, the effect is a new draw
         from the population of groups, and a warning counts such rows. `effects="zero"` sets every
@@ -115,47 +139,50 @@ class Fitted:
 
         A Series is one row or, for a model of one input, the column of that name.
         """
-        for name in reading:
-            choose(dict.fromkeys(READING), name, "option")
-        if isinstance(data, pd.Series):
-            data = _series_as_frame(data, (*self._encoder.inputs, *self._group_inputs(effects)))
-        frame, notes = self._predict(read_table(data, **reading), effects)
-        for note in notes:
-            warnings.warn(note.message, stacklevel=2)
-        if isinstance(data, pd.DataFrame) and len(data) == len(frame):
-            frame.index = data.index
-        return frame
+        table, index = read_rows(data, self._encoder, effects, reading)
+        frame, notes = self._predict(table, effects, level, intervals)
+        _warn(note.message for note in notes)
+        return frame.set_axis(index)
 
-    def _group_inputs(self, effects: str) -> tuple[str, ...]:
-        return self._encoder.group_inputs if choose(_USES_GROUPS, effects, "value of --effects") else ()
-
-    def _predict(self, table: Table, effects: str) -> tuple[pd.DataFrame, tuple[Note, ...]]:
-        group_inputs = self._group_inputs(effects)
-        for name in group_inputs:
-            if not table.has(name) and all(map(table.has, self._encoder.inputs)):
-                raise InputError(
-                    f"There is no column {quote(name)} in {table.origin.name}, and the group terms need it. "
-                    'Add it, or predict with the effects set to zero: --effects zero, or effects="zero".'
-                )
-        matrix, offset, usable = self._encoder.encode(table, group_inputs)
-        rule = cast(Rule, self._rule)
-        notes: tuple[Note, ...] = ()
-        if group_inputs and usable.any():
-            groups = self._encoder.groupings(table, usable)
-            rule = cast(GroupRule, rule).for_rows(groups)
-            notes = _new_group_notes(groups, table, usable)
-        # With no usable row, one made-up row still tells which columns there are.
-        rows = (matrix, offset) if len(matrix) else (np.zeros((1, matrix.shape[1])), np.zeros(1))
-        with np.errstate(all="ignore"):
-            found = rule.predict(*rows)
+    def _predict(
+        self, table: Table, effects: str, level: float | None = None, intervals: bool = False
+    ) -> tuple[pd.DataFrame, tuple[Note, ...]]:
+        level = read_level(level)
+        if (level or intervals) and not hasattr(self._rule, "intervals"):
+            raise InputError(
+                f"{self._result['method']} has no intervals for its predictions. Leave out --level and "
+                "--intervals, or fit with a Bayesian method."
+            )
+        rows = NewRows.of(table, self._encoder, effects)
         classes = self._result["model"]["classes"]
-        columns = {}
-        if found.label is not None:
-            columns["class"] = np.array(classes, object)[found.label]
-        if found.probabilities is not None:
-            columns |= {f"P({name})": found.probabilities[:, k] for k, name in enumerate(classes)}
-        frame = pd.DataFrame(columns | found.values).iloc[: len(matrix)].replace([np.inf, -np.inf], np.nan)
-        return frame.set_axis(np.flatnonzero(usable)).reindex(range(len(usable))), notes
+        return rows.predictions(cast(Rule, self._rule), classes, level, intervals), rows.notes
+
+    def draw_predictions(
+        self,
+        data: Any,
+        size: int = 4000,
+        seed: int | None = None,
+        *,
+        of: str = "observation",
+        effects: str = "groups",
+        **reading: Any,
+    ) -> pd.DataFrame:
+        """One row for each draw from the posterior, and one column for each row of `data`.
+
+        They are new observations, which for a classifier are classes, as text. With of="mean" they are the
+        regression function or, under `P(name)` for each class, its probability. With one seed, both come
+        from the same draws of the parameters. Rows of one new group share its effect.
+        """
+        of_mean = choose({"observation": False, "mean": True}, of, "value of `of`")
+        self._require_posterior()
+        size = whole(size, "size", 1, MOST_DRAWS)
+        table, index = read_rows(data, self._encoder, effects, reading)
+        rows = NewRows.of(table, self._encoder, effects)
+        classes = self._result["model"]["classes"]
+        found = rows.draws(cast(Forecast, self._rule), classes, of_mean, size, self._rng(seed))
+        _warn(note.message for note in rows.notes)
+        frames = {name: frame.set_axis(index).T.rename_axis("draw") for name, frame in found.items()}
+        return frames[""] if "" in frames else pd.concat(frames, axis=1)
 
     def classify(self, data: Any, *, effects: str = "groups", **reading: Any) -> pd.Series:
         """Each row's class, in the response's own type; None where an input is missing."""
@@ -170,9 +197,8 @@ class Fitted:
 
     def draws(self, size: int = 4000, seed: int | None = None) -> pd.DataFrame:
         """Draws from a Bayesian fit's posterior, one column for each row of `summary`."""
-        if (method := self._result["method"]) in ESTIMATORS:
-            raise InputError(f"{method} gives a point estimate, with no posterior. Use a Bayesian method.")
-        size = whole(size, "size", 1, _MOST_DRAWS)
+        self._require_posterior()
+        size = whole(size, "size", 1, MOST_DRAWS)
         if self._rule is None:
             assert self._model is not None and self._found is not None
             values = self._model.target.parameters.constrain(
@@ -185,7 +211,7 @@ class Fitted:
     def generate(self, size: int, seed: int | None = None) -> pd.DataFrame:
         """New examples from a generative classifier: the class, and the design's columns, unscaled."""
         rule, encoder = self._rule, self._encoder
-        size = whole(size, "size", 1, _MOST_DRAWS)
+        size = whole(size, "size", 1, MOST_DRAWS)
         if not isinstance(rule, GaussianClassesRule | GenerativeForecast):
             raise InputError(
                 "Only a generative classifier models its inputs. "
@@ -203,6 +229,44 @@ class Fitted:
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write one versioned JSON file, which `bayeslin.load` and `bayeslin predict` read."""
         return write_fit(path, self._result, self._encoder, cast(Rule, self._rule))
+
+    def to_arviz(self, *, draws: int | None = None, seed: int | None = None) -> Any:
+        """What the installed ArviZ takes: InferenceData before version 1, and a DataTree since.
+
+        It has the posterior, with any group effects, the log likelihood and log prior, the observed data and
+        predictive draws. A warning says if any is left out. By default there are 4,000 draws, or all of
+        NUTS's, and fewer if the observations are many.
+        """
+        self._require_posterior()
+        size = None if draws is None else whole(draws, "draws", 1, MOST_DRAWS)
+        if self._model is not None and self._found is not None:
+            groups = all_groups(self._model, self._found, size, self._rng(seed))
+        else:
+            names = list(self._result["parameters"])
+            rule = cast(Forecast, self._rule)
+            posterior = posterior_of_rule(names, self._encoder, rule, size, self._rng(seed))
+            groups = Groups({"posterior": posterior}, [f"There is only the posterior: {_NO_DATA}."])
+        marks = {"method": self._result["method"], "converged": int(self._result["converged"])}
+        if caveats := self._caveats():
+            marks["warning"] = " ".join(caveats)
+        _warn([*caveats, *groups.cautions])
+        return groups.for_arviz(marks)
+
+    def to_pymc(self) -> Any:
+        """The PyMC model. For a formula, each parameter is a deterministic of its own name."""
+        if (method := self._result["method"]) in ESTIMATORS:
+            raise InputError(f"{method} is a classical estimator, with no priors. Use a Bayesian method.")
+        if self._model is None:
+            raise InputError(f"There is no PyMC model: {_NO_DATA}. Fit again to data that are in memory.")
+        return readable_pymc(self._model)
+
+    def _require_posterior(self) -> None:
+        if (method := self._result["method"]) in ESTIMATORS:
+            raise InputError(f"{method} gives a point estimate, with no posterior. Use a Bayesian method.")
+
+    def _caveats(self) -> list[str]:
+        """Why the method's numbers should not be relied on. They go wherever the numbers do."""
+        return [note["message"] for note in self._result["warnings"] if note["code"] in UNRELIABLE]
 
     def _rng(self, seed: int | None) -> np.random.Generator:
         return settings_of(self._result["seed"] if seed is None else seed, None, None).rng("draws")
@@ -223,7 +287,10 @@ class Fitted:
         from bayeslin.grading.fit_analysis import analyse_fit
         from bayeslin.report.fit_page import fit_page
 
-        return fit_page(analyse_fit(self._shown(), self._rule, self._design, self._estimates()))
+        estimates = self._estimates()
+        return fit_page(
+            analyse_fit(self._shown(), self._rule, self._design, estimates, self._model, self._found)
+        )
 
     def __repr__(self) -> str:
         from bayeslin.grading.fit_analysis import effects_of
@@ -236,30 +303,11 @@ class Fitted:
         return framed(self._page())
 
 
-def _new_group_notes(groups: tuple[Grouping, ...], table: Table, usable: Array) -> tuple[Note, ...]:
-    new = np.array([group.index == NEW_LEVEL for group in groups])
-    if not new.any():
-        return ()
-    rows = np.flatnonzero(usable)[new.any(axis=0)]
-    counts = zip(groups, new.sum(axis=1), strict=True)
-    by_factor = ", ".join(f"{count:,} in {quote(group.factor)}" for group, count in counts if count)
-    message = (
-        f"{len(rows):,} of {len(table):,} rows {'is' if len(rows) == 1 else 'are'} in a group that the fit "
-        f"never saw ({by_factor}), the first at {table.origin.place(int(rows[0]))}. Such a group's effect "
-        "is a new draw from the population of groups, so the prediction is less certain."
-    )
-    return (Note("new-groups", message),)
+def _bare(model: Any) -> Model | None:
+    """A copy of a formula's model drops what it has cached, which may be large and cannot be pickled."""
+    return replace(model) if model and model.data_model else model
 
 
-def _series_as_frame(series: pd.Series, inputs: tuple[str, ...]) -> pd.DataFrame:
-    wanted = set(map(fold, inputs))
-    is_row = wanted <= {fold(label) for label in series.index if isinstance(label, str)}
-    is_column = series.name is not None and wanted == {fold(str(series.name))}
-    if is_column and not is_row:
-        return series.to_frame()
-    if is_row and (not is_column or len(series) == 1):
-        return series.to_frame().T.infer_objects()
-    raise InputError(
-        f"The model needs {listing(inputs)}. A Series must be one row, with those names as its index, or "
-        "the model's only input, with that name. Rename it, or give a data frame."
-    )
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)

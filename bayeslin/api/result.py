@@ -11,14 +11,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayeslin.api.bayesian import as_fitted
-from bayeslin.api.fitted import Fitted
+from bayeslin.api.fitted import MOST_DRAWS, Fitted
 from bayeslin.api.notebooks import framed
+from bayeslin.api.tables import estimates_table
 from bayeslin.core.caches import explained_caches
 from bayeslin.core.errors import InputError, Note, choose
+from bayeslin.core.fit import Fit, Settings
 from bayeslin.grading.comparison import Comparison, Entry, Graded
 from bayeslin.grading.grades import ERRORS
+from bayeslin.models.readable import readable_pymc
+from bayeslin.models.request import whole
+from bayeslin.posteriors.draws import Draws
 from bayeslin.storage.files import Content, check_folder, write_files
-from bayeslin.storage.trees import entry_tree, warning_of, write_posteriors
+from bayeslin.storage.inference_data import Groups, all_groups, posterior_of_values
+from bayeslin.storage.trees import entry_tree, marks_of, warning_of, write_posteriors
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,12 +62,6 @@ class Result:
         By default it is the recommended method. One that is not good has the warning `not-good`.
         """
         comparison = self._comparison
-        model = comparison.model.data_model
-        if model is None:
-            raise InputError(
-                "A PyMC or Bambi model has no formula of bayeslin's to predict by. Use datatree() for a "
-                "method's draws."
-            )
         entry = self._entry(_recommended(comparison) if method is None else method, "is no fit")
         if entry.fit is None:
             raise InputError(
@@ -74,15 +74,16 @@ class Result:
         if comparison.trusted and entry is not reference and reference.fit:
             # The grade is only as good as the reference, so its warnings go with the fit.
             found = replace(found, notes=(*found.notes, *reference.fit.notes))
+        found = replace(found, notes=(*found.notes, *comparison.notes_of(entry)))
         if not good:
             message = (
                 f"{entry.name} is not known to be good: it {standing}. {_better(comparison, entry.name)}"
             )
             found = replace(found, notes=(*found.notes, Note("not-good", message)))
         how = "recommended" if method is None else "named"
-        return as_fitted(
-            entry.name, found, entry.summary, model, comparison.seed, f"It was {how}, and {standing}."
-        )
+        because = f"It was {how}, and {standing}."
+        more = comparison.asked_of(entry)
+        return as_fitted(entry.name, found, entry.summary, comparison.model, comparison.seed, because, more=more)
 
     def datatree(self, method: str | None = None) -> Any:
         """One method's draws as an ArviZ DataTree; by default, the reference's.
@@ -95,6 +96,47 @@ class Result:
         if warning := warning_of(entry, comparison):
             warnings.warn(warning, stacklevel=2)
         return entry_tree(entry, comparison)
+
+    def to_arviz(self, method: str | None = None, *, draws: int | None = None) -> Any:
+        """One method's posterior, by default the reference's, as the installed ArviZ takes it.
+
+        That is InferenceData before version 1, and a DataTree since. It has the log likelihood and log
+        prior, the observed data and predictive draws; a warning says if any is left out. By default there
+        are 4,000 draws, or all of NUTS's, and fewer if the observations are many.
+        """
+        comparison = self._comparison
+        model = comparison.model
+        entry = self._entry(method or comparison.reference.name, "are no draws")
+        size = None if draws is None else whole(draws, "draws", 1, MOST_DRAWS)
+        if fit := entry.fit or _as_fit(entry, comparison):
+            groups = all_groups(model, fit, size, Settings(comparison.seed).rng("draws"))
+        else:
+            why = (
+                f"There is only the posterior: {entry.name}'s draws cannot be put in the model's coordinates."
+            )
+            groups = Groups({"posterior": posterior_of_values(model, entry.draws)}, [why])
+        for message in filter(None, [warning_of(entry, comparison), *groups.cautions]):
+            warnings.warn(message, stacklevel=2)
+        return groups.for_arviz(marks_of(entry, comparison))
+
+    def to_pymc(self) -> Any:
+        """The PyMC model. For a formula, each parameter is a deterministic of its own name."""
+        return readable_pymc(self._comparison.model)
+
+    def table(self, to: str | os.PathLike[str] = "markdown") -> str:
+        """The estimates as "csv", "markdown" or "latex". Given a .csv, .md or .tex file, it writes that.
+
+        They are the reference's or, if that is not trusted, exact's. For another's, use `fit(name).table()`.
+        """
+        from bayeslin.grading.estimates import comparison_estimates
+
+        estimates = comparison_estimates(self._comparison)
+        if estimates is None:
+            raise InputError(
+                f"There is no table of estimates, as the reference is not trusted "
+                f"({'; '.join(self._comparison.doubts)}). See the result's warnings for what to try."
+            )
+        return estimates_table(estimates, [], to)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write report.html, result.json and, after NUTS, posteriors.nc. Returns the report's path."""
@@ -132,6 +174,12 @@ class Result:
         return framed(self._page())
 
 
+def _as_fit(entry: Entry, comparison: Comparison) -> Fit | None:
+    """Another tool's draws, if they are of all the unknowns and can be taken back to θ."""
+    points = None if comparison.effect_names else comparison.model.target.parameters.unconstrain(entry.flat)
+    return None if points is None else Fit(Draws.unweighted(points, len(entry.draws)))
+
+
 def _recommended(comparison: Comparison) -> str:
     graded = comparison.methods.get(comparison.recommended)
     if graded is not None and not graded.converged:
@@ -159,9 +207,13 @@ def _standing(graded: Graded | None, comparison: Comparison) -> tuple[str, bool]
     if not comparison.trusted:
         return "has no grade, as the reference is not trusted", False
     clause = f"was graded {graded.grade.verdict} against {comparison.reference_name}"
+    if graded.group_grade is not None:
+        clause += f", and {graded.group_grade.verdict} for the group effects"
+    if graded.joint and graded.jointly_wrong:
+        return f"{clause}, but its sd of a combination of the coefficients is {graded.joint.error:.0%} off", False
     if graded.group_grade is None:
         return clause, graded.grade.verdict == "good"
-    return f"{clause}, and {graded.group_grade.verdict} for the group effects", graded.good_for_both
+    return clause, graded.good_for_both
 
 
 def _better(comparison: Comparison, name: str) -> str:

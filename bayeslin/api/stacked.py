@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeslin.api.fitted import Fitted, _series_as_frame
+from bayeslin.api.fitted import Fitted
+from bayeslin.api.predicting import group_inputs_of, series_as_frame
 from bayeslin.choice.average import Member, average_regression
 from bayeslin.core.errors import InputError, Note, choose
 from bayeslin.core.summary import STATISTICS
@@ -21,9 +22,11 @@ def predict_stacked(
 ) -> tuple[pd.DataFrame, tuple[Note, ...]]:
     for name in reading:
         choose(dict.fromkeys(READING), name, "option")
-    needed = [name for fit in fits for name in (*fit._encoder.inputs, *fit._group_inputs(effects))]
+    needed = [
+        name for fit in fits for name in (*fit._encoder.inputs, *group_inputs_of(fit._encoder, effects))
+    ]
     if isinstance(data, pd.Series):
-        data = _series_as_frame(data, tuple(dict.fromkeys(needed)))
+        data = series_as_frame(data, tuple(dict.fromkeys(needed)))
     table = read_table(data, **reading)
     frames, notes = zip(*(fit._predict(table, effects) for fit in fits), strict=True)
     usable = ~table.missing(needed)
@@ -65,5 +68,5 @@ def _member(
     fit: Fitted, weight: float, frame: pd.DataFrame, table: Table, needed: Sequence[str], effects: str
 ) -> Member:
     matrix, offset, usable = fit._encoder.encode(table, needed)
-    groups = fit._encoder.groupings(table, usable) if fit._group_inputs(effects) else ()
+    groups = fit._encoder.groupings(table, usable) if group_inputs_of(fit._encoder, effects) else ()
     return Member(weight, fit._rule, matrix, offset, groups, frame[list(STATISTICS)].to_numpy(float).T)

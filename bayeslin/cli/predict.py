@@ -1,7 +1,6 @@
 """`predict`."""
 
 import argparse
-import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,16 +8,16 @@ from typing import Any
 import pandas as pd
 
 import bayeslin
+from bayeslin.api.fitted import UNRELIABLE
+from bayeslin.api.predicting import USUAL_LEVEL
 from bayeslin.cli import options
 from bayeslin.cli.output import print_json, print_warnings
 from bayeslin.core.errors import InputError, Note
 from bayeslin.grading.comparison import SCHEMA, describe_notes, plain
 from bayeslin.inputs.tables.reader import read_table
 from bayeslin.models.request import READING
+from bayeslin.report.export import spreadsheet_text
 from bayeslin.storage.files import check_file, write_files
-
-_FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
-_NUMBER = re.compile(r"[+-]?[0-9]+\.?[0-9]*")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +31,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="groups",
         help="with group terms: each row gets its groups' effects (the default), or all effects are zero, "
         "which needs no grouping column",
+    )
+    add(
+        "--level",
+        metavar="P",
+        type=float,
+        help="add intervals of this probability, such as 0.9: of a new observation, or of each class's "
+        "probability",
+    )
+    add(
+        "--intervals",
+        action="store_true",
+        help="add intervals of the mean, or of each class's probability; 0.95 unless --level is given",
     )
     add(
         "--generate",
@@ -48,6 +59,11 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             "Give either the rows to predict for, as in `bayeslin predict fit.json new.csv`, or --generate N."
         )
+    asks_intervals = arguments.level is not None or arguments.intervals
+    if asks_intervals and arguments.generate is not None:
+        raise InputError(
+            "--generate draws examples, which have no intervals. Leave out --level and --intervals."
+        )
     out = None if arguments.out is None else check_file(arguments.out)
     inputs = [Path(name) for name in (arguments.file, arguments.data) if name and Path(name).exists()]
     if out is not None and out.exists() and any(out.samefile(path) for path in inputs):
@@ -55,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
     fitted = bayeslin.load(arguments.file)
     if arguments.generate is None:
         table = read_table(arguments.data, **options.given(arguments, *READING))
-        frame, notes = fitted._predict(table, arguments.effects)
+        frame, notes = fitted._predict(table, arguments.effects, arguments.level, arguments.intervals)
         notes = (*table.notes, *notes)
     else:
         frame, notes = fitted.generate(arguments.generate, arguments.seed), ()
@@ -65,7 +81,7 @@ def run(arguments: argparse.Namespace) -> int:
         lacking = f"{empty.sum():,} of {len(frame):,} rows lack a value that the model needs"
         notes += (Note("rows-not-predicted", f"{lacking}, so their predictions are empty."),)
     warnings = describe_notes(notes)
-    warnings += [note for note in result["warnings"] if note["code"] in ("not-converged", "not-good")]
+    warnings += [note for note in result["warnings"] if note["code"] in UNRELIABLE]
     print_warnings({"warnings": warnings})
     if out is not None:
         write_files({out: _csv(frame)})
@@ -73,24 +89,25 @@ def run(arguments: argparse.Namespace) -> int:
         classes = result["model"]["classes"] if arguments.generate is None else None
         records = zip(frame.to_dict("records"), empty, strict=True)
         rows = [None if blank else _row(row, classes or []) for row, blank in records]
-        print_json({"schema": SCHEMA, "event": result["model"]["event"], "rows": rows, "warnings": warnings})
+        document = {"schema": SCHEMA, "event": result["model"]["event"]}
+        if asks_intervals:
+            document["level"] = arguments.level or USUAL_LEVEL
+        print_json(document | {"rows": rows, "warnings": warnings})
     elif out is None:
         sys.stdout.write(_csv(frame))
     return 0
 
 
 def _row(row: dict[Any, Any], classes: list[str]) -> dict[str, Any]:
-    probabilities = {name: row.pop(f"P({name})") for name in classes if f"P({name})" in row}
-    return plain(row | ({"probabilities": probabilities} if probabilities else {}))
+    by_class = {}
+    for end in ("", "_low", "_high"):
+        if found := {name: row.pop(f"P({name}){end}") for name in classes if f"P({name}){end}" in row}:
+            by_class[f"probabilities{end}"] = found
+    return plain(row | by_class)
 
 
 def _csv(frame: pd.DataFrame) -> str:
-    frame = frame.rename(columns=_as_text)
+    frame = frame.rename(columns=spreadsheet_text)
     if "class" in frame:
-        frame.isetitem(0, frame.iloc[:, 0].map(_as_text, na_action="ignore").to_numpy())
+        frame.isetitem(0, frame.iloc[:, 0].map(spreadsheet_text, na_action="ignore").to_numpy())
     return frame.to_csv(index=False, lineterminator="\n")
-
-
-def _as_text(text: str) -> str:
-    """An apostrophe stops a spreadsheet from running text as a formula. A plain number cannot be one."""
-    return f"'{text}" if _FORMULA_START.match(text) and not _NUMBER.fullmatch(text) else text

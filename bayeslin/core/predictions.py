@@ -33,6 +33,16 @@ class Intervals:
     """(levels, n) of a new observation. A classifier has none."""
 
 
+@dataclass(frozen=True)
+class PredictionDraws:
+    """For n rows at each of m draws from a posterior."""
+
+    mean: Array
+    """(m, n) of the regression function, or (m, n, classes) of the class probabilities."""
+    observation: Array
+    """(m, n): a new response, or its class's index, at the same draws. NaN if its noise is not known."""
+
+
 def event_intervals(ends: Array) -> Array:
     """Both classes' intervals, from the (2, n) ends of a central interval of the event's probability."""
     return np.stack([1 - ends[::-1], ends], axis=-1)

@@ -17,10 +17,9 @@ from scipy.special import logsumexp, softmax
 from bayeslin.core.errors import InputError, Note
 from bayeslin.core.parameters import Curved, Parameters
 from bayeslin.core.posterior import Posterior
-from bayeslin.core.predictions import Predictions
 from bayeslin.core.target import Target
 from bayeslin.inputs.design import Design
-from bayeslin.models.forecasts import classified
+from bayeslin.models.forecasts import ClassForecast
 from bayeslin.models.model import DataModel, Writing, container, observe
 from bayeslin.models.priors import pymc_writing
 from bayeslin.models.priors.coefficients import DEFAULT_WIDTH, checked_moments
@@ -60,21 +59,34 @@ class GenerativeTarget(Target):
         likelihood = log_shares @ self.sizes + self.sizes.sum() * (log_det - constant) - squares / 2
         return self.prior.log_density(points) + likelihood
 
+    def log_prior(self, points: Array) -> Array:
+        """Of the shares, the means and the covariance: without the Jacobian from those to θ."""
+        log_shares, _, root = self.coordinates.unpack(points)
+        size = len(self.scatter)
+        to_precision = log_diagonal(root) @ (size + 1 - np.arange(size))
+        log_det_cov = 2 * (np.log(self.coordinates.spread) - log_diagonal(root)).sum(axis=1)
+        to_cov = (size + 1) * (log_det_cov - np.log(self.coordinates.spread).sum())
+        to_shares = np.log(self.coordinates.classes) + log_shares.sum(axis=1)
+        return self.prior.log_density(points) - to_shares - to_precision - to_cov
+
     def _gradient(self, points: Array) -> Array:
         """Prior times likelihood is the conjugate posterior, but for a constant."""
         return self.posterior.gradient(points)
 
 
 @dataclass(frozen=True, eq=False)
-class GenerativeForecast:
+class GenerativeForecast(ClassForecast):
     """P(k | x) is a ratio of averaged densities E[πₖ N(x | μₖ, Σ)], not an average of ratios."""
 
     posterior: Posterior
     coordinates: ClassCoordinates
     columns: Array
 
-    def draw(self, rng: np.random.Generator, size: int) -> Array:
-        return self.coordinates.constrain(self.posterior.draw(rng, size))
+    def constrain(self, points: Array) -> Array:
+        return self.coordinates.constrain(points)
+
+    def probabilities(self, points: Array, matrix: Array) -> Array:
+        return softmax(self.coordinates.log_joint(points, matrix[:, self.columns]), axis=2)
 
     def generate(self, rng: np.random.Generator, size: int) -> tuple[Array, Array]:
         """New classes and inputs, each from a posterior draw of its own."""
@@ -90,9 +102,6 @@ class GenerativeForecast:
             joint = self.coordinates.log_joint(points[some], inputs)
             total = np.logaddexp(total, logsumexp(joint, b=weights[some, None, None], axis=0))
         return softmax(total, axis=1), None
-
-    def predict(self, matrix: Array, offset: Array) -> Predictions:
-        return classified(self.moments(matrix, offset)[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +167,7 @@ class GenerativeClassifier(DataModel):
                 root = pt.set_subtensor(root[below], pm.Normal("below", shape=len(below[0])))
             # With precision R Rᵀ, Σ = R⁻ᵀR⁻¹; MvNormal is given the covariance itself.
             inverse = pt.linalg.solve_triangular(root, np.diag(spread), lower=True)
-            cov = pt.dot(inverse.T, inverse)
+            cov = pm.Deterministic("covariance", pt.dot(inverse.T, inverse))
             means = pm.MvNormal("means", centre, cov=pymc_writing.WIDTH**2 * cov, shape=(classes, size))
             observe("class", pm.Categorical.dist(shares, shape=len(labels)), known, self.design.weights)
             observe("inputs", pm.MvNormal.dist(means[known], cov=cov), self.inputs, self.design.weights)

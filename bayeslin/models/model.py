@@ -1,6 +1,7 @@
 """A model: a frozen description with its two writings, NumPy's and PyMC's."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from bayeslin.core.errors import Note
 from bayeslin.core.posterior import Posterior
-from bayeslin.core.predictions import Predictions
+from bayeslin.core.predictions import Intervals, PredictionDraws, Predictions
 from bayeslin.core.target import Target
 from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
@@ -80,7 +81,20 @@ class Model(ABC):
 class Forecast(Protocol):
     """A rule that averages over a posterior."""
 
+    @property
+    def posterior(self) -> Posterior: ...
+
     def predict(self, matrix: Array, offset: Array) -> Predictions: ...
+
+    def intervals(self, matrix: Array, offset: Array, levels: Sequence[float]) -> Intervals: ...
+
+    def draw_predictions(
+        self, rng: np.random.Generator, size: int, matrix: Array, offset: Array
+    ) -> PredictionDraws: ...
+
+    def constrain(self, points: Array) -> Array:
+        """The reported parameters at (m, dimension) points θ."""
+        ...
 
     def moments(self, matrix: Array, offset: Array) -> tuple[Array, Array | None]:
         """Class probabilities (n, classes) and None, or the regression function's (n,) mean and sd."""

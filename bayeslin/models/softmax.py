@@ -14,11 +14,10 @@ from scipy.special import softmax
 from bayeslin.core.errors import InputError, Note
 from bayeslin.core.parameters import Linear, Parameters
 from bayeslin.core.posterior import Posterior
-from bayeslin.core.predictions import Predictions
 from bayeslin.core.target import Target
 from bayeslin.inputs.design import Design
 from bayeslin.models.existence import examine_classes
-from bayeslin.models.forecasts import classified
+from bayeslin.models.forecasts import ClassForecast
 from bayeslin.models.model import DataModel, Writing, observe
 from bayeslin.models.priors import pymc_writing
 from bayeslin.models.priors.coefficients import CoefficientPriors
@@ -62,10 +61,13 @@ class SoftmaxTarget(Target):
     def starts(self) -> list[Array]:
         return [np.zeros(self.dimension)]
 
-    def _log_density(self, points: Array) -> Array:
+    def log_prior(self, points: Array) -> Array:
         constant = (np.log(self.precision[self.precision > 0]) - LOG_TWO_PI).sum() / 2
+        return constant - points**2 @ self.precision / 2
+
+    def _log_density(self, points: Array) -> Array:
         likelihood = log_probabilities(points, self.rows).reshape(len(points), -1) @ self.counts.ravel()
-        return constant - points**2 @ self.precision / 2 + likelihood
+        return self.log_prior(points) + likelihood
 
     def _gradient(self, points: Array) -> Array:
         """Φᵀ(T − Y), as for two classes."""
@@ -90,13 +92,16 @@ class SoftmaxTarget(Target):
 
 
 @dataclass(frozen=True, eq=False)
-class SoftmaxForecast:
+class SoftmaxForecast(ClassForecast):
     posterior: Posterior
     coordinates: Coordinates
 
-    def draw(self, rng: np.random.Generator, size: int) -> Array:
-        v = self.posterior.draw(rng, size).reshape(size, self.coordinates.size, -1)
-        return self.coordinates.coefficients(contrasts(v.shape[2] + 1) @ v.mT).mT.reshape(size, -1)
+    def constrain(self, points: Array) -> Array:
+        v = points.reshape(len(points), self.coordinates.size, -1)
+        return self.coordinates.coefficients(contrasts(v.shape[2] + 1) @ v.mT).mT.reshape(len(points), -1)
+
+    def probabilities(self, points: Array, matrix: Array) -> Array:
+        return np.exp(log_probabilities(points, self.coordinates.design_rows(matrix))).mT
 
     def moments(self, matrix: Array, offset: Array) -> tuple[Array, None]:
         points, weights = self.posterior.representatives()
@@ -105,9 +110,6 @@ class SoftmaxForecast:
         for some in blocks(len(points), result.size):
             result += np.tensordot(weights[some], np.exp(log_probabilities(points[some], rows)), 1)
         return result.T, None
-
-    def predict(self, matrix: Array, offset: Array) -> Predictions:
-        return classified(self.moments(matrix, offset)[0])
 
 
 @dataclass(frozen=True, eq=False)

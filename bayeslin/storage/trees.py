@@ -14,6 +14,7 @@ from bayeslin.grading.comparison import SCHEMA, Comparison, Entry, effect_names
 from bayeslin.models.foreign.target import ForeignTarget
 from bayeslin.models.model import Model
 from bayeslin.numerics.arrays import Array
+from bayeslin.storage.inference_data import Groups, groups_for_loo
 
 _LEAST_DRAWS = 20
 
@@ -25,14 +26,14 @@ def entry_tree(entry: Entry, comparison: Comparison) -> Any:
     chains, draws, _ = entry.draws.shape
     steps = {"chain": np.arange(chains), "draw": np.arange(draws)}
     variables, coords = _variables(entry.draws, comparison.model)
-    groups = {"posterior": xr.Dataset(variables, steps | coords, _marks(entry, comparison))}
+    groups = {"posterior": xr.Dataset(variables, steps | coords, marks_of(entry, comparison))}
     if entry.fit and entry.fit.sampler_stats:
         stats = {name: (("chain", "draw"), values) for name, values in entry.fit.sampler_stats.items()}
         groups["sample_stats"] = xr.Dataset(stats, steps)
     if entry.effects:
         columns = {name: ("effect", row) for name, row in zip(STATISTICS, entry.effects.values, strict=True)}
         labels = {"effect": list(comparison.effect_names)}
-        groups["group_effects"] = xr.Dataset(columns, labels, _marks(entry, comparison))
+        groups["group_effects"] = xr.Dataset(columns, labels, marks_of(entry, comparison))
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=_reference_marks(comparison)), **groups})
 
 
@@ -54,7 +55,7 @@ def _reference_marks(comparison: Comparison) -> dict[str, Any]:
     return marks
 
 
-def _marks(entry: Entry, comparison: Comparison) -> dict[str, Any]:
+def marks_of(entry: Entry, comparison: Comparison) -> dict[str, Any]:
     """Each group carries its own, as it is often taken out of its tree."""
     marks = {"method": entry.name} | _reference_marks(comparison)
     if entry is comparison.reference:
@@ -76,7 +77,8 @@ def _marks(entry: Entry, comparison: Comparison) -> dict[str, Any]:
 def write_posteriors(comparison: Comparison, path: Path) -> None:
     """A netCDF file with the reference as `posterior`, and each method as `posterior_<name>`.
 
-    Summaries of group effects stand beside them, as `group_effects` and `group_effects_<name>`.
+    Summaries of group effects stand beside them, as `group_effects` and `group_effects_<name>`. So do the
+    reference's `log_likelihood` and the `observed_data`, or else the attribute `cautions` says why not.
 
     Written directly: xarray's writer first imports Dask's scheduler, which takes longer than writing.
     """
@@ -84,6 +86,9 @@ def write_posteriors(comparison: Comparison, path: Path) -> None:
     import h5py
 
     groups = dict(entry_tree(comparison.reference, comparison).children)
+    fit = comparison.reference.fit
+    for_loo = groups_for_loo(comparison.model, fit) if fit else Groups()
+    groups |= for_loo.sets
     for name, method in comparison.methods.items():
         suffix = _safe(name).replace("-", "_")
         if f"posterior_{suffix}" in groups:
@@ -96,6 +101,8 @@ def write_posteriors(comparison: Comparison, path: Path) -> None:
     with h5netcdf.File(content, "w") as file:
         file.attrs.update({"format_version": SCHEMA, "seed": str(comparison.seed)})
         file.attrs.update(_reference_marks(comparison))
+        if for_loo.cautions:
+            file.attrs["cautions"] = " ".join(for_loo.cautions)
         for name, data in groups.items():
             stored = file.create_group(name)
             stored.dimensions = dict(data.sizes)
@@ -104,7 +111,7 @@ def write_posteriors(comparison: Comparison, path: Path) -> None:
                 values, kind = variable.to_numpy(), variable.dtype.kind
                 dtype = h5py.string_dtype() if kind in "OUT" else np.int8 if kind == "b" else values.dtype
                 made = stored.create_variable(key, variable.dims, dtype, data=values.astype(dtype))
-                made.attrs.update({"dtype": "bool"} if kind == "b" else {})
+                made.attrs.update({"dtype": "bool"} if kind == "b" else variable.attrs)
     path.write_bytes(content.getbuffer())
 
 

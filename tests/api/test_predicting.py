@@ -1,7 +1,5 @@
 """Predictions against plain averages over the fit's own draws."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,12 +69,11 @@ def test_intervals_and_probabilities_match_simulated_observations(name, method):
     rows = matrix.mean(axis=0) + np.array([[0.0], [2], [-3]]) * matrix.std(axis=0)
     offset = np.array([0.5, 0.0, -0.5])
     predicted = rule.predict(rows, offset)
-    coefficients, own = np.split(rule.draw(rng, 100_000), [rows.shape[1]], axis=1)
-    own_names = model.target.parameters.names[rows.shape[1] :]
-    likelihood = replace(rule.likelihood, **dict(zip(own_names, own.T[:, :, None], strict=True)))
-    y = likelihood.draw(rng, coefficients @ rows.T + offset, None)
-    if likelihood.kind == "binary":
-        error = np.abs(predicted.probabilities[:, 1] - y.mean(axis=0))
+    u, hyper = np.split(rule.posterior.draw(rng, 100_000), [rows.shape[1]], axis=1)
+    y = rule.likelihood.given(hyper).draw(rng, rule.coordinates.coefficients(u) @ rows.T + offset, None)
+    if rule.likelihood.classifies:
+        y = y[..., None] == np.arange(predicted.probabilities.shape[1])
+        error = np.abs(predicted.probabilities - y.mean(axis=0))
         assert (error < 4 * y.std(axis=0) / np.sqrt(len(y))).all()
         return
     assert (np.abs(predicted.values["mean"] - y.mean(axis=0)) < 0.02 * y.std(axis=0)).all()

@@ -27,5 +27,5 @@ def with_effects(
     alone = Parameters().then(Parameters((block,)))
     axes = np.arange(parameters.dimension)
     population, effects = (joint.on_axes(chosen) for chosen in (target.population_of(axes), axes[block.span]))
-    summary = effects.summarise(alone, settings.rng("summary"))
+    summary = effects.summarise(alone, settings.rng("summary"), settings.levels)
     return replace(fit, posterior=GroupedPosterior(population, joint), effects=summary)

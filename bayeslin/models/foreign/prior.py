@@ -20,23 +20,13 @@ def draw_from_prior(
     model: Any, variable: Any, compiler: Compiler, points: Array, place: slice, rng: np.random.Generator
 ) -> Array:
     """The variable's unconstrained value, at points θ that hold its parents and, in `place`, its start."""
-    from pytensor.graph.replace import clone_replace
-
     transform = model.rvs_to_transforms[variable]
-    # A copy, as the variable itself would be replaced by its value along with its parents.
-    draw = variable.owner.clone().outputs[variable.index]
+    draw = new_draw(variable)
     if transform is not None:
         draw = transform.forward(_arranged(draw, transform), *variable.owner.inputs)
-    graphs = model.replace_rvs_by_values([draw])
-    # Generators of our own leave the user's later draws as they would have been.
-    theirs = filter(_is_generator, upstream(graphs))
-    ours = {each: type(each)(type=each.type, value=np.random.default_rng(0), strict=False) for each in theirs}
-    function = compiler(clone_replace(graphs, ours))
+    function = drawing(model, [draw], compiler, rng)
     draws = np.full_like(points[:, place], np.nan)
     for row, point in enumerate(points):
-        # PyMC does not advance the generators of pymc.dims, so each draw is given its own.
-        for generator in ours.values():
-            generator.set_value(np.random.default_rng(rng.integers(2**62)), borrow=True)
         try:
             draws[row] = function(point)[0].ravel()
         except NotImplementedError:  # Flat, ICAR and a CustomDist with only a density have no draws.
@@ -46,6 +36,32 @@ def draw_from_prior(
     # What has no draw is scattered widely.
     widths = (_WIDEST if transform is None else _WIDEST_TRANSFORMED) ** rng.uniform(size=(len(points), 1))
     return np.where(np.isfinite(draws), draws, points[:, place] + widths * rng.standard_normal(draws.shape))
+
+
+def new_draw(variable: Any) -> Any:
+    """A copy, as the variable itself would be replaced by its value along with its parents."""
+    return variable.owner.clone().outputs[variable.index]
+
+
+def drawing(
+    model: Any, draws: list[Any], compiler: Compiler, rng: np.random.Generator
+) -> Callable[[Array], list[Array]]:
+    """From θ, which gives their parents, to one value of each of these random graphs."""
+    from pytensor.graph.replace import clone_replace
+
+    graphs = model.replace_rvs_by_values(draws)
+    # Generators of our own leave the user's later draws as they would have been.
+    theirs = filter(_is_generator, upstream(graphs))
+    ours = {each: type(each)(type=each.type, value=np.random.default_rng(0), strict=False) for each in theirs}
+    function = compiler(clone_replace(graphs, ours))
+
+    def draw(point: Array) -> list[Array]:
+        # PyMC does not advance the generators of pymc.dims, so each draw is given its own.
+        for generator in ours.values():
+            generator.set_value(np.random.default_rng(rng.integers(2**62)), borrow=True)
+        return list(function(point))
+
+    return draw
 
 
 def _is_generator(variable: Any) -> bool:

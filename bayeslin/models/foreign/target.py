@@ -10,7 +10,7 @@ from bayeslin.core.parameters import Curved, Parameters
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.core.target import Target
 from bayeslin.models.foreign import graphs, refusals
-from bayeslin.models.foreign.prior import draw_from_prior
+from bayeslin.models.foreign.prior import draw_from_prior, drawing, new_draw
 from bayeslin.models.foreign.reported import axes_of, scalar_names
 from bayeslin.numerics.arrays import Array
 
@@ -70,6 +70,15 @@ class ForeignTarget(Target):
     def _interpreted(self, given: list[Any]) -> Any:
         return self._compile(self._in_theta(given), "FAST_COMPILE")
 
+    def evaluate(self, given: list[Any], points: Array) -> list[Array]:
+        """Graphs of the model's unconstrained values at (m, dimension) points. Each gains a first axis."""
+        return _stacked(self._compile(self._in_theta(given)), points)
+
+    def replicate(self, points: Array, rng: np.random.Generator) -> list[Array]:
+        """A new value of each observed variable at each point."""
+        draws = [new_draw(variable) for variable in self._model.observed_RVs]
+        return _stacked(drawing(self._model, draws, self._interpreted, rng), points)
+
     def starts(self) -> list[Array]:
         """PyMC's own start often sits on a plane of symmetry, so some around it are tried too."""
         return [self._start, *(self._start + np.random.default_rng(0).uniform(-1, 1, (3, self.dimension)))]
@@ -93,6 +102,11 @@ class ForeignTarget(Target):
 
     def _constrain(self, points: Array) -> Array:
         return _at_each(self._flat, 0, points, len(self.parameters.names))
+
+
+def _stacked(function: Any, points: Array) -> list[Array]:
+    each = [[np.array(part) for part in function(point)] for point in np.ascontiguousarray(points, float)]
+    return [np.stack(parts) for parts in zip(*each, strict=True)]
 
 
 def _at_each(function: Any, output: int, points: Array, width: int) -> Array:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayeslin.core.parameters import Positive
-from bayeslin.core.posterior import Projection
-from bayeslin.core.predictions import Predictions
+from bayeslin.core.posterior import Posterior, Projection
+from bayeslin.core.predictions import Intervals, Predictions
 from bayeslin.inputs.design.grouping import NEW_LEVEL, Grouping
 from bayeslin.models.forecasts import LinearForecast
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.sparse import Diagonal
+from bayeslin.posteriors.mixture import Mixture
 from bayeslin.targets.groups.covariance import Correlations, Covariance, as_array
 from bayeslin.targets.groups.effects import Effects, sparse_rows
 
@@ -28,12 +29,13 @@ class GroupForecast(LinearForecast):
     places: tuple[Diagonal, ...]
     covariances: tuple[Covariance, ...]
     members: tuple[Grouping, ...] = ()
+    labels: tuple[Array, ...] = ()
+    """For each factor, numbers that tell the rows' levels apart, even new ones. Only draws need them."""
 
-    def for_rows(self, groups: Sequence[Grouping]) -> "GroupForecast":
-        return replace(self, members=tuple(groups))
+    def for_rows(self, groups: Sequence[Grouping], labels: Sequence[Array] = ()) -> "GroupForecast":
+        return replace(self, members=tuple(groups), labels=tuple(labels))
 
-    def draw(self, rng: np.random.Generator, size: int) -> Array:
-        points = self.posterior.draw(rng, size)
+    def constrain(self, points: Array) -> Array:
         coefficients, own = self._reported(points)
         hyper = points[:, self.coordinates.size :]
         parts = []
@@ -61,6 +63,38 @@ class GroupForecast(LinearForecast):
             return super().predict(matrix, offset)
         old, fresh = (self._some(rows).predict(matrix[rows], offset[rows]).values for rows in (~new, new))
         return Predictions({name: _merged(new, old[name], fresh[name]) for name in old})
+
+    def intervals(self, matrix: Array, offset: Array, levels: Sequence[float]) -> Intervals:
+        new = self._new(len(matrix))
+        if new.all() or not new.any():
+            return super().intervals(matrix, offset, levels)
+        old, fresh = (self._some(rows).intervals(matrix[rows], offset[rows], levels) for rows in (~new, new))
+        mean = _merged(new, old.mean.swapaxes(0, 1), fresh.mean.swapaxes(0, 1)).swapaxes(0, 1)
+        if old.observation is None or fresh.observation is None:
+            return Intervals(mean)
+        return Intervals(mean, _merged(new, old.observation.T, fresh.observation.T).T)
+
+    def _draw_predictors(self, rng: np.random.Generator, size: int, rows: Array) -> tuple[Array, Array]:
+        """Each new level gets an effect of its own at each draw, which all its rows share."""
+        if not self.members:
+            return super()._draw_predictors(rng, size, rows)
+        groups = self._effects(slice(0, len(rows)))
+        known = sparse_rows(rows, groups)
+        joint = with_effects(self.posterior)
+        etas, hypers = [], []
+        for some in blocks(size, known.shape[1], cells=1 << 23):
+            u, hyper = np.split(joint.draw(rng, some.stop - some.start), [known.shape[1]], axis=1)
+            etas.append((known @ u.T).T)
+            hypers.append(hyper)
+        eta, hyper = np.vstack(etas), np.vstack(hypers)
+        for group, labels in zip(groups, self.labels, strict=True):
+            new = group.index == NEW_LEVEL
+            levels, index = np.unique(labels[new], return_inverse=True)
+            root = as_array(group.covariance.root(hyper))
+            effects = rng.standard_normal((size, len(levels), group.place.size)) @ root.mT
+            for column, values in enumerate(group.values[new].T):
+                eta[:, new] += effects[:, index, column] * values
+        return eta, hyper
 
     def _moments(self, matrix: Array, offset: Array, new: bool) -> tuple[Array, Array | None]:
         if self.likelihood.link == "identity":
@@ -114,6 +148,16 @@ class GroupForecast(LinearForecast):
 
     def _some(self, rows: Array) -> "GroupForecast":
         return self.for_rows([each[rows] for each in self.members])
+
+
+def with_effects(posterior: Posterior) -> Posterior:
+    """One that draws any group effects too, between the coefficients and the hyperparameters."""
+    joint = getattr(posterior, "joint", posterior)
+    population = getattr(posterior, "population", None)
+    if isinstance(joint, Mixture) and isinstance(population, Mixture):
+        # A large model keeps its effects at only a few values of the sds, which can be anything in between.
+        return Mixture(population.marginal, joint.conditional)
+    return joint
 
 
 def _merged(new: Array, old: Array, fresh: Array | None) -> Array:
