@@ -92,6 +92,10 @@ class Target(ABC):
         """(m, dimension) → (m, dimension)."""
         return self._in_blocks(self._gradient, points)
 
+    def pymc_error(self, points: Array) -> Any:
+        """At (m, dimension) points: how far PyMC's own formulas are known to be from the true log density."""
+        return 0.0
+
     def expand(self, point: Array) -> Expansion:
         """To second order at one point; here, by differencing the gradient."""
 

@@ -57,6 +57,9 @@ class Factors:
         """Of their whole log, in u and in the hyperparameters."""
         return self.map.transpose(self.counts * self.term.first_derivative(self.map.apply(u))), 0.0
 
+    def pymc_error(self, hyper: Array) -> Any:
+        return 0.0
+
     def expand(self, u: Array) -> tuple[float, Array, Array]:
         """Of fixed factors, in one pass: their log, its gradient, and each term's −(log t)″."""
         curvatures = np.empty(len(self.counts))
@@ -114,6 +117,9 @@ class LikelihoodFactors(Factors):
 
     def log(self, u: Array, hyper: Array) -> Array:
         return self.given(hyper).log(u, hyper)
+
+    def pymc_error(self, hyper: Array) -> Any:
+        return self.term.given(hyper).pymc_error() @ self.counts
 
     def gradient(self, u: Array, hyper: Array) -> tuple[Array, Any]:
         """A likelihood need give no derivatives in its own parameters: they come from differences."""

@@ -134,6 +134,9 @@ class LatentTarget(Target):
             by_hyper += parts[1]
         return gradient
 
+    def pymc_error(self, points: Array) -> Any:
+        return sum(group.pymc_error(points[:, self.latent_size :]) for group in self.factors)
+
     def expand(self, point: Array) -> Expansion:
         """For logistic regression, the gradient Φᵀ(T − Y) and curvature ΦᵀRΦ, plus the prior's."""
         if self.hyper_size:

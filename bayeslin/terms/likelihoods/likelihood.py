@@ -65,6 +65,10 @@ class Likelihood(Term):
     def to_pymc(self, eta: Any, trials: Array | None, **own: Any) -> Any:
         """The same likelihood as an unnamed PyMC distribution, given PyMC's variables for its parameters."""
 
+    def pymc_error(self) -> Any:
+        """How far PyMC's own formula may be from each row's true log density, where it loses digits."""
+        return np.zeros_like(self.y)
+
     def probabilities(self, eta: Array) -> Array:
         """If it classifies: each class's, along a new last axis."""
         raise NotImplementedError

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc, betaincc
+from scipy.special import betainc, betaincc, gammaln
 
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.stirling import safe_log1p, stirling_remainder
 from bayeslin.terms.likelihoods.likelihood import Count
 
 _LEAST_ETA = -600.0
+_PYMC_POISSON_FROM = 1e10
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,12 @@ class NegativeBinomial(Count):
 
         mean = pm.math.exp(pm.math.maximum(eta, _LEAST_ETA))
         return pm.NegativeBinomial.dist(mu=mean, alpha=1 / own["dispersion"])
+
+    def pymc_error(self) -> Array:
+        """It subtracts log Γ's that are huge for a tiny dispersion, and in the end uses Poisson's."""
+        size = np.minimum(self.size, _PYMC_POISSON_FROM)
+        rounding = 4 * np.finfo(float).eps * np.abs(gammaln(self.y + size))
+        return rounding + np.where(self.size > _PYMC_POISSON_FROM, self.y / self.size, 0)
 
     def log(self, a: Array) -> Array:
         """As its value at μ = y less half the deviance, which keeps its digits for any count and size."""
