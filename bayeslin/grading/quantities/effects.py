@@ -75,15 +75,16 @@ class CurvedEffect(Quantity):
         spread = points[anchors].std(axis=0)
         features = (points - points[anchors].mean(axis=0)) / np.where(spread > 0, spread, 1)
         features = np.column_stack([np.ones(len(points)), features])
+        order = self._rows_in_order(points[anchors].mean(axis=0))
         size = _FIRST_ROWS
         while self._worth_sampling(size) and np.isfinite(whole).all():
-            missing = whole - self._on_some_rows(points[anchors], size)
+            missing = whole - self._on_some_rows(points[anchors], order, size)
             slopes = np.linalg.lstsq(features[anchors], missing)[0]
             noise = np.sqrt(np.square(missing - features[anchors] @ slopes).sum(axis=0) / _SPARE_ANCHORS)
             # The error of the fitted slopes adds to the residual, more so the more slopes there are.
             error = noise * np.sqrt(count / _SPARE_ANCHORS)
             if (error <= _TOLERANCE * whole.std(axis=0)).all():
-                return self._on_some_rows(points, size) + features @ slopes
+                return self._on_some_rows(points, order, size) + features @ slopes
             size *= 2
         return self.on_all_rows(points)
 
@@ -91,13 +92,19 @@ class CurvedEffect(Quantity):
         """On all rows, an average over the groups costs some twenty evaluations a row."""
         return 2 * size < len(self.shares) * (20 if self.means.integrates else 1)
 
-    def _on_some_rows(self, points: Array, size: int) -> Array:
+    def _rows_in_order(self, point: Array) -> Array:
+        """By their mean at one θ. Rows taken at even steps along this order stand well for all of them."""
+        means = []
+        for part in self.change.blocks(len(self.shares)):
+            rows = np.arange(part.start, part.stop)
+            means.append(self.means.at(point[None], self.change.coded(rows)[0], np.zeros(len(rows)))[0, 0])
+        return np.argsort(np.concatenate(means), kind="stable")
+
+    def _on_some_rows(self, points: Array, order: Array, size: int) -> Array:
         """Each is given one group, and the groups are spread evenly over their population."""
         ranks = np.argsort(np.argsort(np.arange(size) * _GOLDEN_RATIO % 1))
         scores = ndtri((ranks + 0.5) / size)
-        # A fixed shuffle keeps the choice from falling into step with a pattern in the rows.
-        order = np.random.default_rng(0).permutation(len(self.shares))
-        rows = np.sort(order[_evenly(self.shares[order], size)])
+        rows = order[_evenly(self.shares[order], size)]
         return self._average(points, rows, np.full(size, 1 / size), scores)
 
     def _average(self, points: Array, rows: Array, shares: Array, scores: Array | None) -> Array:
