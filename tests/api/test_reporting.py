@@ -37,7 +37,8 @@ def test_a_suite_and_the_command_that_it_records_give_the_same_quantities(tmp_pa
     monkeypatch.chdir(tmp_path)
     DATA.to_csv("d.csv", index=False)
     (tmp_path / "suite.toml").write_text(
-        '[[entry]]\nname = "one"\ncommand = "check"\ndata = "d.csv"\nformula = "y ~ x"\nmethods = "exact"\ness = 2500\n'
+        '[[entry]]\nname = "one"\ncommand = "check"\ndata = "d.csv"\n'
+        'formula = "y ~ x"\nmethods = "exact"\ness = 2500\n'
         'quantity = ["a=exp(x)", "p=x > 1"]\neffect = "x"\nlevel = 0.9\n'
     )
     assert cli.main(["suite", "suite.toml", "--out", "out"]) == 0

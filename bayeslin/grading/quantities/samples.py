@@ -10,7 +10,7 @@ from bayeslin.grading.quantities.quantity import Sample
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.mixtures import normal_quantile
 
-_MOST_DRAWS = 40_000
+_MOST_DRAWS = 20_000
 _LEAST_DRAWS = 1000
 _MOST_CELLS = 20_000_000
 _SLICES = 1 << 16
