@@ -8,7 +8,7 @@ from typing import Any
 
 from bayeslin.api.asking import Texts, Wanted, read_settings
 from bayeslin.api.chosen import Chosen
-from bayeslin.api.comparing import DEFAULT, _call, _versions, asked_names, method_names
+from bayeslin.api.comparing import DEFAULT, asked_names, call_text, method_names, versions_of
 from bayeslin.api.failures import explain
 from bayeslin.choice.assess import CHOICE_ESS, Plan, assess
 from bayeslin.choice.candidates import Candidate, build, listed
@@ -93,10 +93,10 @@ def choose(
     given = options | {"methods": methods, "reference": reference, "leave_out": leave_out, "ess": ess}
     given["refits"] = None if refits == MOST_REFITS else refits
     given |= {"quantity": quantity, "effect": effect, "level": level, "sampler": sampler}
-    command = _call("choose", formulas, data, given | {"seed": settings.seed})
+    command = call_text("choose", formulas, data, given | {"seed": settings.seed})
     ran = filter(None, [reference, *choice.by_method])
     packages = [*_LIBRARIES, *(package for name in ran for package in METHODS[name].packages)]
-    choice = replace(choice, command=command, versions=_versions(packages))
+    choice = replace(choice, command=command, versions=versions_of(packages))
     return Chosen(choice, [candidate.model for candidate in candidates])
 
 

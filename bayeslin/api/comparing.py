@@ -148,13 +148,13 @@ def _grade(
             for label, draws in outside.items():
                 quantities.check_draws(label, draws)
         comparison = run_comparison(model, reference, names, outside, settings, quantities)
-    call = _call(command, formula, data, options | {"methods": methods, **given, "seed": settings.seed})
+    call = call_text(command, formula, data, options | {"methods": methods, **given, "seed": settings.seed})
     packages = [*_LIBRARIES, *method.packages, *([] if model.data_model else ["pymc"])]
     packages += [package for name in names for package in METHODS[name].packages]
-    return Result(replace(comparison, command=call, versions=_versions(packages)))
+    return Result(replace(comparison, command=call, versions=versions_of(packages)))
 
 
-def _call(function: str, formula: Any, data: Any, options: dict[str, Any]) -> str:
+def call_text(function: str, formula: Any, data: Any, options: dict[str, Any]) -> str:
     def text(value: Any, otherwise: str) -> str:
         value = os.fspath(value) if isinstance(value, os.PathLike) else value
         simple = isinstance(value, str | int | float | list | tuple | dict) and len(repr(value)) < 500
@@ -169,7 +169,7 @@ def _call(function: str, formula: Any, data: Any, options: dict[str, Any]) -> st
     return f"bayeslin.{function}({', '.join(words)})"
 
 
-def _versions(libraries: Sequence[str]) -> dict[str, str]:
+def versions_of(libraries: Sequence[str]) -> dict[str, str]:
     found = {"bayeslin": __version__, "python": platform.python_version()}
     for library in libraries:
         try:

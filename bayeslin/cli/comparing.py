@@ -59,11 +59,15 @@ def run(arguments: argparse.Namespace) -> int:
     asked = with_required(options.keywords(arguments, "methods", *answers.KEYWORDS), required, function)
     source = next(iter(options.given(arguments, "name", "pymc", "data").values()), "")
     folder = output_folder(arguments, Path(source).stem if function == "compare" else None)
+    table = answers.table_file(arguments)
     with progress() as show:
         result = _compare(arguments, asked | {"progress": show})
         if folder is not None:
             show("Drawing the report")
             report = result.save(folder)
+        has_estimates = result._comparison.best is not None
+        if table is not None and has_estimates:
+            answers.write_table(result, table)
     document = result.to_dict()
     print_warnings(document, beside_table=not arguments.json)
     if arguments.json:
@@ -73,6 +77,8 @@ def run(arguments: argparse.Namespace) -> int:
         from bayeslin.report.terminal import print_comparison
 
         print_comparison(result._comparison, comparison_estimates(result._comparison))
+        if table is not None and has_estimates:
+            print(f"Table: {arguments.table}")
         if folder is not None:
             print(f"Report: {report}")
     missed = unmet(required, document)
@@ -80,6 +86,11 @@ def run(arguments: argparse.Namespace) -> int:
         graded = document["methods"].get(name)
         found = f"is {graded['verdict']}" if graded else f"declined ({document['declined'][name]})"
         warn(f"Requirement not met: {name} {found}, and {level} was required.")
+    if table is not None and not has_estimates:
+        warn(
+            f"{arguments.table} was not written, as no estimates can be trusted. The warnings say what to try."
+        )
+        return 3
     return 1 if missed else 0
 
 

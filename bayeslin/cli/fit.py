@@ -66,6 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
         if saved.exists() and data.exists() and saved.samefile(data):
             raise InputError("--save names the data file, which would be lost. Give the fit another name.")
     folder = None if arguments.out is None else check_folder(arguments.out)
+    table = answers.table_file(arguments)
     asked = options.keywords(arguments, "method", "jobs", "scheduler", *answers.KEYWORDS, *_OWN)
     with progress() as show:
         fitted = bayeslin.fit(*given_model(arguments), progress=show, **asked)
@@ -75,6 +76,8 @@ def run(arguments: argparse.Namespace) -> int:
         if folder is not None:
             result = json.dumps(document, indent=1) + "\n"
             write_files({folder / "report.html": fitted._page(), folder / "result.json": result})
+        if table is not None:
+            answers.write_table(fitted, table)
     print_warnings(document, beside_table=not arguments.json)
     if arguments.json:
         print_json(document)
@@ -85,6 +88,8 @@ def run(arguments: argparse.Namespace) -> int:
     print_fit(document, effects_of(document), fitted._estimates())
     if arguments.save is not None:
         print(f"Saved: {arguments.save}")
+    if table is not None:
+        print(f"Table: {arguments.table}")
     if folder is not None:
         print(f"Report: {folder / 'report.html'}")
     return 0

@@ -65,7 +65,7 @@ class _Folds:
         """And its standard error. Each fold is measured along its own direction."""
         folds = np.array_split(self.points, _FOLDS)
         squares = np.concatenate([(fold @ each) ** 2 for fold, each in zip(folds, directions, strict=True)])
-        variance = self.weights @ squares
+        variance = max(self.weights @ squares, np.finfo(float).tiny)
         batches = [part.sum() for part in np.array_split(self.weights * (squares / variance - 1), _BATCHES)]
         return np.log(variance) / 2, float(np.linalg.norm(batches)) / 2
 
@@ -86,7 +86,7 @@ class JointReference:
         columns = parameters.positions("coefficient")
         if not len(columns):
             columns = np.arange(len(parameters.names))
-        columns = columns[summary.sd[columns] > 0]
+        columns = columns[np.isfinite(summary.sd[columns]) & (summary.sd[columns] > 0)]
         if not len(columns):
             return None
         draws, weights = _weighted_draws(fit, model, settings)

@@ -87,6 +87,20 @@ def test_under_an_untrusted_reference_there_is_one_piece_of_advice(methods, best
     assert ("exp(x)" in repr(result)) == (best is not None)
 
 
+@pytest.mark.parametrize("words", [["fit"], ["check", "--methods", "exact", "--ess", "2500"]])
+def test_the_table_has_what_was_asked_for_and_never_replaces_the_data(words, tmp_path, capsys):
+    data, table = tmp_path / "d.csv", tmp_path / "t.csv"
+    DATA.to_csv(data, index=False)
+    words = [*words, "y ~ x", str(data), "--quantity", "a=exp(x)", "--level", "0.9", "--seed", "1", "--table"]
+    result = printed(capsys, *words, table)
+    row = result.get("reference", result)["quantities"]["a"]
+    written = pd.read_csv(table, index_col=0).loc["a"].tolist()
+    assert all(pytest.approx(row[key]) in written for key in ("mean", "sd", "low", "high"))
+    assert cli.main([*words, str(data)]) == 2
+    assert "would be lost" in capsys.readouterr().err
+    assert len(pd.read_csv(data)) == len(DATA)
+
+
 def test_the_sampler_is_refused_where_no_nuts_runs():
     for function in (bayeslin.check, bayeslin.fit):
         with pytest.raises(InputError, match="no NUTS runs here"):

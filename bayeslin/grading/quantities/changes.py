@@ -63,6 +63,7 @@ class Change:
         """These rows at the baseline, and at each other value."""
         copies = 1 + len(self.labels)
         if self.steps is None:
+            assert self.examples is not None
             values = self.frame[self.column].array.take(np.repeat(self.examples, len(rows)))
         else:
             values = self.steps[:, rows].ravel()

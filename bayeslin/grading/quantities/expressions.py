@@ -58,7 +58,7 @@ class ExpressionQuantity(Quantity):
 
         def takes_both_signs(node: ast.expr) -> bool:
             found = np.broadcast_to(value(node), sample.weights.shape)
-            return min(sample.weights @ (found > 0), sample.weights @ (found < 0)) > NEGLIGIBLE
+            return bool(min(sample.weights @ (found > 0), sample.weights @ (found < 0)) > NEGLIGIBLE)
 
         has_pole = any(map(takes_both_signs, algebra.divisors(self.tree)))
         return [Values(value(self.tree), algebra.tail_of(self.tree, self.tails), has_pole)]
