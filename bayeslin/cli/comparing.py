@@ -87,9 +87,7 @@ def run(arguments: argparse.Namespace) -> int:
         found = f"is {graded['verdict']}" if graded else f"declined ({document['declined'][name]})"
         warn(f"Requirement not met: {name} {found}, and {level} was required.")
     if table is not None and not has_estimates:
-        warn(
-            f"{arguments.table} was not written, as no estimates can be trusted. The warnings say what to try."
-        )
+        warn(f"{arguments.table} was not written, as no estimates can be trusted. See the warnings.")
         return 3
     return 1 if missed else 0
 
