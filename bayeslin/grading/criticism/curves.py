@@ -11,10 +11,14 @@ from bayeslin.grading.criticism.working import Working
 from bayeslin.numerics.arrays import Array
 
 _MOST_SPLINED = 12
-"""With more inputs than this, only squares and cubes are tried."""
+"""With more inputs than this, only a cubic is tried."""
 _TESTED_SPLINES = (4, 10)
 _OFFERED_SPLINES = (4, 6, 10, 15, 25)
 _ROWS_FOR_EACH_KNOT = 8
+_CLOSER = 1.15
+"""A ratio of residual variances that is worth a larger basis."""
+_SURELY = 20.0
+"""Twice the log of a likelihood ratio."""
 _SKEWED = 3.0
 """A logarithm is offered for an input whose largest value is this many times its smallest."""
 
@@ -51,10 +55,13 @@ def natural_spline(values: Array, kept: Array, df: int) -> Array:
 
 def _tested_sets(working: Working, variable: Variable, splined: bool) -> list[Array]:
     cubic = powers(variable.values, working.kept, 3)
-    sizes = [df for df in _TESTED_SPLINES if splined and df * _ROWS_FOR_EACH_KNOT <= working.freedom]
+    if not splined:
+        is_straight = variable.raw and len(variable.columns) == 1
+        return [cubic[1:] if is_straight and working.intercept else cubic]
+    sizes = [df for df in _TESTED_SPLINES if df * _ROWS_FOR_EACH_KNOT <= working.freedom]
     splines = [natural_spline(variable.values, working.kept, df) for df in sizes]
     sets = [cubic[:2], *(splines or [cubic])]
-    if splined and _is_skewed(variable):
+    if _is_skewed(variable):
         sets.append(powers(np.log(variable.values), working.kept, 1))
     return sets
 
@@ -80,21 +87,32 @@ def find_curve(
     variable = _curved(working, variables, level, splined)
     if variable is None:
         return None
-    curve = None
+    curve = clear = None
     for rivals in _offers(working, variable, logarithms):
         curves = [
             Curve(variable, term, working.with_columns(columns.T, variable.columns, intercept=True))
             for term, columns in rivals.items()
         ]
         curves.sort(key=lambda each: -each.repaired.height)
-        for curve in curves:
-            if _curved(curve.repaired, [variable], level, splined) is None:
-                return curve
-    return curve
+        curve = curves[0]
+        if clear is None or _far_closer(curve.repaired, clear.repaired):
+            passing = (each for each in curves if not _curved(each.repaired, [variable], level, splined))
+            clear = next(passing, None)
+        if clear and not working.free_scale:
+            break
+    return clear or curve
+
+
+def _far_closer(one: Working, other: Working) -> bool:
+    """The tests discount a misfit at a few remote rows, which would then be called outliers. This does not."""
+    ratio = (other.residuals @ other.residuals / other.freedom) / (
+        one.residuals @ one.residuals / one.freedom
+    )
+    return bool(ratio > _CLOSER and one.freedom * np.log(ratio) > _SURELY)
 
 
 def _offers(working: Working, variable: Variable, logarithms: bool) -> Iterator[dict[str, Array]]:
-    """Terms that could stand for the variable's own, from the simplest. Those that come together are rivals."""
+    """Terms that could stand for the variable's own, from the simplest. Rivals come together."""
     name, values, kept = variable.name, variable.values, working.kept
     distinct = len(np.unique(values[kept]))
     width = len(variable.columns)
@@ -102,7 +120,8 @@ def _offers(working: Working, variable: Variable, logarithms: bool) -> Iterator[
         rivals = {f"poly({name}, 2)": powers(values, kept, 2)} if distinct > 2 else {}
         if logarithms and _is_skewed(variable):
             rivals[f"log({name})"] = np.log(values)[None]
-        yield rivals
+        if rivals:
+            yield rivals
     if width < 3 < distinct:
         yield {f"poly({name}, 3)": powers(values, kept, 3)}
     for df in _OFFERED_SPLINES:

@@ -144,7 +144,7 @@ def _normal_scores(working: Working) -> Array:
 
 
 def _is_robust(likelihood: Likelihood) -> bool:
-    """Heavy-tailed noise expects far responses, and only a row that is far out in the inputs can pull at it."""
+    """Heavy-tailed noise expects far responses, so only a row far out in the inputs can pull at it."""
     return likelihood.link == "identity" and not likelihood.log_concave
 
 
@@ -194,7 +194,7 @@ def _predicted(others: Working, rows: Array) -> tuple[Array, Array]:
     averaged = np.where(tail > _SURE, -ndtri(tail), np.fmax(distances, -ndtri(_SURE)))
     if likelihood.discrete:
         return 2 * tail, averaged
-    # Normal scores add up with the doubt about η only while that is small. Where it is not, it is averaged over.
+    # A normal score allows for doubt about η only while that is small. Otherwise it is averaged over.
     remote = ((others.variances * others.information)[rows] > _REMOTE) & (tail < _SURE**0.5)
     return np.where(remote, np.minimum(chances, 2 * tail), chances), np.where(remote, averaged, distances)
 
@@ -244,15 +244,16 @@ def _message(subject: Subject, found: Outliers, shift: float | None, inflation: 
         effect = f"move{ending} the coefficients by {amount}"
     remedy = f", and correct {them} or leave {them} out"
     # No family's tails keep a row that is far out in the inputs from deciding the fit.
-    size = _of_input(design, found)
+    size = remote_input(design, found)
     if size is None and others.likelihood.conjugate and others.free_scale:
         remedy = "; if the data are right, use --family student"
     elif size is None and design.kind == "count" and has_fixed_variance(subject):
         remedy = "; if the data are right, use --family negative-binomial"
-    return f"{opening} {size or _of_response(design, found)}. {they} {effect}. Check {them} for a mistake{remedy}."
+    size = size or _of_response(design, found)
+    return f"{opening} {size}. {they} {effect}. Check {them} for a mistake{remedy}."
 
 
-def _of_input(design: Design, found: Outliers) -> str | None:
+def remote_input(design: Design, found: Outliers) -> str | None:
     """The worst row's most extreme input, if that is far beyond the others."""
     others, worst = found.others, found.rows[0]
     furthest, text = _FAR_INPUT, None
@@ -261,7 +262,8 @@ def _of_input(design: Design, found: Outliers) -> str | None:
         beyond = max(value - rest.max(), rest.min() - value) / np.ptp(rest)
         if beyond > furthest:
             furthest = beyond
-            text = f"{variable.name} is {value:.6g}, where the others run from {rest.min():.4g} to {rest.max():.4g}"
+            span = f"{rest.min():.4g} to {rest.max():.4g}"
+            text = f"{variable.name} is {value:.6g}, where the others run from {span}"
     return text
 
 

@@ -65,7 +65,7 @@ def poor_fit_of_classes(design: Design, by_class: dict[str, Working], generative
 
 
 def constrained_classes(design: Design, by_class: dict[str, Working], assumption: str) -> Note | None:
-    """Straight trends in the log odds of any class, which a model can miss if it ties the classes together."""
+    """Straight trends in the log odds of any class, which a model that ties them together can miss."""
     terms = main_effects(design)
     for label, working in by_class.items():
         bare = replace(working, matrix=working.matrix[:, :0])
@@ -142,8 +142,8 @@ def _beside_noise(working: Working) -> str:
 def _of_spread(design: Design, working: Working, inputs: list[Variable], ratio: float) -> str:
     wide, narrow = ("highest", "lowest") if ratio > 1 else ("lowest", "highest")
     finding = (
-        f"The noise is not even: it is {figure(max(ratio, 1 / ratio))} times as large for the {wide} third of "
-        f"the predictions as for the {narrow}, so the intervals are miscalibrated."
+        f"The noise is not even: it is {figure(max(ratio, 1 / ratio))} times as large for the {wide} third "
+        f"of the predictions as for the {narrow}, so the intervals are miscalibrated."
     )
     y = working.y
     counts = y.min() >= 0 and (y == np.round(y)).all() and ratio > 1
@@ -231,7 +231,7 @@ def _is_sound(working: Working, inputs: list[Variable]) -> bool:
 
 
 def _interactions(design: Design, working: Working) -> list[tuple[str, Working]]:
-    """The fewest products of two terms that calibrate the predictions, each with the model so far; or none."""
+    """Products of two terms that calibrate the predictions, each with the model so far; or none."""
     terms = {spelt(factor): working.matrix[:, columns] for factor, columns in main_effects(design).items()}
     terms = {name: columns - columns.mean(axis=0) for name, columns in terms.items()}
 

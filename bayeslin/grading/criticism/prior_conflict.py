@@ -72,6 +72,9 @@ def _together(widening: Widening, wide: Mode) -> float:
     """
     if not widening.normal[widening.given].all():
         return 1.0
+    # Separated outcomes are at odds with every proper prior, so there the rival is only the default's width.
+    if any(note.code == "separation" for note in widening.subject.model.notes):
+        wide = widening.mode(np.ones_like(widening.given), by=1.0)
     gain = wide.height - widening.mode(~widening.given).height
     return float(chdtrc(widening.given.sum(), max(gain, 0)))
 
@@ -150,8 +153,8 @@ def _cuts(subject: Subject, widening: Widening) -> Note | None:
     return Note(
         CODE,
         f"The prior {spec} on the cuts is at odds with the data: they pull {block.names[worst]} out to "
-        f"{means[worst]:.3g}, which is {figure(gaps[worst] / widening.scale[0])} times the prior's scale from "
-        f"its centre. Replace it with {wider}.",
+        f"{means[worst]:.3g}, which is {figure(gaps[worst] / widening.scale[0])} times the prior's scale "
+        f"from its centre. Replace it with {wider}.",
     )
 
 

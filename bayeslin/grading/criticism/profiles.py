@@ -22,7 +22,10 @@ _WEAK = 0.15
 _UNLIKELY = np.log(0.1)
 """At the data's value, a prior that is at odds with them has less than this share of its greatest density."""
 _AS_GOOD = 0.05
-_REFINEMENTS = 4
+"""A fall of the log likelihood that counts for nothing."""
+_REFINEMENTS = 5
+_NEAR_ENOUGH = 0.02
+"""In posterior sds."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ def _tension(subject: Subject, prior: Hyperprior, block: Block) -> Iterator[Tens
     below = masses @ ndtr(np.interp(grid, points, roots)) / masses.sum()
     # The likelihood of an sd levels off towards zero, so the shift is to the nearest value about as good.
     good = points[logs > logs.max() - _AS_GOOD]
-    nearest = good[np.abs(good - centre).argmin()]
+    nearest = good[np.abs(good - centre).argmin()] if good[0] == points[0] or good[-1] == points[-1] else best
     fitted, preferred = block.transform.constrain(np.array([[centre], [nearest]]))[:, 0]
     yield Tension(block.names[0], fitted, preferred, abs(nearest - centre) / sd, 2 * min(below, 1 - below))
 
@@ -122,9 +125,15 @@ def _profile(
         at = int(np.argmax([found[value] for value in ordered]))
         if at in (0, len(ordered) - 1):
             break
-        for neighbour in (ordered[at - 1], ordered[at + 1]):
-            if found[neighbour] < found[ordered[at]] - 0.1:
-                middle = (neighbour + ordered[at]) / 2
-                found[middle] = log_likelihood(middle)
+        near = np.array(ordered[at - 1 : at + 2])
+        heights = np.array([found[value] for value in near])
+        if not np.isfinite(heights).all():
+            break
+        # The top of the parabola through the best three.
+        slopes = np.diff(heights) / np.diff(near)
+        value = float(np.interp(0, -slopes, (near[1:] + near[:-1]) / 2))
+        if abs(value - near[1]) < _NEAR_ENOUGH * sd:
+            break
+        found[value] = log_likelihood(value)
     points = np.array(sorted(value for value in found if np.isfinite(found[value])))
     return points, np.array([found[value] for value in points])

@@ -11,7 +11,7 @@ import numpy as np
 from bayeslin.core.errors import Note
 from bayeslin.grading.criticism import sample
 from bayeslin.grading.criticism.departures import LEAST_FREEDOM
-from bayeslin.grading.criticism.outliers import Outliers, find_outliers, outliers, with_far_rows
+from bayeslin.grading.criticism.outliers import Outliers, find_outliers, outliers, remote_input, with_far_rows
 from bayeslin.grading.criticism.overdispersed import has_fixed_variance, overdispersed, variance_ratio
 from bayeslin.grading.criticism.poor_fit import Misfit, constrained_classes, poor_fit, poor_fit_of_classes
 from bayeslin.grading.criticism.subject import Subject
@@ -55,10 +55,12 @@ def _of_one_predictor(subject: Subject, working: Working) -> list[Note]:
         if misfit.repaired is None:
             return notes
         working = replace(misfit.repaired, kept=np.arange(len(misfit.repaired.rows)) < sampled)
-        far = find_outliers(working, total) if far else None
-    if has_fixed_variance(subject) and (ratio := variance_ratio(working)):
-        if not far or variance_ratio(far.others):
-            return [overdispersed(subject, ratio, bool(misfit)), *notes]
+        # A curve can bend to reach a row that is far out in an input, which excuses nothing.
+        if far and not remote_input(subject.design, far):
+            far = find_outliers(working, total)
+    ratio = variance_ratio(working) if has_fixed_variance(subject) else None
+    if ratio and (not far or variance_ratio(far.others)):
+        return [overdispersed(subject, ratio, bool(misfit)), *notes]
     if far and (note := outliers(subject, far, sampled)):
         notes.append(note)
     return notes

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bayeslin.core.target import Target
+from bayeslin.grading.criticism.sample import likelihood_on
 from bayeslin.grading.criticism.subject import Subject
 from bayeslin.models.priors.coefficients import DEFAULT_WIDTH, CoefficientPriors, response_moments
 from bayeslin.numerics.arrays import Array
@@ -66,10 +67,7 @@ class Widening:
         """A multiple of sigma is taken at sigma's mean."""
         if not self.priors.scaled.any():
             return self.priors.scale[self.columns]
-        parameters = self.subject.model.target.parameters.hyper
-        values = dict(zip(parameters.names, parameters.constrain(self.subject.hyper[None])[0], strict=True))
-        model: Any = self.subject.model
-        sigma = values["sigma"] if "sigma" in values else model.likelihood.sigma
+        sigma = likelihood_on(self.subject, slice(None)).sigma
         return self.priors.scale * np.where(self.priors.scaled, sigma, 1.0)
 
     @cached_property
@@ -113,15 +111,15 @@ class Widening:
         distances = ((self.subject.coefficient_draws - self.location) / self.scale)[:, chosen]
         return bool(np.square(distances).sum(axis=1).std() / 2 > _WEAK)
 
-    def mode(self, widened: Array) -> Mode:
-        """With the priors of these coordinates far wider.
+    def mode(self, widened: Array, by: float = FAR_WIDER) -> Mode:
+        """With the priors of these coordinates `by` times as wide as their own or the default, if wider.
 
         Any other prior that is not normal has a normal stand in for it, about the posterior's mean.
         """
         stands_in = ~self.normal & ~widened
         location = np.where(stands_in, self.subject.latent_mean[: len(widened)], self.location)
         usual = self.scale if self.defaulted[widened].all() else np.maximum(self.scale, self.default_scale)
-        scale = np.where(widened, FAR_WIDER * usual, self.scale)
+        scale = np.where(widened, by * usual, self.scale)
         target = self._target(location, scale)
         peak = maximise(target.expand, self.subject.latent_mean, _TOLERANCE, _ITERATIONS)
         if peak.root is None:

@@ -192,7 +192,7 @@ class Working:
 
     @property
     def height(self) -> float:
-        """The log density at the mode. The prior's constant charges about 1 for each coefficient, as AIC does."""
+        """The log density at the mode. Like AIC, its prior charges about 1 for each coefficient."""
         return self._peak[1]
 
     @cached_property
