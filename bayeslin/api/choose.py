@@ -76,14 +76,14 @@ def choose(
     if settings.only_pymc and not runs_chains:
         raise InputError("--sampler says what NUTS runs on. Leave it out, or give --reference nuts.")
     wanted = Wanted.of(quantity, effect)
-    names = [tuple(fast_methods(methods, reference, grouped)) for grouped in (False, True)]
     refits = whole(refits, "--refits", 0, _REFITS_LIMIT)
     candidates = listed(formulas, options)
     table = candidates[0].request.table(data)
     candidates, rows = build(candidates, table, leave_out)
     candidates = with_quantities(candidates, wanted.quantities, wanted.effects, table)
     blocks = rows.blocks.index if rows.blocks else None
-    plan = Plan(names[0], names[1], reference, refits, blocks, settings)
+    grouped = any(each.design and each.design.groups for each in candidates)
+    plan = Plan(tuple(fast_methods(methods, reference, grouped)), reference, refits, blocks, settings)
     outcomes = _run(candidates, plan, jobs, scheduler)
     if all(status for _, status in outcomes):
         first, status = outcomes[0]

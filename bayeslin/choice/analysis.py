@@ -14,7 +14,8 @@ from bayeslin.inputs.design import Design
 from bayeslin.inputs.spelling import number_label
 from bayeslin.numerics.arrays import Array
 
-_MOST_UNITS = 8
+_MOST_UNITS = 4
+"""That are listed for each of the two models."""
 _MOST_INPUTS = 5
 
 
@@ -34,12 +35,16 @@ class Deciding:
     """The units, from the largest share for either model to the least."""
     running: Array
     """The total of the shares, in that order."""
+    listed: Array
+    """The few that favour the best model most, and then the rival."""
     described: list[dict[str, str]]
-    """Of the first few: what each is, and its values."""
+    """What each of those is, and its values."""
+    decisive: int
+    """How many of those favour the best model."""
     ahead: int
     """How many units favour the best model."""
     rest: float
-    """The gap without those few."""
+    """The gap without them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,21 +119,36 @@ def _deciding(choice: Choice, designs: list[Design | None]) -> Deciding | None:
     ours, theirs = ranking.loo(best), ranking.loo(rival)
     gaps = ours.counts * (ours.pointwise - theirs.pointwise)
     by_size = np.argsort(-np.abs(gaps), kind="stable")
-    largest = by_size[: min(_MOST_UNITS, (len(gaps) + 1) // 2)]
+    decisive = by_size[gaps[by_size] > 0][: min(_MOST_UNITS, len(gaps) // 2)]
+    listed = np.append(decisive, by_size[gaps[by_size] <= 0][:_MOST_UNITS])
     pair = [design for design in (designs[best], designs[rival]) if design]
     if (blocks := choice.blocks) is None:
         place, positions = _places(pair[0])
-        described = [_row(pair, at) for at in largest]
+        described = [_row(pair, at) for at in listed]
     else:
         place = "group, in order"
         positions = np.arange(len(gaps)) + 1
         sizes = np.bincount(blocks.index)
-        described = [{blocks.factor: blocks.levels[at], "its rows": f"{sizes[at]:,}"} for at in largest]
-    rest = float(gaps.sum() - gaps[largest].sum())
+        described = [{blocks.factor: blocks.levels[at], "its rows": f"{sizes[at]:,}"} for at in listed]
+    rest = float(gaps.sum() - gaps[decisive].sum())
     gap = ranking.loo_gap(best, rival)
     running = np.cumsum(gaps[by_size])
     ahead = int((gaps > 0).sum())
-    return Deciding(best, rival, gap, gaps, place, positions, by_size, running, described, ahead, rest)
+    return Deciding(
+        best,
+        rival,
+        gap,
+        gaps,
+        place,
+        positions,
+        by_size,
+        running,
+        listed,
+        described,
+        len(decisive),
+        ahead,
+        rest,
+    )
 
 
 def _places(design: Design) -> tuple[str, Array]:
@@ -150,7 +170,7 @@ def _row(pair: list[Design], at: int) -> dict[str, str]:
     values = ours | theirs
     names = sorted(values, key=lambda name: name in ours and name in theirs)[:_MOST_INPUTS]
     place, numbers = _places(design)
-    row = {place: f"{numbers[at]:,}", design.response_name: shown}
+    row = {place: str(numbers[at]), design.response_name: shown}
     return row | {name: values[name] for name in names if name not in row}
 
 

@@ -29,8 +29,6 @@ class Plan:
     """What is done with every model."""
 
     methods: tuple[str, ...]
-    group_methods: tuple[str, ...]
-    """In place of `methods`, for a model with group effects."""
     reference: str | None
     """None for the exact posterior where it has a closed form, and importance sampling elsewhere."""
     refits: int
@@ -60,6 +58,7 @@ def assess(model: DataModel, quantities: Quantities | None, plan: Plan) -> Asses
         coefficients={parameters.names[at]: int(at) for at in parameters.positions("coefficient")},
         names=parameters.names,
         proper=model.target.proper,
+        grouped=bool(model.design.groups),
         notes=model.notes,
     )
     if reference.doubts:
@@ -77,7 +76,7 @@ def assess(model: DataModel, quantities: Quantities | None, plan: Plan) -> Asses
 
 def _approximate(model: DataModel, plan: Plan) -> tuple[dict[str, Fit], dict[str, str]]:
     fits, declined = {}, {}
-    for name in plan.group_methods if model.design.groups else plan.methods:
+    for name in plan.methods:
         plan.settings.progress(f"Fitting {name}")
         try:
             fits[name] = METHODS[name].fit(model, plan.settings)

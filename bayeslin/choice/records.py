@@ -57,6 +57,7 @@ class Assessment:
     asked: dict[str, Any] = field(default_factory=dict)
     """The quantities and the interval's level, as a fit's JSON has them."""
     proper: bool = True
+    grouped: bool = False
     notes: tuple[Note, ...] = ()
     error: str = ""
     """Why it failed, if it did."""

@@ -19,6 +19,7 @@ from bayeslin.grading.few_draws import population_posterior
 from bayeslin.methods.importance.sampler import LEAST_ESS
 from bayeslin.methods.table import Method
 from bayeslin.models.model import DataModel
+from bayeslin.models.priors.request import PriorRequest
 from bayeslin.numerics.arrays import Array
 from bayeslin.targets.groups.target import as_grouped
 from bayeslin.targets.latent import as_latent
@@ -28,6 +29,8 @@ _TESTED = {1 / FACTOR: (0.5, 0.5 / FACTOR), FACTOR: (2.0, 2 * FACTOR)}
 _LEAST_ESS = 400
 """The log evidence then has a Monte Carlo error of about 0.05."""
 _MOST_KHAT = 0.5
+_MOST_CONFLICT = 10.0
+"""A prior that costs the draws more log density than this may favour a mode where there are none."""
 
 
 def evidence_of(fit: Fit) -> Evidence | None:
@@ -63,8 +66,12 @@ def evidence_by_width(
     return {width: evidence for width, evidence in found.items() if evidence}
 
 
+def _request(model: DataModel) -> PriorRequest:
+    return model.request  # type: ignore[attr-defined]
+
+
 def _widened(model: DataModel, width: float) -> DataModel:
-    return replace(model, request=replace(model.request, widen=width))  # type: ignore[attr-defined, type-var]
+    return replace(model, request=replace(_request(model), widen=width))  # type: ignore[type-var]
 
 
 def _refitted(model: DataModel, method: Method, settings: Settings) -> Fit | None:
@@ -85,6 +92,7 @@ class _Sample:
     points: Array
     weights: Array
     log_prior: Array
+    width: float
     worth: float
     """Draws from a Markov chain are worth only this share of what their weights show."""
 
@@ -93,19 +101,22 @@ class _Sample:
         points, weights = population_posterior(fit).representatives()
         points, weights = points[weights > 0], weights[weights > 0]
         worth = min(fit.diagnostics["ess_min"] * (weights @ weights), 1)
-        return cls(evidence_of(fit), points, weights, _log_prior(model, points), worth)
+        return cls(evidence_of(fit), points, weights, _log_prior(model, points), _request(model).widen, worth)
 
     def evidence_under(self, other: DataModel) -> Evidence | None:
-        """None if too few of the draws would carry the weight."""
+        """None if the draws may not cover the posterior under the other model's prior."""
         logs = np.log(self.weights) + _log_prior(other, self.points) - self.log_prior
         moved = softmax(logs)
+        change = float(logsumexp(logs))
+        # Widening lowers the density by this much at most, with no conflict.
+        thinning = self.points.shape[1] * np.log(max(_request(other).widen / self.width, 1))
+        if change < -thinning - _MOST_CONFLICT:
+            return None
         is_enough = self.worth / (moved @ moved) >= _LEAST_ESS
         if self.evidence is None or not is_enough or smooth(logs).khat > _MOST_KHAT:
             return None
         error = np.sqrt(np.square(moved - self.weights).sum() / self.worth)
-        return Evidence(
-            self.evidence.value + float(logsumexp(logs)), float(np.hypot(error, self.evidence.se))
-        )
+        return Evidence(self.evidence.value + change, float(np.hypot(error, self.evidence.se)))
 
 
 def _log_prior(model: DataModel, points: Array) -> Array:

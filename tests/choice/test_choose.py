@@ -68,11 +68,19 @@ def test_the_evidence_under_other_widths_is_that_of_a_fit_under_them(formula, fa
         assert noise < 0.06
 
 
-def test_a_prior_too_narrow_to_reweight_to_is_refitted():
-    items = [{"formula": "b ~ x + z", "prior": f"normal(0, {scale})"} for scale in (0.1, 0.025)]
-    given, narrow = choose(items, methods=[]).to_dict()["models"]
-    (found,) = [each for each in given["prior_widths"] if each["scale"] == 0.25]
-    assert found["log_evidence"] == pytest.approx(narrow["log_evidence"], abs=0.04)
+@pytest.mark.parametrize(
+    ("formula", "family", "scale", "width"),
+    [
+        ("b ~ I(b + 0)", "logistic", 1, 4),  # Separated, so the posterior spreads with the prior.
+        ("I(100 + t / 50) ~ 1", "student", 10, 0.25),  # The narrower prior makes another mode the higher.
+    ],
+)
+def test_a_width_that_the_draws_do_not_cover_is_refitted(formula, family, scale, width):
+    prior = ["sigma=half_cauchy(1)"] if family == "student" else []
+    items = [{"formula": formula, "prior": [*prior, f"normal(0, {scale * by})"]} for by in (1, width)]
+    given, other = choose(items, family=family, methods=[]).to_dict()["models"]
+    (found,) = [each for each in given["prior_widths"] if each["scale"] == width]
+    assert found["log_evidence"] == pytest.approx(other["log_evidence"], abs=0.08)
 
 
 def test_every_model_has_the_rows_that_all_can_use():

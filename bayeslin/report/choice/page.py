@@ -4,12 +4,13 @@ from bayeslin.choice.analysis import ChoiceAnalysis
 from bayeslin.choice.findings import CHOICE_WARNINGS
 from bayeslin.choice.ranking import Ranking
 from bayeslin.choice.records import FACTOR, Choice, Contender
+from bayeslin.report.alerts import alert_blocks, other_warnings
 from bayeslin.report.choice import figures, words
 from bayeslin.report.kit.blocks import Badge, Cell, Facts, Folded, Inline, Part, Section, Tabular, Text
 from bayeslin.report.kit.drawing import drawing
 from bayeslin.report.kit.page import page
 from bayeslin.report.kit.words import MISSING, count, error, fixed, listing, shorten
-from bayeslin.report.sections.scorecard import prior_tables
+from bayeslin.report.model_words import prior_tables
 
 _MOST_ROWS = 15
 _HEADINGS = ["log evidence", "probability", "LOO elpd", "difference", "its se", "stacking weight"]
@@ -39,11 +40,15 @@ def _answer(analysis: ChoiceAnalysis) -> Section:
         "predicts better. The stacking weights are those of the average that predicts best; they "
         f"are not probabilities. All are by the reference: {words.references(choice)}."
     )
+    if note := words.known_groups_note(choice):
+        caption += f" {note}"
+    others = other_warnings(analysis.warnings)
     blocks: list[Part] = [
         Text(analysis.advice, "lead"),
-        *(Text(note.message, "warning") for note in analysis.warnings if note.code not in CHOICE_WARNINGS),
+        *alert_blocks(analysis.warnings),
+        *(Text(note.message, "warning") for note in others if note.code not in CHOICE_WARNINGS),
         *Tabular(["model", *_HEADINGS], rows, caption).cut(_MOST_ROWS, "models"),
-        *(Text(note.message, "warning") for note in analysis.warnings if note.code in CHOICE_WARNINGS),
+        *(Text(note.message, "warning") for note in others if note.code in CHOICE_WARNINGS),
         *figures.ranking_figure(choice),
     ]
     return Section("The choice", blocks)
@@ -96,9 +101,9 @@ def _methods(analysis: ChoiceAnalysis) -> Section | None:
         "posterior good in",
     ]
     caption = (
-        "Each method ranks the models that it could fit by its own numbers, and “of 2” says how many that "
-        "was, if not all. Lower bounds, marked ≥, are ranked only against each other. The last column counts "
-        "the models on which check's rule grades the method's posterior good."
+        "Each method ranks, by its own numbers, the models that it could fit: the table says how many if "
+        "that was not all, and with one it picks none. Lower bounds, marked ≥, are ranked only against each "
+        "other. The last column counts the models on which the method's posterior is graded good."
     )
     blocks: list[Part] = [
         Tabular(header, rows, caption),
@@ -124,10 +129,11 @@ def _prior(analysis: ChoiceAnalysis) -> Section | None:
         for width in (1 / FACTOR, FACTOR)
     }
     narrow, wide = (text.replace(MISSING, "none that can be trusted") for text in picks.values())
-    text = (
-        f"The evidence picks model {ours[0]} under the priors as given, {narrow} with their scales "
-        f"divided by {FACTOR:g}, and {wide} with them multiplied by {FACTOR:g}."
-    )
+    text = f"The evidence picks model {ours[0]} under the priors as given"
+    if narrow == wide == f"model {ours[0]}":
+        text += f", and also with their scales divided or multiplied by {FACTOR:g}."
+    else:
+        text += f", {narrow} with their scales divided by {FACTOR:g}, and {wide} with them multiplied."
     return Section("Does the prior change it?", [text, *figure])
 
 
@@ -137,15 +143,21 @@ def _rows(analysis: ChoiceAnalysis) -> Section | None:
     unit = _unit(analysis.choice)
     text = (
         f"Model {found.best} leads model {found.rival} by {fixed(found.gap.size, 1)} in elpd, and predicts "
-        f"{found.ahead:,} of the {count(len(found.gaps), unit)} better. Without the "
-        f"{count(len(found.described), unit)} below, the difference would be {fixed(found.rest, 1, '+')}."
+        f"{found.ahead:,} of the {count(len(found.gaps), unit)} better."
     )
+    if found.decisive:
+        outcome = "lead" if found.rest >= 0 else "trail"
+        text += (
+            f" Without the {count(found.decisive, unit)} most in its favour, it would {outcome} by "
+            f"{fixed(abs(found.rest), 1)}."
+        )
     rows = [
         [*(shorten(value, 30) for value in values.values()), fixed(found.gaps[at], 2, "+")]
-        for at, values in zip(found.by_size, found.described, strict=False)
+        for at, values in zip(found.listed, found.described, strict=True)
     ]
     header = [*(shorten(name, 24) for name in found.described[0]), f"model {found.best} less {found.rival}"]
-    blocks = [text, Tabular(header, rows), figures.deciding_figure(found, unit)]
+    caption = f"The {unit}s that favour each model most."
+    blocks: list[Part] = [text, Tabular(header, rows, caption), figures.deciding_figure(found, unit)]
     return Section(f"The {unit}s that make the difference", blocks)
 
 

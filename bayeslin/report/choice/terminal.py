@@ -87,8 +87,10 @@ def _footnotes(choice: Choice) -> Iterator[str]:
         for model in choice.models
         if (loo := model.found.score.loo) and loo.refitted.any()
     ]
+    if note := words.known_groups_note(choice):
+        yield note
     if refitted:
-        yield f"Refitted for LOO, as k-hat was high: {', '.join(refitted)}."
+        yield f"Refitted for LOO: {', '.join(refitted)}."
 
 
 def _picks(findings: Findings) -> Iterator[RenderableType]:
@@ -99,7 +101,7 @@ def _picks(findings: Findings) -> Iterator[RenderableType]:
     for name, theirs in choice.by_method.items():
         by_evidence = words.pick(theirs.by_evidence, ours.by_evidence)
         by_loo = words.pick(theirs.by_loo, ours.by_loo)
-        if by_evidence != MISSING or by_loo != MISSING:
+        if name in findings.largest_errors or theirs.by_evidence or theirs.by_loo:
             mark = " *" if theirs.bounds else ""
             rows.append([name + mark, by_evidence, by_loo, error(findings.largest_errors.get(name))])
     for width in (1 / FACTOR, FACTOR):

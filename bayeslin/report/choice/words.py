@@ -81,3 +81,10 @@ def quantity_table(findings: Findings) -> tuple[list[str], list[list[str]]]:
                 rows.append([label, str(model.number), number(mean, sd), number(sd), interval])
                 label = ""
     return ["quantity", "model", "mean", "sd", f"{100 * findings.level:g}% interval"], rows
+
+
+def known_groups_note(choice: Choice) -> str:
+    """Empty unless rows are left out one by one from a model with group effects."""
+    if choice.blocks or not choice.ranking.by_loo or not any(model.found.grouped for model in choice.models):
+        return ""
+    return "LOO scores new rows of known groups; --leave-out GROUP scores new groups."
