@@ -13,8 +13,8 @@ def title(choice: Choice) -> str:
 
 def facts(choice: Choice) -> list[str]:
     families = {model.family for model in choice.models} - {None}
-    found = [*map(str, families)] if len(families) == 1 else []
-    found += data_facts(choice.data)
+    family = families.pop() if len(families) == 1 else None
+    found = [*filter(None, [family]), *data_facts(choice.data | {"family": family})]
     if choice.blocks:
         found.append(
             f"{len(choice.blocks.levels):,} groups of {shorten(choice.blocks.factor)} left out in turn"
