@@ -145,6 +145,16 @@ def test_blocks_are_left_out_whole_in_ascending_order():
     assert found.se == pytest.approx(total_se(expected, np.ones(15)), rel=0.01)
 
 
+def test_a_handful_of_draws_gives_no_loo():
+    assert "there are 4" in loo_or_reason(zoo.case("logistic"), Fit(Draws.unweighted(np.eye(4, 3))), SETTINGS)
+
+
+def test_a_stuck_chain_has_no_spread_to_leave_anything_out_of():
+    model, point = zoo.case("logistic"), np.full((1, 3), 0.25)
+    found = loo(model, Fit(Draws.unweighted(point.repeat(500, axis=0))), SETTINGS)
+    assert found.pointwise == pytest.approx(model.log_likelihood(point, np.arange(60))[0])
+
+
 def test_one_block_cannot_be_left_out():
     assert "one group" in by("laplace", zoo.case("logistic"), leave_out=np.full(60, 4))
 
@@ -272,5 +282,5 @@ def test_a_pymc_model_is_scored_by_its_observed_variables(monkeypatch):
     ],
 )
 def test_a_pymc_model_with_no_pointwise_likelihood_says_so(add, reason):
-    fit = Fit(Draws.unweighted(np.zeros((10, 2))))
+    fit = Fit(Draws.unweighted(np.zeros((100, 2))))
     assert reason in loo_or_reason(pymc_regression(add), fit, SETTINGS)

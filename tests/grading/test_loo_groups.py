@@ -1,6 +1,7 @@
 """LOO with group effects, against closed forms and integrals on grids."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -181,6 +182,7 @@ def gaussian_truth(model, index):
     return logsumexp(heights) - logsumexp(np.array(heights)[:, None] - scores, axis=0)
 
 
+@cache
 def gaussian_model(terms):
     data = cases.frame(48).assign(h=np.arange(48) % 6)
     return model_of(f"t ~ x + {terms}", data, noise_sd="se", prior=["normal(0, 5)", "sd(*)=half_normal(1)"])

@@ -50,6 +50,8 @@ def loo_or_reason(
         return refit(model.data_model, found, index, refits, settings)
     except NotApplicable as reason:
         return str(reason)
+    except (ArithmeticError, np.linalg.LinAlgError):
+        return "a matrix was singular to machine precision"
 
 
 def _by_importance(model: Model, fit: Fit, index: Array | None, rng: np.random.Generator) -> Loo:

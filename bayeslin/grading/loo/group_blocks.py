@@ -53,7 +53,7 @@ class _Whole(Units):
         design = model.design
         self.index = index[outcomes(design)[0]]
         """Of the target's rows, which part the events from the non-events."""
-        self.constants = np.zeros(len(self.counts))
+        self.constants: Array = np.zeros(len(self.counts))
         if design.trials is not None:
             y, trials = design.response, design.trials
             ways = gammaln(trials + 1) - gammaln(y + 1) - gammaln(trials - y + 1)

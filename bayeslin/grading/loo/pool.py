@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit
 from bayeslin.core.posterior import Posterior
 from bayeslin.numerics.arrays import Array
@@ -15,6 +16,8 @@ from bayeslin.posteriors.gaussian import Gaussian
 POOL_DRAWS = 16_000
 POINTS_PER_AXIS = 4
 """Fewer points could be given a covariance only by losing their shape."""
+_FEWEST_DRAWS = 100
+"""With fewer, no k-hat can be told."""
 _DRAWS_PER_CONTROL = 40
 _LEAST_SPREAD = 1e-3
 
@@ -39,6 +42,8 @@ class Pool:
     def weighted(cls, points: Array, weights: Array, fit: Fit) -> "Pool":
         if not weights.all():
             points, weights = points[weights > 0], weights[weights > 0]
+        if len(points) < _FEWEST_DRAWS:
+            raise NotApplicable(f"it needs at least {_FEWEST_DRAWS} draws, and there are {len(points)}")
         weights = weights / weights.sum()
         ess = min(1 / (weights @ weights), fit.diagnostics.get("ess_min") or np.inf)
         return cls(points, weights, float(ess))

@@ -25,8 +25,8 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.targets.groups.target import as_grouped
 
 MOST_REFITS = 30
-_MOST_SPARE = 5
-"""Of the refits that are left over, so many go to the most doubtful of the other units."""
+_SPARE = 5
+"""So many of the refits left over go to the most doubtful other units; or as many again as were needed."""
 _MANY_ROWS = 20_000
 """From here importance sampling is slow, and EP's errors in two evidences cancel."""
 
@@ -55,7 +55,7 @@ def refit(model: DataModel, found: Loo, index: Array | None, most: int, settings
             "allows too little spread, or nearly as many parameters as rows can be the cause"
         )
     doubtful = np.flatnonzero(~found.unreliable & (found.doubt > 1))
-    spare = doubtful[np.argsort(-found.doubt[doubtful])][: min(most - needed, _MOST_SPARE)]
+    spare = doubtful[np.argsort(-found.doubt[doubtful])][: min(most - needed, max(_SPARE, needed))]
     if model.design.groups and index is None and model.target.proper:
         # With group effects a refit is slow, and one row is worth it only if there may be no posterior.
         spare = spare[:0]
