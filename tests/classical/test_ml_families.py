@@ -189,6 +189,20 @@ def test_a_fit_with_groups_predicts_and_is_saved(family, tmp_path):
     )
 
 
+def test_laplace_with_heavy_tails_is_near_the_integral_and_says_that_it_is_rough():
+    """The true curvature would let the search climb a spike where some group's vanishes."""
+    rng = np.random.RandomState(3)
+    g = np.repeat(np.arange(20), 2)
+    y = rng.standard_normal(20)[g] + 0.5 * rng.standard_t(1.5, len(g))
+    fit = ml("1 + (1 | g)", "student", pd.DataFrame({"heavy": y, "g": g}))
+    intercept, sd, *own = fit.summary().estimate
+    grid = np.linspace(-6, 6, 601)[:, None]
+    groups = logs("student", y, intercept + sd * grid, own).reshape(len(grid), 20, 2).sum(axis=2)
+    exact = logsumexp(groups + stats.norm.logpdf(grid) + np.log(0.02), axis=0).sum()
+    assert codes(fit) == ["rough-integral"]
+    assert log_likelihood(fit) == pytest.approx(exact, abs=2)
+
+
 @pytest.mark.parametrize("family", OWN[:4])
 def test_an_interval_is_the_familys_own(family):
     """With huge weights the estimate has no error."""

@@ -8,13 +8,13 @@ import numpy as np
 from bayeslin.classical.checks import finite_or_none, require_full_rank
 from bayeslin.classical.joint.estimator import put_limits, reported
 from bayeslin.classical.joint.limits import Summit, highest
+from bayeslin.classical.mixed.integral import has_other_modes, laplace_integral
 from bayeslin.classical.mixed.likelihoods import (
     Optimum,
     Progress,
     coefficient_root,
     gaussian_optimum,
     generalised_optimum,
-    laplace_integral,
 )
 from bayeslin.classical.mixed.rule import effect_scale, forecast
 from bayeslin.classical.mixed.spherical import Spherical
@@ -22,10 +22,12 @@ from bayeslin.classical.records import Estimate
 from bayeslin.classical.separation import require_overlap
 from bayeslin.core.errors import ComputationError, InputError, NotApplicable, Note
 from bayeslin.core.fit import silent
+from bayeslin.methods.groups.laplace import Integral
 from bayeslin.methods.groups.quadrature import require_separate_groups
 from bayeslin.models.groups.model import GroupedModel
 from bayeslin.models.request import whole
 from bayeslin.numerics.arrays import Array
+from bayeslin.targets.groups.target import GroupedTarget
 
 MOST_NODES = 100
 _MOST_CELLS = 50_000_000
@@ -62,7 +64,7 @@ def _estimate(model: GroupedModel, method: str, restricted: bool, nodes: int, pr
         else:
             spherical, optimum, notes = _best_search(model, method, nodes, progress)
         progress("Finding the conditional modes")
-        found = _describe(spherical, optimum, method)
+        found = _describe(spherical, optimum, method, nodes)
         return replace(found, notes=(*found.notes, *notes))
     except (ArithmeticError, np.linalg.LinAlgError):
         raise ComputationError(
@@ -85,13 +87,14 @@ def _best_search(
     return *searches[best], notes
 
 
-def _describe(spherical: Spherical, optimum: Optimum, method: str) -> Estimate:
+def _describe(spherical: Spherical, optimum: Optimum, method: str, nodes: int) -> Estimate:
     model = spherical.model
     target = model.target
     size = target.coefficients
     roots = spherical.roots(optimum.shape, _FLOOR)
     point = np.append(optimum.latent[:size], spherical.hyper)
-    integral = laplace_integral(spherical.target(roots, optimum.own), point, optimum.latent)
+    given = spherical.target(roots, optimum.own)
+    integral = laplace_integral(given, point, optimum.latent)
     root = coefficient_root(optimum, integral)
     estimate, se = _population(spherical, optimum, root)
 
@@ -110,6 +113,7 @@ def _describe(spherical: Spherical, optimum: Optimum, method: str) -> Estimate:
         "iterations": optimum.iterations,
     }
     notes = singular if converged else (_not_converged(method, optimum), *singular)
+    notes += _rough_integral(given, integral, optimum, nodes)
     rule = forecast(spherical, roots, optimum.sigma, optimum.own, integral, root)
     return Estimate(target.parameters.names, estimate, se, details, rule, notes)
 
@@ -186,6 +190,31 @@ def _singular(spherical: Spherical, shape: Array) -> tuple[Note, ...]:
         "group terms, or use --method auto, which averages over those values."
     )
     return (Note("singular-fit", message),)
+
+
+def _rough_integral(
+    target: GroupedTarget, integral: Integral, optimum: Optimum, nodes: int
+) -> tuple[Note, ...]:
+    """Noise that is not log-concave can leave a group's effect far from normal, unless it is in its limit."""
+    if target.likelihood.log_concave or (
+        optimum.summit is not None and np.inf in optimum.summit.limits.values()
+    ):
+        return ()
+    if has_other_modes(target, integral):
+        message = (
+            "Some groups' effects have several modes, as when a group's rows disagree on which is the "
+            "outlier. The integral over the effects is centred on one of them, so the estimates and standard "
+            "errors are rough. More --nodes reach further, and --method auto weighs all the modes."
+        )
+    elif nodes == 1 and target.likelihood.link == "identity":
+        message = (
+            "With heavy-tailed noise, the Laplace approximation to the integral over the effects can move "
+            "the estimates by a standard error or more, above all where groups are small. Give --nodes 25 "
+            "if the factors are not crossed, or use --method auto."
+        )
+    else:
+        return ()
+    return (Note("rough-integral", message),)
 
 
 def _not_converged(method: str, optimum: Optimum) -> Note:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from bayeslin.classical.joint.limits import Summit, ascend
+from bayeslin.classical.mixed.integral import laplace_integral
 from bayeslin.classical.mixed.search import TOLERANCE, Height, climb
 from bayeslin.classical.mixed.spherical import Spherical
 from bayeslin.methods.exact import regression
@@ -22,7 +22,6 @@ from bayeslin.numerics.newton import Maximum
 from bayeslin.numerics.triangles import merge_triangles
 from bayeslin.posteriors.gaussian import LOG_TWO_PI, Gaussian
 from bayeslin.targets.groups.target import GroupedTarget
-from bayeslin.terms.likelihoods import Likelihood
 
 _SHAPE_STEP = 0.002
 _OWN_STEP = 0.003
@@ -204,51 +203,6 @@ def _onto_boundary(height: Callable[[Array], Height], point: Array, shape: slice
         if height(trial).value > least:
             point = trial
     return point
-
-
-@dataclass(frozen=True, eq=False)
-class _Expected:
-    """A binary or count likelihood with Fisher's information in place of its curvature."""
-
-    likelihood: Likelihood
-
-    gaussian = False
-
-    def __getitem__(self, index: Any) -> "_Expected":
-        return _Expected(self.likelihood[index])
-
-    def derivatives(self, eta: Array) -> tuple[Array, Array, Array]:
-        y = self.likelihood.y
-        log, first, _ = self.likelihood.derivatives(eta)
-        if self.likelihood.kind == "binary":
-            return log, first, first * self.likelihood.observing(1 - y).first_derivative(eta)
-        return log, first, -(self.likelihood.mean(eta) ** 2) / self.likelihood.variance(eta)
-
-
-@dataclass(frozen=True, eq=False)
-class _Scored(Integral):
-    """The integral with the expected curvature. The mode still moves by the true one."""
-
-    true: Integral
-
-    @cached_property
-    def follow(self) -> Array:
-        return self.true.follow
-
-
-def laplace_integral(target: GroupedTarget, point: Array, start: Array) -> Integral:
-    """For events and counts as lme4 has it, with the expected curvature; otherwise with the true one."""
-    true = Integral.at(target, point, start)
-    given = true.given
-    if target.likelihood.kind == "binary" or (
-        target.likelihood.kind == "count" and target.likelihood.default_priors
-    ):
-        expected: Any = _Expected(target.likelihood)
-        given = replace(given, factors=(replace(given.factors[0], term=expected), *given.factors[1:]))
-    expansion: Any = given.expand(true.latent)
-    root = expansion.curvature().without_first(true.size).inverse_root()
-    log_density = expansion.value + Gaussian(true.latent[true.size :], root).log_volume
-    return _Scored(given, point, true.latent, root, log_density, true)
 
 
 def _by_quadrature(target: GroupedTarget, integral: Integral, order: int) -> float:

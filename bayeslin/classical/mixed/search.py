@@ -16,6 +16,9 @@ _ITERATIONS = 100
 _LONGEST_MOVE = 1000
 """In steps of the differences."""
 _ROUNDING = 1e-6
+_STALLED = 8
+"""After so many steps that gain nothing, the function is too rough for its differences to lead further."""
+_NO_GAIN = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +38,12 @@ def climb(
     """`steps` are for the differences. `height` raises NotPositiveDefinite where it has no value."""
     best_point = start
     best_value = -np.inf
+    idle = 0
 
     def expand(point: Array) -> Expansion:
-        nonlocal best_point, best_value
+        nonlocal best_point, best_value, idle
         nowhere = Expansion(-np.inf, 0 * point, lambda: DenseCurvature(np.eye(len(point))))
-        if np.abs((point - best_point) / steps).max() > _LONGEST_MOVE:
+        if idle >= _STALLED or np.abs((point - best_point) / steps).max() > _LONGEST_MOVE:
             return nowhere
         try:
             centre = height(point)
@@ -49,6 +53,7 @@ def climb(
             expansion = _differences(height, point, steps, centre)
         except NotPositiveDefinite:
             return nowhere
+        idle = idle + 1 if centre.value < best_value + _NO_GAIN else 0
         best_point = point
         best_value = centre.value
         return expansion

@@ -33,6 +33,8 @@ ROWS, COLUMNS = 20, 2
 GROUPS = 15
 GROUP_ROWS = 4
 GROUP_PRIOR = (PRIOR, "sd(*)=half_normal(2.5)")
+_HELD_BY_A_FLOAT = {"count": (0, 1e14), "positive": (1e-300, 1e100), "proportion": (1e-300, 1 - 1e-13)}
+_MOST_REDRAWS = 1000
 
 
 def run_study(
@@ -121,9 +123,27 @@ _Result = tuple[Array, bool] | str
 def _replicate(model: DataModel, names: list[str], settings: Settings) -> dict[str, _Result]:
     rng = settings.rng("truth")
     with suitable_threads(), np.errstate(all="ignore"):
-        truth = model.draw_prior(rng)
-        simulated = with_design(model, model.simulate(rng, truth))
+        truth, simulated = _from_the_prior(model, rng)
         return {name: _rank(name, simulated, truth, settings) for name in names}
+
+
+def _from_the_prior(model: DataModel, rng: np.random.Generator) -> tuple[Array, DataModel]:
+    """A truth, and the model of data drawn from it.
+
+    A response that a float cannot hold, such as a proportion that rounds to 1, is not the model's, and
+    would fail the exact posterior. Both are then drawn again. That selects on the data alone, which leaves
+    each posterior, and so the ranks, as they were.
+    """
+    least, most = _HELD_BY_A_FLOAT.get(model.design.kind, (-np.inf, np.inf))
+    for _ in range(_MOST_REDRAWS):
+        truth = model.draw_prior(rng)
+        design = model.simulate(rng, truth)
+        if not (design.response.min() < least or design.response.max() > most):
+            return truth, with_design(model, design)
+    raise InputError(
+        f"Under this prior, nearly every simulated {model.design.response_name} has values too extreme for "
+        "a float. Give narrower priors, such as --standardize --prior 'normal(0, 1)'."
+    )
 
 
 def _rank(name: str, model: DataModel, truth: Array, settings: Settings) -> _Result:
