@@ -42,8 +42,8 @@ def _of_prior(subject: Subject) -> list[Note]:
 
 
 def _unless_singular(check: Callable[[], list[Note]]) -> list[Note]:
-    """A check refits the model. If that has no mode there is nothing to report, and the fit stands."""
+    """A check refits the model. If that has no mode, or overflows, there is nothing to report."""
     try:
         return check()
-    except (ArithmeticError, np.linalg.LinAlgError, BayeslinError):
+    except (ArithmeticError, ValueError, BayeslinError):
         return []

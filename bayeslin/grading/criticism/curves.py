@@ -10,8 +10,12 @@ from bayeslin.grading.criticism.variables import Variable
 from bayeslin.grading.criticism.working import Working
 from bayeslin.numerics.arrays import Array
 
+_MOST_INPUTS = 100
+"""Of more, those that go most closely with the predictions are tested."""
 _MOST_SPLINED = 12
 """With more inputs than this, only a cubic is tried."""
+_MOST_CELLS = 1_000_000
+"""The same for inputs times rows, which only a model with group effects reaches."""
 _TESTED_SPLINES = (4, 10)
 _OFFERED_SPLINES = (4, 6, 10, 15, 25)
 _ROWS_FOR_EACH_KNOT = 8
@@ -82,7 +86,10 @@ def find_curve(
 ) -> Curve | None:
     if not variables:
         return None
-    splined = len(variables) <= _MOST_SPLINED
+    if len(variables) > _MOST_INPUTS:
+        strengths = [abs(np.corrcoef(each.values, working.fixed)[0, 1]) for each in variables]
+        variables = [variables[at] for at in np.argsort(np.nan_to_num(strengths))[-_MOST_INPUTS:]]
+    splined = len(variables) <= _MOST_SPLINED and len(variables) * len(working.y) <= _MOST_CELLS
     level = level / len(variables)
     variable = _curved(working, variables, level, splined)
     if variable is None:
@@ -104,7 +111,7 @@ def find_curve(
 
 
 def _far_closer(one: Working, other: Working) -> bool:
-    """The tests discount a misfit at a few remote rows, which would then be called outliers. This does not."""
+    """The tests discount a misfit at a few remote rows, which would be called outliers. This does not."""
     ratio = (other.residuals @ other.residuals / other.freedom) / (
         one.residuals @ one.residuals / one.freedom
     )

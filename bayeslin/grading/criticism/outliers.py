@@ -81,6 +81,10 @@ def with_far_rows(subject: Subject, working: Working) -> Working:
     gaps[working.rows] = 0
     far = np.flatnonzero(gaps > _FAR)
     far = far[np.argsort(-gaps[far], kind="stable")[:_MOST_FAR]]
+    if not likelihood.conjugate:
+        # A skewed response is often several sds above its mean.
+        some = None if design.trials is None else design.trials[far]
+        far = far[np.abs(_normal_scores(likelihood[far], eta[far], some)) > _FAR]
     if not len(far):
         return working
     joined = sample.working_model(subject, np.append(working.rows, far))
@@ -128,12 +132,11 @@ def _tails(likelihood: Likelihood, eta: Array, trials: Array | None) -> tuple[Ar
     return below, 1 - _cdf(likelihood, likelihood.y - 1, eta, trials)
 
 
-def _normal_scores(working: Working) -> Array:
+def _normal_scores(likelihood: Likelihood, eta: Array, trials: Array | None) -> Array:
     """Quantile residuals. A discrete row takes the least extreme value that it could have."""
-    likelihood, eta = working.likelihood, working.eta
     if likelihood.conjugate:
-        return (working.y - eta) / np.sqrt(likelihood.variance(eta))
-    below, above = _tails(likelihood, eta, working.trials)
+        return (likelihood.y - eta) / np.sqrt(likelihood.variance(eta))
+    below, above = _tails(likelihood, eta, trials)
     tail = np.clip(np.minimum(below, above), _SURE, 0.5)
     scores = -ndtri(tail)
     if not likelihood.classifies:
@@ -150,7 +153,7 @@ def _is_robust(likelihood: Likelihood) -> bool:
 
 def _suspects(working: Working) -> Array:
     leverage, kept = working.leverage, working.kept
-    scores = _normal_scores(working)
+    scores = _normal_scores(working.likelihood, working.eta, working.trials)
     if working.free_scale:
         # An outlier drags the fit from the other rows, and inflates the noise that they are measured by.
         scores = (scores - np.median(scores[kept])) / np.sqrt(np.maximum(1 - leverage, 1e-12))
@@ -177,7 +180,7 @@ def _remote(working: Working) -> Array:
 def _predicted(others: Working, rows: Array) -> tuple[Array, Array]:
     """For rows that were left out: the chance of one so far out on either side, and its distance in sds."""
     likelihood = others.likelihood
-    scores = _normal_scores(others)
+    scores = _normal_scores(likelihood, others.eta, others.trials)
     distances = np.abs(scores[rows]) / np.sqrt(1 + (others.variances * others.information)[rows])
     chances = 2 * ndtr(-distances)
     if others.free_scale:

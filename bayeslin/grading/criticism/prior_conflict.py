@@ -39,7 +39,7 @@ def _coefficients(subject: Subject, widening: Widening) -> Note | None:
     suspects = np.flatnonzero(given & (shifts > LEAST_SHIFT))
     if not len(suspects):
         return None
-    chances = np.array([_chance(widening, at, estimate[at], variance[at]) for at in suspects])
+    chances = np.array([_chance(widening, at, estimate[at], variance[at]) for at in suspects.tolist()])
     order = np.argsort(chances, kind="stable")
     culprits = suspects[order[chances[order] < LEVEL / given.sum()]]
     if not len(culprits) and _together(widening, wide) < LEVEL:
@@ -125,7 +125,7 @@ def _wider(widening: Widening, wide: Mode, columns: list[int]) -> str:
         name = specs[columns[0]].parameter
         prefix = "" if name is None else f"{name}="
         return prior_option(f"{prefix}normal(0, {rounded_up(reach.max()):g})")
-    options = {}
+    options: dict[str, None] = {}
     for column in columns:
         alike = np.array([spec == specs[column] for spec in specs])[widening.columns]
         scale = rounded_up(gaps[alike].max())
