@@ -110,7 +110,11 @@ def _effects(comparison: Comparison) -> list[EffectSet]:
     best = comparison.best
     if best is None or best.effects is None:
         return []
-    return effect_sets(best.summary.to_dict(comparison.names), best.effects.to_dict(comparison.effect_names))
+    return effect_sets(
+        best.summary.to_dict(comparison.names),
+        best.effects.to_dict(comparison.effect_names),
+        comparison.level,
+    )
 
 
 def _shown_methods(comparison: Comparison) -> list[Graded]:

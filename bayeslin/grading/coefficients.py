@@ -65,6 +65,12 @@ class Coefficients:
         """(columns, predictors)."""
         return self.of(self.values[:, 0])
 
+    @cached_property
+    def locations(self) -> Array:
+        """As `centres`, with the middle of the interval where there is no mean. For ranking."""
+        centres = self.values[:, 0]
+        return self.of(np.where(np.isnan(centres), self.values[:, 1:].mean(axis=1), centres))
+
     def of_column(self, column: int, predictor: int) -> Interval | None:
         """None if it is a difference of two classes' coefficients, and there are no draws."""
         places = self._places[column]

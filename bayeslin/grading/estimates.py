@@ -13,10 +13,9 @@ from bayeslin.core.fit import MOST_PARAMETERS, Settings
 from bayeslin.grading.coefficients import Coefficients, Interval, class_columns
 from bayeslin.grading.comparison import Comparison, Entry
 from bayeslin.grading.meanings import Meaning, meanings
-from bayeslin.grading.measures import spread_rows
 from bayeslin.grading.scales import Scale, scale_of
 from bayeslin.grading.strongest import Strongest, strongest
-from bayeslin.grading.sweeps import SAMPLED_ROWS, Sweep, sweeps
+from bayeslin.grading.sweeps import Sweep, sampled_rows, sweeps
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.design.encoder import Encoder
 from bayeslin.numerics.arrays import Array
@@ -52,7 +51,7 @@ class Row:
     ratio: Interval | None = None
     """The exponential of `change`, if the link has ratios. Its centre is a geometric mean."""
     step: float | None = None
-    """How many of its moves make one sd of its column; 1 for a level. None without the data."""
+    """How many of its moves make about one sd of its column; 1 for a level. None without the data."""
     definition: str = ""
     """Of a quantity."""
 
@@ -145,8 +144,8 @@ def _estimates(
     rows |= _compared(rows, coefficients, encoder, design)
     swept: list[Sweep] = []
     found = None
-    if design is not None and np.isfinite(coefficients.centres).all():
-        swept, whole = sweeps(design, coefficients.centres)
+    if design is not None and np.isfinite(coefficients.locations).all():
+        swept, whole = sweeps(design, coefficients.locations)
         found = strongest(swept, coefficients, encoder) if whole else None
     standardized = encoder.scaling is not None
     table = (*rows.values(), *quantities)
@@ -210,10 +209,12 @@ def _compared(
 
 
 def _steps(design: Design) -> Array:
-    """For each column, its sd; or if it has only two values, the gap between them."""
-    rows = spread_rows(len(design.response), SAMPLED_ROWS)
+    """For each column, its sd to two digits; or if it has only two values, the gap between them."""
+    rows = sampled_rows(design)
     matrix = design.matrix[rows]
     low, high = matrix.min(axis=0), matrix.max(axis=0)
     two_valued = ((matrix == low) | (matrix == high)).all(axis=0)
-    sds = column_moments(matrix, design.counts[rows])[1] if design.encoder.scaling is None else 1.0
+    sds = np.ones(len(low))
+    if design.encoder.scaling is None:
+        sds = np.array([float(f"{sd:.2g}") for sd in column_moments(matrix, design.counts[rows])[1]])
     return np.where(two_valued, high - low, sds)

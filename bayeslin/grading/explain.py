@@ -142,6 +142,8 @@ def find_sparse_mode(comparison: Comparison) -> tuple[SparseMode | None, str]:
         return None, ""
     if model.design.groups:
         return None, "it is not computed with group effects"
+    if model.design.kind == "ordered":
+        return None, "it is not computed for an ordered response"
     priors = _coefficient_priors(model)
     assert priors is not None
     medians = np.median(comparison.reference.flat, axis=0)

@@ -81,7 +81,7 @@ def analyse_fit(
 
 
 def effects_of(result: dict[str, Any]) -> list[EffectSet]:
-    return effect_sets(result["parameters"], result.get("group_effects", {}))
+    return effect_sets(result["parameters"], result.get("group_effects", {}), result.get("level"))
 
 
 @np.errstate(all="ignore")

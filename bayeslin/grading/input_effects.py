@@ -56,7 +56,7 @@ def input_effects(
     drawn = draws()
     parameters = values[None, :, 0] if drawn is None else drawn[spread_rows(len(drawn), _DRAWS)]
     offset = 0.0 if design.offset is None else float(np.median(design.offset))
-    ranked = sorted(estimates.sweeps, key=lambda sweep: -sweep.strength(coefficients.centres))
+    ranked = sorted(estimates.sweeps, key=lambda sweep: -sweep.strength(coefficients.locations))
     effects = []
     for sweep in estimates.sweeps:
         if sweep in ranked[:_MOST_INPUTS]:

@@ -10,6 +10,8 @@ from bayeslin.inputs.design.factors import Factor
 
 Setting = tuple[str, str | None]
 """A factor's name, and a level or a number. None stands for the average over its levels."""
+Baselines = dict[Factor, str | None]
+"""Where each factor's columns are zero, or None if only their average is."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,11 @@ class Meaning:
 def meanings(encoder: Encoder) -> dict[str, Meaning]:
     """By column. An intercept has none, nor has a column that cannot move alone, as x cannot beside x²."""
     readers = Counter(name for factor in encoder.factors for name in factor.expression.inputs)
-    interactions = [block for block in encoder.blocks if len(block) > 1]
+    crossed: dict[Factor, list[Subterm]] = {factor: [] for factor in encoder.factors}
+    for block in encoder.blocks:
+        for factor, _ in block:
+            crossed[factor].append(block)
+    baselines = {factor: _baseline(factor) for factor in encoder.factors}
     places = {name: at for at, name in enumerate(encoder.names)}
     found = {}
     for block in encoder.blocks:
@@ -45,16 +51,18 @@ def meanings(encoder: Encoder) -> dict[str, Meaning]:
         shared = any(readers[name] > 1 for factor in moving for name in factor.expression.inputs)
         if not moving or shared or any(factor.basis for factor, _ in block):
             continue
-        wider = [other for other in interactions if other != block and set(moving) <= dict(other).keys()]
+        wider = [
+            other for other in crossed[moving[0]] if other != block and set(moving) <= dict(other).keys()
+        ]
         # With a column left out, the others of its interaction take over its part.
         if encoder.omitted and (wider or len(block) > 1):
             continue
-        if (held := _held(moving, wider)) is None:
+        if (held := _held(moving, wider, baselines)) is None:
             continue
         choices = itertools.product(*(_levels(factor, reduced) for factor, reduced in reversed(block)))
         for name, levels in zip(block_names(block), choices, strict=True):
             if name in places:
-                found[name] = _meaning(block, levels[::-1], held, encoder, places[name])
+                found[name] = _meaning(block, levels[::-1], held, baselines, encoder, places[name])
     return found
 
 
@@ -74,14 +82,14 @@ def _moving(block: Subterm) -> list[Factor]:
     return [factor for factor, reduced in block if reduced or factor.levels is None]
 
 
-def _held(moving: list[Factor], wider: list[Subterm]) -> tuple[Setting, ...] | None:
+def _held(moving: list[Factor], wider: list[Subterm], baselines: Baselines) -> tuple[Setting, ...] | None:
     """Where the wider interactions vanish; None if that has no plain name."""
     held: list[Setting] = []
     for block in wider:
         others = [factor for factor in _moving(block) if factor not in moving]
         if not others or any(factor.basis for factor in others):
             return None
-        held += [(factor.expression.name, _baseline(factor) if factor.levels else "0") for factor in others]
+        held += [(factor.expression.name, baselines[factor]) for factor in others]
     return tuple(dict.fromkeys(held))
 
 
@@ -94,14 +102,21 @@ def _levels(factor: Factor, reduced: bool) -> list[str | None]:
 
 
 def _baseline(factor: Factor) -> str | None:
+    if factor.levels is None:
+        return "0"
     if any(name.startswith(f"{factor.expression.name}[S.") for name in factor.names(True)):
         return None
     coded = set(_levels(factor, True))
-    return next(level for level in factor.levels or () if level not in coded)
+    return next(level for level in factor.levels if level not in coded)
 
 
 def _meaning(
-    block: Subterm, levels: tuple[str | None, ...], held: tuple[Setting, ...], encoder: Encoder, column: int
+    block: Subterm,
+    levels: tuple[str | None, ...],
+    held: tuple[Setting, ...],
+    baselines: Baselines,
+    encoder: Encoder,
+    column: int,
 ) -> Meaning:
     moves = []
     where: list[Setting] = []
@@ -110,7 +125,7 @@ def _meaning(
         if level is None:
             moves.append(Move(name))
         elif reduced:
-            moves.append(Move(name, level, _baseline(factor)))
+            moves.append(Move(name, level, baselines[factor]))
         else:
             where.append((name, level))
     where += [setting for setting in held if setting[0] not in dict(where)]

@@ -36,10 +36,10 @@ class Strongest:
 
 def strongest(sweeps: list[Sweep], coefficients: Coefficients, encoder: Encoder) -> Strongest | None:
     """Among the effects whose direction is clear, if any is. None if a needed interval cannot be had."""
-    ranked = sorted(sweeps, key=lambda sweep: -sweep.strength(coefficients.centres))
+    ranked = sorted(sweeps, key=lambda sweep: -sweep.strength(coefficients.locations))
     unclear = []
     for sweep in ranked:
-        if not sweep.strength(coefficients.centres) > 0:
+        if not sweep.strength(coefficients.locations) > 0:
             break
         if (found := _read(sweep, coefficients, encoder, len(sweeps) == 1)) is None:
             return None
@@ -50,7 +50,7 @@ def strongest(sweeps: list[Sweep], coefficients: Coefficients, encoder: Encoder)
 
 
 def _read(sweep: Sweep, coefficients: Coefficients, encoder: Encoder, alone: bool) -> Strongest | None:
-    centres = coefficients.centres
+    centres = coefficients.locations
     predictors = sweep.matrix @ centres
     predictor = max(range(centres.shape[1]), key=lambda at: sweep.strength(centres[:, [at]]))
     step = None

@@ -14,7 +14,9 @@ from bayeslin.inputs.design.encoder import Encoder
 from bayeslin.inputs.tables.reader import read_table
 from bayeslin.numerics.arrays import Array
 
-SAMPLED_ROWS = 5000
+_MOST_ROWS = 5000
+_LEAST_ROWS = 500
+_MOST_CELLS = 2_000_000
 _MOST_INPUTS = 300
 _CANDIDATES = 12
 _STEPS = 41
@@ -48,6 +50,13 @@ class Sweep:
         return float(np.ptp(predictors[self.central], axis=0).max())
 
 
+def sampled_rows(design: Design) -> Array:
+    """Enough to show each input's spread."""
+    most = int(np.clip(_MOST_CELLS // max(len(design.names), 1), _LEAST_ROWS, _MOST_ROWS))
+    rows = spread_rows(len(design.response), most)
+    return rows[design.counts[rows] > 0]
+
+
 def sweeps(design: Design, coefficients: Array) -> tuple[list[Sweep], bool]:
     """Of the inputs that matter most, in the formula's order; and whether all of those could be swept.
 
@@ -58,8 +67,7 @@ def sweeps(design: Design, coefficients: Array) -> tuple[list[Sweep], bool]:
     reading = columns_reading(encoder)
     if len(reading) > _MOST_INPUTS:
         return [], False
-    rows = spread_rows(len(design.response), SAMPLED_ROWS)
-    rows = rows[design.counts[rows] > 0]
+    rows = sampled_rows(design)
     matrix, counts, inputs = design.matrix[rows], design.counts[rows], design.inputs.iloc[rows]
     rough = {name: np.ptp(matrix[:, at] @ coefficients[at], axis=0).max() for name, at in reading.items()}
     chosen = sorted(rough, key=lambda name: -rough[name])[:_CANDIDATES]

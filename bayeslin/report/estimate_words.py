@@ -7,7 +7,7 @@ from bayeslin.grading.coefficients import Interval
 from bayeslin.grading.estimates import Estimates, Row
 from bayeslin.grading.meanings import Meaning, Move
 from bayeslin.grading.strongest import Strongest
-from bayeslin.report.kit.words import exists, listing, number, probability, shorten
+from bayeslin.report.kit.words import exists, interval_ends, listing, number, percent, probability, shorten
 
 _NEAR_ONE = 0.005
 _OTHERS = {
@@ -20,16 +20,12 @@ _OTHERS = {
 }
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.6g}%"
-
-
 def interval_name(estimates: Estimates) -> str:
     return f"{percent(estimates.level)} {'interval' if estimates.bayesian else 'confidence interval'}"
 
 
 def end_headings(estimates: Estimates) -> list[str]:
-    return [percent((1 - estimates.level) / 2), percent((1 + estimates.level) / 2)]
+    return interval_ends(estimates.level)
 
 
 def estimate_rows(estimates: Estimates, digits: int = 4) -> tuple[list[str], list[list[str]]]:
@@ -144,7 +140,7 @@ def others_text(estimates: Estimates) -> str:
     names = [row.name for row in estimates.rows if row.role == "parameter"]
     kinds = dict.fromkeys(re.split(r"[(\[]", name)[0] for name in names)
     said = [_OTHERS[kind] for kind in kinds if kind in _OTHERS]
-    return f"Of the other parameters, {'; '.join(said)}." if said else ""
+    return f"Here {'; '.join(said)}." if said else ""
 
 
 def strongest_text(estimates: Estimates) -> str:

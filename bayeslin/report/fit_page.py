@@ -25,7 +25,9 @@ def fit_page(analysis: FitAnalysis) -> str:
     result, data = analysis.result, analysis.data
     model = result["model"]
     with drawing():
-        estimates = estimate_blocks(analysis.estimates, analysis.input_effects, result["method"])
+        estimates = estimate_blocks(
+            analysis.estimates, analysis.input_effects, result["method"], notes_of(result)
+        )
         if data and not forest(analysis.estimates):
             estimates += coefficient_figure(analysis.estimates)
         sections = [

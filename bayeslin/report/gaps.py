@@ -6,6 +6,8 @@ from bayeslin.grading.comparison import Comparison, Graded
 from bayeslin.grading.grades import GOOD, OF_STATISTIC, POOR
 from bayeslin.report.kit.words import listing, number, probability, shorten
 
+_NEARLY_ALL = 0.99
+
 
 def gap_text(comparison: Comparison, method: Graded, statistic: int, parameter: int) -> str:
     """Such as "the mean of glu is 0.21 sd too low"."""
@@ -41,6 +43,8 @@ def _gap_text(name: str, statistic: int, gap: float, own_sd: float, true_sd: flo
 def _sd_gap(gap: float, digits: int) -> str:
     if gap > 2:
         return f"{number(1 + gap, digits=2)} times too large"
+    if -1 < gap < -_NEARLY_ALL:
+        return f"only {number(100 * (1 + gap), digits=2)}% of what it should be"
     return f"{number(100 * abs(gap), digits=digits)}% too {'large' if gap > 0 else 'small'}"
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from bayeslin.grading.comparison import Comparison, Graded
 from bayeslin.grading.effects import EffectSet
 from bayeslin.grading.groups import GroupFindings
-from bayeslin.report.kit.words import MISSING, count, exists, fixed, number, sentence, shorten
+from bayeslin.report.kit.words import MISSING, count, exists, fixed, interval_ends, number, sentence, shorten
 
 _MANY_ONE_SIDED = 0.1
 """As a share of a factor's levels."""
@@ -15,6 +15,8 @@ _CLEAR_SKEW = 0.25
 _CLEAR_SHIFT = 0.05
 """In sds, and well above Monte Carlo error."""
 _FEW_LEVELS = 30
+_SMALL_GAP = 0.1
+"""In posterior sds."""
 
 
 def population_cause(comparison: Comparison, method: Graded) -> str:
@@ -96,26 +98,32 @@ def classical_line(comparison: Comparison, found: GroupFindings) -> str:
         return f"{start} does not exist. {classical.refusal}"
     distances = np.abs(classical.gaps)
     parts = []
-    for places in (range(found.coefficients), found.sds):
-        if known := [at for at in places if exists(distances[at])]:
-            at = max(known, key=lambda at: distances[at])
-            theirs, ours = (
-                number(value, summary.spread[at]) for value in (classical.estimate[at], summary.mean[at])
-            )
-            parts.append(
-                f"{shorten(comparison.names[at])} ({theirs} against {ours}, or {fixed(distances[at], 2)} sd)"
-            )
+    for noun, places in (("coefficient", comparison.coefficients), ("sd", found.sds)):
+        if not (known := [at for at in places if exists(distances[at])]):
+            continue
+        at = max(known, key=lambda at: distances[at])
+        if distances[at] < _SMALL_GAP:
+            parts.append(f"is within {_SMALL_GAP:g} posterior sd of the mean for every {noun}")
+            continue
+        theirs, ours = (
+            number(value, summary.spread[at]) for value in (classical.estimate[at], summary.mean[at])
+        )
+        parts.append(
+            f"puts {shorten(comparison.names[at])} at {theirs}, {fixed(distances[at], 2)} posterior sd from "
+            f"the mean of {ours}"
+        )
     if not parts:
         return f"{start} has no posterior means to stand beside."
-    line = f"{start} is furthest from the posterior mean in {' and in '.join(parts)}."
-    return " ".join([line, *(sentence(note.message) for note in classical.notes)])
+    return " ".join(
+        [f"{start} {', and '.join(parts)}.", *(sentence(note.message) for note in classical.notes)]
+    )
 
 
 def effect_rows(effects: EffectSet, each_end: int) -> tuple[list[str], list[list[str]]]:
     """The headings, and a row for each of the highest and the lowest levels, highest first."""
     size, shrinkage = len(effects.levels), effects.shrinkage
     chosen = [at for at in reversed(range(size)) if at < each_end or at >= size - each_end]
-    headings = ["mean", "sd", "2.5%", "97.5%"] if effects.bayesian else ["estimate", "se"]
+    headings = ["mean", "sd", *interval_ends(effects.level)] if effects.bayesian else ["estimate", "se"]
     rows = [
         [
             shorten(effects.levels[at]),

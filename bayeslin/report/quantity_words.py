@@ -5,9 +5,8 @@ import numpy as np
 from bayeslin.grading.comparison import Comparison, Entry
 from bayeslin.grading.estimates import USUAL_LEVEL
 from bayeslin.grading.grades import GOOD, OF_STATISTIC, POOR, Grade
-from bayeslin.report.estimate_words import percent
 from bayeslin.report.kit.blocks import Cell
-from bayeslin.report.kit.words import number, probability
+from bayeslin.report.kit.words import number, percent, probability
 
 
 def shown_quantities(comparison: Comparison, most: int) -> list[int]:

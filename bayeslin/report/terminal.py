@@ -38,9 +38,8 @@ from bayeslin.report.group_words import (
 )
 from bayeslin.report.kit.words import MISSING, clean, count, duration, error, exists, fixed, shorten
 from bayeslin.report.quantity_words import interval_heading, quantity_cells, shown_quantities, tone
-from bayeslin.report.terminal_tables import estimate_parts, new_table, number_table
+from bayeslin.report.terminal_tables import WIDTH, estimate_parts, new_table, number_table
 
-_WIDTH = 80
 _ASCII = str.maketrans(
     {
         MISSING: "-",
@@ -67,9 +66,7 @@ def comparison_text(comparison: Comparison, estimates: Estimates | None = None) 
     return plain_text(_comparison(comparison, estimates), other_warnings(comparison.notes))
 
 
-def fit_text(
-    result: dict[str, Any], effects: Sequence[EffectSet] = (), estimates: Estimates | None = None
-) -> str:
+def fit_text(result: dict[str, Any], effects: Sequence[EffectSet], estimates: Estimates) -> str:
     """With the warnings that the command prints to standard error."""
     return plain_text(_fit(result, effects, estimates), other_warnings(notes_of(result)))
 
@@ -78,21 +75,19 @@ def print_comparison(comparison: Comparison, estimates: Estimates | None = None)
     print_parts(_comparison(comparison, estimates))
 
 
-def print_fit(
-    result: dict[str, Any], effects: Sequence[EffectSet] = (), estimates: Estimates | None = None
-) -> None:
+def print_fit(result: dict[str, Any], effects: Sequence[EffectSet], estimates: Estimates) -> None:
     print_parts(_fit(result, effects, estimates))
 
 
 def plain_text(parts: Iterable[RenderableType], notes: Sequence[Note]) -> str:
     if notes:
         parts = [*parts, Text(), *map(_warning, notes)]
-    return _rendered(Console(file=io.StringIO(), width=_WIDTH, color_system=None, force_jupyter=False), parts)
+    return _rendered(Console(file=io.StringIO(), width=WIDTH, color_system=None, force_jupyter=False), parts)
 
 
 def print_parts(parts: Iterable[RenderableType]) -> None:
     console = Console(force_jupyter=False)
-    console.width = max(min(console.width, _WIDTH), 72)
+    console.width = max(min(console.width, WIDTH), 72)
     text = _rendered(console, parts)
     if not console.encoding.startswith("utf"):
         text = text.translate(_ASCII).encode(console.encoding, "backslashreplace").decode(console.encoding)
@@ -196,22 +191,26 @@ def _quantities(comparison: Comparison) -> Iterator[RenderableType]:
 def _reference_estimates(comparison: Comparison, fit: Fit) -> Iterator[RenderableType]:
     if not comparison.trusted:
         yield Text("Do not rely on these estimates.", "bold red")
-    yield from _estimates(comparison.reference.summary.to_dict(comparison.names))
+    yield from number_table(*parameter_rows(comparison.reference.summary.to_dict(comparison.names)))
     yield Text()
     if comparison.trusted and fit.log_evidence is not None:
         yield Text(f"log evidence: {fixed(fit.log_evidence, 2)}")
 
 
 def _grades(comparison: Comparison, fit: Fit) -> Table:
+    if not comparison.trusted:
+        table = new_table(["method", "verdict", "log evidence", "time"], 2)
+        for cells in map(_method_row, comparison.methods.values()):
+            table.add_row(*cells[:2], *cells[-2:])
+        return table
     verdict = "population\nverdict" if comparison.effect_names else "verdict"
     table = new_table(
         ["method", verdict, "mean\nerror", "sd\nerror", "interval\nerror", "log\nevidence", "time"], 2
     )
     for method in comparison.methods.values():
         table.add_row(*_method_row(method))
-    if comparison.trusted:
-        cells = [*map(error, comparison.noise_floor), fixed(fit.log_evidence, 2), duration(fit.seconds)]
-        table.add_row(*map(Text, [comparison.reference.name, "(noise floor)", *cells]), style="dim")
+    floors = [*map(error, comparison.noise_floor), fixed(fit.log_evidence, 2), duration(fit.seconds)]
+    table.add_row(*map(Text, [comparison.reference.name, "(noise floor)", *floors]), style="dim")
     return table
 
 
@@ -277,7 +276,7 @@ def _footnotes(comparison: Comparison) -> Iterator[str]:
         if m.joint and m.jointly_wrong
     ]
     if wrong:
-        yield f"Sd error in a combination of coefficients, where over {JOINT_LIMIT:g}: {', '.join(wrong)}"
+        yield f"Joint sd error (in a combination of coefficients) over {JOINT_LIMIT:g}: {', '.join(wrong)}"
     best = comparison.best
     if best and best.loo and exists(best.loo.elpd):
         unreliable = (
@@ -291,11 +290,11 @@ def _footnotes(comparison: Comparison) -> Iterator[str]:
 
 
 def _fit(
-    result: dict[str, Any], effects: Sequence[EffectSet], estimates: Estimates | None
+    result: dict[str, Any], effects: Sequence[EffectSet], estimates: Estimates
 ) -> Iterator[RenderableType]:
     yield from _heading(fit_name(result), result["model"], f"method: {clean(result['method'])}")
     yield Text()
-    yield from estimate_parts(estimates, "Estimates") if estimates else _estimates(result["parameters"])
+    yield from estimate_parts(estimates, "Estimates")
     yield from _effects(effects)
     if facts := fit_facts(result):
         yield Text()
@@ -317,7 +316,3 @@ def _effects(sets: Sequence[EffectSet]) -> Iterator[RenderableType]:
         yield table
     if any(len(effects.levels) > 2 * _EACH_END for effects in sets):
         yield Text("--json, or group_effects() in Python, gives every level", "dim")
-
-
-def _estimates(parameters: dict[str, dict[str, Any]]) -> Iterator[RenderableType]:
-    yield from number_table(*parameter_rows(parameters))

@@ -12,9 +12,11 @@ from bayeslin.report import estimate_words as words
 from bayeslin.report.forest import Tree, forest
 from bayeslin.report.kit.words import clean, exists, shorten
 
+WIDTH = 80
 _MOST_ROWS = 80
 _FOREST = "forest plot"
-_BAR = 19
+_WIDE_BAR = 19
+_NARROW_BAR = 11
 """The width of the forest plot, in characters."""
 
 
@@ -42,8 +44,8 @@ def estimate_parts(estimates: Estimates, title: str) -> Iterator[RenderableType]
     headings, rows = words.estimate_rows(estimates)
     numbers = list(zip(estimates.rows, rows, strict=True))
     trees = forest(estimates)[:_MOST_ROWS]
-    bars = _bars(trees)
     parameters = [cells for row, cells in numbers if not row.definition]
+    bars = _bars(trees, _WIDE_BAR if estimates.has_ratios else _room([headings, *parameters[:_MOST_ROWS]]))
     if bars and not estimates.has_ratios:
         yield from number_table([*headings, _FOREST], [[*row, bars.get(row[0], "")] for row in parameters])
     else:
@@ -87,7 +89,13 @@ def _compared(row: Row, first_class: str) -> str:
     return text if len(row.meaning.moves) > 1 else f"{shorten(row.meaning.moves[0].factor)}: {text}"
 
 
-def _bars(trees: list[Tree]) -> dict[str, str]:
+def _room(rows: list[list[str]]) -> int:
+    """The width that these columns leave for the forest plot."""
+    used = sum(max(map(len, column)) + 2 for column in zip(*rows, strict=True))
+    return min(max(WIDTH - used, _NARROW_BAR), _WIDE_BAR)
+
+
+def _bars(trees: list[Tree], width: int) -> dict[str, str]:
     """Each interval as a line of characters, on one axis that includes no effect."""
     low = min([0.0, *(tree.change.low for tree in trees)])
     high = max([0.0, *(tree.change.high for tree in trees)])
@@ -95,12 +103,12 @@ def _bars(trees: list[Tree]) -> dict[str, str]:
         return {}
 
     def place(value: float) -> int:
-        return min(max(round((value - low) / (high - low) * (_BAR - 1)), 0), _BAR - 1)
+        return min(max(round((value - low) / (high - low) * (width - 1)), 0), width - 1)
 
     bars = {}
     for tree in trees:
         start, end = place(tree.change.low), place(tree.change.high)
-        cells = ["─" if start <= at <= end else " " for at in range(_BAR)]
+        cells = ["─" if start <= at <= end else " " for at in range(width)]
         crosses = tree.change.low <= 0 <= tree.change.high
         cells[place(0)] = "┼" if crosses else "│"
         if exists(tree.change.centre):
@@ -112,5 +120,5 @@ def _bars(trees: list[Tree]) -> dict[str, str]:
 def _forest_note(estimates: Estimates, trees: list[Tree]) -> str:
     if not trees:
         return ""
-    size = ", for one sd of each numeric column" if any(tree.per_sd for tree in trees) else ""
+    size = ", for about one sd of each numeric column" if any(tree.per_sd for tree in trees) else ""
     return f"The plot has each {words.interval_name(estimates)}{size}; the upright line is no effect."

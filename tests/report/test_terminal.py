@@ -1,7 +1,7 @@
 import io
 
 import bayeslin
-from bayeslin.report.terminal import comparison_text, fit_text, print_comparison
+from bayeslin.report.terminal import comparison_text, print_comparison
 from tests.report import runs
 
 
@@ -40,6 +40,6 @@ def test_a_small_coefficient_and_a_long_name_are_printed_whole():
     result = bayeslin.fit(
         "y ~ .", {name: [1e6, 2e6, 3e6, 4e6], "y": [2.1, 3.9, 5.9, 8.1]}, method="least-squares"
     )
-    text = fit_text(result.to_dict())
+    text = repr(result)
     assert "2.000e-6" in text and "[bold]nnn" in text and "R²" in text
     assert max(map(len, text.splitlines())) <= 80

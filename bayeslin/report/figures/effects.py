@@ -9,9 +9,9 @@ from bayeslin.grading.effects import EffectSet
 from bayeslin.grading.measures import spread_rows
 from bayeslin.numerics.arrays import Array
 from bayeslin.report.kit.blocks import Figure, Key
-from bayeslin.report.kit.drawing import SMALL, canvas, dots, panel
+from bayeslin.report.kit.drawing import LARGE, canvas, dots, panel
 from bayeslin.report.kit.styles import INK, MUTED, Style
-from bayeslin.report.kit.words import shorten
+from bayeslin.report.kit.words import percent, shorten
 
 _MOST_LEVELS = 100
 _MOST_SETS = 6
@@ -24,6 +24,7 @@ def effects_figure(
     sets: Sequence[EffectSet], source: str, beside: Sequence[tuple[Key, Array]] = ()
 ) -> Figure:
     """`beside` has other methods' means of all the effects, in the model's order."""
+    interval = f"{percent(sets[0].level)} interval"
     panels = []
     for effects in sets[:_MOST_SETS]:
         shown = spread_rows(len(effects.levels), _MOST_LEVELS)
@@ -37,14 +38,14 @@ def effects_figure(
         for key, means in beside:
             dots(axes, (ranks, means[effects.positions[shown]]), key.style, size, 1)
         dots(axes, (ranks, effects.values[0, shown]), _CENTRE, size, 1)
-        panels.append(panel(axes, f"The effects of {term} in rank order, with 95% intervals.", term))
+        panels.append(panel(axes, f"The effects of {term} in rank order, with {interval}s.", term))
         axes = _by_rank(effects, "shrinkage, %")
         axes.set_ylim(-3, 103)
         dots(axes, (ranks, 100 * effects.shrinkage[shown]), _CENTRE, size, 1)
         panels.append(panel(axes, f"The shrinkage of each effect of {term}.", f"{term}: shrinkage"))
     centre = "posterior mean" if sets[0].bayesian else "estimate"
     caption = (
-        f"Each level's {centre} and 95% interval, by {source}. The dashed curve is where as many draws from "
+        f"Each level's {centre} and {interval}, by {source}. The dashed curve is where as many draws from "
         "the population of groups would lie: the more the effects are shrunk, the less the dots spread. "
         "Shrinkage is the effect's variance as a share of the population's. Near 0% a level's own rows "
         "settle its effect, and near 100% they say little."
@@ -57,7 +58,7 @@ def effects_figure(
         caption += f" These are the first {_MOST_SETS} of {len(sets)} sets of effects."
     keys = [
         Key(centre, _CENTRE),
-        Key("95% interval", _INTERVAL),
+        Key(interval, _INTERVAL),
         Key("the population", _POPULATION),
         *(key for key, _ in beside),
     ]
@@ -66,7 +67,7 @@ def effects_figure(
 
 def _by_rank(effects: EffectSet, label: str) -> Axes:
     size = len(effects.levels)
-    axes = canvas("rank, highest effect first", label, SMALL)
+    axes = canvas("rank, highest effect first", label, (LARGE[0], 2.3))
     margin = max(0.5, 0.02 * size)
     axes.set_xlim(1 - margin, size + margin)
     axes.set_xticks(np.unique(np.linspace(1, size, 3).round()))

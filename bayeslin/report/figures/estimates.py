@@ -42,11 +42,13 @@ def forest_figure(estimates: Estimates) -> list[Figure]:
         f"{what}: {clear:,} of {len(every):,} {'excludes' if clear == 1 else 'exclude'} {none}, the upright "
         "line, which is no effect."
     )
-    if any(tree.per_sd for tree in trees):
-        caption += (
-            " So that sizes can be compared, a numeric column is drawn for a rise of one sd, which its label "
-            "gives."
+    if len(every) == 1:
+        caption = (
+            f"The {scale.ratio or 'coefficient'} with its {interval_name(estimates)}. The upright line is no "
+            "effect."
         )
+    if any(tree.per_sd for tree in trees):
+        caption += " A numeric column is drawn for a rise of about one sd, which its label gives."
     if scale.ratio:
         caption += " The axis is logarithmic."
     if len(trees) < len(every):
@@ -60,7 +62,7 @@ def input_figure(estimates: Estimates, found: InputEffects | None) -> list[Figur
         return []
     effects = found.effects
     several = effects[0].centre.shape[1] > 1
-    size = TINY if len(effects) > 3 else SMALL if len(effects) > 1 else (LARGE[0], 2.6)
+    size = TINY if len(effects) > 3 else SMALL if len(effects) == 3 else (LARGE[0], 2.4)
     what = _predicted_name(scale)
     limits = _limits(effects)
     panels = []
@@ -93,7 +95,7 @@ def _caption(estimates: Estimates, found: InputEffects, scale: Scale) -> str:
     low, high = (number(pick(widest.centre[:, curve]), widest.reach, 2) for pick in (np.min, np.max))
     what = _predicted_name(scale)
     if widest.centre.shape[1] > 1:
-        what = f"the probability of {shorten(scale.classes[curve])}"
+        what = f"the probability of {shorten(scale.response)} = {shorten(scale.classes[curve])}"
     parts = [f"Over the values of {shorten(widest.name)} in the data, {what} spans {low} to {high}."]
     if found.inputs > 1:
         parts.append("Each panel moves one input, and holds the others at their median or commonest value.")

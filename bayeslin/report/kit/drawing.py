@@ -147,7 +147,7 @@ class _Decades(LogLocator):
         low, high = np.log10(sorted(self.axis.get_view_interval()))
         powers = 10.0 ** np.arange(np.floor(low), high + 1)[:: max(int(np.ceil((high - low) / 5)), 1)]
         if high - low < 0.9:
-            return MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(10**low, 10**high)
+            return MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(10**low, 10**high)
         return np.outer(
             powers, [1] if high - low > 2.2 else [1, 3] if high - low > 1.6 else [1, 2, 5]
         ).ravel()

@@ -47,6 +47,15 @@ def probability(value: float | None) -> str:
     return ">0.999" if value > 0.999 else "<0.001" if value < 0.001 else fixed(value)
 
 
+def percent(share: float) -> str:
+    return f"{100 * share:.6g}%"
+
+
+def interval_ends(level: float) -> list[str]:
+    """Such as 2.5% and 97.5%."""
+    return [percent((1 - level) / 2), percent((1 + level) / 2)]
+
+
 def correlation(value: float) -> str:
     """With enough decimals to be told from ±1."""
     return fixed(value, max(2, 1 - _exponent(max(1 - abs(value), 1e-8))) if abs(value) > 0.99 else 2)

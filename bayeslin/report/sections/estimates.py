@@ -1,10 +1,14 @@
 """The estimates that people report: the strongest effect in words, the table, and two figures."""
 
+from collections.abc import Sequence
+
+from bayeslin.core.errors import Note
 from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.estimates import Estimates, Row
 from bayeslin.grading.input_effects import InputEffects
 from bayeslin.report import estimate_words as words
 from bayeslin.report.advice import best_name
+from bayeslin.report.alerts import model_warnings
 from bayeslin.report.figures.estimates import forest_figure, input_figure
 from bayeslin.report.kit.blocks import Cell, Inline, Part, Section, Tabular, Text
 from bayeslin.report.kit.words import MISSING, exists
@@ -19,12 +23,18 @@ def estimates_section(analysis: Analysis) -> Section:
         none = f"There are none to report, as {comparison.reference_name} is not trusted here."
         return Section("The estimates", [none])
     source = best_name(comparison) + (", the reference" if comparison.trusted else "")
-    return Section("The estimates", estimate_blocks(estimates, analysis.input_effects, source))
+    return Section(
+        "The estimates", estimate_blocks(estimates, analysis.input_effects, source, comparison.notes)
+    )
 
 
-def estimate_blocks(estimates: Estimates, effects: InputEffects | None, source: str) -> list[Part]:
+def estimate_blocks(
+    estimates: Estimates, effects: InputEffects | None, source: str, notes: Sequence[Note]
+) -> list[Part]:
     """`source` names the method that gave them."""
     blocks: list[Part] = []
+    if model_warnings(notes):
+        blocks.append(Text("These come from a model that is in doubt: see the top of the page.", "warning"))
     if strongest := words.strongest_text(estimates):
         blocks.append(Text(strongest, "reading"))
     blocks += _parameter_tables(estimates, source)

@@ -21,7 +21,6 @@ from bayeslin.report.kit.blocks import (
     Text,
 )
 from bayeslin.report.kit.words import MISSING, count, duration, error, fixed, listing, sentence, shorten
-from bayeslin.report.model_words import prior_tables  # noqa: F401
 from bayeslin.report.quantity_words import tone
 
 
@@ -41,7 +40,16 @@ def scorecard_section(analysis: Analysis) -> Section:
     header: list[Inline] = ["method", "verdict", *errors, "log evidence", "time"]
     blocks: list[Part] = [Tabular(header, rows, _caption(analysis), 2)]
     if comparison.trusted and (groups := _group_table(comparison)):
-        blocks = [Text("Population parameters", "heading"), *blocks, Text("Group effects", "heading"), groups]
+        grades = [method.group_grade for method in comparison.methods.values() if method.group_grade]
+        if all(grade.verdict == "good" for grade in grades):
+            blocks.append(Folded("The group effects, for which every method is good", [groups]))
+        else:
+            blocks = [
+                Text("Population parameters", "heading"),
+                *blocks,
+                Text("Group effects", "heading"),
+                groups,
+            ]
     blocks.append(_other_measures(analysis))
     if comparison.trusted and (figure := cost_figure(analysis)):
         blocks.append(Folded("Error against time", figure))
