@@ -23,7 +23,7 @@ _WORDS = {
     ("proportion", "logit"): (
         "log odds of the mean",
         "odds ratio",
-        "the odds, mean ÷ (1 − mean), of {response}",
+        "the odds of the mean of {response}",
     ),
     ("ordered", "logit"): ("log odds", "odds ratio", "the odds of a higher level of {response}"),
     ("classes", "softmax"): ("log odds", "odds ratio", "the odds of {response} = {level} against {first}"),
@@ -49,7 +49,7 @@ class Scale:
     @property
     def units(self) -> str:
         """What a change is counted in."""
-        return self.name if self.link == "identity" else f"{self.name} units"
+        return self.name if self.link in ("identity", "logit", "softmax") else f"{self.name} units"
 
     @property
     def ratio(self) -> str:

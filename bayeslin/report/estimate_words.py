@@ -168,6 +168,7 @@ def strongest_text(estimates: Estimates) -> str:
         text += f" ({interval_name(estimates)} {low} to {high}{doubt})"
     if found.where:
         text += ", at " + listing([f"{shorten(name)} = {value_text(at)}" for name, at in found.where.items()])
+        text += ", on which it depends"
     if estimates.grouped:
         text += ", in a typical group"
     if found.alone:

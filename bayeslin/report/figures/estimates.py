@@ -13,7 +13,7 @@ from bayeslin.report.forest import forest
 from bayeslin.report.kit.blocks import Figure, Key
 from bayeslin.report.kit.drawing import LARGE, SMALL, TINY, canvas, log_axis, panel
 from bayeslin.report.kit.styles import INK, SERIES, SHADE, Style
-from bayeslin.report.kit.words import count, number, shorten
+from bayeslin.report.kit.words import count, number, probability, shorten
 
 _MOST_TREES = 24
 _MOST_LEVELS = 12
@@ -28,13 +28,16 @@ def forest_figure(estimates: Estimates) -> list[Figure]:
     largest = sorted(every, key=lambda tree: -np.nan_to_num(abs(tree.change.centre)))[:_MOST_TREES]
     trees = [tree for tree in every if any(tree is other for other in largest)]
     values = np.array([(tree.change.centre, tree.change.low, tree.change.high) for tree in trees]).T
-    labels = [tree.label for tree in trees]
+    labels = [tree.row.name for tree in trees]
+    sizes = [tree.size for tree in trees]
     if scale.ratio:
         ratios = np.exp(np.clip(values, -_WIDEST, _WIDEST))
-        axes = interval_panel(labels, ratios[0], ratios[1:], scale.ratio, origin=1)
+        axes = interval_panel(labels, ratios[0], ratios[1:], scale.ratio, 1, sizes)
         log_axis(axes, "x")
     else:
-        axes = interval_panel(labels, values[0], values[1:], shorten(f"change, in {scale.units}", 32))
+        axes = interval_panel(
+            labels, values[0], values[1:], shorten(f"change, in {scale.units}", 32), 0, sizes
+        )
     clear = sum(not tree.change.low <= 0 <= tree.change.high for tree in every)
     none = "1" if scale.ratio else "0"
     what = f"Each {scale.ratio or 'coefficient'} with its {interval_name(estimates)}"
@@ -49,6 +52,8 @@ def forest_figure(estimates: Estimates) -> list[Figure]:
         )
     if any(tree.per_sd for tree in trees):
         caption += " A numeric column is drawn for a rise of about one sd, which its label gives."
+    if scale.by_class:
+        caption += f" Each class is set against {shorten(scale.classes[0])}."
     if scale.ratio:
         caption += " The axis is logarithmic."
     if len(trees) < len(every):
@@ -90,9 +95,11 @@ def _predicted_name(scale: Scale) -> str:
 
 def _caption(estimates: Estimates, found: InputEffects, scale: Scale) -> str:
     effects = found.effects
-    widest = max(effects, key=lambda effect: effect.reach)
+    named = estimates.strongest and estimates.strongest.name
+    widest = max(effects, key=lambda effect: (effect.name == named, effect.reach))
     curve = int(np.ptp(widest.centre, axis=0).argmax())
-    low, high = (number(pick(widest.centre[:, curve]), widest.reach, 2) for pick in (np.min, np.max))
+    ends = widest.centre[:, curve].min(), widest.centre[:, curve].max()
+    low, high = (probability(end) if scale.classes else number(end, widest.reach) for end in ends)
     what = _predicted_name(scale)
     if widest.centre.shape[1] > 1:
         what = f"the probability of {shorten(scale.response)} = {shorten(scale.classes[curve])}"

@@ -34,7 +34,12 @@ def decision_section(analysis: Analysis) -> Section | None:
         blocks += [_on_predictions(comparison, found), *over_data_figure(analysis, found)]
     details = [*_prediction_table(comparison, found), *(shift_figure(analysis, found) if found else [])]
     if details:
-        blocks.append(Folded("Predictions under each method", details))
+        blocks.append(
+            Folded(
+                "Predictions under each method" if found and found.shifts else "LOO under each method",
+                details,
+            )
+        )
     blocks += _signs(analysis)
     if found is None:
         blocks.append(

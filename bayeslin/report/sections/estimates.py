@@ -11,7 +11,7 @@ from bayeslin.report.advice import best_name
 from bayeslin.report.alerts import model_warnings
 from bayeslin.report.figures.estimates import forest_figure, input_figure
 from bayeslin.report.kit.blocks import Cell, Inline, Part, Section, Tabular, Text
-from bayeslin.report.kit.words import MISSING, exists
+from bayeslin.report.kit.words import MISSING, exists, shorten
 
 _MOST_ROWS = 16
 _MOST_FOLDED = 5000
@@ -22,7 +22,7 @@ def estimates_section(analysis: Analysis) -> Section:
     if estimates is None:
         none = f"There are none to report, as {comparison.reference_name} is not trusted here."
         return Section("The estimates", [none])
-    source = best_name(comparison) + (", the reference" if comparison.trusted else "")
+    source = best_name(comparison)
     return Section(
         "The estimates", estimate_blocks(estimates, analysis.input_effects, source, comparison.notes)
     )
@@ -49,7 +49,6 @@ def _parameter_tables(estimates: Estimates, source: str) -> list[Part]:
     header = _header(estimates, headings)
     rows: list[list[Inline]] = [_joined(cells) for _, cells in chosen[:_MOST_FOLDED]]
     if scale and estimates.has_ratios:
-        header[1] = Cell(headings[1], scale.name)
         header += [scale.ratio, words.interval_name(estimates)]
         for cells, (row, _) in zip(rows, chosen, strict=False):
             cells += _ratio_cells(row)
@@ -59,10 +58,12 @@ def _parameter_tables(estimates: Estimates, source: str) -> list[Part]:
         header.append("compares")
         for cells, text in zip(rows, texts, strict=False):
             cells.append(text)
-    title = "Posterior estimates" if estimates.bayesian else "Estimates"
+    title = f"{'Posterior estimates' if estimates.bayesian else 'Estimates'} by {source}"
+    if scale:
+        title += f". Coefficients are in {shorten(scale.units, 60)}"
     caption = _caption(estimates, [row for row, _ in chosen], compares)
     table = Tabular(header, rows, caption, last_is_text=compares)
-    return [Text(f"{title}, by {source}", "heading"), *table.cut(_MOST_ROWS, "parameters")]
+    return [Text(title, "heading"), *table.cut(_MOST_ROWS, "parameters")]
 
 
 def _header(estimates: Estimates, headings: list[str]) -> list[Inline]:
