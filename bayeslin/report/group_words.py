@@ -5,6 +5,7 @@ import numpy as np
 from bayeslin.grading.comparison import Comparison, Graded
 from bayeslin.grading.effects import EffectSet
 from bayeslin.grading.groups import GroupFindings
+from bayeslin.grading.scales import ORDERED_FAMILIES
 from bayeslin.report.kit.words import MISSING, count, exists, fixed, interval_ends, number, sentence, shorten
 
 _MANY_ONE_SIDED = 0.1
@@ -24,7 +25,7 @@ def population_cause(comparison: Comparison, method: Graded) -> str:
     found = comparison.group_findings
     if found is None or method.traits.rests_on != "mode":
         return ""
-    causes = [_from_one_sided(found)]
+    causes = [_from_one_sided(comparison, found)]
     if method.traits.baseline:
         severity = method.grade.severity
         off = sorted((at for at in found.sds if severity[at] > 1), key=lambda at: -severity[at])
@@ -37,7 +38,7 @@ def effects_cause(comparison: Comparison, method: Graded) -> str:
     if found is None or method.traits.rests_on != "mode":
         return ""
     if not found.normal_effects:
-        return _from_one_sided(found)
+        return _from_one_sided(comparison, found)
     at = max(found.sds, key=lambda at: found.sds[at].sd)
     low, high = map(number, comparison.reference.summary.interval[:, at])
     return (
@@ -65,7 +66,7 @@ def _from_sd(comparison: Comparison, found: GroupFindings, at: int) -> str:
     return ""
 
 
-def _from_one_sided(found: GroupFindings) -> str:
+def _from_one_sided(comparison: Comparison, found: GroupFindings) -> str:
     shown = [
         each
         for each in found.one_sided
@@ -76,8 +77,12 @@ def _from_one_sided(found: GroupFindings) -> str:
     if not shown:
         return ""
     worst = max(shown, key=lambda each: each.count)
-    rows = count(worst.observations, "binary outcome" if found.binary else "count")
-    alike = "only one outcome" if found.binary else "only zeros"
+    noun, alike = "count", "only zeros"
+    if found.binary:
+        noun, alike = "binary outcome", "only one outcome"
+    elif comparison.described["family"] in ORDERED_FAMILIES:
+        noun, alike = "response", "only the lowest or only the highest response"
+    rows = count(worst.observations, noun)
     return (
         f"A level of {shorten(worst.factor)} has a median of {rows} and the sd of the effects is large "
         f"({number(worst.sd, digits=2)}), so that {worst.count:,} of the {worst.levels:,} levels "

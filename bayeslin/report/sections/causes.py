@@ -127,7 +127,9 @@ def scarcity(analysis: Analysis) -> list[str]:
     else:
         events = float(design.counts @ design.response)
         what = f"the counts add up to {number(events, 10, 1)}"
-    if events >= _FEW_EVENTS * len(design.names) or not analysis.symptoms.plain_priors:
+    # An ordinal model's intercept is no coefficient, and softmax has several for each column.
+    columns = min(len(design.names), analysis.symptoms.coefficients)
+    if events >= _FEW_EVENTS * columns or not analysis.symptoms.plain_priors:
         return []
-    each = f"{fixed(events / len(design.names), 1)} for each of {count(len(design.names), 'coefficient')}"
+    each = f"{fixed(events / columns, 1)} for each of {count(columns, 'coefficient')}"
     return [f"{skew}, as is usual with few events: {what}, which is {each}."]
