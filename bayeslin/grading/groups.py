@@ -89,7 +89,7 @@ def find(
                 sds = draws[:, names.index(name)]
                 one_sided.append(_one_sided(grouping, signs, design.counts, by_level, sds))
     return GroupFindings(
-        len(design.names),
+        len(model.target.parameters.positions("coefficient")),
         design.kind == "binary",
         model.target.joint.gaussian,
         one_sided,
@@ -101,7 +101,7 @@ def find(
 
 def _sd_shapes(model: GroupedModel, draws: Array) -> dict[int, SdShape]:
     """To first order the mode is −E[z d²] / 2 from the mean, where d is the Mahalanobis distance."""
-    coefficients = draws[:, : len(model.design.names)]
+    coefficients = draws[:, model.target.parameters.positions("coefficient")]
     basis = np.linalg.qr(coefficients - coefficients.mean(axis=0))[0]
     distances = len(draws) * np.square(basis).sum(axis=1)
     shapes = {}

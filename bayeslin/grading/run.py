@@ -16,7 +16,7 @@ from bayeslin.grading.grades import grade, grade_effects
 from bayeslin.grading.joint import JointReference
 from bayeslin.grading.loo import loo
 from bayeslin.grading.quantities import Quantities
-from bayeslin.grading.quantities.grades import with_quantities
+from bayeslin.grading.quantities.grades import floor_with_quantities, with_quantities
 from bayeslin.grading.quantities.samples import points_of
 from bayeslin.grading.quantities.summaries import notes_of
 from bayeslin.grading.trust import Reference, fit_reference, summarise
@@ -85,7 +85,7 @@ def run_comparison(
         reference,
         doubts,
         found.codes,
-        found.noise_floor,
+        floor_with_quantities(found.noise_floor, reference.quantities),
         methods,
         declined,
         _recommend(methods, REFERENCES["compare"] if doubts else method),

@@ -138,7 +138,7 @@ def test_a_grouped_result_gives_a_fit_with_its_effects():
     pd.testing.assert_frame_equal(fit.predict(FEW), named.predict(FEW))
 
 
-def test_other_tools_draws_and_models_give_no_fit(checked):
+def test_other_tools_draws_give_no_fit_and_a_pymc_models_fit_cannot_predict(checked):
     import pymc as pm
 
     result = bayeslin.check("b ~ x", FEW, methods=[], approximations={"mine": checked.datatree("ep")}, seed=1)
@@ -146,8 +146,10 @@ def test_other_tools_draws_and_models_give_no_fit(checked):
         result.fit("mine")
     with pm.Model() as model:
         pm.Normal("a")
-    with pytest.raises(InputError, match="datatree"):
-        bayeslin.check(model, methods="laplace", seed=1, ess=400).fit()
+    fit = bayeslin.check(model, methods="laplace", seed=1, ess=2500).fit()
+    assert fit.summary().loc["a", "sd"] == pytest.approx(1, abs=0.02)
+    with pytest.raises(InputError, match="PyMC"):
+        fit.predict(FEW)
     with pytest.raises(InputError, match="which check never runs"):
         bayeslin.check(model, methods="advi")
 

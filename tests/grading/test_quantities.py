@@ -143,6 +143,11 @@ def test_a_quantity_can_fail_where_every_parameter_is_good(graded):
     assert numbers(wrong["quantities"]["certain"]) == [1, 0, 1, 1]
 
 
+def test_the_noise_floor_counts_the_quantities(graded):
+    plain = bayeslin.check("y ~ x + z", DATA, methods="exact", seed=1).to_dict()["noise_floor"]
+    assert graded.to_dict()["noise_floor"]["interval_error"] > plain["interval_error"]
+
+
 def test_a_result_hands_them_to_its_fit_and_a_saved_fit_keeps_them(graded, tmp_path):
     kept = bayeslin.load(graded.fit("exact").save(tmp_path / "fit.json")).to_dict()
     assert kept["quantities"] == graded.to_dict()["methods"]["exact"]["quantities"]

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayeslin.grading.grades import GOOD, OF_STATISTIC, Grade, noise_floor, verdict_of
 from bayeslin.grading.quantities.summaries import QuantitySummary
+from bayeslin.numerics.arrays import Array
 
 _LEAST_UNIT = 0.1
 """A probability is judged in its indicator's sd, which is at least this: 0.01 either way is always good."""
@@ -35,6 +36,14 @@ def with_quantities(
         quantities=own,
         without_quantities=parameters.verdict,
     )
+
+
+def floor_with_quantities(floor: Array, reference: QuantitySummary | None) -> Array:
+    """What an exact posterior would score against the reference, in any quantities too."""
+    if reference is None:
+        return floor
+    exact = replace(reference, errors=np.zeros_like(reference.errors))
+    return np.fmax(floor, grade_quantities(exact, reference, True).noise_floor)
 
 
 def grade_quantities(ours: QuantitySummary, reference: QuantitySummary, trusted: bool) -> Grade:
