@@ -39,7 +39,7 @@ def _agreement(choice: Choice) -> str:
     if not any(clear):
         opening = f"it is too close to call, though {name} leads"
     elif _is_sure(choice):
-        opening = f"choose {name}"
+        opening = f"{name} is clearly the best of these" if _faults(choice) else f"choose {name}"
     else:
         opening = f"{name} leads"
     link = ", and " if len(set(clear)) == 1 else ", but "
@@ -78,16 +78,18 @@ def _disagreement(choice: Choice) -> str:
     ranking = choice.ranking
     first, second = ranking.by_evidence[0], ranking.by_loo[0]
     by_evidence = f"the evidence {_verb(ranking.close_by_evidence())} {_named(choice, first)}"
-    by_evidence += f", with probability {_probability(choice, first)}"
+    by_evidence += f" with probability {_probability(choice, first)}"
     by_loo = f"{choice.criterion} {_verb(ranking.close_by_loo())} {_named(choice, second)}"
     if first not in ranking.by_loo or second not in ranking.by_evidence:
-        return f"the criteria cannot rank the same models: {by_evidence}, and {by_loo}"
-    gap = lead(ranking.loo_gap(second, first))
-    return f"the criterion changes the choice: {by_evidence}, but {by_loo}, by {gap} over model {first}"
+        return f"{by_evidence}, and {by_loo}, but they do not rank the same models"
+    opening = "the criterion changes the choice"
+    if second in ranking.close_by_evidence() and first in ranking.close_by_loo():
+        opening = "it is too close to call"
+    return f"{opening}: {by_evidence}, but {by_loo}, by {lead(ranking.loo_gap(second, first))} over model {first}"
 
 
 def _verb(rivals: list[int]) -> str:
-    return "only leans to" if rivals else "picks"
+    return "leans to" if rivals else "picks"
 
 
 def _dependence(choice: Choice) -> list[str]:
@@ -109,9 +111,10 @@ def _dependence(choice: Choice) -> list[str]:
         also = " also" if len(findings.leaders(choice)) > 1 else ""
         but = f", but not on {steady[0]}" if steady else ""
         return [f"the choice{also} depends on {' and on '.join(changing)}{but}"]
+    what = "that" if len(findings.leaders(choice)) == 1 and _is_sure(choice) else "which model leads"
     if len(steady) == 2:
-        return [f"neither {steady[0]} nor {steady[1]} changes that"]
-    return [f"{each} does not change that" for each in steady]
+        return [f"neither {steady[0]} nor {steady[1]} changes {what}"]
+    return [f"{each} does not change {what}" for each in steady]
 
 
 def _method_picks(changes: list[findings.Change]) -> str:
@@ -128,7 +131,7 @@ def _caveats(choice: Choice) -> list[str]:
     unranked = _unranked(choice)
     clauses = []
     if unranked:
-        clauses.append(f"{models(unranked)} could not be scored, and may be better")
+        clauses.append(f"{models(unranked)} could not be scored and may be better")
     others = [model for model in choice.models if model.number not in unranked]
     if lacking := [model.number for model in others if model.found.score.evidence is None]:
         clauses.append(f"there is no evidence for {models(lacking)}")
@@ -136,10 +139,21 @@ def _caveats(choice: Choice) -> list[str]:
         clauses.append(f"there is no LOO for {models(lacking)}")
     if ranking.by_evidence and (unchecked := findings.prior_unchecked(choice)):
         clauses.append(f"other priors could not be tried on {models(unchecked)}")
-    for model in findings.leaders(choice):
-        if codes := list(dict.fromkeys(note.code for note in model.notes if note.code in MODEL_WARNINGS)):
-            clauses.append(f"model {model.number} has warnings of its own ({', '.join(codes)})")
-    return [f"note that {', and that '.join(clauses)}"] if clauses else []
+    if faults := _faults(choice):
+        codes = dict.fromkeys(code for own in faults.values() for code in own)
+        clauses.append(f"{models(list(faults))} should be checked before use ({', '.join(codes)})")
+    if len(clauses) > 1:
+        clauses[-1] = f"and {clauses[-1]}"
+    return [f"note that {', '.join(clauses)}"] if clauses else []
+
+
+def _faults(choice: Choice) -> dict[int, list[str]]:
+    """The codes of the best models' own warnings."""
+    found = {
+        model.number: [note.code for note in model.notes if note.code in MODEL_WARNINGS]
+        for model in findings.leaders(choice)
+    }
+    return {number: codes for number, codes in found.items() if codes}
 
 
 def _unranked(choice: Choice) -> list[int]:

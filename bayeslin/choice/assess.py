@@ -91,7 +91,7 @@ def _reference(model: DataModel, fits: dict[str, Fit], plan: Plan) -> tuple[Answ
         return exact, True
     method = REFERENCES["check"] if plan.reference is None else METHODS[plan.reference]
     found = fit_reference(method, model, plan.settings, fits)
-    return Answer(method.name, found.fit, found.summary, found.fit.doubts), not found.doubts
+    return Answer(method.name, found.fit, found.summary, found.fit.doubts, found.remedy), not found.doubts
 
 
 def _exact(model: DataModel, fits: dict[str, Fit], settings: Settings) -> Answer | None:

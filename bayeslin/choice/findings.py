@@ -123,7 +123,7 @@ def _missing(model: Contender) -> Iterator[Note]:
             "reference-untrusted",
             f"{name} is not ranked, and may be the best. Its reference ({found.reference.phrase}) is not "
             f"trusted: {'; '.join(found.reference.doubts)}. "
-            f"{found.reference.fit.diagnostics.get('remedy', remedy)}",
+            f"{found.reference.remedy or remedy}",
         )
     else:
         if not found.proper:

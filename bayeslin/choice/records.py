@@ -27,6 +27,8 @@ class Answer:
     summary: Summary
     doubts: tuple[str, ...]
     """Why it is not trusted, each a clause."""
+    remedy: str | None = None
+    """What to do if its modes make it untrusted."""
 
     @property
     def traits(self) -> Method:

@@ -72,13 +72,13 @@ def test_the_evidence_under_other_widths_is_that_of_a_fit_under_them(formula, fa
     ("formula", "family", "scale", "width"),
     [
         ("b ~ I(b + 0)", "logistic", 1, 4),  # Separated, so the posterior spreads with the prior.
-        ("I(100 + t / 50) ~ 1", "student", 10, 0.25),  # The narrower prior makes another mode the higher.
+        ("I(100 + t / 50) ~ 1", "gaussian", 10, 0.25),  # The narrower prior makes another mode the higher.
     ],
 )
 def test_a_width_that_the_draws_do_not_cover_is_refitted(formula, family, scale, width):
-    prior = ["sigma=half_cauchy(1)"] if family == "student" else []
+    prior = ["sigma=half_cauchy(1)"] if family == "gaussian" else []
     items = [{"formula": formula, "prior": [*prior, f"normal(0, {scale * by})"]} for by in (1, width)]
-    given, other = choose(items, family=family, methods=[]).to_dict()["models"]
+    given, other = choose(items, reference="importance", methods=[]).to_dict()["models"]
     (found,) = [each for each in given["prior_widths"] if each["scale"] == width]
     assert found["log_evidence"] == pytest.approx(other["log_evidence"], abs=0.08)
 

@@ -84,7 +84,7 @@ def test_the_criteria_can_disagree():
 
 def test_a_model_with_no_loo_has_not_lost_by_loo():
     text = advice(choice_of(scores([-20, -30, -10], [*CLEAR, None])))
-    assert text.startswith("The criteria cannot rank the same models")
+    assert "they do not rank the same models" in text
     assert "no LOO for model 2" in text
     assert not advice(choice_of(scores([-10, -30, -12], [*CLEAR, None]))).startswith("Choose")
 
