@@ -134,7 +134,8 @@ class Chosen:
         with explained_caches():
             from bayeslin.report.choice.page import choice_page
 
-        return choice_page(analyse_choice(self._choice, [model and model.design for model in self._models]))
+        designs = [model.design if model else None for model in self._models]
+        return choice_page(analyse_choice(self._choice, designs))
 
     def __repr__(self) -> str:
         from bayeslin.report.choice.terminal import choice_text

@@ -85,7 +85,8 @@ def _disagreement(choice: Choice) -> str:
     opening = "the criterion changes the choice"
     if second in ranking.close_by_evidence() and first in ranking.close_by_loo():
         opening = "it is too close to call"
-    return f"{opening}: {by_evidence}, but {by_loo}, by {lead(ranking.loo_gap(second, first))} over model {first}"
+    gap = lead(ranking.loo_gap(second, first))
+    return f"{opening}: {by_evidence}, but {by_loo}, by {gap} over model {first}"
 
 
 def _verb(rivals: list[int]) -> str:

@@ -64,7 +64,7 @@ def _labels(candidates: Sequence[Candidate]) -> list[str]:
         parts = [each.formula]
         if several_families and each.family:
             parts.append(each.family)
-        if alike[each.formula, each.family] > 1:
+        if each.has_own_prior or alike[each.formula, each.family] > 1:
             priors = [
                 item if isinstance(item, str) else "N(m0, S0)" for item in prior_items(each.request.prior)
             ]

@@ -47,7 +47,7 @@ class Assessment:
     score: Score = Score()
     """Under the reference. It is empty unless that is trusted."""
     methods: dict[str, Score] = field(default_factory=dict)
-    verdicts: dict[str, str] = field(default_factory=dict)
+    verdicts: Mapping[str, str] = field(default_factory=dict)
     """Of each method's posterior."""
     declined: dict[str, str] = field(default_factory=dict)
     widths: dict[float, Evidence] = field(default_factory=dict)

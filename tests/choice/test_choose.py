@@ -253,3 +253,16 @@ def test_workers_give_the_same_numbers():
     assert there.to_dict() == here.to_dict()
     assert "Finished 2 of 2 models" in messages
     assert there.fit(1).predict(DATA).equals(here.fit(1).predict(DATA))
+
+
+def test_nuts_gives_what_importance_sampling_gives():
+    by_nuts, by_importance = (
+        choose(["b ~ x", "b ~ x + z"], reference=name, ess=2500).to_dict()["models"]
+        for name in ("nuts", "importance")
+    )
+    for ours, theirs in zip(by_nuts, by_importance, strict=True):
+        assert ours["reference"] == {"name": "nuts", "trusted": True}
+        assert ours["elpd"] == pytest.approx(theirs["elpd"], abs=0.2)
+        widths = [{each["scale"]: each["log_evidence"] for each in m["prior_widths"]} for m in (ours, theirs)]
+        for scale in (0.25, 1, 4):
+            assert widths[0][scale] == pytest.approx(widths[1][scale], abs=0.1)

@@ -65,7 +65,7 @@ def _evidence_gaps(choice: Choice, numbers: list[int], pitch: float = 0.24) -> A
 def _without_far(axes: Axes, gaps: Array, second: float) -> Array:
     """A model so far behind that it would squeeze the contest into a point gets only a number at the edge."""
     is_far = gaps < min(-_FAR, _FAR_MULTIPLE * second)
-    for row in np.flatnonzero(is_far):
+    for row in np.flatnonzero(is_far).tolist():
         text = f"← {fixed(gaps[row], 0)}".replace("-", "−")
         axes.text(0.01, row, text, transform=axes.get_yaxis_transform(), va="center", size=8.5, color=MUTED)
     return np.where(is_far, np.nan, gaps)
