@@ -26,12 +26,16 @@ _EXACT_FIT = 1e-13
 
 def ml(design: Design, options: Options) -> Estimate:
     nodes = 1 if options.nodes is None else options.nodes
+    name = options.family or DEFAULT_FAMILY[design.kind]
+    family = FAMILIES[name]
+    if not family.takes_known_noise and (options.noise_sd is not None or design.noise_sd is not None):
+        raise InputError(
+            f"The {name} family has no known noise. Leave out --noise-sd, or give --family gaussian."
+        )
     if design.groups:
         return maximum_likelihood(_grouped(design, options), nodes, options.progress)
     if nodes != 1:
         raise InputError("--nodes is for integrating group effects out, and there are none. Leave it out.")
-    name = options.family or DEFAULT_FAMILY[design.kind]
-    family = FAMILIES[name]
     if family.takes_known_noise:
         return _linear(design, options, "ml", restricted=False)
     if name in IRLS_FAMILIES:

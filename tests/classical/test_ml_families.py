@@ -309,6 +309,24 @@ def test_a_level_that_never_occurs_is_refused_with_the_order_that_works():
         ml("x", "ordinal", order="1,2,3,4,5")
 
 
+def test_known_noise_is_never_ignored():
+    with pytest.raises(InputError, match="softmax family has no known noise"):
+        bayeslin.fit("C(rating) ~ x", DATA, method="ml", noise_sd=1)
+
+
+def test_intervals_of_the_mean_are_statsmodels():
+    import statsmodels.formula.api as smf
+    from statsmodels.genmod.families import Poisson
+
+    for method, family, other in [
+        ("least-squares", "gaussian", smf.ols("count ~ x", DATA)),
+        ("ml", "poisson", smf.glm("count ~ x", DATA, family=Poisson())),
+    ]:
+        fit = bayeslin.fit("count ~ x", DATA, method=method, family=family)
+        found = fit.predict(DATA[:3], level=0.8, intervals=True)[["mean_low", "mean_high"]]
+        assert_allclose(found, other.fit().get_prediction(DATA[:3]).conf_int(alpha=0.2), rtol=1e-6)
+
+
 def test_two_ordered_levels_are_logistic_regression():
     ordinal, logistic = (ml("x", family, left="up").summary() for family in ("ordinal", "logistic"))
     assert_allclose(ordinal.to_numpy()[::-1] * [[-1, 1], [1, 1]], logistic, rtol=1e-6)

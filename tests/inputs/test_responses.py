@@ -179,13 +179,19 @@ def test_a_design_names_its_file(tmp_path):
         ("bernoulli", "logistic"),
         ("binomial", "logistic"),
         ("categorical", "softmax"),
+        ("negbinomial", "negative-binomial"),
+        ("NegativeBinomial", "negative-binomial"),
+        ("student_t", "student"),
+        ("t", "student"),
+        ("cumulative", "ordinal"),
     ],
 )
 def test_a_family_has_one_name_however_it_is_spelt(given, name):
     assert Request(family=given).family == name
 
 
-def test_other_families_refuse_an_order():
+def test_an_order_implies_ordinal_and_other_families_refuse_it():
+    assert Request(order=SCALE).family == "ordinal"
     with pytest.raises(InputError, match="--order is for an ordinal response, and the softmax"):
         Request(family="softmax", order=SCALE)
     with pytest.raises(InputError, match="Did you mean poisson"):

@@ -122,7 +122,7 @@ class Surface:
             gradient = (self.counts * given.first_derivative(eta)) @ self.rows
             weights = self.counts * given.scoring_precision(eta)
             return Expansion(
-                self.counts @ given.log(eta),
+                float(self.counts @ given.log(eta)),
                 gradient,
                 lambda: DenseCurvature((self.rows.T * weights) @ self.rows),
             )
