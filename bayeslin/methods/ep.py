@@ -5,6 +5,7 @@ to get its cavity; put the true factor in; match the mean and variance; repeat t
 Any hyperparameters are integrated out by EP's own evidence.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,10 @@ from bayeslin.targets.latent import LatentTarget, as_latent
 _TOLERANCE = 1e-6
 _MOST_SWEEPS = 500
 _LEAST_DAMPING = 1e-4
+_MOST_CAREFUL_SWEEPS = 60
+_CAREFUL_DAMPING = 0.7
+_MEMORY = 6
+_NEARLY = 0.1
 
 Sites = list[Array]
 """For each group of factors, (τ, ν)."""
@@ -43,12 +48,14 @@ def ep(target: Target) -> Fit:
 def propagate(target: LatentTarget, near: Solution | None, tolerance: float = _TOLERANCE) -> Solution:
     sites, start = (near.state, near.q.mean) if near else _first_sites(target)
     q = _combine(target, sites, start)
+    if not target.structured:
+        return _propagate_with_care(target, sites, q, tolerance)
     damping = 1.0
     last_change = np.inf
     last_mismatch = None
     for sweep in range(1, _MOST_SWEEPS + 1):
-        updates = [_match(group, site, q) for group, site in zip(target.factors, sites, strict=True)]
-        log_evidence = target.constant + q.log_volume + sum(update.log_evidence for update in updates)
+        updates = _match_all(target, sites, q)
+        log_evidence = _log_evidence(target, q, updates)
         mismatch = np.concatenate([update.mismatch for update in updates])
         if last_mismatch is not None:
             # The share of the last mismatch that is left: negative if the step overshot.
@@ -71,6 +78,59 @@ def propagate(target: LatentTarget, near: Solution | None, tolerance: float = _T
         q, sites = after, moved
         last_change, last_mismatch = change, mismatch
     return Solution(q, log_evidence, False, _MOST_SWEEPS, sites)
+
+
+def _propagate_with_care(target: LatentTarget, sites: Sites, q: Gaussian, tolerance: float) -> Solution:
+    """For a likelihood that is not log-concave, whose outliers have sites of negative precision.
+
+    Plain updates then swing from side to side, so each step is Anderson's blend of the last few, damped.
+    A step that leaves q or a cavity improper is taken back, and shortened (Jylänki, Vanhatalo and Vehtari, 2011).
+    """
+    ends = np.cumsum([site.shape[1] for site in sites])[:-1]
+    updates = _match_all(target, sites, q)
+    # In these units a site's change is about the change that it makes in q.
+    centres = np.concatenate([group.map.apply(q.mean) for group in target.factors])
+    sds = np.sqrt(np.concatenate([group.map.variances(q.root) for group in target.factors]))
+    past: list[tuple[Array, Array, Array]] = []
+    for sweep in range(1, _MOST_CAREFUL_SWEEPS + 1):
+        log_evidence = _log_evidence(target, q, updates)
+        mismatch = max(np.abs(update.mismatch).max(initial=0) for update in updates)
+        if mismatch < max(tolerance, 30 * _TOLERANCE):
+            return Solution(q, log_evidence, bool(np.isfinite(log_evidence)), sweep, sites)
+        here = np.hstack(sites)
+        step = np.hstack([update.site for update in updates]) - here
+        residual = np.concatenate([step[0] * sds**2, (step[1] - step[0] * centres) * sds])
+        past = [*past[-_MEMORY:], (here, step, residual)]
+        # Last of all, the negative sites that make a cavity improper are weakened.
+        weakened = np.where(here[0] < 0, [here[0] / 2, here[1] - here[0] * centres / 2], here)
+        for trial in (_blend(past), here + step / 2, here + step / 8, weakened):
+            moved = np.split(trial, ends, axis=1)
+            with suppress(NotPositiveDefinite):
+                after = _combine(target, moved, q.mean)
+                after_updates = _match_all(target, moved, after)
+                if np.isfinite(_log_evidence(target, after, after_updates)):
+                    break
+            past = past[-1:]
+        else:
+            break
+        sites, q, updates = moved, after, after_updates
+    # Far from a fixed point, the formula for the evidence can give any number.
+    return Solution(q, log_evidence if mismatch < _NEARLY else np.nan, False, sweep, sites)
+
+
+def _blend(past: list[tuple[Array, Array, Array]]) -> Array:
+    """The mix of the past sites whose residual is least, moved on by a damped step."""
+    places, steps, residuals = map(np.array, zip(*past, strict=True))
+    shares = np.linalg.lstsq((residuals[-1] - residuals[:-1]).T, residuals[-1], rcond=1e-6)[0]
+    return np.tensordot(np.append(shares, 1 - shares.sum()), places + _CAREFUL_DAMPING * steps, 1)
+
+
+def _match_all(target: LatentTarget, sites: Sites, q: Gaussian) -> list["_Update"]:
+    return [_match(group, site, q) for group, site in zip(target.factors, sites, strict=True)]
+
+
+def _log_evidence(target: LatentTarget, q: Gaussian, updates: list["_Update"]) -> float:
+    return target.constant + q.log_volume + sum(update.log_evidence for update in updates)
 
 
 def _first_sites(target: LatentTarget) -> tuple[Sites, Array]:
