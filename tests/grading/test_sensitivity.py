@@ -34,6 +34,11 @@ def test_the_shift_is_that_of_a_refit_under_a_weaker_prior():
     assert sensitivity(model, fit, zoo.SETTINGS).shifts[2] == pytest.approx(shift, rel=0.1)
 
 
+def test_a_parameter_that_only_the_prior_holds_widens_with_it():
+    found = sensitivity(*fitted(["z=normal(0, 0.001)"]), zoo.SETTINGS)
+    assert found.widenings[2] == pytest.approx(2**0.5, rel=0.05)
+
+
 def test_a_flat_prior_has_none():
     assert sensitivity(*fitted([]), zoo.SETTINGS) is None
     assert sensitivity_blocks(None) == []

@@ -27,6 +27,8 @@ class Sensitivity:
     """How fast its distribution changes with the prior's power: what `psense` gives."""
     shifts: Array
     """How far its mean moves, in posterior sds, if the power is halved; to first order."""
+    widenings: Array
+    """The factor by which its sd then grows."""
 
     @property
     def sensitive(self) -> list[int]:
@@ -60,4 +62,6 @@ def sensitivity(model: Model, fit: Fit, settings: Settings) -> Sensitivity | Non
         smoothed = np.exp(array_stats.power_scale_lw(logs, alpha=power))
         weights.append(np.broadcast_to(smoothed / smoothed.sum(), series.shape))
     distances = np.nan_to_num(array_stats.power_scale_sense(series, *weights, *_POWERS))
-    return Sensitivity(parameters.names, distances, -logs @ series[:, 0].T / len(logs) / 2)
+    # The slope of a posterior mean in the power is its covariance with the log prior.
+    of_mean, of_square = (series[:, 0] ** k @ logs / len(logs) for k in (1, 2))
+    return Sensitivity(parameters.names, distances, -of_mean / 2, 0.5 ** (of_square / 2))

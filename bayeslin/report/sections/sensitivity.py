@@ -8,8 +8,8 @@ _MOST_SHOWN = 6
 _CAPTION = (
     "How much each parameter's posterior changes when the prior is made slightly weaker or stronger, by "
     f"ArviZ's power-scaling. From {SENSITIVE} up, which is tinted, the prior is helping to decide it. That "
-    "is no fault if the prior says what you know. The last column extends the same trend to a prior with "
-    "half the weight, which for a normal prior is 1.4 times as wide."
+    "is no fault if the prior says what you know. The last two columns extend the trend to a prior with half "
+    "the weight, which for a normal prior is 1.4 times as wide. A far wider one can change much more."
 )
 
 
@@ -19,7 +19,8 @@ def sensitivity_blocks(found: Sensitivity | None) -> list[Part]:
     header: list[Inline] = [
         "parameter",
         Cell("sensitivity", "to the prior"),
-        Cell("shift of the mean", "in sds, under a weaker prior"),
+        Cell("mean moves", "in sds"),
+        Cell("sd changes", "by a factor of"),
     ]
     label = "Each parameter's sensitivity to the prior"
     sensitive = found.sensitive
@@ -39,4 +40,5 @@ def sensitivity_blocks(found: Sensitivity | None) -> list[Part]:
 
 def _row(found: Sensitivity, at: int) -> list[Inline]:
     tone = "fair" if found.distances[at] >= SENSITIVE else ""
-    return [found.names[at], Cell(fixed(found.distances[at]), tone=tone), fixed(found.shifts[at], 2, "+")]
+    changes = fixed(found.shifts[at], 2, "+"), fixed(found.widenings[at], 2)
+    return [found.names[at], Cell(fixed(found.distances[at]), tone=tone), *changes]
