@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayeslin.core.fit import Settings
 from bayeslin.grading import decisions, diagnostics, explain
 from bayeslin.grading.adequacy import class_sizes
 from bayeslin.grading.comparison import Comparison, Entry, Graded
+from bayeslin.grading.criticism.sensitivity import Sensitivity, sensitivity
 from bayeslin.grading.effects import EffectSet, effect_sets
 from bayeslin.grading.estimates import Estimates, comparison_estimates
 from bayeslin.grading.groups import GroupFindings
@@ -30,6 +32,7 @@ class Analysis:
     input_effects: InputEffects | None
     likelihood: str
     priors: dict[str, str]
+    sensitivity: Sensitivity | None
     proper: bool
     class_sizes: Array
     methods: list[Graded]
@@ -57,7 +60,7 @@ class Analysis:
 
 @np.errstate(all="ignore")
 def analyse(comparison: Comparison) -> Analysis:
-    model, reference = comparison.model, comparison.reference
+    model, reference, best = comparison.model, comparison.reference, comparison.best
     assert reference.fit is not None
     methods = _shown_methods(comparison)
     entries = [entry for entry in comparison.entries if entry is reference or entry in methods]
@@ -73,6 +76,7 @@ def analyse(comparison: Comparison) -> Analysis:
         _input_effects(comparison, estimates),
         model.likelihood_text,
         model.prior_text,
+        sensitivity(model, best.fit, Settings(comparison.seed)) if best and best.fit else None,
         model.target.proper,
         class_sizes(model.data_model.design) if model.data_model else np.empty(0),
         methods,

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from bayeslin.classical import ESTIMATORS
-from bayeslin.core.fit import Fit
+from bayeslin.core.fit import Fit, Settings
 from bayeslin.core.predictions import Predictions
 from bayeslin.grading.adequacy import Calibration, calibration, checked_rows, class_sizes
+from bayeslin.grading.criticism.sensitivity import Sensitivity, sensitivity
 from bayeslin.grading.curves import Curves, Grid, curves, input_grid, plotted_response, thinned
 from bayeslin.grading.effects import EffectSet, effect_sets
 from bayeslin.grading.estimates import Estimates, fit_draws
@@ -52,6 +53,7 @@ class FitAnalysis:
     """None too where one curve over the data shows the whole fit."""
     likelihood: str
     """Empty unless the model is at hand."""
+    sensitivity: Sensitivity | None
 
 
 def analyse_fit(
@@ -77,6 +79,7 @@ def analyse_fit(
         estimates,
         of_inputs,
         model.likelihood_text if model else "",
+        sensitivity(model, found, Settings(result["seed"])) if model and found and found.converged else None,
     )
 
 

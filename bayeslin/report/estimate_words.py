@@ -191,4 +191,6 @@ def value_text(value: Any, spread: float | None = None) -> str:
     """One value of a raw input."""
     if isinstance(value, str):
         return shorten(value)
-    return f"{value:.0f}" if value == round(value) and abs(value) < 1e9 else number(value, spread, 4)
+    if value == round(value) and abs(value) < 1e9:
+        return f"{value:.0f}"
+    return re.sub(r"(\.\d*[1-9])0+$", r"\1", number(value, spread, 4))

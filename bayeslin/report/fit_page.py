@@ -16,6 +16,7 @@ from bayeslin.report.kit.words import number, shorten
 from bayeslin.report.model_words import design_facts, folded_priors
 from bayeslin.report.sections.estimates import estimate_blocks
 from bayeslin.report.sections.groups import effect_tables
+from bayeslin.report.sections.sensitivity import sensitivity_blocks
 
 _MOST_ROWS = 24
 _MOST_FOLDED = 5000
@@ -61,7 +62,12 @@ def _model(analysis: FitAnalysis) -> list[Part]:
     facts |= design_facts(data.design, data.class_sizes) if data else {"Data": ", ".join(data_facts(model))}
     facts["Seed"] = str(result["seed"])
     known = Facts({name: text for name, text in facts.items() if text})
-    return [known, *folded_priors(model.get("priors", {})), *(check_figures(result, data) if data else [])]
+    return [
+        known,
+        *folded_priors(model.get("priors", {})),
+        *sensitivity_blocks(analysis.sensitivity),
+        *(check_figures(result, data) if data else []),
+    ]
 
 
 def _effects(analysis: FitAnalysis) -> list[Section]:

@@ -34,3 +34,9 @@ def test_shifts_count_changed_classes_and_agree_with_the_json():
     comparison = runs.challenger()
     for name, shift in decisions.consequences(comparison, comparison.model, []).shifts.items():
         assert shift.largest == pytest.approx(comparison.methods[name].measures["prediction_error"])
+
+
+def test_probabilities_that_print_alike_are_not_said_to_disagree():
+    reference = np.array([0.9748, 0.97, 0.9, 0.99])
+    differ = decisions._visibly_differ(np.array([[0.9752, 0.99, 0.96, 0.01]]), reference)
+    assert differ.tolist() == [[False, True, False, True]]

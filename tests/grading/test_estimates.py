@@ -6,7 +6,8 @@ import pytest
 from scipy.special import logit
 
 import bayeslin
-from bayeslin.grading.estimates import fit_estimates
+from bayeslin.grading.estimates import fit_draws, fit_estimates
+from bayeslin.grading.input_effects import input_effects
 from tests import zoo
 
 DATA = zoo.frame(200).assign(
@@ -81,6 +82,11 @@ def test_a_column_that_cannot_move_alone_has_no_ratio(terms):
         ("b ~ x", "cloglog", "log hazard", "hazard ratio"),
         ("count ~ x", "poisson", "log rate", "rate ratio"),
         ("t ~ x", "gaussian", "units of t", ""),
+        ("t ~ x", "student", "units of t", ""),
+        ("count ~ x", "negative-binomial", "log rate", "rate ratio"),
+        ("p ~ x", "gamma", "log mean", "ratio of means"),
+        ("I(p / (1 + p)) ~ x", "beta", "log odds of the mean", "odds ratio"),
+        ("w ~ x", "ordinal", "log odds", "odds ratio"),
     ],
 )
 def test_the_link_names_the_scale(formula, family, scale, ratio):
@@ -133,3 +139,44 @@ def test_strength_depends_on_neither_units_nor_origins():
     found = estimates_of(fitted).strongest
     assert (found.name, list(found.where)) == ("treated", ["year"])
     assert found.change.centre == pytest.approx(3, abs=0.05)
+
+
+def test_an_uncertain_effect_is_passed_over_for_a_clear_one():
+    rare = np.arange(200) == 0
+    data = DATA.assign(rare=rare * 1.0, b=np.where(rare, 1, DATA.b))
+    estimates = estimates_of(bayeslin.fit("b ~ x + rare", data, method="laplace", seed=1))
+    x, rare = estimates.rows[1:]
+    assert rare.centre > 3 * x.centre * DATA.x.std() and rare.low < 0
+    assert (estimates.strongest.name, estimates.strongest.outdone) == ("x", True)
+
+
+def test_an_ordinal_ratio_is_of_the_odds_of_a_higher_level():
+    fitted = bayeslin.fit("k ~ x", DATA, method="ml", family="ordinal", order="low,mid,top")
+    below = fitted.predict({"x": [1.0, 2.0]})[["P(low)", "P(mid)"]].cumsum(axis=1).to_numpy()
+    odds = (1 - below) / below
+    rows = estimates_of(fitted).rows
+    assert odds[1] / odds[0] == pytest.approx([rows[0].ratio.centre] * 2)
+    assert [row.ratio for row in rows[1:]] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("response", "options"),
+    [
+        ("t", {}),
+        ("b", {"family": "cloglog"}),
+        ("count", {"family": "negative-binomial", "weights": "w"}),
+        ("p", {"family": "gamma", "offset": "o"}),
+        ("k", {"family": "softmax"}),
+        ("k", {"family": "ordinal", "order": "low,mid,top", "standardize": True, "offset": "o"}),
+    ],
+)
+def test_each_inputs_curve_is_what_the_fit_predicts(response, options):
+    fitted = bayeslin.fit(f"{response} ~ x * g", DATA, method="laplace", seed=1, **options)
+    found = input_effects(estimates_of(fitted), fitted._design, fit_draws(fitted.to_dict(), fitted._rule))
+    of_x = found.effects[0]
+    middle = len(of_x.values) // 2
+    predicted = fitted.predict({"x": [of_x.values[middle]], "g": ["u"], "o": [DATA.o.median()]})
+    expected = predicted.filter(regex=r"^(mean|P\()").to_numpy()[0, -of_x.centre.shape[1] :]
+    assert [effect.name for effect in found.effects] == ["x", "g"]
+    assert of_x.centre[middle] == pytest.approx(expected, rel=0.03)
+    assert (of_x.band[0] < of_x.centre).all() and (of_x.centre < of_x.band[1]).all()

@@ -53,6 +53,15 @@ def test_a_comparison_is_drawn_from_its_numbers(case, methods):
 def test_a_fit_is_drawn_from_its_numbers():
     fitted = bayeslin.fit("b ~ x + z", zoo.frame(), method="laplace", seed=1)
     page = fit_page(
-        numbers_of(analyse_fit(fitted.to_dict(), fitted._rule, fitted._design, fitted._estimates()))
+        numbers_of(
+            analyse_fit(
+                fitted.to_dict(),
+                fitted._rule,
+                fitted._design,
+                fitted._estimates(),
+                fitted._model,
+                fitted._found,
+            )
+        )
     )
     assert runs.figures_of(page)[:2] == ["The boundary", "Forest plot"]

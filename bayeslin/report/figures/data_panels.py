@@ -36,6 +36,8 @@ def own_groups_note(design: Design) -> str:
 
 def grid_note(design: Design) -> str:
     note = rows_note(len(drawn_rows(design)), design)
+    if design.weights is not None:
+        note += " Each row is one mark, whatever its weight."
     if design.groups:
         note += " This is for a typical group, whose effects are zero. The data are of all the groups."
     if design.offset is not None:

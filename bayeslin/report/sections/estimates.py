@@ -86,9 +86,11 @@ def _ratio_cells(row: Row) -> list[Inline]:
 
 
 def _caption(estimates: Estimates, rows: list[Row], compares: bool) -> str:
-    parts = [words.scale_text(estimates), words.ratio_text(estimates)]
+    # The title has said all that there is to say of the response's own units.
+    titled = estimates.scale and estimates.scale.link == "identity" and not estimates.standardized
+    parts = ["" if titled else words.scale_text(estimates), words.ratio_text(estimates)]
     if estimates.has_ratios and not compares:
-        parts.append("It is for one unit more of its column, with the others fixed.")
+        parts.append("Each is for one unit more of its column, with the others fixed.")
     parts.append(words.others_text(estimates))
     if estimates.bayesian and not all(exists(row.centre) and exists(row.spread) for row in rows):
         parts.append("A dash marks a mean or an sd that does not exist, as the tails are too heavy.")

@@ -7,6 +7,7 @@ from bayeslin.report.figures.decisions import adequacy_figure
 from bayeslin.report.kit.blocks import Facts, Section
 from bayeslin.report.kit.words import count, exists, fixed
 from bayeslin.report.model_words import design_facts, folded_priors
+from bayeslin.report.sections.sensitivity import sensitivity_blocks
 
 
 def model_section(analysis: Analysis) -> Section:
@@ -20,7 +21,12 @@ def model_section(analysis: Analysis) -> Section:
         facts["Data"] = comparison.credit
     if loo := _loo_fact(comparison):
         facts["Leave-one-out (LOO)"] = loo
-    blocks = [Facts(facts), *folded_priors(analysis.priors), *(adequacy_figure(found) if found else [])]
+    blocks = [
+        Facts(facts),
+        *folded_priors(analysis.priors),
+        *sensitivity_blocks(analysis.sensitivity),
+        *(adequacy_figure(found) if found else []),
+    ]
     return Section("The model", blocks)
 
 
