@@ -87,7 +87,9 @@ def analyse(comparison: Comparison) -> Analysis:
         worst_pair(reference, entries[1:], telling, parameters[0]) if paired else None,
         *explain.find_sparse_mode(comparison),
         decisions.signs(comparison),
-        decisions.consequences(comparison, model.data_model, entries) if model.data_model else None,
+        decisions.consequences(comparison, model.data_model, _with_curves(comparison, methods))
+        if model.data_model
+        else None,
         diagnostics.conditions(comparison, reference.fit),
         diagnostics.ranks(reference, reference.fit) if reference.traits.chains else None,
         diagnostics.carried_weight(reference.fit),
@@ -135,6 +137,12 @@ def _shown_methods(comparison: Comparison) -> list[Graded]:
     most = _METHODS + 1 if outside or paired else _METHODS
     chosen = [name for name in wanted if name in methods][:most]
     return [method for name, method in methods.items() if name in chosen]
+
+
+def _with_curves(comparison: Comparison, methods: list[Graded]) -> list[Entry]:
+    """Enough for one row of panels. A second good method would only repeat the first."""
+    ranked = sorted(methods, key=lambda m: (m.name != comparison.recommended, m.grade.verdict == "good"))
+    return [comparison.reference, *ranked[: _PANELS[0]]]
 
 
 def _shown_parameters(methods: list[Graded], entries: list[Entry], size: int) -> list[int]:

@@ -9,9 +9,11 @@ from scipy.special import expit, logit
 
 from bayeslin.core.errors import InputError
 from bayeslin.core.posterior import Posterior
+from bayeslin.core.predictions import Predictions
 from bayeslin.core.summary import LEVELS
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.tables.reader import read_table
+from bayeslin.models.forecasts import classified
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.draws import Draws
 
@@ -89,9 +91,22 @@ class Curves:
     scored: bool = False
 
 
+def without_intervals(rule: Any, matrix: Array, offset: Array) -> Predictions:
+    """A rule that averages over a posterior spends nearly all its time on a new row's interval."""
+    if not hasattr(rule, "moments"):
+        return rule.predict(matrix, offset)
+    mean, sd = rule.moments(matrix, offset)
+    return classified(mean) if sd is None else Predictions({"mean": mean, "sd": sd})
+
+
 def curves(rule: Any, grid: Grid, rng: np.random.Generator | None = None) -> Curves:
     """With `rng`, the rule is a Bayesian regression's, and P(event) gets a band from its draws."""
-    found = rule.predict(grid.matrix, grid.offset)
+    flat = len(grid.axes) == 1
+    found = (
+        rule.predict(grid.matrix, grid.offset) if flat else without_intervals(rule, grid.matrix, grid.offset)
+    )
+    if found.label is None and not flat:
+        return Curves(found.values["mean"][:, None], None, None)
     if found.label is None:
         band = np.array([found.values["q025"], found.values["q975"]])
         return Curves(found.values["mean"][:, None], band if np.isfinite(band).any() else None, None)

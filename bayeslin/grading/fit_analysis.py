@@ -10,7 +10,15 @@ from bayeslin.core.fit import Fit, Settings
 from bayeslin.core.predictions import Predictions
 from bayeslin.grading.adequacy import Calibration, calibration, checked_rows, class_sizes
 from bayeslin.grading.criticism.sensitivity import Sensitivity, sensitivity
-from bayeslin.grading.curves import Curves, Grid, curves, input_grid, plotted_response, thinned
+from bayeslin.grading.curves import (
+    Curves,
+    Grid,
+    curves,
+    input_grid,
+    plotted_response,
+    thinned,
+    without_intervals,
+)
 from bayeslin.grading.effects import EffectSet, effect_sets
 from bayeslin.grading.estimates import Estimates, fit_draws
 from bayeslin.grading.few_draws import is_draws
@@ -100,7 +108,7 @@ def _over_data(result: dict[str, Any], rule: Any, design: Design) -> OverData:
     predicted = bins = None
     if grid is None or len(grid.axes) == 2 or design.groups:
         offset = np.zeros(len(rows)) if design.offset is None else design.offset[rows]
-        predicted = in_own_groups(rule, design, rows).predict(design.matrix[rows], offset)
+        predicted = without_intervals(in_own_groups(rule, design, rows), design.matrix[rows], offset)
         if predicted.probabilities is not None:
             bins = calibration(design, rows, predicted.probabilities)
     sds = column_moments(design.matrix, design.counts)[1] if "path" in result else None

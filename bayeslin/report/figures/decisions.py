@@ -15,7 +15,6 @@ from bayeslin.report.kit.drawing import LARGE, canvas, dots, fitting, panel
 from bayeslin.report.kit.styles import INK, REFERENCE, SHADE, VERDICT_COLOURS, Style
 from bayeslin.report.kit.words import shorten
 
-_MOST_PANELS = 3
 _OUTSIDE = Style(VERDICT_COLOURS["poor"], None, "X")
 
 
@@ -25,9 +24,6 @@ def over_data_figure(analysis: Analysis, found: Consequences) -> list[Figure]:
     methods = [method for method in analysis.methods if method.name in found.curves]
     if grid is None or not methods:
         return []
-    # One row of panels is enough, and a second good method would only repeat the first.
-    ranked = sorted(methods, key=lambda m: (m.name != comparison.recommended, m.grade.verdict == "good"))
-    methods = [method for method in methods if method in ranked[:_MOST_PANELS]]
     reference = found.curves.get(comparison.reference.name)
     flat = len(grid.axes) == 1
     panels = []
