@@ -44,6 +44,8 @@ class Linear(Transform):
         return (self.matrix @ points.T).T
 
     def unconstrain(self, values: Array) -> Array:
+        if self.matrix.shape[0] < self.matrix.shape[1]:
+            return np.full((*values.shape[:-1], self.matrix.shape[1]), np.nan)
         # T's columns are independent, but a badly scaled input can put them nearly in line.
         q, r = np.linalg.qr(self.matrix.toarray())
         return np.linalg.solve(r, (values @ q).T).T

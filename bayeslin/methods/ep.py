@@ -84,7 +84,7 @@ def _propagate_with_care(target: LatentTarget, sites: Sites, q: Gaussian, tolera
     """For a likelihood that is not log-concave, whose outliers have sites of negative precision.
 
     Plain updates then swing from side to side, so each step is Anderson's blend of the last few, damped.
-    A step that leaves q or a cavity improper is taken back, and shortened (Jylänki, Vanhatalo and Vehtari, 2011).
+    A step that leaves q or a cavity improper is taken back and shortened, as by Jylänki and others (2011).
     """
     ends = np.cumsum([site.shape[1] for site in sites])[:-1]
     updates = _match_all(target, sites, q)

@@ -43,7 +43,7 @@ class CoefficientPriors:
     def _independent(cls, chosen: tuple[PriorSpec | None, ...], design: Design) -> "CoefficientPriors":
         """The default is N(0, 2.5 spread) on standardised columns, about `centre` for the intercept."""
         centre, spread = response_moments(design)
-        defaulted = np.array([spec is None for spec in chosen])
+        defaulted = np.array([spec is None for spec in chosen], bool)
         if defaulted.any() and not spread > 0:
             raise InputError(
                 f"{design.response_name} is constant, so the default prior, which is scaled by its sd, "

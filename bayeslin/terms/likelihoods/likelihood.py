@@ -18,6 +18,8 @@ POINTS = 1000
 """How many values of η stand for its distribution in a predictive interval."""
 _MOST_DRAWS = 4000
 """More draws than this add nothing to an interval that a likelihood's own parameters widen."""
+_SETTLED = 0.02
+"""A variance of η, as a share of that which one observation leaves."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,8 +166,15 @@ class Likelihood(Term):
         return self.mean(np.array([continuous_quantile(cdf, centre, np.sqrt(variance), p) for p in levels]))
 
     def _points(self, eta: Projection) -> Projection:
-        points = eta.as_points(POINTS)
-        return points.resampled(_MOST_DRAWS) if self.hyper_axes and len(points.mean) > _MOST_DRAWS else points
+        """Where the noise is far wider than the doubt about η, few points do as well as many."""
+        if not self.hyper_axes:
+            return eta.as_points(POINTS)
+        centre, variance = eta.moments()
+        typical = self.given(eta.weights @ eta.hyper).observing(self.mean(centre))
+        settled = (variance * typical.scoring_precision(centre)).max() < _SETTLED
+        points = eta.as_points(POINTS // 8 if settled else POINTS)
+        most = _MOST_DRAWS // 8 if settled else _MOST_DRAWS
+        return points.resampled(most) if len(points.mean) > most else points
 
 
 class IdentityLink(Likelihood):
