@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from bayeslin.api.comparing import method_names
+from bayeslin.api.comparing import names_for
 from bayeslin.core.errors import ComputationError, InputError, NotApplicable
 from bayeslin.core.fit import MOST_PARAMETERS, Fit, Settings
 from bayeslin.core.summary import Summary
@@ -17,7 +17,6 @@ from bayeslin.grading.quantities.summaries import QuantitySummary
 from bayeslin.grading.trust import SEARCH_ALIKE, Reference, fit_reference, summarise
 from bayeslin.methods.table import METHODS, REFERENCES
 from bayeslin.models.model import Model
-from bayeslin.targets.groups.target import as_grouped
 
 AUTO = "auto"
 IS_EXACT = "It is the posterior itself, so it needs no check."
@@ -40,7 +39,7 @@ def cheapest_good(model: Model, settings: Settings, quantities: Quantities | Non
     def quantities_of(fit: Fit) -> QuantitySummary | None:
         return quantities.of_fit(fit, settings) if quantities else None
 
-    names = method_names(None, _REFERENCE.name, grouped=as_grouped(model.target) is not None)
+    names = names_for(model, None, _REFERENCE.name)
     for name in names:
         if METHODS[name].exact and (found := _attempt(name, model, settings)) and found[0].converged:
             return Choice(name, *found, IS_EXACT, quantities_of(found[0]))

@@ -17,9 +17,11 @@ from bayeslin.core.errors import InputError, choose
 from bayeslin.core.fit import Settings
 from bayeslin.grading.run import run_comparison
 from bayeslin.methods.table import METHODS, REFERENCES
+from bayeslin.models.model import Model
 from bayeslin.models.request import suitable_threads
 from bayeslin.storage.trees import read_draws
 from bayeslin.targets.groups.target import as_grouped
+from bayeslin.targets.latent import as_latent
 
 DEFAULT = "default"
 """Among the methods to grade, it stands for those that are graded unasked."""
@@ -45,7 +47,8 @@ def compare(
 
     formula, data: a formula with a data frame or a file's path; or a PyMC or Bambi model alone.
     methods: names, as a list or "a,b". By default all that apply, except advi and pathfinder;
-        nested-laplace and quadrature only with group effects. The name "default" stands for those.
+        quadrature only with group effects, and nested-laplace only with those or with a family's own
+        parameters, such as a dispersion. The name "default" stands for those.
     approximations: {label: ArviZ DataTree} of draws made by other tools, to be graded too.
     quantity: texts such as "OR=exp(x)" or "P=exp(x) > 1.5", each an expression of the parameters.
     effect: columns whose change in the predicted mean, averaged over the rows, is wanted.
@@ -95,13 +98,18 @@ def asked_names(methods: str | Sequence[str] | None) -> list[str]:
     return list(methods)
 
 
-def method_names(methods: str | Sequence[str] | None, reference: str, grouped: bool = False) -> list[str]:
+def method_names(
+    methods: str | Sequence[str] | None, reference: str, grouped: bool = False, own_parameters: bool = False
+) -> list[str]:
     """The methods to grade, in the table's order."""
     asked = asked_names(methods)
     chosen = [choose(METHODS, name, "method to grade") for name in asked if name != DEFAULT]
     if DEFAULT in asked:
         chosen += [
-            each for each in METHODS.values() if not each.needs_pymc and (grouped or not each.for_groups)
+            each
+            for each in METHODS.values()
+            if not each.needs_pymc
+            and (grouped or not each.for_groups or (own_parameters and each.for_own_parameters))
         ]
     if not METHODS[reference].needs_pymc and (
         slow := [method.name for method in chosen if method.needs_pymc]
@@ -110,6 +118,13 @@ def method_names(methods: str | Sequence[str] | None, reference: str, grouped: b
             f"{slow[0]} is one of PyMC's own methods, which check never runs. Use compare for it."
         )
     return [name for name, method in METHODS.items() if method in chosen and name != reference]
+
+
+def names_for(model: Model, methods: str | Sequence[str] | None, reference: str) -> list[str]:
+    """The methods to grade, with the default ones that suit this model."""
+    latent = as_latent(model.target)
+    own_parameters = latent is not None and latent.hyper_size > 0 and not latent.only_noise
+    return method_names(methods, reference, as_grouped(model.target) is not None, own_parameters)
 
 
 def _grade(
@@ -132,7 +147,7 @@ def _grade(
     if not names and not approximations:
         raise InputError(f"There is nothing to grade: {reference} is the reference. Name another method.")
     model, quantities = read_model(formula, data, options, wanted, to_grade=True)
-    names = method_names(methods, reference, grouped=as_grouped(model.target) is not None)
+    names = names_for(model, methods, reference)
     # Far in a tail, numbers overflow. What is not finite is diagnosed and reported, not warned of.
     with suitable_threads(), explained_caches(), np.errstate(all="ignore"):
         outside = {

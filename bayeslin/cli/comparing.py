@@ -29,6 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     grouped = method_names(None, reference.name, grouped=True)
     about = f"by default all that apply of {', '.join(usual)}"
     about += f"; with group effects also {', '.join(name for name in grouped if name not in usual)}"
+    own = method_names(None, reference.name, own_parameters=True)
+    about += f"; with a dispersion, nu or cuts also {', '.join(name for name in own if name not in usual)}"
     if reference.needs_pymc:
         others = [name for name in METHODS if name not in (*grouped, reference.name)]
         about += f"; on request {', '.join(others)}"

@@ -46,6 +46,8 @@ class Method:
     """Or why it declines a model with them."""
     for_groups: bool = False
     """Whether it is graded unasked only where there are group effects."""
+    for_own_parameters: bool = False
+    """Whether it is then also graded where the likelihood has parameters other than a Gaussian's sigma."""
     over_partitions: bool = False
     """Whether it needs only sums over the rows, and so takes data larger than memory."""
     any_model: bool = False
@@ -167,6 +169,7 @@ METHODS = {
             _analytic(nested_laplace),
             _on_target(mixtures.nested_laplace),
             for_groups=True,
+            for_own_parameters=True,
             rests_on="mode",
         ),
         Method(

@@ -13,6 +13,7 @@ from bayeslin.api.commands import with_required
 from bayeslin.api.comparing import method_names
 from bayeslin.core.summary import Summary
 from bayeslin.methods.table import METHODS
+from bayeslin.models.request import Request
 from tests.classical.mixed_data import grouped_frame
 from tests.parquet import write_parts
 
@@ -79,7 +80,7 @@ def test_a_method_must_be_good_for_the_effects_too(monkeypatch):
 
 
 def test_the_reference_is_the_last_resort(monkeypatch):
-    monkeypatch.setattr(auto, "method_names", lambda *given, **more: ["exact", "laplace", "ep"])
+    monkeypatch.setattr(auto, "names_for", lambda *given, **more: ["exact", "laplace", "ep"])
     alter(monkeypatch, "ep", lambda fit: replace(fit, converged=False))
     chosen = bayeslin.fit("b ~ x", FEW, seed=1)
     assert "ep did not converge" in chosen.to_dict()["chosen_because"]
@@ -161,3 +162,19 @@ def test_a_requirement_only_adds_to_the_default_methods(required, grouped):
     usual = method_names(None, "nuts", grouped)
     assert set(method_names(methods, "nuts", grouped)) == {*usual, required}
     assert ("nested-laplace" in usual) == grouped
+
+
+@pytest.mark.parametrize(
+    ("family", "nested"),
+    [
+        ("gaussian", False),
+        ("poisson", False),
+        ("negative-binomial", True),
+        ("student", True),
+        ("ordinal", True),
+    ],
+)
+def test_nested_laplace_is_graded_unasked_where_a_family_has_its_own_parameters(family, nested):
+    data = pd.DataFrame({"x": range(12), "y": [0, 1, 2, 1, 0, 2, 3, 1, 2, 3, 3, 2]})
+    names = auto.names_for(Request(family=family).model("y ~ x", data), None, "importance")
+    assert ("nested-laplace" in names, "quadrature" in names) == (nested, False)

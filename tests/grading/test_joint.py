@@ -68,7 +68,7 @@ def test_a_method_with_good_marginals_and_a_wrong_contrast_is_not_recommended():
 
 
 def test_nor_is_it_chosen_by_auto(monkeypatch):
-    monkeypatch.setattr(auto, "method_names", lambda *given, **more: ["mean-field", "gaussian-vb"])
+    monkeypatch.setattr(auto, "names_for", lambda *given, **more: ["mean-field", "gaussian-vb"])
     result = bayeslin.fit("y ~ 0 + .", DATA, noise_sd=1, ess=40_000, seed=1).to_dict()
     assert result["method"] == "gaussian-vb"
     assert "off in the sd of a combination of the coefficients" in result["chosen_because"]
