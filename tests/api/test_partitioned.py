@@ -9,6 +9,7 @@ import pytest
 import bayeslin
 from bayeslin import InputError
 from bayeslin.core.target import Target
+from bayeslin.grading.criticism import MODEL_WARNINGS
 from bayeslin.parallel.out_of_core import partitions, scan
 from tests.parquet import assert_same, example, write_parts
 
@@ -31,7 +32,10 @@ def folder(tmp_path_factory):
 def both(formula, path, method="laplace", **options):
     summed = bayeslin.fit(formula, path, method=method, seed=1, jobs=1, **options)
     whole = bayeslin.fit(formula, path, method=method, seed=1, **options)
-    assert_same(summed.to_dict(), whole.to_dict())
+    expected = whole.to_dict()
+    # Criticising a model needs its rows at hand.
+    expected["warnings"] = [note for note in expected["warnings"] if note["code"] not in MODEL_WARNINGS]
+    assert_same(summed.to_dict(), expected)
     return summed, whole
 
 

@@ -10,10 +10,9 @@ from bayeslin.inputs.design.response import Response
 from bayeslin.inputs.formula.arguments import says_ordered
 from bayeslin.inputs.formula.evaluation import Scope
 from bayeslin.inputs.formula.expressions import Expression
-from bayeslin.inputs.spelling import fold, listing, number_label, quote
+from bayeslin.inputs.spelling import fold, listing, quote
 from bayeslin.numerics.arrays import Array
 
-FAMILY_SUGGESTED = "family-suggested"
 _LEAST_ROWS = 10
 """Fewer numbers than this show no shape."""
 _SMALL_COUNT = 10
@@ -44,7 +43,7 @@ def suggest_family(expression: Expression, response: Response, scope: Scope) -> 
         message = _of_classes(expression, response.classes or (), scope)
     elif response.kind == "numeric" and scope.counts is not None and scope.counts.sum() >= _LEAST_ROWS:
         message = _of_numbers(quote(expression.name), response.values, scope.counts)
-    return [] if message is None else [Note(FAMILY_SUGGESTED, message)]
+    return [] if message is None else [Note("family-suggested", message)]
 
 
 def _of_classes(expression: Expression, classes: tuple[str, ...], scope: Scope) -> str | None:
@@ -82,8 +81,8 @@ def _of_numbers(name: str, values: Array, weights: Array) -> str | None:
         return None
     ratings = "; if they are ratings, --family ordinal" if high <= _SHORT_SCALE else ""
     return (
-        f"{name} holds whole numbers from {number_label(low)} to {number_label(high)}, but this model has "
-        f"normal noise. If they are counts, give --family negative-binomial or --family poisson{ratings}."
+        f"{name} holds whole numbers, some of them small and none negative, but this model has normal "
+        f"noise. If they are counts, give --family negative-binomial or --family poisson{ratings}."
     )
 
 

@@ -12,7 +12,6 @@ from bayeslin.inputs.design import Design
 from bayeslin.inputs.design.empty_cells import zero_columns
 from bayeslin.inputs.design.response import read_response
 from bayeslin.inputs.design.rows import usable_rows
-from bayeslin.inputs.design.suggestions import FAMILY_SUGGESTED
 from bayeslin.inputs.formula.parser import Formula, parse_formula
 from bayeslin.inputs.tables.parquet import Source
 from bayeslin.methods.table import METHODS
@@ -123,9 +122,7 @@ class Plan:
         refuse_loose_numbers(formula, table)
         unscaled = replace(self.request, standardize=False)
         design = unscaled.design(formula.text, table, self.request.kind, admit=_admit)
-        # The sample holds the extreme rows, so its response does not have the shape of the whole.
-        kept = [note for note in design.notes if note.code != FAMILY_SUGGESTED]
-        notes = tuple(sorted([*dropped, *kept], key=lambda note: note.code != "column-ignored"))
+        notes = tuple(sorted([*dropped, *design.notes], key=lambda note: note.code != "column-ignored"))
         return replace(design, inputs=design.inputs.iloc[:0], rows_dropped=scan.tally.dropped, notes=notes)
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.api.comparing import method_names
+from bayeslin.api.comparing import names_for
 from bayeslin.core.errors import BayeslinError, InputError
 from bayeslin.core.fit import Settings
 from bayeslin.grading.comparison import describe_notes
@@ -62,7 +62,7 @@ def run_study(
     repeats = REPLICATES if replicates is None else whole(replicates, "--replicates", 20, 100_000)
     model = own_model(formula, data, options, groups) or _built_in(settings.rng("inputs"), groups)
     grouped = bool(model.design.groups)
-    names = _names(methods, grouped)
+    names = _names(model, methods)
     if model.design.weights is not None:
         raise InputError(
             "A weighted row is several equal responses, which simulated ones would not be. "
@@ -101,15 +101,15 @@ def _built_in(rng: np.random.Generator, groups: bool) -> DataModel:
     return logistic_model(rng, ROWS, columns=COLUMNS, event_rate=0.5, prior_sd=2.5)
 
 
-def _names(methods: str | Sequence[str] | None, grouped: bool) -> list[str]:
+def _names(model: DataModel, methods: str | Sequence[str] | None) -> list[str]:
     """No method is the reference here, so that of `compare` is one among the others.
 
     With group effects it is too slow to run on every replicate unasked.
     """
     sampler = REFERENCES["compare"].name
-    names = method_names(methods, sampler, grouped)
+    names = names_for(model, methods, sampler)
     asked = [name.strip() for name in methods.split(",")] if isinstance(methods, str) else methods
-    if (asked is None and not grouped) or sampler in (asked or ()):
+    if (asked is None and not model.design.groups) or sampler in (asked or ()):
         names.append(sampler)
     if not names:
         raise InputError("--methods names no method. Name some, or leave it out.")

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.api.comparing import method_names
+from bayeslin.api.comparing import method_names, names_for
 from bayeslin.core.errors import BayeslinError, InputError
 from bayeslin.core.fit import Settings, check_gradable
 from bayeslin.grading.comparison import describe_notes
@@ -76,7 +76,10 @@ def run_study(
     if model is not None:
         check_gradable(model.target.dimension)
     sizes, scenarios, factor = _plan(model, groups, rows, settings)
-    names = method_names(methods, REFERENCES["check"].name, grouped=factor is not None)
+    reference = REFERENCES["check"].name
+    names = (
+        method_names(methods, reference, groups) if model is None else names_for(model, methods, reference)
+    )
     # The usual scenario stands in each group, and is simulated once.
     makers = list(dict.fromkeys(scenario.make for scenario in scenarios))
     keys = [(make, size, repeat) for make in makers for size in sizes for repeat in range(repeats)]
