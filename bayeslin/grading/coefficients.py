@@ -71,13 +71,13 @@ class Coefficients:
         centres = self.values[:, 0]
         return self.of(np.where(np.isnan(centres), self.values[:, 1:].mean(axis=1), centres))
 
-    def of_column(self, column: int, predictor: int) -> Interval | None:
-        """None if it is a difference of two classes' coefficients, and there are no draws."""
+    def of_column(self, column: int, predictor: int) -> Interval:
+        """A difference of two classes' coefficients has an interval only if there are draws."""
         places = self._places[column]
         if not self.scale.by_class:
             return Interval(*self.values[places[0]].tolist())
         if (draws := self.draws()) is None:
-            return None
+            return Interval(float(self.centres[column, predictor]), np.nan, np.nan)
         gaps = draws[:, places[predictor + 1]] - draws[:, places[0]]
         return self._interval(self.centres[column, predictor], gaps)
 
@@ -85,11 +85,12 @@ class Coefficients:
         """Of weights @ coefficients. None if that takes draws, and there are none."""
         used = np.flatnonzero(weights)
         if len(used) == 1:
-            single = self.of_column(int(used[0]), predictor)
-            return single and single.times(float(weights[used[0]]))
+            return self.of_column(int(used[0]), predictor).times(float(weights[used[0]]))
         if (draws := self.draws()) is None:
             return None
-        return self._interval(weights @ self.centres[:, predictor], self.of(draws)[..., predictor] @ weights)
+        return self._interval(
+            float(weights @ self.centres[:, predictor]), self.of(draws)[..., predictor] @ weights
+        )
 
     def _interval(self, centre: float, draws: Array) -> Interval:
         low, high = np.quantile(draws, [(1 - self.level) / 2, (1 + self.level) / 2]).tolist()

@@ -197,9 +197,9 @@ def _compared(
             step = 1.0
         names = columns[column][1:] if scale.by_class else columns[column]
         for predictor, name in enumerate(names):
-            if name not in rows or (change := coefficients.of_column(at, predictor)) is None:
+            if name not in rows:
                 continue
-            change = change.times(meaning.unit)
+            change = coefficients.of_column(at, predictor).times(meaning.unit)
             ratio = change.exp() if scale.ratio else None
             level = scale.classes[predictor + 1] if scale.by_class else ""
             found[name] = replace(

@@ -37,7 +37,7 @@ class Strongest:
 def strongest(sweeps: list[Sweep], coefficients: Coefficients, encoder: Encoder) -> Strongest | None:
     """Among the effects whose direction is clear, if any is. None if a needed interval cannot be had."""
     ranked = sorted(sweeps, key=lambda sweep: -sweep.strength(coefficients.locations))
-    unclear = []
+    unclear: list[Strongest] = []
     for sweep in ranked:
         if not sweep.strength(coefficients.locations) > 0:
             break
@@ -92,7 +92,8 @@ def _is_linear(name: str, encoder: Encoder) -> bool:
 def _round_step(sweep: Sweep) -> float:
     """The largest power of ten that is within about an sd of the input."""
     gaps = sweep.values - sweep.shares @ sweep.values
-    return float(10 ** np.floor(np.log10(1.5 * np.sqrt(sweep.shares @ gaps**2))))
+    step = float(10 ** np.floor(np.log10(1.5 * np.sqrt(sweep.shares @ gaps**2))))
+    return max(step, 1.0) if sweep.whole else step
 
 
 def _extremes(sweep: Sweep, predictor: Array) -> tuple[int, int]:

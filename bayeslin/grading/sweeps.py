@@ -10,7 +10,9 @@ from bayeslin.core.errors import InputError
 from bayeslin.grading.meanings import columns_reading
 from bayeslin.grading.measures import spread_rows
 from bayeslin.inputs.design import Design
+from bayeslin.inputs.design.categories import categorised
 from bayeslin.inputs.design.encoder import Encoder
+from bayeslin.inputs.formula.expressions import Expression
 from bayeslin.inputs.tables.reader import read_table
 from bayeslin.numerics.arrays import Array
 
@@ -29,6 +31,8 @@ class Sweep:
     values: Array
     """Ascending numbers, or levels."""
     discrete: bool
+    whole: bool
+    """Whether it is a number that the data never have a fraction of."""
     shares: Array
     """Of the data, at or just below each value."""
     matrix: Array
@@ -71,7 +75,7 @@ def sweeps(design: Design, coefficients: Array) -> tuple[list[Sweep], bool]:
     matrix, counts, inputs = design.matrix[rows], design.counts[rows], design.inputs.iloc[rows]
     rough = {name: np.ptp(matrix[:, at] @ coefficients[at], axis=0).max() for name, at in reading.items()}
     chosen = sorted(rough, key=lambda name: -rough[name])[:_CANDIDATES]
-    coded = {name for factor in encoder.factors if factor.levels for name in factor.expression.inputs}
+    coded = {Expression(categorised(factor.expression)).column for factor in encoder.factors if factor.levels}
     typical = {name: _typical(inputs[name], counts, name in coded) for name in reading}
     found = []
     for name in reading:
@@ -89,7 +93,8 @@ def sweeps(design: Design, coefficients: Array) -> tuple[list[Sweep], bool]:
         if encoded.usable.all():
             sharing = [other for other in reading if other != name and {*reading[other]} & {*reading[name]}]
             partners = {other: typical[other] for other in sharing}
-            found.append(Sweep(name, values, discrete, shares, encoded.matrix, partners))
+            whole = not discrete and bool((inputs[name] % 1 == 0).all())
+            found.append(Sweep(name, values, discrete, whole, shares, encoded.matrix, partners))
     return found, len(found) == len(chosen)
 
 

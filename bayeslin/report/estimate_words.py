@@ -182,7 +182,7 @@ def _comparison(found: Strongest) -> str:
     if found.step == 1:
         return f"each extra unit of {name}"
     if found.step:
-        return f"each extra {found.step:,g} of {name}"
+        return f"each extra {found.step:,.10g} of {name}"
     spread = None if isinstance(found.start, str) else abs(found.end - found.start) / 10
     return f"going from {name} = {value_text(found.start, spread)} to {value_text(found.end, spread)}"
 

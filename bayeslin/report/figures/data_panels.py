@@ -89,7 +89,7 @@ def data_canvas(grid: Grid, size: tuple[float, float], scores: bool = False) -> 
     label = chance(design) if classes else design.response_name
     axes = canvas(names[0], "score" if scores else label, size)
     if len(classes) > 2:
-        axes.set_yticks([0, 0.5, 1])
+        axes.set_yticks([0, 0.25, 0.5, 0.75, 1])
         for k in range(len(classes)):
             own = inputs[0, y == k]
             dots(axes, (own, np.full(len(own), -0.06 - 0.04 * (k % len(SERIES)))), class_style(k), **dot)

@@ -56,6 +56,9 @@ def forest_figure(estimates: Estimates) -> list[Figure]:
         caption += f" Each class is set against {shorten(scale.classes[0])}."
     if scale.ratio:
         caption += " The axis is logarithmic."
+    uncompared = [row for row in estimates.rows if row.role == "coefficient" and row.meaning is None]
+    if not scale.by_class and any(row.name != "Intercept" for row in uncompared):
+        caption += " A column that cannot move by itself, such as a spline's, is left out."
     if len(trees) < len(every):
         caption += f" The {len(trees)} largest are drawn."
     return [Figure("Forest plot", caption, [panel(axes, f"{what}.")])]

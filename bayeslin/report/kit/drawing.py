@@ -132,7 +132,11 @@ class _Ticks(Formatter):
         step = abs(values[1] - values[0]) if len(values) > 1 else 0.0
         labels = [_trimmed(number(0 if abs(value) < 1e-6 * step else value, step)) for value in values]
         # Labels too long to sit side by side are given to every other tick.
-        crowded = getattr(self.axis, "axis_name", "") == "x" and sum(map(len, labels)) > 48
+        axis: Any = self.axis
+        crowded = False
+        if getattr(axis, "axis_name", "") == "x":
+            room = 48 if axis.get_figure().get_figwidth() > TINY[0] else 24
+            crowded = sum(map(len, labels)) > room
         return ["" if crowded and at % 2 == 0 else label for at, label in enumerate(labels)]
 
     def __call__(self, x: float, pos: int | None = None) -> str:

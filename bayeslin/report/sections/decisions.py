@@ -32,7 +32,10 @@ def decision_section(analysis: Analysis) -> Section | None:
     blocks = _quantities(comparison)
     if found:
         blocks += [_on_predictions(comparison, found), *over_data_figure(analysis, found)]
-    details = [*_prediction_table(comparison, found), *(shift_figure(analysis, found) if found else [])]
+    details: list[Part] = [
+        *_prediction_table(comparison, found),
+        *(shift_figure(analysis, found) if found else []),
+    ]
     if details:
         blocks.append(
             Folded(

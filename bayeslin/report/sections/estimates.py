@@ -74,15 +74,18 @@ def _joined(cells: list[str]) -> list[Inline]:
     """With the interval's two ends in one cell."""
     if len(cells) <= 3:
         return [*cells]
-    low, high = cells[3:]
-    return [*cells[:3], low if low == high and low in ("", MISSING) else f"{low} to {high}"]
+    return [*cells[:3], _span(*cells[3:])]
+
+
+def _span(low: str, high: str) -> str:
+    return low if low == high and low in ("", MISSING) else f"{low} to {high}"
 
 
 def _ratio_cells(row: Row) -> list[Inline]:
     if row.ratio is None:
         return ["", ""]
     centre, low, high = words.interval_numbers(row.ratio)
-    return [Cell(centre, tone="strong"), f"{low} to {high}"]
+    return [Cell(centre, tone="strong"), _span(low, high)]
 
 
 def _caption(estimates: Estimates, rows: list[Row], compares: bool) -> str:
