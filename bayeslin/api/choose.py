@@ -1,14 +1,17 @@
 """`choose`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from operator import call
 from typing import Any
 
+import numpy as np
+
 from bayeslin.api.asking import Texts, Wanted, read_settings
 from bayeslin.api.chosen import Chosen
-from bayeslin.api.comparing import DEFAULT, asked_names, call_text, method_names, versions_of
+from bayeslin.api.comparing import DEFAULT, asked_names, call_text, names_for, versions_of
 from bayeslin.api.failures import explain
 from bayeslin.choice.assess import CHOICE_ESS, Plan, assess
 from bayeslin.choice.candidates import Candidate, build, listed
@@ -16,7 +19,7 @@ from bayeslin.choice.gather import gather
 from bayeslin.choice.quantities import with_quantities
 from bayeslin.choice.records import Assessment
 from bayeslin.core.caches import explained_caches
-from bayeslin.core.errors import ComputationError, InputError
+from bayeslin.core.errors import BayeslinError, ComputationError, InputError
 from bayeslin.core.errors import choose as look_up
 from bayeslin.core.fit import silent
 from bayeslin.grading.loo import MOST_REFITS
@@ -82,8 +85,8 @@ def choose(
     candidates, rows = build(candidates, table, leave_out)
     candidates = with_quantities(candidates, wanted.quantities, wanted.effects, table)
     blocks = rows.blocks.index if rows.blocks else None
-    grouped = any(each.design and each.design.groups for each in candidates)
-    plan = Plan(tuple(fast_methods(methods, reference, grouped)), reference, refits, blocks, settings)
+    names = fast_methods(methods, reference, _graded_unasked(candidates))
+    plan = Plan(tuple(names), reference, refits, blocks, settings)
     outcomes = _run(candidates, plan, jobs, scheduler)
     if all(status for _, status in outcomes):
         first, status = outcomes[0]
@@ -100,13 +103,14 @@ def choose(
     return Chosen(choice, [candidate.model for candidate in candidates])
 
 
-def fast_methods(methods: str | Sequence[str] | None, reference: str | None, grouped: bool) -> list[str]:
-    """In the table's order. The name "default" stands for those that run unasked."""
+def fast_methods(
+    methods: str | Sequence[str] | None, reference: str | None, unasked: Collection[str]
+) -> list[str]:
+    """In the table's order. The name "default" stands for the fast ones among `unasked`."""
     asked = asked_names(methods)
     if DEFAULT in asked:
-        usual = [METHODS[name] for name in method_names(None, REFERENCES["check"].name, grouped)]
         asked = [name for name in asked if name != DEFAULT]
-        asked += [method.name for method in usual if method.name not in _ON_REQUEST]
+        asked += [name for name in unasked if name not in _ON_REQUEST]
     chosen = [look_up(METHODS, name, "method") for name in asked]
     if sampled := [method.name for method in chosen if method.command]:
         raise InputError(f"{sampled[0]} is a reference, not a fast method. Give it as --reference.")
@@ -114,6 +118,16 @@ def fast_methods(methods: str | Sequence[str] | None, reference: str | None, gro
     if slow and not (reference and METHODS[reference].needs_pymc):
         raise InputError(f"{slow[0]} is one of PyMC's own methods, which run only with --reference nuts.")
     return [name for name, method in METHODS.items() if method in chosen]
+
+
+def _graded_unasked(candidates: list[Candidate]) -> set[str]:
+    """What check would grade on any of the models. Each is tried on all, so that it can rank them."""
+    names: set[str] = set()
+    for model in (each.model for each in candidates if each.model):
+        # A model that has no posterior fails in its own turn.
+        with suppress(BayeslinError), np.errstate(all="ignore"):
+            names.update(names_for(model, None, REFERENCES["check"].name))
+    return names
 
 
 def _run(candidates: list[Candidate], plan: Plan, jobs: int | None, scheduler: str | None) -> list[Outcome]:

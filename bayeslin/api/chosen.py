@@ -102,7 +102,9 @@ class Chosen:
             '"evidence" or "loo".'
         )
 
-    def predict(self, data: Any, *, effects: str = "groups", **reading: Any) -> pd.DataFrame:
+    def predict(
+        self, data: Any, *, effects: str = "groups", level: float | None = None, **reading: Any
+    ) -> pd.DataFrame:
         """As a fit's `predict`, by the average of the models under their stacking weights.
 
         The interval is that of the mixture, and `sd` includes the models' disagreement. A row is empty
@@ -118,7 +120,8 @@ class Chosen:
             warnings.warn(f"The average leaves out {named_models(missing)}, with no LOO.", stacklevel=2)
         used = np.flatnonzero(weights > _NEGLIGIBLE_WEIGHT).tolist()
         fits = [self.fit(number) for number in used]
-        frame, notes = predict_stacked(fits, weights[used] / weights[used].sum(), data, effects, reading)
+        shares = weights[used] / weights[used].sum()
+        frame, notes = predict_stacked(fits, shares, data, effects, level, reading)
         for note in notes:
             warnings.warn(note.message, stacklevel=2)
         return frame

@@ -10,7 +10,7 @@ from bayeslin.api.fitted import Fitted
 from bayeslin.api.predicting import group_inputs_of, series_as_frame
 from bayeslin.choice.average import Member, average_regression
 from bayeslin.core.errors import InputError, Note, choose
-from bayeslin.core.summary import STATISTICS
+from bayeslin.core.summary import LEVELS
 from bayeslin.inputs.tables.reader import read_table
 from bayeslin.inputs.tables.table import Table
 from bayeslin.models.request import READING
@@ -18,7 +18,12 @@ from bayeslin.numerics.arrays import Array
 
 
 def predict_stacked(
-    fits: Sequence[Fitted], weights: Array, data: Any, effects: str, reading: Mapping[str, Any]
+    fits: Sequence[Fitted],
+    weights: Array,
+    data: Any,
+    effects: str,
+    level: float | None,
+    reading: Mapping[str, Any],
 ) -> tuple[pd.DataFrame, tuple[Note, ...]]:
     for name in reading:
         choose(dict.fromkeys(READING), name, "option")
@@ -28,10 +33,12 @@ def predict_stacked(
     if isinstance(data, pd.Series):
         data = series_as_frame(data, tuple(dict.fromkeys(needed)))
     table = read_table(data, **reading)
-    frames, notes = zip(*(fit._predict(table, effects) for fit in fits), strict=True)
+    frames, notes = zip(*(fit._predict(table, effects, level) for fit in fits), strict=True)
     usable = ~table.missing(needed)
     frames = tuple(frame[usable] for frame in frames)
     classes = [fit._result["model"]["classes"] for fit in fits]
+    if all(classes) and level is not None:
+        raise InputError("An average of classifiers has no intervals. Leave out level, or use fit(number).")
     if all(classes):
         found = _classes(frames, weights, classes)
     elif any(classes):
@@ -44,7 +51,8 @@ def predict_stacked(
             _member(fit, weight, frame, table, needed, effects)
             for fit, weight, frame in zip(fits, weights, frames, strict=True)
         ]
-        found = pd.DataFrame(average_regression(members).T, frames[0].index, list(STATISTICS))
+        levels = LEVELS if level is None else (*LEVELS, (1 - level) / 2, (1 + level) / 2)
+        found = pd.DataFrame(average_regression(members, levels).T, frames[0].index, frames[0].columns)
     else:
         found = frames[0]
     found = found.reindex(range(len(table)))
@@ -69,4 +77,4 @@ def _member(
 ) -> Member:
     matrix, offset, usable = fit._encoder.encode(table, needed)
     groups = fit._encoder.groupings(table, usable) if group_inputs_of(fit._encoder, effects) else ()
-    return Member(weight, fit._rule, matrix, offset, groups, frame[list(STATISTICS)].to_numpy(float).T)
+    return Member(weight, fit._rule, matrix, offset, groups, frame.to_numpy(float).T)

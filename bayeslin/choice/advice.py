@@ -39,7 +39,7 @@ def _agreement(choice: Choice) -> str:
     if not any(clear):
         opening = f"it is too close to call, though {name} leads"
     elif _is_sure(choice):
-        opening = f"{name} is clearly the best of these" if _faults(choice) else f"choose {name}"
+        opening = f"{name} is the best of these" if _faults(choice) else f"choose {name}"
     else:
         opening = f"{name} leads"
     link = ", and " if len(set(clear)) == 1 else ", but "

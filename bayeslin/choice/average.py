@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import ndtr
 
 from bayeslin.core.posterior import Projection
-from bayeslin.core.summary import LEVELS
 from bayeslin.inputs.design.grouping import Grouping
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.mixtures import count_quantile
@@ -35,7 +34,7 @@ class Member:
     groups: tuple[Grouping, ...]
     """Empty if the effects are set to zero."""
     own: Array
-    """(4, rows): its own mean, sd and interval."""
+    """(2 + levels, rows): its own mean, sd and quantiles."""
 
     def cdf(self, rows: slice) -> Cdf:
         rule = self.rule.for_rows([each[rows] for each in self.groups]) if self.groups else self.rule
@@ -65,18 +64,18 @@ def _as_points(eta: Projection) -> Projection:
 
 
 @np.errstate(all="ignore")
-def average_regression(members: Sequence[Member]) -> Array:
-    """(4, rows): the regression function's mean and sd, and the 95% interval of a new response."""
+def average_regression(members: Sequence[Member], levels: Sequence[float]) -> Array:
+    """(2 + levels, rows): the regression function's mean and sd, and those quantiles of a new response."""
     weights = np.array([member.weight for member in members])
     means, sds, *ends = np.stack([member.own for member in members], axis=1)
     mean = weights @ means
     sd = np.sqrt(weights @ (sds**2 + (means - mean) ** 2))
     if len(members) == 1:
         return np.array([mean, sd, *(end[0] for end in ends)])
-    interval = np.empty((len(LEVELS), len(mean)))
+    interval = np.empty((len(levels), len(mean)))
     for rows in blocks(len(mean), _POINTS, _ROWS_AT_ONCE):
         cdf = _mixed(weights, [member.cdf(rows) for member in members])
-        for at, level in enumerate(LEVELS):
+        for at, level in enumerate(levels):
             interval[at, rows] = _quantile(cdf, ends[at][:, rows], level, members[0].rule.likelihood.discrete)
     return np.array([mean, sd, *interval])
 

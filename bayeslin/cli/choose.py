@@ -8,7 +8,7 @@ from typing import Any
 from bayeslin.api.choose import REFERENCE_NAMES, choose, fast_methods
 from bayeslin.api.chosen import Chosen
 from bayeslin.api.commands import read_requirements
-from bayeslin.api.comparing import asked_names
+from bayeslin.api.comparing import asked_names, method_names
 from bayeslin.choice.analysis import findings_of
 from bayeslin.choice.assess import CHOICE_ESS
 from bayeslin.cli import answers, options
@@ -19,12 +19,14 @@ from bayeslin.grading.loo import MOST_REFITS
 
 _EPILOG = (
     "--family takes several names, as in poisson,negative-binomial, and tries each on each formula. "
-    "A --prior that names a parameter goes to the models that have it. Models are numbered from 0."
+    "A --prior that names a parameter goes to the models that have it. "
+    "--table has the estimates of the model that is best by both criteria. Models are numbered from 0."
 )
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EPILOG
+    usual = fast_methods(None, None, method_names(None, "importance", grouped=True))
     add = parser.add_argument
     add("formulas", metavar="FORMULA", nargs="+", help="one for each model, all with the same response")
     add("data", metavar="DATA", help=options.DATA_HELP)
@@ -38,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--methods",
         metavar="A,B",
         help="the fast methods to rank by as well; by default all that apply of "
-        f"{', '.join(fast_methods(None, None, grouped=True))}. The name default stands for those",
+        f"{', '.join(usual)}. The name default stands for those",
     )
     add("--leave-out", metavar="GROUP", help="leave out this column's groups whole, to score new groups")
     add(
@@ -75,6 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
     if required:
         asked["methods"] = [*asked_names(arguments.methods), *required]
     folder = output_folder(arguments, None)
+    table = answers.table_file(arguments)
     with progress() as show:
         found = choose(arguments.formulas, arguments.data, progress=show, **asked)
         choice = replace(found._choice, command=options.command_line(arguments, found._choice.seed))
@@ -92,7 +95,18 @@ def run(arguments: argparse.Namespace) -> int:
         print_choice(findings_of(choice))
         if folder is not None:
             print(f"Report: {report}")
+    if table is not None:
+        _write_table(result, table)
     return _check_requirements(required, document["models"])
+
+
+def _write_table(result: Chosen, path: Path) -> None:
+    best = set(result.best.values()) - {None}
+    if len(best) == 1:
+        answers.write_table(result.fit(), path)
+        warn(f"{path} has the estimates of model {best.pop()}.")
+    else:
+        warn(f"{path} was not written, as no one model is the best. Choose one, and run fit with --table.")
 
 
 def _check_requirements(required: dict[str, str], models: list[dict[str, Any]]) -> int:

@@ -51,11 +51,11 @@ def test_a_regression_has_the_mixture_s_moments_and_interval(response, families)
     rng = np.random.default_rng(0)
     parts = [simulate(result.fit(at), round(share * DRAWS), rng) for at, share in enumerate([0.7, 0.3])]
     function, y = np.concatenate(parts, axis=1)
-    found = result.predict(NEW)
+    found = result.predict(NEW, level=0.9)
     assert list(found.index) == list(NEW.index)
     assert (np.abs(found["mean"] - function.mean(axis=0)) < 0.03 * found["sd"]).all()
     np.testing.assert_allclose(found["sd"], function.std(axis=0), rtol=0.04)
-    for end, level in (("q025", 0.025), ("q975", 0.975)):
+    for end, level in (("q025", 0.025), ("q975", 0.975), ("low", 0.05), ("high", 0.95)):
         assert ((y <= found[end].to_numpy()).mean(axis=0) > level - 0.003).all()
         assert ((y < found[end].to_numpy()).mean(axis=0) < level + 0.003).all()
 

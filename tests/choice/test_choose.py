@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -242,6 +243,10 @@ def test_the_command(tmp_path, capsys, monkeypatch):
     assert main(words[:3]) == 2
     assert "Give the data file after the formulas" in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["data.csv"]
+    assert (
+        main(["choose", "t ~ x + z", "t ~ o", "data.csv", "--methods", "exact", "--table", "best.csv"]) == 0
+    )
+    assert list(pd.read_csv("best.csv").parameter) == ["Intercept", "x", "z", "sigma"]
 
 
 def test_workers_give_the_same_numbers():
