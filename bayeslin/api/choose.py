@@ -19,7 +19,7 @@ from bayeslin.choice.gather import gather
 from bayeslin.choice.quantities import with_quantities
 from bayeslin.choice.records import Assessment
 from bayeslin.core.caches import explained_caches
-from bayeslin.core.errors import BayeslinError, ComputationError, InputError
+from bayeslin.core.errors import ComputationError, InputError
 from bayeslin.core.errors import choose as look_up
 from bayeslin.core.fit import silent
 from bayeslin.grading.loo import MOST_REFITS
@@ -124,9 +124,9 @@ def _graded_unasked(candidates: list[Candidate]) -> set[str]:
     """What check would grade on any of the models. Each is tried on all, so that it can rank them."""
     names: set[str] = set()
     for model in (each.model for each in candidates if each.model):
-        # A model that has no posterior fails in its own turn.
-        with suppress(BayeslinError), np.errstate(all="ignore"):
-            names.update(names_for(model, None, REFERENCES["check"].name))
+        # A model that fails here will fail again in its own turn, and be shown then.
+        with suppress(Exception), np.errstate(all="ignore"):
+            names.update(names_for(replace(model), None, REFERENCES["check"].name))  # type: ignore[type-var]
     return names
 
 
