@@ -227,6 +227,12 @@ def test_a_code_for_missing_among_the_inputs_is_named(family):
     assert f"row {row + 1}. There x is -999" in message
 
 
+def test_the_outliers_of_a_skewed_response_go_with_its_logarithm():
+    data = table(100).assign(y=lambda d: np.exp(1.2 * d.e))
+    assert "write log(y) as the response" in only("outliers", "y ~ 1", data)
+    assert warned("log(y) ~ 1", data) == {}
+
+
 def test_outliers_do_not_hide_each_other():
     data = table(100)
     data.loc[:7, "gaussian"] += 9

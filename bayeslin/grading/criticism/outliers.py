@@ -5,6 +5,7 @@ predict for it. Half of the level is shared equally among the rows, and half by 
 """
 
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 from scipy.special import betainc, ndtr, ndtri, stdtr
@@ -13,6 +14,7 @@ from bayeslin.core.errors import Note
 from bayeslin.grading.criticism import sample
 from bayeslin.grading.criticism.departures import LEAST_FREEDOM
 from bayeslin.grading.criticism.overdispersed import has_fixed_variance
+from bayeslin.grading.criticism.spread import other_scales
 from bayeslin.grading.criticism.subject import Subject
 from bayeslin.grading.criticism.variables import variables
 from bayeslin.grading.criticism.words import figure, places
@@ -250,6 +252,11 @@ def _message(subject: Subject, found: Outliers, shift: float | None, inflation: 
     size = remote_input(design, found)
     if size is None and others.likelihood.conjugate and others.free_scale:
         remedy = "; if the data are right, use --family student"
+        # A skewed response has rows that are far out only on its own scale.
+        everything = replace(others, kept=np.ones(len(others.y), bool))
+        for response, rescaled in islice(other_scales(design, everything), 1):
+            if find_outliers(rescaled, len(design.response)) is None:
+                remedy += f", or write {response} as the response, on which scale no row is far out"
     elif size is None and design.kind == "count" and has_fixed_variance(subject):
         remedy = "; if the data are right, use --family negative-binomial"
     size = size or _of_response(design, found)

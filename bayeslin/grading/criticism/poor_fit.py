@@ -3,7 +3,6 @@
 Each remedy is tried on the working model before it is offered.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -12,9 +11,9 @@ import numpy as np
 from bayeslin.core.errors import Note
 from bayeslin.grading.criticism.curves import Curve, find_curve, powers
 from bayeslin.grading.criticism.departures import departures
-from bayeslin.grading.criticism.spread import spread_ratio
+from bayeslin.grading.criticism.spread import other_scales, spread_ratio
 from bayeslin.grading.criticism.variables import Variable, main_effects, spelt, variables
-from bayeslin.grading.criticism.words import figure, joined, response_in_formula
+from bayeslin.grading.criticism.words import figure, joined
 from bayeslin.grading.criticism.working import Working
 from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
@@ -136,7 +135,7 @@ def _beside_noise(working: Working) -> str:
     return f", where the noise is {figure(noise)}" if noise > 1e-9 * np.abs(working.y).max() else ""
 
 
-# Uneven noise, and other scales for the response.
+# Uneven noise.
 
 
 def _of_spread(design: Design, working: Working, inputs: list[Variable], ratio: float) -> str:
@@ -149,7 +148,7 @@ def _of_spread(design: Design, working: Working, inputs: list[Variable], ratio: 
     counts = y.min() >= 0 and (y == np.round(y)).all() and ratio > 1
     if counts and y.min() == 0:
         return f"{finding} If {design.response_name} is a count, use --family negative-binomial."
-    for response, rescaled in _rescaled(design, working):
+    for response, rescaled in other_scales(design, working):
         curves = _curves(rescaled, inputs, CURVE_LEVEL)
         if not spread_ratio(curves[-1].repaired if curves else rescaled, SPREAD_LEVEL):
             more = [f"{curve.term} in place of {' + '.join(curve.variable.terms)}" for curve in curves]
@@ -162,20 +161,6 @@ def _of_spread(design: Design, working: Working, inputs: list[Variable], ratio: 
         f"{finding} Give each row's noise with --noise-sd COLUMN, or model {design.response_name} on a scale "
         "where its noise is even."
     )
-
-
-def _rescaled(design: Design, working: Working) -> Iterator[tuple[str, Working]]:
-    """The same model of the response's logarithm or root, where those exist."""
-    y = working.y
-    if not working.free_scale or working.likelihood.link != "identity" or working.offset.any() or y.min() < 0:
-        return
-    name = response_in_formula(design)
-    scales = {f"log({name})": np.log(y), f"sqrt({name})": np.sqrt(y), f"log({name} + 1)": np.log1p(y)}
-    for response, values in scales.items():
-        if np.isfinite(values).all():
-            # In the response's own units, sigma and the groups' sds still suit it.
-            values = y.mean() + (values - values.mean()) * y.std() / values.std()
-            yield response, replace(working, likelihood=working.likelihood.observing(values))
 
 
 # Calibration.
@@ -210,7 +195,7 @@ def _of_calibration(design: Design, working: Working, inputs: list[Variable]) ->
             other = replace(working, likelihood=likelihood.observing(working.y), start=0 * working.start)
             if other.height > to_beat and not _miscalibrated(other):
                 return Misfit(Note(CODE, f"{finding} Use --family {family}."), other)
-    for response, rescaled in _rescaled(design, working):
+    for response, rescaled in other_scales(design, working):
         if _is_sound(rescaled, inputs):
             return Misfit(Note(CODE, f"{finding} Write {response} as the response."), None)
     if terms:

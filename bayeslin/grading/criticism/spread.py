@@ -1,9 +1,14 @@
-"""Whether noise that the model takes as even grows or shrinks with the prediction."""
+"""Whether noise that the model takes as even grows or shrinks with the prediction; and other scales."""
+
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import stdtr
 
+from bayeslin.grading.criticism.words import response_in_formula
 from bayeslin.grading.criticism.working import Working
+from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
 
 LEAST_RATIO = 2.0
@@ -40,6 +45,20 @@ def spread_ratio(working: Working, level: float) -> float | None:
         bottom, top = places < places.mean(), places > places.mean()
     ratio = float(sizes[top].mean() / sizes[bottom].mean())
     return ratio if (ratio if correlation > 0 else 1 / ratio) > LEAST_RATIO else None
+
+
+def other_scales(design: Design, working: Working) -> Iterator[tuple[str, Working]]:
+    """The same model of the response's logarithm or root, where those exist."""
+    y = working.y
+    if not working.free_scale or working.likelihood.link != "identity" or working.offset.any() or y.min() < 0:
+        return
+    name = response_in_formula(design)
+    scales = {f"log({name})": np.log(y), f"sqrt({name})": np.sqrt(y), f"log({name} + 1)": np.log1p(y)}
+    for response, values in scales.items():
+        if np.isfinite(values).all():
+            # In the response's own units, sigma and the groups' sds still suit it.
+            values = y.mean() + (values - values.mean()) * y.std() / values.std()
+            yield response, replace(working, likelihood=working.likelihood.observing(values))
 
 
 def _ranks(values: Array) -> Array:
