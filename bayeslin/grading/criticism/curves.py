@@ -18,6 +18,8 @@ _MOST_CELLS = 1_000_000
 """The same for inputs times rows, which only a model with group effects reaches."""
 _TESTED_SPLINES = (4, 10)
 _OFFERED_SPLINES = (4, 6, 10, 15, 25)
+_MOST_LEVELS = 12
+"""An input with no more values than this may be offered as categorical."""
 _ROWS_FOR_EACH_KNOT = 8
 _CLOSER = 1.15
 """A ratio of residual variances that is worth a larger basis."""
@@ -105,7 +107,8 @@ def find_curve(
         if clear is None or _far_closer(curve.repaired, clear.repaired):
             passing = (each for each in curves if not _curved(each.repaired, [variable], level, splined))
             clear = next(passing, None)
-        if clear and not working.free_scale:
+        # A spline is straight beyond its outer knots, so a richer one may still be far closer at the ends.
+        if clear and not (working.free_scale and clear.term.startswith("ns(")):
             break
     return clear or curve
 
@@ -136,5 +139,5 @@ def _offers(working: Working, variable: Variable, logarithms: bool) -> Iterator[
             columns = natural_spline(values, kept, df)
             if len(columns) == df:
                 yield {f"ns({name}, df={df})": columns}
-    if width + 1 < distinct <= _OFFERED_SPLINES[-1]:
+    if width + 1 < distinct <= _MOST_LEVELS:
         yield {f"C({name})": 1.0 * (values == np.unique(values[kept])[:, None])}

@@ -71,7 +71,10 @@ def _misfit(subject: Subject, working: Working, far: Outliers | None) -> Misfit 
     design = subject.design
     total = len(design.response)
     if far and len(far.rows) <= max(1, _STRAY * len(working.rows)):
-        return poor_fit(design, far.others)
+        misfit = poor_fit(design, far.others)
+        # Where the other rows fit badly too, the far ones may be the best evidence of a wrong scale.
+        whole = poor_fit(design, working) if misfit and misfit.repaired else None
+        return whole if whole and whole.repaired is None else misfit
     misfit = poor_fit(design, working)
     if misfit is None:
         return poor_fit(design, far.others) if far else None
