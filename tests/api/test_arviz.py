@@ -98,10 +98,10 @@ def test_every_family_has_replicates_that_follow_its_likelihood(name):
     assert groups_of(tree) >= GROUPS and list(tree["posterior"].data_vars) == list(fit.summary().index)
     (response,) = tree["observed_data"].data_vars
     observed, drawn = tree["observed_data"][response].to_numpy(), flat(tree, "posterior_predictive", response)
-    if name == "generative" or observed.dtype.kind == "f":
-        assert abs(drawn.mean() - observed.mean()) < 0.15 * observed.std()
-        assert np.corrcoef(drawn.mean(axis=0), observed)[0, 1] > 0.2
-    else:
+    assert stats.spearmanr(drawn.mean(axis=0), observed).statistic > 0.2
+    if observed.dtype.kind == "f":
+        assert stats.kstest((drawn < observed).mean(axis=0), "uniform").pvalue > 0.05
+    elif name != "generative":
         chances = np.exp(flat(tree, "log_likelihood", response)).mean(axis=0)
         assert_allclose((drawn == observed).mean(axis=0), chances, atol=0.09)
     assert np.isfinite(elpd(tree)) and np.isfinite(flat(tree, "log_prior", "parameters")).all()
