@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections.abc import Callable
 
 from bayeslin.grading.estimates import Estimates, Row
 from bayeslin.report.estimate_words import (
@@ -58,13 +57,16 @@ def as_csv(estimates: Estimates, caveats: list[str]) -> str:
     # The writer quotes a carriage return only if lines end with one.
     writer = csv.writer(text, lineterminator="\r\n")
     writer.writerow([*headings, "meaning"])
-    for row in estimates.rows:
+    units = estimates.scale.name if estimates.scale else ""
+    if estimates.standardized:
+        units += ", for standardised columns"
+    for row, meaning in zip(estimates.rows, _meanings(estimates), strict=True):
         level = estimates.level if exists(row.low) else None
-        scale = estimates.scale.name if estimates.scale and row.role == "coefficient" else ""
+        scale = units if row.role == "coefficient" else ""
         cells = [row.name, row.centre, row.spread, row.low, row.high, level, scale]
         if estimates.has_ratios:
             cells += [row.ratio.centre, row.ratio.low, row.ratio.high] if row.ratio else [None] * 3
-        writer.writerow(map(_csv_cell, [*cells, meaning_text(row, first_class(estimates))]))
+        writer.writerow(map(_csv_cell, [*cells, meaning]))
     return text.getvalue()
 
 
@@ -75,19 +77,21 @@ def _csv_cell(value: object) -> object:
 
 
 def as_markdown(estimates: Estimates, caveats: list[str]) -> str:
-    rows, is_text = _cells(estimates, _markdown_text)
+    table = _cells(estimates)
+    is_text = [True] + [False] * (len(table[0]) - 1)
+    if any(meanings := _meanings(estimates)):
+        table = [[*cells, text] for cells, text in zip(table, ["meaning", *meanings], strict=True)]
+        is_text.append(True)
+    rows = [list(map(_markdown_text, cells)) for cells in table]
     widths = [max(4, *map(len, column)) for column in zip(*rows, strict=True)]
-    rule = [
-        ":" + "-" * (width - 1) if left else "-" * (width - 1) + ":"
-        for width, left in zip(widths, is_text, strict=True)
-    ]
-    lines = []
+    columns = list(zip(widths, is_text, strict=True))
+    rule = [":".ljust(width, "-") if left else ":".rjust(width, "-") for width, left in columns]
+    text = ""
     for row in (rows[0], rule, *rows[1:]):
-        cells = zip(row, widths, is_text, strict=True)
-        lines.append(
-            " | ".join(cell.ljust(width) if left else cell.rjust(width) for cell, width, left in cells)
-        )
-    return "".join(f"| {line} |\n" for line in lines) + f"\n{_markdown_text(_note(estimates, caveats))}\n"
+        cells = zip(row, columns, strict=True)
+        padded = [cell.ljust(width) if left else cell.rjust(width) for cell, (width, left) in cells]
+        text += f"| {' | '.join(padded)} |\n"
+    return f"{text}\n{_markdown_text(_note(estimates, caveats))}\n"
 
 
 def _markdown_text(text: str) -> str:
@@ -95,17 +99,19 @@ def _markdown_text(text: str) -> str:
 
 
 def as_latex(estimates: Estimates, caveats: list[str]) -> str:
-    """A tabular that needs no package, with the note as a paragraph below it."""
-    (headings, *rows), is_text = _cells(estimates, _latex_text)
-    columns = "".join("l" if left else "r" for left in is_text)
-    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", " & ".join(headings) + r" \\", r"\hline"]
-    for row in rows:
-        cells = zip(row, is_text, strict=True)
-        lines.append(" & ".join(cell if left else cell.replace("-", "$-$") for cell, left in cells) + r" \\")
-    note = _latex_text(_note(estimates, caveats))
-    return "\n".join(
-        [*lines, r"\hline", r"\end{tabular}", "", rf"\smallskip\noindent{{\footnotesize {note}\par}}", ""]
+    """A tabular that needs no package. A column of meanings would not fit a page, so the note has them."""
+    table = _cells(estimates)
+    heading, *rows = (
+        " & ".join([_latex_text(name), *(_latex_text(each).replace("-", "$-$") for each in numbers)]) + r" \\"
+        for name, *numbers in table
     )
+    note = _note(estimates, caveats)
+    pairs = zip(estimates.rows, _meanings(estimates), strict=True)
+    if meanings := [f"{row.name}: {text}" for row, text in pairs if text]:
+        note += f" {'; '.join(meanings)}."
+    start = rf"\begin{{tabular}}{{l{'r' * (len(table[0]) - 1)}}}"
+    tabular = "\n".join([start, r"\hline", heading, r"\hline", *rows, r"\hline", r"\end{tabular}"])
+    return f"{tabular}\n\n\\smallskip\\noindent{{\\footnotesize {_latex_text(note)}\\par}}\n"
 
 
 def _latex_text(text: str) -> str:
@@ -113,19 +119,17 @@ def _latex_text(text: str) -> str:
     return re.sub("-(?=-)", "-{}", _CONTROL.sub(" ", text).translate(_LATEX))
 
 
-def _cells(estimates: Estimates, escaped: Callable[[str], str]) -> tuple[list[list[str]], list[bool]]:
-    """The headings and then the rows, rounded for reading; and which columns are text."""
+def _cells(estimates: Estimates) -> list[list[str]]:
+    """The headings and then the rows, rounded for reading."""
     headings, rows = estimate_rows(estimates)
     if estimates.scale and estimates.has_ratios:
         headings = [*headings, estimates.scale.ratio, *end_headings(estimates)]
         rows = [[*cells, *_ratio(row)] for cells, row in zip(rows, estimates.rows, strict=True)]
-    is_text = [True] + [False] * (len(headings) - 1)
-    meanings = [meaning_text(row, first_class(estimates)) for row in estimates.rows]
-    if any(meanings):
-        headings = [*headings, "meaning"]
-        rows = [[*cells, meaning] for cells, meaning in zip(rows, meanings, strict=True)]
-        is_text.append(True)
-    return [[escaped(cell) for cell in row] for row in (headings, *rows)], is_text
+    return [headings, *rows]
+
+
+def _meanings(estimates: Estimates) -> list[str]:
+    return [meaning_text(row, first_class(estimates)) for row in estimates.rows]
 
 
 def _ratio(row: Row) -> list[str]:

@@ -16,7 +16,7 @@ from bayeslin.methods.table import METHODS
 from bayeslin.models import FAMILIES
 from bayeslin.posteriors.gaussian import Gaussian
 from tests.groups import cases as grouped
-from tests.zoo import CASES, SETTINGS, case, near_posterior
+from tests.zoo import CASES, SETTINGS, case, model_of, near_posterior
 
 
 def run(model, sampler):
@@ -29,16 +29,28 @@ def assert_agree(one, other):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_the_two_samplers_agree_for_every_family(family):
-    """Every run also checks its density and gradient against the NumPy writing."""
+def test_the_two_samplers_agree_for_every_family(family, monkeypatch):
+    """Compiling is slow, so where both would compile one graph, that graph is only interpreted."""
     model = next(model for model in map(case, CASES) if model.family == family)
-    fits = [run(model, sampler) for sampler in ("auto", "pymc")]
-    assert [fit.diagnostics["density"] for fit in fits] == [
-        "compiled" if family == "logistic" else "pymc",
-        "pymc",
-    ]
-    assert all(fit.converged for fit in fits)
-    assert_agree(*(summarise(fit, model, SETTINGS) for fit in fits))
+    with monkeypatch.context() as patch:
+        patch.setattr(compiling, "_from_graph", lambda writing, ours: writing)
+        usual, asked = (compiling.compile_model(model, only_pymc) for only_pymc in (False, True))
+    assert (usual.density, asked.density) == ("compiled" if family == "logistic" else "pymc", "pymc")
+    points = near_posterior(model.target, 4)
+    for writing in (each.at for each in (usual, asked) if each.density == "pymc"):
+        values, gradients = compiling.pymc_density(writing, points)
+        assert values == pytest.approx(model.target.log_density(points))
+        assert gradients == pytest.approx(model.target.gradient(points), rel=1e-5, abs=1e-5)
+    if usual.density == "compiled":
+        fits = [run(model, sampler) for sampler in ("auto", "pymc")]
+        assert [fit.diagnostics["density"] for fit in fits] == ["compiled", "pymc"]
+        assert all(fit.converged for fit in fits)
+        assert_agree(*(summarise(fit, model, SETTINGS) for fit in fits))
+
+
+@cache
+def grouped_model():
+    return model_of("t ~ x + (1 | g)", grouped.frame())
 
 
 @cache
@@ -52,14 +64,14 @@ def grouped_run(sampler):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("bayeslin.methods.nuts.sampler.check_writings", recording)
-        return run(grouped.case("poisson"), sampler), calls[0]
+        return run(grouped_model(), sampler), calls[0]
 
 
 def test_the_two_samplers_agree_with_group_effects():
     fits = [grouped_run(sampler)[0] for sampler in ("auto", "pymc")]
     assert [fit.diagnostics["density"] for fit in fits] == ["compiled", "pymc"]
     assert all(fit.converged for fit in fits)
-    assert_agree(*(summarise(fit, grouped.case("poisson"), SETTINGS) for fit in fits))
+    assert_agree(*(summarise(fit, grouped_model(), SETTINGS) for fit in fits))
     assert_agree(*(fit.effects for fit in fits))
 
 
@@ -124,6 +136,17 @@ def test_the_interpreted_pymc_density_is_right_in_far_tails():
     values, gradients = compiling.pymc_density(model.to_pymc(), points)
     assert values == pytest.approx(model.target.log_density(points))
     assert gradients == pytest.approx(model.target.gradient(points))
+
+
+def test_pymcs_known_loss_of_digits_is_allowed_for_up_to_a_limit(monkeypatch):
+    """Its negative binomial subtracts huge log-gammas when large counts are as steady as Poisson's."""
+    x = np.random.default_rng(0).normal(size=60)
+    counts = np.random.default_rng(1).poisson(np.exp(15 + x / 2))
+    model = model_of("y ~ x", {"x": x, "y": counts}, family="negative-binomial")
+    assert run(model, "pymc").diagnostics["density"] == "pymc"
+    monkeypatch.setattr(checking, "_MOST_PYMC_ERROR", 1e-6)
+    with pytest.raises(ComputationError, match="use --family poisson"):
+        run(model, "pymc")
 
 
 def test_an_unknown_sampler_is_refused():

@@ -46,9 +46,8 @@ def test_the_csv_has_every_digit_in_the_formulas_order():
     table = pd.read_csv(io.StringIO(checked().table("csv")), index_col=0)
     own = checked().to_dict()["reference"]["parameters"]["x"]
     assert list(table.index) == ["Intercept", "z", "x", "OR"]
-    assert list(table.loc["x"][:6]) == pytest.approx(
-        [own["mean"], own["sd"], own["low"], own["high"], 0.9, "log odds"], rel=1e-13
-    )
+    assert list(table.loc["x"][:4]) == pytest.approx([own[key] for key in table.columns[:4]], rel=1e-13)
+    assert list(table.loc["x", ["level", "scale"]]) == [0.9, "log odds"]
     assert table.ratio_low["x"] == pytest.approx(np.exp(own["low"])) and np.isnan(table.ratio["Intercept"])
     assert table.meaning["OR"] == "exp(x)"
 

@@ -20,7 +20,7 @@ from bayeslin.methods.groups.recentring import Recentred
 from bayeslin.methods.groups.shrinking import Shrunk
 from bayeslin.methods.groups.tally import kept_draws
 from bayeslin.methods.nuts.bridge import bridge
-from bayeslin.methods.nuts.checking import Writings, density_of, evaluate
+from bayeslin.methods.nuts.checking import Writings, evaluate
 from bayeslin.methods.nuts.compiling import Compiled, log_joint_of
 from bayeslin.methods.nuts.sampler import CHAINS, run_chains
 from bayeslin.models.foreign.graphs import cut_from, value_shapes
@@ -107,7 +107,7 @@ def _in_graph(writing: Writing, conditional: Conditional, start: Gaussian) -> tu
         pieces = cut_from(values, writing.model, value_shapes(writing.model))
         pm.Potential("log_joint", graph_replace(log_joint, pieces, strict=False) + log_jacobian)
     compiled = nutpie.compile_pymc_model(flat)
-    writings = Writings({"NumPy": density_of(target.joint)}, shrunk.joint_points)
+    writings = Writings(target.joint, place=shrunk.joint_points)
     return shrunk, Compiled(
         lambda _, by: compiled.with_data(scale=by * scale), "pymc", writings, reshapes=False
     )
@@ -140,8 +140,7 @@ def _recentred(writing: Writing, conditional: Conditional, start: Gaussian) -> t
         logs, gradients = evaluate(compiled, points @ matrix.T)
         return logs, gradients @ matrix
 
-    densities = {"NumPy": density_of(conditional.target.joint), "PyMC": pymc_density}
-    writings = Writings(densities, recentred.joint_points)
+    writings = Writings(conditional.target.joint, pymc_density, recentred.joint_points)
     return recentred, Compiled(lambda _, multiple: at(multiple), "compiled", writings, reshapes=False)
 
 

@@ -17,6 +17,8 @@ _VALUE_TOLERANCE = 1e-4
 _RELATIVE_VALUE_TOLERANCE = 1e-7
 _SLOPE_TOLERANCE = 1e-3
 """Relative to the typical entry of the sampler's gradient, or to one if that is less."""
+_MOST_PYMC_ERROR = 0.05
+"""Where PyMC's formulas are known to lose digits, so much is allowed for. Beyond it PyMC is no reference."""
 _STEP = 1e-5
 _ROUNDING = 16 * np.finfo(float).eps
 
@@ -32,14 +34,13 @@ def unmoved(points: Array) -> tuple[Array, Array]:
 
 @dataclass(frozen=True, eq=False)
 class Writings:
-    """The densities of θ that a sampler must agree with, by name."""
+    """The densities of θ that a sampler must agree with."""
 
-    densities: dict[str, Density]
+    target: Target
+    """The NumPy writing."""
+    pymc: Density | None = None
+    """Unless NUTS evaluates that itself."""
     place: Placing = unmoved
-
-
-def density_of(target: Target) -> Density:
-    return lambda points: (target.log_density(points), target.gradient(points))
 
 
 def evaluate(sampler: Any, points: Array) -> tuple[Array, Array]:
@@ -77,18 +78,32 @@ def check_writings(
     behind, log_behind = writings.place(points - steps)
     value_tolerance = _VALUE_TOLERANCE + _RELATIVE_VALUE_TOLERANCE * np.abs(sampled).max()
     slope_tolerance = _SLOPE_TOLERANCE * np.maximum(np.sqrt(np.square(gradients).mean(axis=1)), 1)
-    for name, density in writings.densities.items():
-        values, by_theta = density(placed)
-        _require("density", name, values + log_jacobian - sampled, value_tolerance)
+    target = writings.target
+    densities = {"NumPy": (target.log_density(placed), target.gradient(placed))}
+    if writings.pymc is not None:
+        densities["PyMC"] = writings.pymc(placed)
+    known = np.zeros(len(placed)) + target.pymc_error(placed)
+    allowed = np.minimum(known, _MOST_PYMC_ERROR)
+    # That error changes with a log dispersion as fast as it is large.
+    reach = 1 + np.abs(ahead - behind)[:, -1] / (2 * _STEP)
+    for name, (values, by_theta) in densities.items():
+        _require("density", name, values + log_jacobian - sampled, value_tolerance + allowed, known)
         expected = ((by_theta * (ahead - behind)).sum(axis=1) + log_ahead - log_behind) / (2 * _STEP)
         rounding = _ROUNDING * np.abs(by_theta * placed).sum(axis=1) / _STEP
-        _require("gradient", name, expected - slopes, slope_tolerance + rounding)
+        _require("gradient", name, expected - slopes, slope_tolerance + rounding + reach * allowed, known)
 
 
-def _require(what: str, writing: str, gaps: Array, tolerance: Array | float) -> None:
-    if not (np.abs(gaps) < tolerance).all():
+def _require(what: str, writing: str, gaps: Array, tolerance: Array, known: Array) -> None:
+    failed = ~(np.abs(gaps) < tolerance)
+    if not failed.any():
+        return
+    found = f"The {what} that NUTS used differs from the {writing} writing by {np.abs(gaps).max():.2g}"
+    if (known[failed] > _MOST_PYMC_ERROR).all():
         raise ComputationError(
-            f"The {what} that NUTS used differs from the {writing} writing by {np.abs(gaps).max():.2g}, so "
-            "neither can be trusted. Rescale extreme columns with --standardize; if it persists, report it "
-            "as a bug."
+            f"{found}, as PyMC's formula loses its digits when the dispersion is this near zero. The counts "
+            "look Poisson: use --family poisson, or run check."
         )
+    raise ComputationError(
+        f"{found}, so neither can be trusted. Rescale extreme columns with --standardize; if it persists, "
+        "report it as a bug."
+    )

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bayeslin.methods.nuts.checking import Writings, density_of
+from bayeslin.methods.nuts.checking import Writings
 from bayeslin.models.foreign.graphs import cut_from, upstream, value_shapes
 from bayeslin.models.model import Model, Writing, container
 from bayeslin.numerics.arrays import Array
@@ -35,12 +35,11 @@ class Compiled:
 
 def compile_model(model: Model, only_pymc: bool = False) -> Compiled:
     latent = as_latent(model.target)
-    densities = {"NumPy": density_of(model.target)}
     if not only_pymc and latent is not None and _suits_kernel(latent):
-        densities["PyMC"] = lambda points: pymc_density(model.to_pymc(), points)
-        return Compiled(partial(_logistic, latent), "compiled", Writings(densities))
+        writings = Writings(latent, lambda points: pymc_density(model.to_pymc(), points))
+        return Compiled(partial(_logistic, latent), "compiled", writings)
     at = _from_graph(model.to_pymc(), ours=model.data_model is not None)
-    return Compiled(at, "pymc", Writings(densities))
+    return Compiled(at, "pymc", Writings(model.target))
 
 
 def _suits_kernel(target: LatentTarget) -> bool:
