@@ -74,6 +74,13 @@ def definition_text(row: Row) -> str:
     return f"the probability that {row.definition}" if row.role == "probability" else row.definition
 
 
+def quantity_note(estimates: Estimates) -> str:
+    """A ratio in the table may be in the raw units, so its twin among the quantities could mislead."""
+    if not estimates.standardized or not any(row.definition for row in estimates.rows):
+        return ""
+    return "In an expression, a coefficient's name stands for that of the standardised column."
+
+
 def _move(move: Move, meaning: Meaning) -> str:
     if move.level is None:
         return "per unit" if meaning.sd is None else f"per sd ({number(meaning.sd)})"

@@ -33,7 +33,9 @@ def design_facts(design: Design, sizes: Array) -> dict[str, str]:
     if design.offset is not None:
         facts["Offset"] = "a known term is added to each row's predictor"
     if design.encoder.scaling is not None:
-        facts["Scale"] = "Columns are standardised to mean 0 and sd 1; priors and results are on that scale."
+        facts["Scale"] = (
+            "Columns are standardised to mean 0 and sd 1; priors and coefficients are on that scale."
+        )
     return facts
 
 

@@ -60,6 +60,8 @@ def estimate_parts(estimates: Estimates, title: str) -> Iterator[RenderableType]
         yield from number_table(["quantity", *headings[1:]], quantities)
         for row in [row for row in estimates.rows if row.definition][:_MOST_ROWS]:
             yield Text(clean(f"{row.name} is {words.definition_text(row)}."), "dim")
+    if note := words.quantity_note(estimates):
+        yield Text(note, "dim")
     if strongest := words.strongest_text(estimates):
         yield Text()
         yield Text(clean(strongest))

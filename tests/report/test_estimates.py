@@ -172,3 +172,8 @@ def test_group_effects_have_the_asked_level():
     low = fitted.to_dict()["group_effects"]["Intercept | k[top]"]["low"]
     row = re.search(r"level rank mean sd 10% 90% shrinkage \S+ top 1 \S+ \S+ (\S+)", flat(fitted))
     assert float(row[1]) == pytest.approx(low, abs=0.01)
+
+
+def test_a_quantity_is_said_to_be_of_standardised_coefficients():
+    fitted = bayeslin.fit("b ~ x", zoo.frame(), method="laplace", standardize=True, quantity="OR=exp(x)")
+    assert all("of the standardised column" in text for text in (flat(fitted), text_of(fitted._page())))

@@ -112,5 +112,5 @@ def _quantity_tables(estimates: Estimates) -> list[Part]:
     if not rows:
         return []
     header = ["quantity", *_header(estimates, headings)[1:], "what it is"]
-    table = Tabular(header, rows, last_is_text=True)
+    table = Tabular(header, rows, words.quantity_note(estimates), last_is_text=True)
     return [Text("The quantities that you asked for", "heading"), *table.cut(_MOST_ROWS, "quantities")]
