@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from typing import Any
 
 from bayeslin.grading.estimates import Estimates, Row
 from bayeslin.report.estimate_words import (
@@ -70,7 +71,7 @@ def as_csv(estimates: Estimates, caveats: list[str]) -> str:
     return text.getvalue()
 
 
-def _csv_cell(value: object) -> object:
+def _csv_cell(value: Any) -> Any:
     if isinstance(value, str):
         return spreadsheet_text(value)
     return value if exists(value) else ""

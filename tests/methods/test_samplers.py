@@ -15,6 +15,7 @@ from bayeslin.methods.nuts import checking, compiling
 from bayeslin.methods.table import METHODS
 from bayeslin.models import FAMILIES
 from bayeslin.posteriors.gaussian import Gaussian
+from bayeslin.storage.inference_data import all_groups
 from tests.groups import cases as grouped
 from tests.zoo import CASES, SETTINGS, case, model_of, near_posterior
 
@@ -64,6 +65,7 @@ def grouped_run(sampler):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("bayeslin.methods.nuts.sampler.check_writings", recording)
+        patch.setattr(group_nuts, "kept_draws", lambda effects: 700)
         return run(grouped_model(), sampler), calls[0]
 
 
@@ -73,6 +75,17 @@ def test_the_two_samplers_agree_with_group_effects():
     assert all(fit.converged for fit in fits)
     assert_agree(*(summarise(fit, grouped_model(), SETTINGS) for fit in fits))
     assert_agree(*(fit.effects for fit in fits))
+
+
+def test_the_kept_effects_line_up_with_the_samplers_statistics():
+    fit = grouped_run("auto")[0]
+    groups = all_groups(grouped_model(), fit, 400, np.random.default_rng(0)).sets
+    numbers = groups["posterior"]["draw"].to_numpy()
+    assert groups["posterior"]["Intercept | g"].shape == (4, 100, 12)
+    assert groups["posterior"]["sigma"].values == pytest.approx(
+        np.exp(fit.posterior.as_chains()[:, numbers, -1])
+    )
+    assert (groups["sample_stats"]["lp"] == fit.sampler_stats["lp"][:, numbers]).all()
 
 
 @pytest.mark.parametrize("name", ["slopes", "known-noise", "nested", "crossed"])
