@@ -13,7 +13,6 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, Literal
 
-from bayeslin.grading.criticism import MODEL_WARNINGS
 from bayeslin.report.kit.words import clean
 from bayeslin.storage.files import check_folder
 
@@ -28,6 +27,8 @@ def warn(text: str) -> None:
 
 def print_warnings(result: dict[str, Any], where: str = "", beside_table: bool = False) -> None:
     """The table gives the warnings about the model in full, and a screen needs them only once."""
+    from bayeslin.grading.criticism import MODEL_WARNINGS
+
     shown = MODEL_WARNINGS if beside_table and sys.stdout.isatty() else ()
     for note in result.get("warnings", ()):
         if note["code"] not in shown:
