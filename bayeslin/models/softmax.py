@@ -118,7 +118,10 @@ class SoftmaxRegression(DataModel):
     request: PriorRequest
 
     family = "softmax"
-    likelihood_text = "P(class k) ∝ exp(wₖᵀφ), with the wₖ summing to zero over the classes"
+    likelihood_text = (
+        "P(class k) ∝ exp(ηₖ), where ηₖ is the sum of each of class k's coefficients times its column. "
+        "A column's coefficients sum to zero over the classes"
+    )
 
     def __post_init__(self) -> None:
         usual = all(spec.kind in ("normal", "flat") for spec in self.priors.specs)

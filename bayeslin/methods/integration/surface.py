@@ -32,7 +32,8 @@ _ROUGH = 0.35
 _STEADY = 0.02
 """A rough surface is accepted once a round of runs moves no mean or sd by more than this many sds."""
 _MOST_RUNS = 2048
-"""In one round."""
+_MOST_ROUGH_RUNS = 128
+"""In one round; and the same where outliers can make the evidence jump, so that more runs seldom help."""
 _SAMPLE = 1 << 14
 _SOFT_FLOOR = 3.0
 _CORRELATED = 0.15
@@ -61,7 +62,7 @@ def over_surface(runs: Runs) -> Fit:
         surface = surface.plus(latest).adapted()
         steady = round_ > 1 and error < _ROUGH and _movement(before, surface.sample[0]) < _STEADY
         settled = error < _CLOSE or steady
-        if settled or count >= min(128 << size, _MOST_RUNS):
+        if settled or count >= min(128 << size, _MOST_RUNS if runs.target.structured else _MOST_ROUGH_RUNS):
             break
         # Each run holds a Gaussian, which with crossed factors can take many megabytes.
         latest.clear()
