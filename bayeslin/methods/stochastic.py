@@ -16,8 +16,11 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.roots import DenseRoot
 from bayeslin.posteriors.draws import Draws
 from bayeslin.posteriors.gaussian import Gaussian
+from bayeslin.targets.groups.target import as_grouped
 
 _WINDOW = 1000
+_STEEP = 2.0
+"""A mean gradient, in its own sds. For draws of the right width, that is their error in posterior sds."""
 
 
 def advi(model: Model, settings: Settings) -> Fit:
@@ -73,7 +76,17 @@ def pathfinder(model: Model, settings: Settings) -> Fit:
             cause = str(error).splitlines()[0]
             raise ComputationError(f"Pathfinder failed ({cause}). Try --standardize.") from None
         points = _unconstrain(writing, found["posterior"])
-    return Fit(Draws.unweighted(points))
+    doubts = _slope_doubts(model, points)
+    return Fit(Draws.unweighted(points), converged=not doubts, doubts=doubts)
+
+
+def _slope_doubts(model: Model, points: Array) -> tuple[str, ...]:
+    """Under the posterior the gradient has mean zero. Pathfinder makes no test of where its paths ended."""
+    grouped = as_grouped(model.target)
+    gradients = (grouped.joint if grouped else model.target).gradient(points)
+    if (np.abs(gradients.mean(axis=0)) <= _STEEP * gradients.std(axis=0)).all():
+        return ()
+    return ("its draws lie on a slope of the posterior, as they do when the data are far from unit scale",)
 
 
 def _seed(settings: Settings, purpose: str) -> int:

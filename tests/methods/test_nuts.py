@@ -86,3 +86,13 @@ def test_advi_approaches_mean_field_and_pathfinder_the_posterior():
         assert methods["pathfinder"]["parameters"][name]["mean"] == pytest.approx(
             target["mean"], abs=0.5 * target["sd"]
         )
+
+
+def test_pathfinder_is_doubted_when_its_draws_lie_on_a_slope():
+    from bayeslin.methods.stochastic import _slope_doubts
+    from tests.zoo import case, near_posterior
+
+    model = case("default")
+    points = near_posterior(model.target, 1000)
+    assert not _slope_doubts(model, points)
+    assert _slope_doubts(model, points + [4 * points[:, 0].std(), 0, 0, 0])
