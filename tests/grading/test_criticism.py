@@ -144,6 +144,12 @@ def test_a_prior_at_odds_with_the_data_is_named_and_its_remedy_clears_it(formula
     assert warned(formula, table(), **options | {"prior": priors_in(message)}) == {}
 
 
+def test_a_long_tailed_prior_that_gave_way_is_not_said_to_have_held_the_fit():
+    message = only("prior-conflict", "I(gaussian + 100) ~ x", table(), prior="laplace(0, 0.1)")
+    expected = np.polyfit(table().x, table().gaussian + 100, 1)[1]
+    assert number_after("put Intercept near", message) == pytest.approx(expected, rel=0.01)
+
+
 def test_the_conflict_reports_least_squares():
     data = table()
     message = only("prior-conflict", "gaussian ~ x", data, prior="x=normal(-1, 0.1)")

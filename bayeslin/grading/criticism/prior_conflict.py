@@ -19,6 +19,8 @@ CODE = "prior-conflict"
 LEVEL = 0.01
 LEAST_SHIFT = 0.3
 """In posterior sds. A prior that moves the fit by less does no harm, however wrong it is."""
+_LOOSE = 2.0
+"""The data do not settle a parameter whose sd is so many times as large without its prior."""
 _MOST_OPTIONS = 3
 _STEPS = np.linspace(-12, 12, 2401)
 
@@ -96,18 +98,24 @@ def _note(subject: Subject, widening: Widening, wide: Mode, culprits: Array) -> 
         opening = f"The prior {spec} on {listed} is at odds with the data"
     else:
         opening = f"The priors on {listed} are at odds with the data"
-    if np.sqrt(variance[worst]) > abs(estimate[worst] - draws[:, worst].mean()):
-        way = "above" if estimate[worst] > draws[:, worst].mean() else "below"
-        size = f"they favour {names[worst]} far {way} the {draws[:, worst].mean():.3g} that the fit gives"
-    else:
-        size = (
-            f"alone they put {names[worst]} near {estimate[worst]:.3g}, and the prior pulls it to "
-            f"{draws[:, worst].mean():.3g}, which is {figure(shifts[worst])} posterior sds away"
-        )
+    size = _pull(names[worst], estimate[worst], np.sqrt(variance[worst]), draws[:, worst])
     remedy = "Check m0 and S0, or leave the prior out."
     if not correlated:
         remedy = f"Check the prior's units and sign, or replace it with {_wider(widening, wide, chosen)}."
     return Note(CODE, f"{opening}: {size}. {remedy}")
+
+
+def _pull(name: str, estimate: float, error: float, draws: Array) -> str:
+    """What the data alone say, with their standard error, beside the fit's draws."""
+    fitted, sd = draws.mean(), draws.std()
+    gap = abs(estimate - fitted)
+    if error > max(gap, _LOOSE * sd):
+        way = "above" if estimate > fitted else "below"
+        return f"they favour {name} far {way} the {fitted:.3g} that the fit gives"
+    alone = f"alone they put {name} near {estimate:.3g}"
+    if f"{estimate:.3g}" == f"{fitted:.3g}":
+        return f"{alone}, and the prior moves it by {figure(gap / sd)} posterior sds"
+    return f"{alone}, and the prior pulls it to {fitted:.3g}, which is {figure(gap / sd)} posterior sds away"
 
 
 def _wider(widening: Widening, wide: Mode, columns: list[int]) -> str:
