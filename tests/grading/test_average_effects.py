@@ -163,3 +163,12 @@ def test_other_tools_draws_give_the_effect_or_the_reason():
     given = {"mine": bayeslin.fit("ordered ~ x", DATA, family="ordinal", method="laplace").draws()}
     with pytest.raises(InputError, match="cannot be taken back"):
         bayeslin.check("ordered ~ x", DATA, family="ordinal", approximations=given, effect="x")
+
+
+@pytest.mark.parametrize("spellings", [(False, True), ("FALSE", "TRUE")])
+@pytest.mark.parametrize("first", [False, True])
+def test_a_column_of_true_and_false_has_the_effect_of_its_coefficient(spellings, first):
+    high = (DATA.dose == DATA.dose[0]) == first
+    data = DATA.assign(high=np.array(spellings)[1 * high])
+    fitted = bayeslin.fit("numeric ~ high", data, effect="high", method="laplace", seed=1)
+    assert fitted.quantities()["mean"]["effect(high)"] == pytest.approx(fitted.summary()["mean"]["high"])

@@ -197,3 +197,12 @@ def test_a_method_that_puts_mass_where_the_quantity_is_undefined_is_poor():
         grade_quantities(summary_of(np.where(draws > -2, draws, np.nan)), summary_of(draws), True).verdict
         == "poor"
     )
+
+
+def test_a_rare_event_is_not_taken_for_a_heavy_tail():
+    quantities = ["P=x > 0.55", "percent=100 * P", "both=(x > 0) * (x > 0.55)"]
+    result = fitted("y ~ x", quantities, "exact")
+    means = {name: numbers["mean"] for name, numbers in result["quantities"].items()}
+    assert 0.99 < means["P"] < 1 and not codes(result)
+    assert (means["percent"] / 100, means["both"]) == pytest.approx([means["P"]] * 2)
+    assert result["quantity_definitions"]["both"]["kind"] == "probability"

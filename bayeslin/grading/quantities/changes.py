@@ -81,12 +81,19 @@ def raw_columns(design: Design, table: Table) -> pd.DataFrame:
     columns: dict[str, Any] = {}
     for name in columns_of(_expressions(design.encoder)):
         column = table.column(name)
-        if column.is_text or not column.all_numbers or column.is_true_false:
+        has_labels = column.is_text or not column.all_numbers or column.is_true_false
+        if has_labels and not _is_plain_number(name, design.encoder):
             labels = column.labels(design.rows)
             columns[name] = pd.Categorical.from_codes(labels.codes, pd.Index(labels.levels))
         else:
             columns[name] = column.numbers()[design.rows]
     return pd.DataFrame(columns, copy=False)
+
+
+def _is_plain_number(name: str, encoder: Encoder) -> bool:
+    """As a column of true and false is, unless the formula makes levels of it or compares it."""
+    reading = [factor for factor in _factors(encoder) if name in factor.expression.inputs]
+    return bool(reading) and all(each.levels is None and each.expression.column == name for each in reading)
 
 
 def find_column(given: str, frame: pd.DataFrame, design: Design) -> str:

@@ -142,6 +142,8 @@ def _is_event(node: ast.expr) -> bool:
     match node:
         case ast.Call(ast.Name("I"), [inner]):
             return _is_event(inner)
+        case ast.BinOp(left, ast.Mult(), right):
+            return _is_event(left) and _is_event(right)
     return isinstance(node, ast.Compare) or is_logical(node)
 
 

@@ -21,6 +21,8 @@ _FAR = 1e-3
 _FAR_SHARE_OF_DEVIATION = 0.1
 _FAR_SHARE_OF_VARIANCE = 0.25
 """What the farthest `_FAR` of the mass may carry. Under a normal it carries 0.004 and 0.013."""
+_FEW_VALUES = 10
+"""A quantity with so few values, as 100 * (x > 0) has, has rare ones and no tail."""
 _INSTEAD = "Report its interval, or the probability of a comparison."
 
 
@@ -117,6 +119,8 @@ def _tail(values: Values, distances: Array, weights: Array, lost: float) -> tupl
         return 0, _heavy("has no mean or sd: it divides by a number that may be on either side of zero")
     if values.tail <= 1:
         return 0, _heavy("has no mean or sd: a parameter in it has too heavy a tail")
+    if len(np.unique(distances)) <= _FEW_VALUES:
+        return np.inf, None
     order = np.argsort(-distances)
     distances = distances[order] / (distances.max() or 1)
     weights = weights[order]
