@@ -110,7 +110,9 @@ class Fitted:
 
     def table(self, to: str | os.PathLike[str] = "markdown") -> str:
         """The estimates as "csv", "markdown" or "latex". Given a .csv, .md or .tex file, it writes that."""
-        caveats = self._caveats()
+        from bayeslin.report.alerts import doubts_of_estimates, notes_of
+
+        caveats = [*self._caveats(), *doubts_of_estimates(notes_of(self._result))]
         _warn(caveats)
         return estimates_table(self._estimates(), caveats, to)
 

@@ -83,7 +83,9 @@ class Result:
         how = "recommended" if method is None else "named"
         because = f"It was {how}, and {standing}."
         more = comparison.asked_of(entry)
-        return as_fitted(entry.name, found, entry.summary, comparison.model, comparison.seed, because, more=more)
+        return as_fitted(
+            entry.name, found, entry.summary, comparison.model, comparison.seed, because, more=more
+        )
 
     def datatree(self, method: str | None = None) -> Any:
         """One method's draws as an ArviZ DataTree; by default, the reference's.
@@ -129,6 +131,7 @@ class Result:
         They are the reference's or, if that is not trusted, exact's. For another's, use `fit(name).table()`.
         """
         from bayeslin.grading.estimates import comparison_estimates
+        from bayeslin.report.alerts import doubts_of_estimates
 
         estimates = comparison_estimates(self._comparison)
         if estimates is None:
@@ -136,7 +139,10 @@ class Result:
                 f"There is no table of estimates, as the reference is not trusted "
                 f"({'; '.join(self._comparison.doubts)}). See the result's warnings for what to try."
             )
-        return estimates_table(estimates, [], to)
+        caveats = doubts_of_estimates(self._comparison.notes)
+        for message in caveats:
+            warnings.warn(message, stacklevel=2)
+        return estimates_table(estimates, caveats, to)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write report.html, result.json and, after NUTS, posteriors.nc. Returns the report's path."""
@@ -210,7 +216,10 @@ def _standing(graded: Graded | None, comparison: Comparison) -> tuple[str, bool]
     if graded.group_grade is not None:
         clause += f", and {graded.group_grade.verdict} for the group effects"
     if graded.joint and graded.jointly_wrong:
-        return f"{clause}, but its sd of a combination of the coefficients is {graded.joint.error:.0%} off", False
+        return (
+            f"{clause}, but its sd of a combination of the coefficients is {graded.joint.error:.0%} off",
+            False,
+        )
     if graded.group_grade is None:
         return clause, graded.grade.verdict == "good"
     return clause, graded.good_for_both

@@ -88,9 +88,10 @@ class Coefficients:
             return self.of_column(int(used[0]), predictor).times(float(weights[used[0]]))
         if (draws := self.draws()) is None:
             return None
-        return self._interval(
-            float(weights @ self.centres[:, predictor]), self.of(draws)[..., predictor] @ weights
-        )
+        of_parameters = self.of(np.eye(len(self.names)))[..., predictor] @ weights
+        used = np.flatnonzero(of_parameters)
+        centre = float(weights @ self.centres[:, predictor])
+        return self._interval(centre, draws[:, used] @ of_parameters[used])
 
     def _interval(self, centre: float, draws: Array) -> Interval:
         low, high = np.quantile(draws, [(1 - self.level) / 2, (1 + self.level) / 2]).tolist()

@@ -27,7 +27,7 @@ _WITH_INTERVALS = {name for name, each in ESTIMATORS.items() if "penalty" not in
 """A penalty biases an estimate, so its standard error gives no confidence interval."""
 USUAL_LEVEL = 0.95
 _DRAWS = 10_000
-Role = Literal["coefficient", "parameter", "quantity", "probability"]
+Role = Literal["coefficient", "parameter", "quantity", "probability", "effect"]
 
 
 @dataclass(frozen=True)
@@ -169,7 +169,7 @@ def _quantities(result: dict[str, Any]) -> list[Row]:
         if defined["kind"] == "probability":
             row = _row(name, "probability", {"mean": numbers["mean"]})
         else:
-            row = _row(name, "quantity", numbers)
+            row = _row(name, "effect" if defined["kind"] == "effect" else "quantity", numbers)
         rows.append(replace(row, definition=defined["definition"]))
     return rows
 

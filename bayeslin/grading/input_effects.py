@@ -39,13 +39,15 @@ class InputEffects:
     inputs: int
     """How many the model has."""
     has_offset: bool
+    in_offset: list[str]
+    """Those that are drawn, and that move the offset."""
 
 
 @np.errstate(all="ignore")
 def input_effects(
     estimates: Estimates, design: Design, draws: Callable[[], Array | None]
 ) -> InputEffects | None:
-    """Of the strongest few inputs. Group effects are zero, and an offset is at its median."""
+    """Of the strongest few inputs. Group effects are zero. An offset that stays still is at its median."""
     scale = estimates.scale
     if scale is None or not estimates.sweeps:
         return None
@@ -69,13 +71,15 @@ def input_effects(
     if not all(np.isfinite(effect.centre).all() for effect in effects):
         return None
     inputs = {name for factor in design.encoder.factors for name in factor.expression.inputs}
-    return InputEffects(effects, len(inputs), design.offset is not None)
+    in_offset = [sweep.name for sweep in ranked[:_MOST_INPUTS] if sweep.offset is not None]
+    return InputEffects(effects, len(inputs), design.offset is not None, in_offset)
 
 
 def _predicted(sweep: Sweep, coefficients: Coefficients, parameters: Array, offset: float) -> Array:
     """(draws, values, curves)."""
     scale = coefficients.scale
-    predictors = sweep.matrix @ coefficients.of(parameters) + offset
+    predictors = sweep.matrix @ coefficients.of(parameters)
+    predictors += offset if sweep.offset is None else sweep.offset[:, None]
     if scale.by_class:
         return softmax(np.concatenate([np.zeros_like(predictors[..., :1]), predictors], axis=2), axis=2)
     if scale.cumulative:

@@ -5,8 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from bayeslin.inputs.design.blocks import Subterm, block_names
+from bayeslin.inputs.design.categories import categorised
 from bayeslin.inputs.design.encoder import Encoder
 from bayeslin.inputs.design.factors import Factor
+from bayeslin.inputs.formula.expressions import Expression
 
 Setting = tuple[str, str | None]
 """A factor's name, and a level or a number. None stands for the average over its levels."""
@@ -89,8 +91,13 @@ def _held(moving: list[Factor], wider: list[Subterm], baselines: Baselines) -> t
         others = [factor for factor in _moving(block) if factor not in moving]
         if not others or any(factor.basis for factor in others):
             return None
-        held += [(factor.expression.name, baselines[factor]) for factor in others]
+        held += [(_spoken(factor), baselines[factor]) for factor in others]
     return tuple(dict.fromkeys(held))
+
+
+def _spoken(factor: Factor) -> str:
+    """The g of C(g, Sum)."""
+    return Expression(categorised(factor.expression)).column or factor.expression.name
 
 
 def _levels(factor: Factor, reduced: bool) -> list[str | None]:
@@ -121,7 +128,7 @@ def _meaning(
     moves = []
     where: list[Setting] = []
     for (factor, reduced), level in zip(block, levels, strict=True):
-        name = factor.expression.name
+        name = _spoken(factor)
         if level is None:
             moves.append(Move(name))
         elif reduced:

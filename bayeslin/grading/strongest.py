@@ -3,6 +3,7 @@
 The comparison is of two whole design rows, so it holds under any transformation or interaction.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +14,8 @@ from bayeslin.grading.sweeps import Sweep
 from bayeslin.inputs.design.encoder import Encoder
 from bayeslin.numerics.arrays import Array
 
+_MOST_CANDIDATES = 200
+
 
 @dataclass(frozen=True)
 class Strongest:
@@ -20,13 +23,15 @@ class Strongest:
     alone: bool
     """Whether it is the only input."""
     outdone: bool
-    """Whether another's effect looks larger, but was passed over because its direction is uncertain."""
+    """Whether another effect looks larger, but was passed over as its direction is less certain."""
     step: float | None
     """If the effect is linear, it is of so many units more. Otherwise it is from `start` to `end`."""
     start: Any
     end: Any
     where: dict[str, Any]
     """The values of the inputs that it interacts with."""
+    in_offset: bool
+    """Whether the offset reads it too. The change leaves that part out."""
     level: str
     """The class that is set against the first, if each class has coefficients."""
     change: Interval
@@ -34,39 +39,62 @@ class Strongest:
     ratio: Interval | None
 
 
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    """Two of a sweep's values, and one linear predictor."""
+
+    sweep: Sweep
+    predictor: int
+    start: int
+    end: int
+    step: float | None
+    strength: float
+
+
 def strongest(sweeps: list[Sweep], coefficients: Coefficients, encoder: Encoder) -> Strongest | None:
-    """Among the effects whose direction is clear, if any is. None if a needed interval cannot be had."""
-    ranked = sorted(sweeps, key=lambda sweep: -sweep.strength(coefficients.locations))
+    """Among the effects whose direction is clear; or if none is, the one that is nearest to being so.
+
+    A level with a row or two has a huge effect that only the prior limits, and it must not hide the others.
+    None if a needed interval cannot be had.
+    """
+    candidates = [each for sweep in sweeps for each in _candidates(sweep, coefficients.locations, encoder)]
     unclear: list[Strongest] = []
-    for sweep in ranked:
-        if not sweep.strength(coefficients.locations) > 0:
+    for candidate in sorted(candidates, key=lambda each: -each.strength)[:_MOST_CANDIDATES]:
+        if not candidate.strength > 0:
             break
-        if (found := _read(sweep, coefficients, encoder, len(sweeps) == 1)) is None:
+        if (found := _read(candidate, coefficients, len(sweeps) == 1)) is None:
             return None
         if not found.change.low < 0 < found.change.high:
             return replace(found, outdone=bool(unclear))
         unclear.append(found)
-    return unclear[0] if unclear else None
+    if not unclear:
+        return None
+    nearest = max(unclear, key=lambda each: _lopsidedness(each.change))
+    return replace(nearest, outdone=nearest is not unclear[0])
 
 
-def _read(sweep: Sweep, coefficients: Coefficients, encoder: Encoder, alone: bool) -> Strongest | None:
-    centres = coefficients.locations
-    predictors = sweep.matrix @ centres
-    predictor = max(range(centres.shape[1]), key=lambda at: sweep.strength(centres[:, [at]]))
-    step = None
-    if sweep.discrete:
-        start = 0
-        end = int(np.abs(predictors[:, predictor] - predictors[0, predictor]).argmax())
-        weights = sweep.matrix[end] - sweep.matrix[start]
-    elif _is_linear(sweep.name, encoder):
-        start = 0
-        end = -1
-        step = _round_step(sweep)
-        weights = (sweep.matrix[end] - sweep.matrix[start]) * step / np.ptp(sweep.values)
-    else:
-        start, end = _extremes(sweep, predictors[:, predictor])
-        weights = sweep.matrix[end] - sweep.matrix[start]
-    change = coefficients.of_contrast(weights, predictor) if weights.any() else None
+def _lopsidedness(change: Interval) -> float:
+    """0 if the interval is centred on zero, and 1 if it ends there."""
+    return abs(change.high + change.low) / (change.high - change.low)
+
+
+def _candidates(sweep: Sweep, centres: Array, encoder: Encoder) -> Iterator[_Candidate]:
+    for at, predictor in enumerate((sweep.matrix @ centres).T):
+        if sweep.discrete:
+            for end in range(1, len(predictor)):
+                yield _Candidate(sweep, at, 0, end, None, abs(predictor[end] - predictor[0]))
+        elif _is_linear(sweep.name, encoder):
+            yield _Candidate(sweep, at, 0, -1, _round_step(sweep), sweep.strength(centres[:, [at]]))
+        else:
+            yield _Candidate(sweep, at, *_extremes(sweep, predictor), None, sweep.strength(centres[:, [at]]))
+
+
+def _read(candidate: _Candidate, coefficients: Coefficients, alone: bool) -> Strongest | None:
+    sweep = candidate.sweep
+    weights = sweep.matrix[candidate.end] - sweep.matrix[candidate.start]
+    if candidate.step:
+        weights = weights * candidate.step / np.ptp(sweep.values)
+    change = coefficients.of_contrast(weights, candidate.predictor) if weights.any() else None
     if change is None:
         return None
     scale = coefficients.scale
@@ -74,11 +102,12 @@ def _read(sweep: Sweep, coefficients: Coefficients, encoder: Encoder, alone: boo
         sweep.name,
         alone,
         False,
-        step,
-        sweep.values[start],
-        sweep.values[end],
+        candidate.step,
+        sweep.values[candidate.start],
+        sweep.values[candidate.end],
         sweep.partners,
-        scale.classes[predictor + 1] if scale.by_class else "",
+        sweep.offset is not None,
+        scale.classes[candidate.predictor + 1] if scale.by_class else "",
         change,
         change.exp() if scale.ratio else None,
     )

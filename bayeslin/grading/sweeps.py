@@ -39,6 +39,8 @@ class Sweep:
     """(values, columns)."""
     partners: dict[str, Any]
     """The inputs that share a term with it, and the values at which they are held."""
+    offset: Array | None
+    """At each value, if the offset reads this input too."""
 
     @property
     def central(self) -> slice:
@@ -68,6 +70,7 @@ def sweeps(design: Design, coefficients: Array) -> tuple[list[Sweep], bool]:
     commonest one.
     """
     encoder = replace(design.encoder, offset=None)
+    in_offset = design.encoder.offset.inputs if design.encoder.offset else ()
     reading = columns_reading(encoder)
     if len(reading) > _MOST_INPUTS:
         return [], False
@@ -87,14 +90,15 @@ def sweeps(design: Design, coefficients: Array) -> tuple[list[Sweep], bool]:
         )
         points = {other: [value] * len(values) for other, value in typical.items()} | {name: values}
         try:
-            encoded = encoder.encode(read_table(points))
+            encoded = (design.encoder if name in in_offset else encoder).encode(read_table(points))
         except InputError:  # A combination of levels that never occurs, or a logarithm of a negative.
             continue
         if encoded.usable.all():
             sharing = [other for other in reading if other != name and {*reading[other]} & {*reading[name]}]
             partners = {other: typical[other] for other in sharing}
             whole = not discrete and bool((inputs[name] % 1 == 0).all())
-            found.append(Sweep(name, values, discrete, whole, shares, encoded.matrix, partners))
+            offset = encoded.offset if name in in_offset else None
+            found.append(Sweep(name, values, discrete, whole, shares, encoded.matrix, partners, offset))
     return found, len(found) == len(chosen)
 
 

@@ -55,11 +55,31 @@ def interval_numbers(interval: Interval) -> list[str]:
     ]
 
 
-def meaning_text(row: Row, first_class: str = "") -> str:
-    """What a coefficient compares, such as "b vs a, at x = 0"; or how a quantity is defined."""
+def meaning_text(row: Row, estimates: Estimates) -> str:
+    """What a row's numbers are of. A standardised dummy's coefficient is not the difference of two levels."""
     meaning = row.meaning
-    if meaning is None:
+    if meaning is None or row.change is None:
         return definition_text(row)
+    text = compared_text(row, estimates)
+    if meaning.unit == 1 and not row.level:
+        return text
+    if row.ratio:
+        return f"ratio: {text}"
+    centre, low, high = interval_numbers(row.change)
+    ends = f" ({low} to {high})" if exists(row.change.low) else ""
+    return f"per sd ({number(1 / meaning.unit)}) of its column, which is {centre}{ends} {_raw(meaning, text)}"
+
+
+def _raw(meaning: Meaning, text: str) -> str:
+    if len(meaning.moves) > 1:
+        return f"for the {text}"
+    return text if meaning.moves[0].level is None else f"for {text}"
+
+
+def compared_text(row: Row, estimates: Estimates) -> str:
+    """What a coefficient's change or ratio compares, such as "b vs a, at x = 0"."""
+    meaning, scale = row.meaning, estimates.scale
+    assert meaning is not None and scale is not None
     first, *others = meaning.moves
     text = _move(first, meaning)
     if others:
@@ -67,7 +87,10 @@ def meaning_text(row: Row, first_class: str = "") -> str:
         text = f"interaction of {moves}"
     if meaning.where:
         text += ", " + listing([_setting(name, value) for name, value in meaning.where])
-    return f"{shorten(row.level, 24)} vs {shorten(first_class, 24)}, {text}" if row.level else text
+    if row.level:
+        classes = f"{shorten(row.level, 24)} vs {shorten(scale.classes[0], 24)}"
+        text += f", for {shorten(scale.response, 24)} = {classes}"
+    return text
 
 
 def definition_text(row: Row) -> str:
@@ -76,9 +99,13 @@ def definition_text(row: Row) -> str:
 
 def quantity_note(estimates: Estimates) -> str:
     """A ratio in the table may be in the raw units, so its twin among the quantities could mislead."""
-    if not estimates.standardized or not any(row.definition for row in estimates.rows):
-        return ""
-    return "In an expression, a coefficient's name stands for that of the standardised column."
+    expressions = [row for row in estimates.rows if row.role in ("quantity", "probability")]
+    if estimates.standardized and expressions:
+        return "In an expression, a coefficient's name stands for that of the standardised column."
+    twins = {f"exp({row.name})" for row in estimates.rows if row.ratio and not row.level}
+    if estimates.scale and any(row.definition.replace("`", "") in twins for row in expressions):
+        return f"A quantity's mean is the plain one, so it is above the table's {estimates.scale.ratio}."
+    return ""
 
 
 def _move(move: Move, meaning: Meaning) -> str:
@@ -91,10 +118,6 @@ def _move(move: Move, meaning: Meaning) -> str:
 def _setting(name: str, value: str | None) -> str:
     name = shorten(name, 24)
     return f"averaged over {name}" if value is None else f"at {name} = {shorten(value, 24)}"
-
-
-def first_class(estimates: Estimates) -> str:
-    return estimates.scale.classes[0] if estimates.scale and estimates.scale.classes else ""
 
 
 def scale_text(estimates: Estimates) -> str:
@@ -178,9 +201,13 @@ def strongest_text(estimates: Estimates) -> str:
         text += ", on which it depends"
     if estimates.grouped:
         text += ", in a typical group"
+    if found.in_offset:
+        text += ", on top of what it does through the offset"
     if found.alone:
         return f"{text[0].upper()}{text[1:]}."
-    which = "strongest clear effect" if found.outdone else "strongest effect"
+    which = "strongest effect"
+    if found.outdone:
+        which = "strongest effect, for its uncertainty," if unsure else "strongest clear effect"
     return f"The {which} is that of {shorten(found.name)}: with the other inputs fixed, {text}."
 
 

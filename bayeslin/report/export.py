@@ -9,10 +9,10 @@ from bayeslin.grading.estimates import Estimates, Row
 from bayeslin.report.estimate_words import (
     end_headings,
     estimate_rows,
-    first_class,
     interval_name,
     interval_numbers,
     meaning_text,
+    quantity_note,
     ratio_text,
     scale_text,
 )
@@ -130,7 +130,7 @@ def _cells(estimates: Estimates) -> list[list[str]]:
 
 
 def _meanings(estimates: Estimates) -> list[str]:
-    return [meaning_text(row, first_class(estimates)) for row in estimates.rows]
+    return [meaning_text(row, estimates) for row in estimates.rows]
 
 
 def _ratio(row: Row) -> list[str]:
@@ -141,7 +141,8 @@ def _note(estimates: Estimates, caveats: list[str]) -> str:
     first = f"Estimates by {estimates.method}"
     if estimates.has_intervals:
         first += f", with {interval_name(estimates)}s"
-    return " ".join(filter(None, [f"{first}.", scale_text(estimates), ratio_text(estimates), *caveats]))
+    reading = [scale_text(estimates), ratio_text(estimates), quantity_note(estimates)]
+    return " ".join(filter(None, [f"{first}.", *reading, *caveats]))
 
 
 FORMATS = {"csv": as_csv, "markdown": as_markdown, "latex": as_latex}

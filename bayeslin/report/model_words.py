@@ -30,8 +30,8 @@ def design_facts(design: Design, sizes: Array) -> dict[str, str]:
         facts[f"Groups: {shorten(grouping.factor)}"] = _group_fact(grouping.index, grouping.columns)
     if design.weights is not None:
         facts["Weights"] = f"frequencies, which add up to {design.weights.sum():,.10g}"
-    if design.offset is not None:
-        facts["Offset"] = "a known term is added to each row's predictor"
+    if (offset := design.encoder.offset) is not None:
+        facts["Offset"] = f"{offset.name} is added to each row's predictor, with no coefficient"
     if design.encoder.scaling is not None:
         facts["Scale"] = (
             "Columns are standardised to mean 0 and sd 1; priors and coefficients are on that scale."

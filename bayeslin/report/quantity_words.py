@@ -48,3 +48,12 @@ def tone(grade: Grade, beyond_good: bool, poor: bool) -> str:
     if grade.verdict in ("good", "unknown") or not beyond_good:
         return ""
     return "poor" if poor and grade.verdict == "poor" else "fair"
+
+
+def leniency_note(comparison: Comparison) -> str:
+    """For a table in which an error is past the limit of its verdict."""
+    for method in comparison.methods.values():
+        limits = {"good": GOOD, "fair": POOR}.get(method.grade.verdict)
+        if limits is not None and (method.grade.errors > limits).any():
+            return "A verdict that is kinder than its errors allows for sampling noise."
+    return ""

@@ -37,7 +37,13 @@ from bayeslin.report.group_words import (
     which_levels,
 )
 from bayeslin.report.kit.words import MISSING, clean, count, duration, error, exists, fixed, shorten
-from bayeslin.report.quantity_words import interval_heading, quantity_cells, shown_quantities, tone
+from bayeslin.report.quantity_words import (
+    interval_heading,
+    leniency_note,
+    quantity_cells,
+    shown_quantities,
+    tone,
+)
 from bayeslin.report.terminal_tables import WIDTH, estimate_parts, new_table, number_table
 
 _ASCII = str.maketrans(
@@ -255,17 +261,12 @@ def _method_row(method: Graded) -> list[Text]:
     return [*_grade_cells(method, method.grade), Text(evidence), Text(duration(fit.seconds if fit else None))]
 
 
-def _is_lenient(grade: Grade) -> bool:
-    limits = {"good": GOOD, "fair": POOR}.get(grade.verdict)
-    return limits is not None and bool((grade.errors > limits).any())
-
-
 def _footnotes(comparison: Comparison) -> Iterator[str]:
     of_groups = [method.group_grade for method in comparison.methods.values() if method.group_grade]
     if any(grade.owes_to_noise for grade in of_groups):
         yield "The groups' verdict allows for sampling noise, which the errors include."
-    if any(_is_lenient(method.grade) for method in comparison.methods.values()):
-        yield "A verdict that is kinder than its errors allows for sampling noise."
+    if note := leniency_note(comparison):
+        yield note
     if any(grade.borderline for grade in (*of_groups, *(m.grade for m in comparison.methods.values()))):
         yield "* borderline: sampling noise could change this verdict"
     if not all(method.converged for method in comparison.methods.values()):

@@ -72,7 +72,7 @@ def _ratios(estimates: Estimates, bars: dict[str, str]) -> Iterator[RenderableTy
     headings = ["comparison", estimates.scale.ratio, *words.end_headings(estimates)]
     rows = [
         [
-            _compared(row, words.first_class(estimates)),
+            _compared(row, estimates),
             *words.interval_numbers(row.ratio),
             bars.get(row.name, ""),
         ]
@@ -85,9 +85,9 @@ def _ratios(estimates: Estimates, bars: dict[str, str]) -> Iterator[RenderableTy
         yield from number_table(headings, [row[:-1] for row in rows])
 
 
-def _compared(row: Row, first_class: str) -> str:
+def _compared(row: Row, estimates: Estimates) -> str:
     assert row.meaning is not None
-    text = words.meaning_text(row, first_class)
+    text = words.compared_text(row, estimates)
     return text if len(row.meaning.moves) > 1 else f"{shorten(row.meaning.moves[0].factor)}: {text}"
 
 

@@ -180,3 +180,26 @@ def test_each_inputs_curve_is_what_the_fit_predicts(response, options):
     assert [effect.name for effect in found.effects] == ["x", "g"]
     assert of_x.centre[middle] == pytest.approx(expected, rel=0.03)
     assert (of_x.band[0] < of_x.centre).all() and (of_x.centre < of_x.band[1]).all()
+
+
+def test_a_level_with_one_row_does_not_hide_the_clear_effect_of_another():
+    data = DATA.assign(h=np.where(DATA.x > DATA.x.median(), "b", "a"))
+    data.loc[data.b.idxmax(), "h"] = "rare"
+    found = estimates_of(bayeslin.fit("b ~ h", data, method="laplace", seed=1))
+    assert found.rows[2].centre > found.rows[1].centre
+    assert (found.strongest.end, found.strongest.change.low) == ("b", found.rows[1].low)
+
+
+def test_with_no_clear_effect_the_one_that_is_nearest_to_it_is_read():
+    data = pd.DataFrame({"x": [0.0] * 20 + [1.0] * 20, "b": [1] * 8 + [0] * 12 + [1] * 13 + [0] * 7})
+    fitted = bayeslin.fit("b ~ x + rare", data.assign(rare=1.0 * (data.index == 0)), method="laplace", seed=1)
+    assert "The strongest effect, for its uncertainty, is that of x" in " ".join(repr(fitted).split())
+
+
+def test_an_input_that_the_offset_reads_moves_the_offset_too():
+    fitted = bayeslin.fit("count ~ log(p)", DATA, family="poisson", offset="log(p)", method="laplace", seed=1)
+    found = input_effects(estimates_of(fitted), fitted._design, fit_draws(fitted.to_dict(), fitted._rule))
+    (curve,) = found.effects
+    medians = fitted.draw_predictions({"p": curve.values}, 2000, of="mean").median()
+    assert curve.centre[:, 0] == pytest.approx(medians, rel=0.03)
+    assert "on top of what it does through the offset" in " ".join(repr(fitted).split())

@@ -177,3 +177,9 @@ def test_group_effects_have_the_asked_level():
 def test_a_quantity_is_said_to_be_of_standardised_coefficients():
     fitted = bayeslin.fit("b ~ x", zoo.frame(), method="laplace", standardize=True, quantity="OR=exp(x)")
     assert all("of the standardised column" in text for text in (flat(fitted), text_of(fitted._page())))
+
+
+def test_the_page_says_why_a_verdict_is_kinder_than_its_errors():
+    method = asked().methods["mean-field"]
+    kind = replace(method, grade=replace(method.grade, verdict="good"))
+    assert "kinder than its errors" in text_of(runs.page_of(replace(asked(), methods={"mean-field": kind})))

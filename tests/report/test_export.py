@@ -1,6 +1,7 @@
 """The table of estimates as CSV, Markdown and LaTeX."""
 
 import io
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -15,6 +16,7 @@ from markdown_it import MarkdownIt
 import bayeslin
 from bayeslin import InputError
 from bayeslin.api.result import Result
+from bayeslin.core.errors import Note
 from bayeslin.grading.estimates import Estimates, Row
 from bayeslin.report.export import as_csv, as_latex, as_markdown
 from tests.zoo import frame
@@ -107,3 +109,40 @@ def test_latex_compiles_with_no_package(tmp_path):
         subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, capture_output=True).returncode
         == 0
     )
+
+
+def meanings_of(formula, **options):
+    table = bayeslin.fit(formula, frame().assign(s=lambda rows: 1 * (rows.o > 0)), seed=1, **options).table(
+        "csv"
+    )
+    return pd.read_csv(io.StringIO(table), index_col=0)
+
+
+def test_a_standardised_dummys_coefficient_is_not_called_the_difference_of_two_levels():
+    raw, scaled = (
+        meanings_of("t ~ C(k) + s", method="least-squares", standardize=on) for on in (False, True)
+    )
+    for name, compared in {"C(k)[T.top]": "for top vs low", "s": "per unit"}.items():
+        said = re.fullmatch(rf"per sd .*, which is (\S+) \((\S+) to (\S+)\) {compared}", scaled.meaning[name])
+        expected = list(raw.loc[name, ["estimate", "low", "high"]])
+        assert list(map(float, said.groups())) == pytest.approx(expected, rel=0.005)
+    assert meanings_of("b ~ k", method="irls", standardize=True).meaning["k[T.top]"] == "ratio: top vs low"
+
+
+def test_a_softmax_row_tells_the_responses_classes_from_the_inputs_levels():
+    meanings = meanings_of("k ~ C(s)", method="laplace").meaning
+    assert meanings["C(s)[T.1][top]"] == "ratio: 1 vs 0, for k = top vs low"
+
+
+def test_a_table_carries_the_doubts_about_its_model():
+    notes = (Note("overdispersed", "Too wide."), Note("separation", "Only the prior limits it."))
+    doubted = Result(replace(checked()._comparison, notes=notes))
+    separated = bayeslin.fit("y ~ x", {"x": [1, 2, 3, 4], "y": [0, 0, 1, 1]}, method="laplace")
+    for source, said in ((doubted, "Check the model"), (doubted, "Only the prior"), (separated, "separated")):
+        with pytest.warns(UserWarning) as given:
+            assert said in source.table("markdown") and said in source.table("latex")
+        assert any(said in str(each.message) for each in given)
+
+
+def test_an_odds_ratio_that_is_given_twice_says_why_the_two_differ():
+    assert "mean is the plain one" in checked().table()

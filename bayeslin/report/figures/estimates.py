@@ -13,7 +13,7 @@ from bayeslin.report.forest import forest
 from bayeslin.report.kit.blocks import Figure, Key
 from bayeslin.report.kit.drawing import LARGE, SMALL, TINY, canvas, log_axis, panel
 from bayeslin.report.kit.styles import INK, SERIES, SHADE, Style
-from bayeslin.report.kit.words import count, number, probability, shorten
+from bayeslin.report.kit.words import count, listing, number, probability, shorten
 
 _MOST_TREES = 24
 _MOST_LEVELS = 12
@@ -120,7 +120,10 @@ def _caption(estimates: Estimates, found: InputEffects, scale: Scale) -> str:
             parts.append("They are for the mean, so single rows scatter more widely.")
     if estimates.grouped:
         parts.append("This is for a typical group, whose effects are zero.")
-    if found.has_offset:
+    if found.in_offset:
+        movers = listing([shorten(name) for name in found.in_offset])
+        parts.append(f"The offset moves with {movers}, and is otherwise held at its median.")
+    elif found.has_offset:
         parts.append("The offset is held at its median.")
     if len(effects) < found.inputs:
         parts.append(f"Of the {count(found.inputs, 'input')}, {len(effects)} are drawn, chosen by strength.")

@@ -52,7 +52,7 @@ def _parameter_tables(estimates: Estimates, source: str) -> list[Part]:
         header += [scale.ratio, words.interval_name(estimates)]
         for cells, (row, _) in zip(rows, chosen, strict=False):
             cells += _ratio_cells(row)
-    texts = [words.meaning_text(row, words.first_class(estimates)) for row, _ in chosen]
+    texts = [words.meaning_text(row, estimates) for row, _ in chosen]
     compares = bool(set(texts) - {"", "per unit"})
     if compares:
         header.append("compares")

@@ -21,7 +21,7 @@ from bayeslin.report.kit.blocks import (
     Text,
 )
 from bayeslin.report.kit.words import MISSING, count, duration, error, fixed, listing, sentence, shorten
-from bayeslin.report.quantity_words import tone
+from bayeslin.report.quantity_words import leniency_note, tone
 
 
 def scorecard_section(analysis: Analysis) -> Section:
@@ -143,6 +143,8 @@ def _caption(analysis: Analysis) -> str:
             "less sampling noise. The noise floor is what a perfect method would score, as the reference is "
             "itself a sample; a borderline verdict is one that such noise could change."
         ]
+        if note := leniency_note(comparison):
+            parts.append(note)
     if not analysis.proper:
         parts.append("There is no evidence, as the prior is improper or is not known to be normalised.")
     elif any(m.fit and m.fit.evidence_kind == "bound" for m in comparison.methods.values()):
