@@ -193,6 +193,14 @@ def test_a_row_that_decides_the_fit_is_unreliable_until_it_is_refitted():
     assert loo(model, METHODS["exact"].fit(model, SETTINGS), SETTINGS, refits=0) is None
 
 
+def test_the_only_binary_row_of_a_level_is_unreliable_whatever_its_khat():
+    data = pd.DataFrame({"g": [*"abcdef", *"g" * 20], "t": [0, 1] * 13})
+    found = by("importance", zoo.model_of("t ~ g", data, prior="normal(0, 8)"))
+    assert np.flatnonzero(found.unreliable).tolist() == list(range(6))
+    assert (found.khat[:6] < 0.7).any()
+    assert not by("laplace", zoo.model_of("t ~ g", data, prior="normal(0, 0.3)")).unreliable_rows
+
+
 @pytest.mark.parametrize("prior", [None, "flat"])
 def test_a_refit_is_right_under_the_whole_datas_default_prior_and_an_improper_one(prior):
     data = zoo.frame(20)

@@ -10,6 +10,7 @@ from bayeslin.grading.loo.correlated import CorrelatedBlocks
 from bayeslin.grading.loo.estimate import estimate
 from bayeslin.grading.loo.foreign import Observations
 from bayeslin.grading.loo.groups import by_blocks, by_rows
+from bayeslin.grading.loo.pinning import flag_pinning_rows
 from bayeslin.grading.loo.pool import Pool
 from bayeslin.grading.loo.record import Loo, total_se
 from bayeslin.grading.loo.refits import MOST_REFITS, refit
@@ -45,7 +46,11 @@ def loo_or_reason(
         return "all the rows are in one group, so leaving it out leaves no data"
     try:
         found = _by_importance(model, fit, index, settings.rng("loo"))
-        if refits is None or model.data_model is None:
+        if model.data_model is None:
+            return found
+        if index is None:
+            found = flag_pinning_rows(found, model.data_model.design)
+        if refits is None:
             return found
         return refit(model.data_model, found, index, refits, settings)
     except NotApplicable as reason:

@@ -22,7 +22,7 @@ class Loo:
     doubt: Array
     """Above 1 where importance sampling may have missed something, though k-hat need not say so."""
     unreliable: Array
-    """A mask: k-hat is too high for the number of draws, and the unit was not refitted."""
+    """A mask: k-hat is too high, or the row alone pins a coefficient; and the unit was not refitted."""
     refitted: Array
     """A mask."""
     mc_error: float

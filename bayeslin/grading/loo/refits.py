@@ -52,7 +52,8 @@ def refit(model: DataModel, found: Loo, index: Array | None, most: int, settings
         raise NotApplicable(
             f"{needed:,} of the {len(found.counts):,} {what}s move the posterior too far for importance "
             f"sampling (their k-hat is high), and at most {most:,} are refitted. Outliers, a family that "
-            "allows too little spread, or nearly as many parameters as rows can be the cause"
+            "allows too little spread, levels with one row, or nearly as many parameters as rows can be the "
+            "cause. Raise --refits to get a LOO"
         )
     doubtful = np.flatnonzero(~found.unreliable & (found.doubt > 1))
     spare = doubtful[np.argsort(-found.doubt[doubtful])][: min(most - needed, max(_SPARE, needed))]
