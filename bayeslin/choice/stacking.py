@@ -16,6 +16,8 @@ _LEAST_LOG = -100.0
 """A density this far below a row's best is as good as zero, and a zero would stop the optimiser."""
 _SLOPE = 1e-5
 """At the maximum, no model's weight can raise the average row's score at more than this rate."""
+_TOTAL_SLOPE = 1e-3
+"""Nor the total score at more than this, or similar models of many rows would pass with any weights."""
 _EVEN_SHARE = 0.01
 """Of the weight from which the search goes on, so that every row has some density."""
 _MOST_STEPS = 200
@@ -28,12 +30,14 @@ def stacking_weights(pointwise: Array, counts: Array) -> Array:
     logs = np.maximum(pointwise - pointwise.max(axis=0), _LEAST_LOG)
     densities, shares = np.exp(logs), counts / counts.sum()
     weights = _from_arviz(logs)
-    if _is_best(weights, densities, shares):
+    slope = min(_SLOPE, _TOTAL_SLOPE / counts.sum())
+    if _is_best(weights, densities, shares, slope):
         return weights
     weights = (1 - _EVEN_SHARE) * weights + _EVEN_SHARE / len(weights)
     for _ in range(_MOST_STEPS):
-        weights = _newton_step(weights, densities, shares)
-        if _is_best(weights, densities, shares):
+        before = weights
+        weights = _newton_step(before, densities, shares)
+        if np.array_equal(weights, before) or _is_best(weights, densities, shares, slope):
             break
     return weights
 
@@ -59,9 +63,9 @@ def _from_arviz(logs: Array) -> Array:
     return weights / weights.sum()
 
 
-def _is_best(weights: Array, densities: Array, shares: Array) -> bool:
+def _is_best(weights: Array, densities: Array, shares: Array, slope: float) -> bool:
     """The score is concave, so it is enough that no slope is positive."""
-    return bool((densities @ (shares / (weights @ densities))).max() < 1 + _SLOPE)
+    return bool((densities @ (shares / (weights @ densities))).max() < 1 + slope)
 
 
 def _newton_step(weights: Array, densities: Array, shares: Array) -> Array:
