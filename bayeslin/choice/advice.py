@@ -4,6 +4,7 @@ from bayeslin.choice import findings
 from bayeslin.choice.findings import joined, lead, models
 from bayeslin.choice.records import FACTOR, Choice
 from bayeslin.grading.criticism import MODEL_WARNINGS
+from bayeslin.inputs.spelling import listing
 
 _LONGEST_LABEL = 70
 _STRONG = 0.95
@@ -36,7 +37,9 @@ def _agreement(choice: Choice) -> str:
         clauses.append(_loo(choice))
         clear.append(not ranking.close_by_loo())
     name = _named(choice, findings.leaders(choice)[0].number)
-    if not any(clear):
+    if tied := _tied(choice):
+        opening = f"it is too close to call, as {name} ties with {models(tied)}"
+    elif not any(clear):
         opening = f"it is too close to call, though {name} leads"
     elif _is_sure(choice):
         opening = f"{name} is the best of these" if _faults(choice) else f"choose {name}"
@@ -44,6 +47,18 @@ def _agreement(choice: Choice) -> str:
         opening = f"{name} leads"
     link = ", and " if len(set(clear)) == 1 else ", but "
     return f"{opening}: {link.join(clauses)}"
+
+
+def _tied(choice: Choice) -> list[int]:
+    """The models that trail the one leader by no more than Monte Carlo error, by every criterion."""
+    ranking = choice.ranking
+    criteria = ((ranking.by_evidence, ranking.evidence_gap), (ranking.by_loo, ranking.loo_gap))
+    level = [
+        {number for number in ranked[1:] if not gap(ranked[0], number).beyond_noise}
+        for ranked, gap in criteria
+        if ranked
+    ]
+    return sorted(set.intersection(*level))
 
 
 def _is_sure(choice: Choice) -> bool:
@@ -98,12 +113,12 @@ def _dependence(choice: Choice) -> list[str]:
     changing, steady = [], []
     if by_prior := findings.prior_changes(choice):
         picks = [
-            f"model {picked} if it is {FACTOR:g} times {'wider' if width > 1 else 'narrower'}"
+            f"model {picked} under one {FACTOR:g} times {'wider' if width > 1 else 'narrower'}"
             for width, picked in by_prior.items()
         ]
         changing.append(f"the prior (the evidence picks {joined(picks)})")
     elif choice.ranking.by_evidence and not findings.prior_unchecked(choice):
-        steady.append("the prior's width")
+        steady.append("the width of the coefficients' prior")
     if changes := findings.method_changes(choice):
         changing.append(f"the method ({_method_picks(changes)})")
     elif findings.agreeing_methods(choice):
@@ -112,7 +127,11 @@ def _dependence(choice: Choice) -> list[str]:
         also = " also" if len(findings.leaders(choice)) > 1 else ""
         but = f", but not on {steady[0]}" if steady else ""
         return [f"the choice{also} depends on {' and on '.join(changing)}{but}"]
-    what = "that" if len(findings.leaders(choice)) == 1 and _is_sure(choice) else "which model leads"
+    what = "which model leads"
+    if len(findings.leaders(choice)) > 1 or _tied(choice):
+        what = "that"
+    elif _is_sure(choice):
+        what = "the choice"
     if len(steady) == 2:
         return [f"neither {steady[0]} nor {steady[1]} changes {what}"]
     return [f"{each} does not change {what}" for each in steady]
@@ -135,11 +154,13 @@ def _caveats(choice: Choice) -> list[str]:
         clauses.append(f"{models(unranked)} could not be scored and may be better")
     others = [model for model in choice.models if model.number not in unranked]
     if lacking := [model.number for model in others if model.found.score.evidence is None]:
-        clauses.append(f"there is no evidence for {models(lacking)}")
+        clauses.append(f"{models(lacking)} could not be ranked by the evidence")
     if lacking := [model.number for model in others if model.found.score.loo is None]:
         clauses.append(f"there is no LOO for {models(lacking)}")
     if ranking.by_evidence and (unchecked := findings.prior_unchecked(choice)):
         clauses.append(f"other priors could not be tried on {models(unchecked)}")
+    if fixed := findings.priors_not_varied(choice):
+        clauses.append(f"the evidence also rests on priors that were not varied ({listing(fixed, 3)})")
     if faults := _faults(choice):
         codes = dict.fromkeys(code for own in faults.values() for code in own)
         clauses.append(f"{models(list(faults))} should be checked before use ({', '.join(codes)})")

@@ -57,6 +57,7 @@ def assess(model: DataModel, quantities: Quantities | None, plan: Plan) -> Asses
         declined=declined,
         coefficients={parameters.names[at]: int(at) for at in parameters.positions("coefficient")},
         names=parameters.names,
+        hyperparameters=tuple(parameters.names[at] for at in parameters.positions("hyperparameter")),
         proper=model.target.proper,
         grouped=bool(model.design.groups),
         notes=model.notes,

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from bayeslin.choice.ranking import ERRORS, LEAST_BAYES_FACTOR, LEAST_ELPD, Gap, Ranking
+from bayeslin.choice.ranking import LEAST_BAYES_FACTOR, LEAST_ELPD, Gap, Ranking
 from bayeslin.choice.records import FACTOR, Choice, Contender
 from bayeslin.core.errors import Note
 
 CHOICE_WARNINGS = ["too-close", "choice-depends-on-method", "choice-depends-on-prior"]
 _MOST_NAMED = 6
+_SETTLED = 5.0
+"""A lead in log evidence that Kass and Raftery (1995) call very strong."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,18 @@ def prior_unchecked(choice: Choice) -> list[int]:
     return [at for at in ranked if not {1 / FACTOR, FACTOR} <= choice.models[at].found.widths.keys()]
 
 
+def priors_not_varied(choice: Choice) -> list[str]:
+    """The hyperparameters that set the evidence's choice apart from a near rival. Their priors matter too."""
+    ranking = choice.ranking
+    names: list[str] = []
+    for rival in ranking.by_evidence[1:]:
+        best = ranking.by_evidence[0]
+        if ranking.evidence_gap(best, rival).size < _SETTLED:
+            ours, theirs = (choice.models[at].found.hyperparameters for at in (best, rival))
+            names += [name for name in (*ours, *theirs) if (name in ours) != (name in theirs)]
+    return list(dict.fromkeys(names))
+
+
 def leaders(choice: Choice) -> list[Contender]:
     """The best by either criterion."""
     best = dict.fromkeys((choice.ranking.best_evidence, choice.ranking.best_loo))
@@ -154,7 +168,7 @@ def _too_close(choice: Choice) -> Iterator[Note]:
         parts.append(
             f"{choice.criterion} cannot tell model {best} from {models(rivals)}: it leads model {rivals[0]} "
             f"by {lead(gap)}{_noise(gap)}, and a clear lead is at least {LEAST_ELPD:g} and "
-            f"{ERRORS:g} standard errors."
+            f"{ranking.errors_needed:.2g} standard errors."
         )
     if parts:
         yield Note("too-close", " ".join(parts))

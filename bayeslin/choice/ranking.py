@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import ndtr, softmax, stdtrit
 
 from bayeslin.choice.stacking import stacking_weights
 from bayeslin.grading.loo import Loo, total_se
@@ -141,6 +141,12 @@ class Ranking:
         noise = float(np.hypot(ours.mc_error, theirs.mc_error))
         return Gap(float(ours.counts @ gaps), noise, total_se(gaps, ours.counts))
 
+    @cached_property
+    def errors_needed(self) -> float:
+        """How many standard errors make a lead in LOO. It is Student's t, as there may be few groups."""
+        units = self.loo(self.by_loo[0]).counts.sum()
+        return float(stdtrit(max(units - 1, 1), ndtr(ERRORS)))
+
     def close_by_evidence(self) -> list[int]:
         """The models that the evidence cannot tell from the best."""
         ranked = self.by_evidence
@@ -155,7 +161,8 @@ class Ranking:
         return [
             number
             for number, gap in gaps.items()
-            if np.isnan(gap.se) or gap.size < max(LEAST_ELPD, ERRORS * gap.se) + ERRORS * gap.noise
+            if np.isnan(gap.se)
+            or gap.size < max(LEAST_ELPD, self.errors_needed * gap.se) + ERRORS * gap.noise
         ]
 
 

@@ -56,6 +56,8 @@ class Assessment:
     """The place of each among the parameters."""
     names: tuple[str, ...] = ()
     """Of the parameters."""
+    hyperparameters: tuple[str, ...] = ()
+    """Those whose priors are the same at every width."""
     asked: dict[str, Any] = field(default_factory=dict)
     """The quantities and the interval's level, as a fit's JSON has them."""
     proper: bool = True

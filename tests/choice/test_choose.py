@@ -158,7 +158,7 @@ def test_an_improper_prior_has_loo_and_no_evidence():
     assert found["best"]["evidence"] is proper["probability"] is improper["log_evidence"] is None
     assert improper["elpd"] < 0 and found["best"]["loo"] is not None
     assert "no-evidence" in codes(found)
-    assert "no evidence for model 1" in found["advice"]
+    assert "model 1 could not be ranked by the evidence" in found["advice"]
 
 
 def test_a_failed_model_stops_nothing_and_has_not_lost():

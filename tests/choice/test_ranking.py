@@ -24,13 +24,13 @@ def scores(evidences, loos=(None, None), se=0.0, kind="estimate"):
     return [Score(Evidence(value, se, kind), each) for value, each in zip(evidences, loos, strict=True)]
 
 
-def choice_of(reference, method=None, narrow=None):
+def choice_of(reference, method=None, narrow=None, hyper=((), (), ())):
     wide = [score.evidence for score in reference]
     narrow = [Evidence(value) for value in narrow] if narrow else wide
     answer = Answer("importance", None, None, ())
     models = []
     for at, score in enumerate(reference):
-        found = Assessment(answer, score, widths={0.25: narrow[at], 4.0: wide[at]})
+        found = Assessment(answer, score, widths={0.25: narrow[at], 4.0: wide[at]}, hyperparameters=hyper[at])
         models.append(Contender(at, f"y ~ x{at}", "logistic", f"y ~ x{at}", {}, {}, found, ()))
     by_width = {width: Ranking([Score(each) for each in own]) for width, own in ((0.25, narrow), (4.0, wide))}
     return Choice(
@@ -50,7 +50,8 @@ def test_a_clear_winner_is_chosen():
     assert codes(choice) == set()
     assert advice(choice) == (
         "Choose model 0 (y ~ x0): the evidence gives it a probability of over 0.999, and LOO puts it "
-        "20.0 ± 3.0 ahead of model 1. Neither the method nor the prior's width changes that."
+        "20.0 ± 3.0 ahead of model 1. Neither the method nor the width of the coefficients' prior changes "
+        "the choice."
     )
 
 
@@ -74,6 +75,28 @@ def test_too_close_allows_for_both_kinds_of_error(reference, close):
 def test_a_narrow_lead_is_not_a_choice():
     assert advice(choice_of(scores([-10, -10.5], [loo(-50), loo(-51, 2)]))).startswith("It is too close")
     assert advice(choice_of(scores([-10, -12], [loo(-50), loo(-51, 2)]))).startswith("Model 0 (y ~ x0) leads")
+
+
+@pytest.mark.parametrize("groups", [2, 3, 5, 40])
+def test_equally_good_models_are_seldom_told_apart_however_few_the_groups(groups):
+    def by_group(values):
+        return Score(None, SimpleNamespace(elpd=values.sum(), pointwise=values, counts=ones, mc_error=0))
+
+    ones = np.ones(groups)
+    pairs = np.random.default_rng(0).normal(0, 50, (500, 2, groups))
+    clear = [not Ranking([by_group(each) for each in pair]).close_by_loo() for pair in pairs]
+    assert np.mean(clear) == pytest.approx(0.0455, abs=0.025)
+
+
+def test_the_same_model_twice_is_a_tie():
+    text = advice(choice_of(scores([-10, -10], [loo(-50, noise=0.05), loo(-50.03, noise=0.05)])))
+    assert "ties with model 1" in text and "leads" not in text
+
+
+def test_the_advice_names_a_prior_that_matters_and_was_not_varied():
+    hyper = [("sigma",), ("sigma", "sd(Intercept | g)")]
+    assert "not varied ('sd(Intercept | g)')" in advice(choice_of(scores([-10, -13.5]), hyper=hyper))
+    assert "not varied" not in advice(choice_of(scores([-10, -30]), hyper=hyper))
 
 
 def test_the_criteria_can_disagree():
@@ -110,7 +133,7 @@ def test_a_choice_that_rests_on_the_prior_is_not_made():
     choice = choice_of(scores([-10, -20], CLEAR), narrow=[-30, -29])
     assert codes(choice) == {"choice-depends-on-prior"}
     assert advice(choice).startswith("Model 0 (y ~ x0) leads")
-    assert "model 1 if it is 4 times narrower" in advice(choice)
+    assert "model 1 under one 4 times narrower" in advice(choice)
 
 
 def test_a_bound_is_ranked_only_among_bounds():
@@ -132,6 +155,13 @@ def test_stacking_weights_maximise_the_weighted_log_score(scale):
         shares = expected[:, None] * np.exp(logs)
         expected = shares / shares.sum(axis=0) @ copies / copies.sum()
     np.testing.assert_allclose(stacking_weights(logs - 2000, copies), expected, atol=0.005)
+
+
+def test_stacking_weights_tell_similar_models_apart_on_millions_of_rows():
+    """The average that predicts best gives the events their observed share."""
+    chances = np.array([[0.5, 0.5], [0.499, 0.501]])
+    weights = stacking_weights(np.log(chances), 2e6 * np.array([0.4992, 0.5008]))
+    np.testing.assert_allclose(weights, [0.2, 0.8], atol=0.005)
 
 
 def test_stacking_weights_are_the_best_on_many_rows_with_outliers():

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bayeslin.choice.analysis import ChoiceAnalysis, Deciding
-from bayeslin.choice.ranking import ERRORS, LEAST_BAYES_FACTOR
+from bayeslin.choice.ranking import LEAST_BAYES_FACTOR
 from bayeslin.choice.records import FACTOR, Choice
 from bayeslin.grading.measures import spread_rows
 from bayeslin.numerics.arrays import Array
@@ -84,12 +84,13 @@ def ranking_figure(choice: Choice) -> list[Figure]:
         axes = _rows(numbers, "elpd, less the best")
         gaps, se = ranking.differences[:, numbers]
         second, its_se = ranking.differences[:, ranking.by_loo[1]]
-        gaps = _without_far(axes, gaps, second - ERRORS * np.nan_to_num(its_se))
+        errors = ranking.errors_needed
+        gaps = _without_far(axes, gaps, second - errors * np.nan_to_num(its_se))
         axes.axvline(0, color=MUTED, linewidth=0.7)
-        axes.hlines(range(len(numbers)), gaps - ERRORS * se, gaps + ERRORS * se, color=INK, linewidth=1.2)
+        axes.hlines(range(len(numbers)), gaps - errors * se, gaps + errors * se, color=INK, linewidth=1.2)
         dots(axes, (gaps, range(len(numbers))), _DOT, 6, 1)
         panels.append(panel(axes, "Each model's elpd, less the best.", f"By {choice.criterion}"))
-        caption += f" LOO's lines reach {ERRORS:g} standard errors of the difference to either side."
+        caption += f" LOO's lines reach {errors:.2g} standard errors of the difference to either side."
     return [Figure("The ranking", caption + _cut_note(numbers, wanted), panels)] if panels else []
 
 
@@ -162,9 +163,10 @@ def width_figure(analysis: ChoiceAnalysis) -> list[Figure]:
     if len(ranked) > len(styles):
         keys.append(Key("the others", others))
     caption = (
-        "Every coefficient's prior scale, the intercept's too, is divided or multiplied alike. A wider prior "
-        "charges more for each coefficient, and so favours smaller models. The choice is tested at the ends "
-        "of the shaded band. Models far behind may be off the scale."
+        "Every coefficient's prior scale, the intercept's too, is divided or multiplied alike. The priors of "
+        "sigma, a dispersion and a group's sd stay as given. A wider prior charges more for each "
+        "coefficient, and so favours smaller models. The choice is tested at the ends of the shaded band. "
+        "Models far behind may be off the scale."
     )
     return [Figure("The evidence against the prior's width", caption, panels, keys)]
 
