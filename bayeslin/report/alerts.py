@@ -14,8 +14,8 @@ _FAULTS = {
     "outliers": "a few rows do not follow it",
     "poor-fit": "it misses a pattern in the data",
 }
-_PRIOR_ALONE = ("separation", "collinear")
-"""Warnings that only the prior limits some of the estimates."""
+_UNSETTLED = ("separation", "collinear")
+"""Warnings that the data do not settle some of the estimates."""
 GRADES_ARE_NARROW = "A good grade says only that a method computes this model well."
 
 
@@ -31,6 +31,10 @@ def other_warnings(notes: Sequence[Note]) -> list[Note]:
     return [note for note in notes if note.code not in MODEL_WARNINGS]
 
 
+def unsettled(notes: Sequence[Note]) -> list[Note]:
+    return [note for note in notes if note.code in _UNSETTLED]
+
+
 def alert(notes: Sequence[Note]) -> str:
     """The headline over them; empty if there are none."""
     faults = list(dict.fromkeys(_FAULTS[note.code] for note in model_warnings(notes)))
@@ -39,8 +43,7 @@ def alert(notes: Sequence[Note]) -> str:
 
 def doubts_of_estimates(notes: Sequence[Note]) -> list[str]:
     """What must go with a table that leaves the page and the terminal, where the warnings are."""
-    found = [note.message for note in notes if note.code in _PRIOR_ALONE]
-    return [*filter(None, [alert(notes)]), *found]
+    return [*filter(None, [alert(notes)]), *(note.message for note in unsettled(notes))]
 
 
 def alert_blocks(notes: Sequence[Note]) -> list[Part]:

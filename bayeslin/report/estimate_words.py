@@ -103,7 +103,8 @@ def quantity_note(estimates: Estimates) -> str:
     if estimates.standardized and expressions:
         return "In an expression, a coefficient's name stands for that of the standardised column."
     twins = {f"exp({row.name})" for row in estimates.rows if row.ratio and not row.level}
-    if estimates.scale and any(row.definition.replace("`", "") in twins for row in expressions):
+    with_means = {row.definition.replace("`", "") for row in expressions if exists(row.centre)}
+    if estimates.scale and twins & with_means:
         return f"A quantity's mean is the plain one, so it is above the table's {estimates.scale.ratio}."
     return ""
 

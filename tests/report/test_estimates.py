@@ -13,10 +13,12 @@ from bayeslin.api.result import Result
 from bayeslin.core.errors import Note
 from bayeslin.grading.analysis import analyse
 from bayeslin.grading.criticism import MODEL_WARNINGS
+from bayeslin.grading.estimates import Estimates
 from bayeslin.methods.exact import exact
 from bayeslin.report.advice import advice
 from bayeslin.report.alerts import alert
 from bayeslin.report.quantity_words import quantity_cells
+from bayeslin.report.sections.estimates import estimate_blocks
 from bayeslin.terms.likelihoods import LIKELIHOODS
 from tests import zoo
 from tests.report import runs
@@ -183,3 +185,9 @@ def test_the_page_says_why_a_verdict_is_kinder_than_its_errors():
     method = asked().methods["mean-field"]
     kind = replace(method, grade=replace(method.grade, verdict="good"))
     assert "kinder than its errors" in text_of(runs.page_of(replace(asked(), methods={"mean-field": kind})))
+
+
+def test_estimates_that_separation_leaves_to_the_prior_are_marked():
+    notes = [Note("separation", "")]
+    first, *_ = estimate_blocks(Estimates("ep", True, 0.95, None, ()), None, "ep", notes)
+    assert "The data do not settle" in str(first)

@@ -8,7 +8,7 @@ from bayeslin.grading.estimates import Estimates, Row
 from bayeslin.grading.input_effects import InputEffects
 from bayeslin.report import estimate_words as words
 from bayeslin.report.advice import best_name
-from bayeslin.report.alerts import model_warnings
+from bayeslin.report.alerts import model_warnings, unsettled
 from bayeslin.report.figures.estimates import forest_figure, input_figure
 from bayeslin.report.kit.blocks import Cell, Inline, Part, Section, Tabular, Text
 from bayeslin.report.kit.words import MISSING, exists, shorten
@@ -35,6 +35,8 @@ def estimate_blocks(
     blocks: list[Part] = []
     if model_warnings(notes):
         blocks.append(Text("These come from a model that is in doubt: see the top of the page.", "warning"))
+    elif unsettled(notes):
+        blocks.append(Text("The data do not settle some of these: see the top of the page.", "warning"))
     if strongest := words.strongest_text(estimates):
         blocks.append(Text(strongest, "reading"))
     blocks += _parameter_tables(estimates, source)
