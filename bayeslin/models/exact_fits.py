@@ -9,7 +9,8 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.resistant import resistant_fits, thinned
 
 _ROUNDING = 1e-10
-"""A residual below this share of the typical response is zero."""
+_LAST_DIGITS = 4 * np.finfo(float).eps
+"""A residual is zero if it is below the one of the response's spread, or the other of its value."""
 _REFUSED_NU = 1.0
 _WORRYING_NU = 0.25
 """The nu below which Student-t noise piles up. A few tied rows give one so small that nothing reaches it."""
@@ -34,7 +35,10 @@ def check_student(design: Design, y: Array, prior: PositivePrior) -> tuple[Note,
     """If s of n rows lie on one plane, there is no integral over sigma where nu < (s − rank) / (n − s)."""
     rows = thinned(len(y), len(design.names))
     matrix, y, counts = design.matrix[rows], y[rows], design.counts[rows]
-    zero = _ROUNDING * (np.median(np.abs(y)) or np.abs(y).max())
+    stored = _LAST_DIGITS * np.abs(y)
+    if design.intercept is not None:
+        y = y - np.median(y)
+    zero = stored + _ROUNDING * (np.median(np.abs(y)) or np.abs(y).max())
     exact = np.abs(y - resistant_fits(matrix, y, counts)[0] @ matrix.T) <= zero
     if not len(exact):
         return ()

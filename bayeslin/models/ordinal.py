@@ -117,7 +117,7 @@ class OrdinalRegression(GeneralisedLinear):
         if outer.any() and priors.flat[0]:
             raise InputError(
                 f"The posterior does not exist under a flat prior: no row lies beyond "
-                f"{names[size + outer.argmax()]}. Give --prior 'cut(*)=normal(0, 5)', or drop that level."
+                f"{names[size + outer.argmax()]}. Leave the cuts' prior out, or drop that level."
             )
         least = found.tails.min(initial=np.inf)
         cuts = np.where(outer, min(least, priors.df[0]), least)

@@ -10,6 +10,7 @@ import pytest
 
 import bayeslin
 from bayeslin import InputError
+from bayeslin.grading.criticism import MODEL_WARNINGS
 from bayeslin.inputs.design.build import build_design
 from bayeslin.inputs.tables.reader import read_table
 
@@ -23,7 +24,9 @@ def assert_fits(path, expected, warnings=(), formula="y ~ k", **options):
     for placement in ({}, {"jobs": 1}):
         found = bayeslin.fit(formula, path, method="exact", prior="flat", noise_sd=1, **options, **placement)
         assert found.summary()["mean"].to_dict() == pytest.approx(expected)
-        assert [note["code"] for note in found.to_dict()["warnings"]] == list(warnings)
+        codes = [note["code"] for note in found.to_dict()["warnings"]]
+        # These rows are made to test the reading, and need not suit the model.
+        assert [code for code in codes if code not in MODEL_WARNINGS] == list(warnings)
 
 
 def write(folder, *columns):

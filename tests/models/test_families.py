@@ -122,6 +122,19 @@ def test_rows_that_are_fitted_exactly_leave_no_posterior(family, y):
         fitted("y ~ x", {"x": X, "y": y}, family=family)
 
 
+@pytest.mark.parametrize("family", ["student", "gamma", "beta"])
+def test_a_response_that_is_constant_within_groups_leaves_no_posterior(family):
+    g = np.arange(ROWS) % 8
+    with pytest.raises(bayeslin.InputError, match="effects of g fit y exactly"):
+        fitted("y ~ x + (1 | g)", {"x": X, "g": g, "y": (g + 1) / 10}, "laplace", family=family)
+
+
+def test_a_response_far_from_zero_is_not_taken_for_ties():
+    y = X + 0.1 * np.random.default_rng(1).standard_t(3, ROWS)
+    near, far = (fitted("y ~ x", {"x": X, "y": y + by}, "laplace", family="student") for by in (0, 1.7e9))
+    assert_allclose(far.summary()[1:], near.summary()[1:], rtol=0.01)
+
+
 def test_many_tied_rows_under_student_noise_get_a_warning():
     assert "tied-responses" in codes(
         fitted("y ~ x", {"x": X, "y": np.arange(ROWS) % 3}, "laplace", family="student")

@@ -106,7 +106,7 @@ def doubts(target: GroupedTarget) -> tuple[str, ...]:
     """With group effects no reference weights separate modes, so any sign of them is a doubt."""
     if not target.joint.structured:
         best, *others = rough_peaks(target)
-        if others or target.shared.get("rivals", partial(has_rival_modes, target, best)):
+        if len(others) > 0 or target.shared.get("rivals", partial(has_rival_modes, target, best)):
             return ("the posterior has separate modes, which take different rows for outliers",)
     if len(rough_peaks(target)) > 1:
         return ("a coefficient's or an sd's prior is at odds with the data, which makes separate modes",)

@@ -59,20 +59,27 @@ def noise_tail(design: Design, prior: PositivePrior, coefficients: CoefficientPr
             f"The posterior does not exist: {rows:g} rows cannot settle the flat coefficients and "
             f"sigma={prior.spec} too. Give proper priors, or more rows."
         )
-    y = design.response if design.offset is None else design.response - design.offset
+    return float(tail)
+
+
+def check_spread(design: Design, likelihood: Likelihood, prior: PositivePrior) -> None:
+    """Refuses effects that fit every row exactly. `prior` is that of a density's spread."""
+    y = likelihood.observing(design.response).linked() - (0 if design.offset is None else design.offset)
+    name = prior.spec.parameter
+    # Sigma is in the response's units, and a dispersion in their square.
+    power = 1 if name == "sigma" else 2
     for grouping in design.groups:
         within = _within(grouping, np.column_stack([design.matrix, y - y.mean()]))
         solution, _, rank, _ = np.linalg.lstsq(within[:, :-1], within[:, -1], rcond=1e-10)
         if np.linalg.norm(within[:, -1] - within[:, :-1] @ solution) > 1e-10 * np.linalg.norm(y - y.mean()):
             continue
         sizes = np.bincount(grouping.index, minlength=len(grouping.levels))
-        if rows - rank - np.minimum(sizes, len(grouping.columns)).sum() >= prior.lower:
+        if design.counts.sum() - rank - np.minimum(sizes, len(grouping.columns)).sum() >= power * prior.lower:
             raise InputError(
                 f"The posterior does not exist: the effects of {grouping.factor} fit {design.response_name} "
-                "exactly, so it piles up at sigma = 0. Keep one row for each level and leave the term out, "
-                "or give --noise-sd."
+                f"exactly, so it piles up at {name} = 0. Keep one row for each level and leave the term out"
+                + (", or give --noise-sd." if likelihood.conjugate else ".")
             )
-    return float(tail)
 
 
 def _within(grouping: Grouping, columns: Array) -> Array:

@@ -125,6 +125,8 @@ class GroupedModel(DataModel):
         found = self.group_priors.tails(design, self.priors.flat, signs, improper)
         if self.likelihood.conjugate and flat.own_priors:
             found["sigma"] = checks.noise_tail(design, flat.own_priors["sigma"], self.priors)
+        if not self.likelihood.discrete and flat.own_priors:
+            checks.check_spread(design, self.likelihood, next(iter(flat.own_priors.values())))
         # A coefficient with no prior to hold it wanders as far as the groups' mean can.
         least = min(found.values())
         size = len(flat.parameters.latent.names)

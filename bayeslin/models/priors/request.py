@@ -59,7 +59,7 @@ class PriorRequest:
             if "Intercept" in named:
                 raise InputError(
                     "An ordinal model has no intercept: its cuts take that place. "
-                    "Write the prior as 'cut(*)=normal(0, 5)'."
+                    "Leave this prior out, or write it for the cuts, as cut(*)=…."
                 )
             columns = (cuts, *columns[1:])
         return cls(design, columns, own_specs, groups, gaussians[0] if gaussians else None)
@@ -97,7 +97,7 @@ def _for_cuts(specs: dict[str | None, PriorSpec]) -> PriorSpec | None:
         if _loose(key).startswith("cut[") and "|" in _loose(key):
             raise InputError(
                 f"A prior names {key!r}, but the cuts share one prior, so that they can be put in order. "
-                "Write it as 'cut(*)=normal(0, 5)'."
+                "Leave it out, or write it as cut(*)=…."
             )
     found = [specs.pop(key) for key in list(specs) if _loose(key) == "cut(*)"]
     if len(found) > 1:
