@@ -227,6 +227,10 @@ class GeneralisedLinear(DataModel):
         tail = np.inf
         if self.likelihood.link == "identity":
             tail = np.asarray(self.target.tails)[: len(self.design.names)].min()
+        elif self.likelihood.link == "log" and self.own_priors and np.isfinite(self.priors.df).any():
+            # With no light-tailed prior to hold it, the mean has moments only below rows / dispersion.
+            dispersion = np.exp(np.quantile(posterior.draw(np.random.default_rng(0), 4000)[:, -1], 0.999))
+            tail = (self.design.counts.sum() - np.isfinite(self.priors.df).sum() + 1) / dispersion
         return LinearForecast(posterior, self.priors.coordinates, self.likelihood, float(tail))
 
     def _at(self, points: Array, rows: Array | slice) -> tuple[Array, Likelihood]:

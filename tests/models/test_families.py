@@ -215,3 +215,23 @@ def test_both_writings_of_the_cuts_agree(formula, prior):
 def test_refusals(formula, options, words):
     with pytest.raises(bayeslin.InputError, match=words):
         fitted(formula, frame().assign(nu=X[:60]), **options)
+
+
+def test_a_predicted_mean_that_has_no_variance_or_overflows_is_withheld():
+    few = fitted("y ~ 1", {"y": [1, 4, 2.5]}, family="gamma", prior="flat").predict({"y": [0]})
+    assert few["sd"].isna().all() and few["q975"].notna().all()
+    many = fitted("amount ~ x", frame(), family="gamma", prior="flat").predict({"x": [3, 5000]})
+    assert many[["mean", "sd"]].isna().values.tolist() == [[False, False], [True, True]]
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "expected"),
+    [
+        ("rating ~ I(z + 2000)", {"prior": "cut(*)=normal(0, 5)"}, {"prior-conflict"}),
+        ("rating ~ z", {"prior": "cut(*)=normal(0, 5)"}, set()),
+        ("rating ~ x + z + offset(100 + o)", {}, {"prior-dominates"}),
+        ("rating ~ x + z + offset(100 + o)", {"prior": "cut(*)=normal(0, 2000)"}, set()),
+    ],
+)
+def test_a_prior_on_the_cuts_that_decides_the_result_is_named(formula, options, expected):
+    assert codes(fitted(formula, frame(), "laplace", family="ordinal", **options)) == expected

@@ -21,6 +21,7 @@ LEAST_SHIFT = 0.3
 """In posterior sds. A prior that moves the fit by less does no harm, however wrong it is."""
 _LOOSE = 2.0
 """The data do not settle a parameter whose sd is so many times as large without its prior."""
+_FAR_NARROWER = 20.0
 _MOST_OPTIONS = 3
 _STEPS = np.linspace(-12, 12, 2401)
 
@@ -75,7 +76,7 @@ def _together(widening: Widening, wide: Mode) -> float:
     if not widening.normal[widening.given].all():
         return 1.0
     # Separated outcomes are at odds with every proper prior, so there the rival is only the default's width.
-    if any(note.code == "separation" for note in widening.subject.model.notes):
+    if _is_separated(widening.subject):
         wide = widening.mode(np.ones_like(widening.given), by=1.0)
     gain = wide.height - widening.mode(~widening.given).height
     return float(chdtrc(widening.given.sum(), max(gain, 0)))
@@ -156,7 +157,7 @@ def _cuts(subject: Subject, widening: Widening) -> Note | None:
     logs = term(widening.priors.df[:1]).log((draws[:, worst] - widening.location[0]) / widening.scale[0])
     chance = _chance(widening, 0, means[worst], sds[worst] ** 2)
     if chance > LEVEL / len(means) or logs.std() < LEAST_SHIFT:
-        return None
+        return _cuts_through_slopes(subject, widening)
     wider = prior_option(f"cut(*)=normal({widening.location[0]:g}, {rounded_up(max(2 * gaps[worst], 5)):g})")
     return Note(
         CODE,
@@ -164,6 +165,34 @@ def _cuts(subject: Subject, widening: Widening) -> Note | None:
         f"{means[worst]:.3g}, which is {figure(gaps[worst] / widening.scale[0])} times the prior's scale "
         f"from its centre. Replace it with {wider}.",
     )
+
+
+def _cuts_through_slopes(subject: Subject, widening: Widening) -> Note | None:
+    """Where a column is far from zero, the cuts can keep to their prior by holding its slope down."""
+    names, _, matrix = widening.reported
+    if not names:
+        return None
+    estimate, variance = widening.mode(np.ones_like(widening.given)).of(np.eye(len(widening.given)))
+    draws = (matrix @ subject.coefficient_draws.T).T
+    slopes = matrix @ estimate
+    shifts = np.abs(slopes - draws.mean(axis=0)) / draws.std(axis=0)
+    worst = int(shifts.argmax())
+    # The middle cut is minus the intercept. A prior far narrower than its error decides it, conflict or not.
+    decides = variance[0] > (_FAR_NARROWER * widening.scale[0]) ** 2 and shifts[worst] > _FAR_NARROWER
+    at_odds = _chance(widening, 0, -estimate[0], variance[0]) < LEVEL and shifts[worst] > LEAST_SHIFT
+    if not at_odds and not (decides and estimate[0] ** 2 > variance[0] and not _is_separated(subject)):
+        return None
+    return Note(
+        CODE,
+        f"The prior {widening.priors.specs[0]} on the cuts is at odds with the data. It holds where every "
+        f"column is zero, and so pulls {names[worst]} from {slopes[worst]:.3g} to "
+        f"{draws[:, worst].mean():.3g}. Leave it out, as the default holds at the columns' means, or give "
+        "--standardize.",
+    )
+
+
+def _is_separated(subject: Subject) -> bool:
+    return any(note.code == "separation" for note in subject.model.notes)
 
 
 def _hyperparameters(subject: Subject) -> Note | None:

@@ -22,7 +22,7 @@ LEAST_SHIFT = 1.0
 
 
 def prior_dominates(subject: Subject, widening: Widening) -> Note | None:
-    return _coefficients(subject, widening) or _hyperparameters(subject)
+    return _coefficients(subject, widening) or _cuts(subject, widening) or _hyperparameters(subject)
 
 
 def _coefficients(subject: Subject, widening: Widening) -> Note | None:
@@ -54,6 +54,26 @@ def _coefficients(subject: Subject, widening: Widening) -> Note | None:
         f"The default prior, not the data, decided {joined([names[at] for at in moved])}: a far wider one "
         f"moves {names[worst]} from {narrow[worst]:.3g} to {wide[worst]:.3g}, which is "
         f"{figure(shifts[worst])} posterior sds. {remedy}",
+    )
+
+
+def _cuts(subject: Subject, widening: Widening) -> Note | None:
+    """To first order, a prior moves the posterior by as many sds as its own log varies over the draws."""
+    if not widening.cuts.any() or not widening.priors.defaulted[0]:
+        return None
+    block = subject.model.target.parameters.blocks[-1]
+    # The default holds at the columns' means, where the intercept is the first coordinate.
+    z = (block.transform.constrain(subject.draws[:, block.span]) - subject.draws[:, :1]) / widening.scale[0]
+    shift = float(np.square(z).sum(axis=1).std() / 2)
+    if shift < LEAST_SHIFT or np.abs(z.mean(axis=0)).max() < -ndtri(LEVEL / 2 / z.shape[1]):
+        return None
+    wider = prior_option(
+        f"cut(*)=normal(0, {rounded_up(10 * np.abs(block.constrain(subject.draws)).max()):g})"
+    )
+    return Note(
+        CODE,
+        f"The default prior, not the data, decided the cuts: a far wider one moves them by about "
+        f"{figure(shift)} posterior sds. Give a wider prior, such as {wider}.",
     )
 
 

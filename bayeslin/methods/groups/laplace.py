@@ -126,7 +126,13 @@ def laplace(target: GroupedTarget, settings: Settings) -> Fit:
         except NotPositiveDefinite:
             return nowhere
 
-    peak = maximise(expand, best.point, tolerance=1e-4, iterations=50)
+    log_concave = target.joint.structured
+    peak = maximise(expand, best.point, tolerance=1e-4, iterations=50 if log_concave else 12)
+    if not peak.converged and not log_concave:
+        raise NotApplicable(
+            "under this likelihood an effect's curvature can vanish, and Laplace's integral then rises "
+            "without bound, so the search found no mode; ep and quadrature do not rest on the curvature"
+        )
     if not peak.converged:
         raise NotApplicable("with the effects integrated out, the search found no mode")
     around = _Around(target, Integral.at(target, peak.point, best.latent))

@@ -16,6 +16,7 @@ from bayeslin.numerics.mixtures import continuous_quantile, count_quantile
 
 POINTS = 1000
 """How many values of η stand for its distribution in a predictive interval."""
+_MOST_LOG = 300.0
 _MOST_DRAWS = 4000
 """More draws than this add nothing to an interval that a likelihood's own parameters widen."""
 _SETTLED = 0.02
@@ -234,7 +235,16 @@ class LogLink(Likelihood):
     link = "log"
 
     def mean(self, eta: Array) -> Array:
-        return np.exp(np.minimum(eta, 300.0))
+        return np.exp(np.minimum(eta, _MOST_LOG))
+
+    def moments(self, eta: Projection) -> tuple[Array, Array]:
+        """NaN where a moment is past what `mean` can hold."""
+        mean, sd = super().moments(eta)
+        counted = eta.weights[:, None] > 1e-12
+        first, second = (
+            np.where(counted, k * eta.mean + k**2 * eta.variance / 2, 0).max(axis=0) for k in (1, 2)
+        )
+        return np.where(first < _MOST_LOG, mean, np.nan), np.where(second < _MOST_LOG, sd, np.nan)
 
     def normal_moments(self, mean: Array, variance: Array) -> tuple[Array, Array]:
         return self.mean(mean + variance / 2), self.mean(2 * mean + 2 * variance)
