@@ -1,4 +1,4 @@
-"""Pareto-smoothed importance weights: ArviZ's, wrapped once, because its sign is a trap."""
+"""Pareto-smoothed importance weights, and how far they can be trusted."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.pareto import smooth_each
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +32,6 @@ def khat_limit(draws: int) -> float:
 
 def smooth(log_ratios: Array) -> Smoothed:
     """Weights from (m,) values of log p − log q."""
-    from arviz_stats.base import array_stats
-
     ratios = np.where(np.isnan(log_ratios), -np.inf, log_ratios)
     if not np.isfinite(ratios.max()):
         return Smoothed(np.full(len(ratios), 1 / len(ratios)), np.inf)
@@ -41,12 +40,7 @@ def smooth(log_ratios: Array) -> Smoothed:
     tail = np.sort(ratios)[-int(min(len(ratios) / 5, 3 * np.sqrt(len(ratios)))) - 1 :]
     if tail[0] > -1e-6:
         return Smoothed(raw, -np.inf)
-    try:
-        with np.errstate(all="ignore"):
-            # psislw was written for LOO, where the log ratios are minus its argument.
-            logs, khat = array_stats.psislw(-np.maximum(ratios, -700.0))
-    except ValueError:
+    (weights,), (khat,) = smooth_each(np.maximum(ratios, -700.0)[None])
+    if not (np.isfinite(khat) and np.isfinite(weights).all()):
         return Smoothed(raw, np.inf)
-    if not (np.isfinite(khat) and np.isfinite(logs).all()):
-        return Smoothed(raw, np.inf)
-    return Smoothed(np.exp(logs - logsumexp(logs)), float(khat))
+    return Smoothed(weights, float(khat))

@@ -146,8 +146,10 @@ class Comparison:
 
     @property
     def best(self) -> Entry | None:
-        """The posterior whose estimates to report. The exact one needs no reference."""
-        return self.reference if self.trusted else self.exact
+        """The posterior whose estimates to report. The exact one has no noise, and needs no reference."""
+        if self.trusted and not (self.exact and self.exact.name == self.recommended):
+            return self.reference
+        return self.exact
 
     @property
     def quantities(self) -> tuple[Definition, ...]:

@@ -97,6 +97,8 @@ def _propagate_with_care(target: LatentTarget, sites: Sites, q: Gaussian, tolera
         mismatch = max(np.abs(update.mismatch).max(initial=0) for update in updates)
         if mismatch < max(tolerance, 30 * _TOLERANCE):
             return Solution(q, log_evidence, bool(np.isfinite(log_evidence)), sweep, sites)
+        if sweep > _MOST_CAREFUL_SWEEPS / 3 and mismatch > _NEARLY:
+            break
         here = np.hstack(sites)
         step = np.hstack([update.site for update in updates]) - here
         residual = np.concatenate([step[0] * sds**2, (step[1] - step[0] * centres) * sds])

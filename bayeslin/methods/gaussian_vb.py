@@ -42,6 +42,12 @@ def mean_field(target: Target) -> Fit:
     return _optimise(target, start, root, *np.diag_indices(target.dimension))
 
 
+def libraries_for(target: Target) -> tuple[str, ...]:
+    """Only Sobol points need scipy.stats, which is slow to load."""
+    latent = as_latent(target)
+    return ("scipy.optimize",) if latent is not None and not latent.hyper_size else ("scipy.stats",)
+
+
 def _start(target: Target) -> Gaussian:
     if target.dimension > _LARGEST_COVARIANCE:
         raise NotApplicable(

@@ -15,7 +15,7 @@ from bayeslin.core.quiet import quiet_libraries
 from bayeslin.core.target import Target
 from bayeslin.methods.ep import ep
 from bayeslin.methods.exact import exact
-from bayeslin.methods.gaussian_vb import gaussian_vb, mean_field
+from bayeslin.methods.gaussian_vb import gaussian_vb, libraries_for, mean_field
 from bayeslin.methods.groups import mixtures
 from bayeslin.methods.groups.importance import importance as group_importance
 from bayeslin.methods.groups.laplace import laplace as group_laplace
@@ -54,7 +54,7 @@ class Method:
     """Whether it needs only a density and its gradient, and so takes a user's PyMC model."""
     needs_pymc: bool = False
     """Such methods are slow, and run only on request."""
-    libraries: tuple[str, ...] = ()
+    libraries: tuple[str, ...] | Callable[[Target], tuple[str, ...]] = ()
     """Loaded before the clock starts, so that no method is charged for being the first to need one."""
     packages: tuple[str, ...] = ()
     """Those whose versions a result records if this method ran."""
@@ -86,7 +86,7 @@ class Method:
         if model.data_model is None and not self.any_model:
             raise NotApplicable("it works from a model's structure, which is known only for a formula")
         with quiet_libraries():
-            for library in self.libraries:
+            for library in self.libraries(model.target) if callable(self.libraries) else self.libraries:
                 import_module(library)
         target, started = model.target, time.perf_counter()
         try:
@@ -192,7 +192,7 @@ METHODS = {
             "Mean-field Gaussian",
             _analytic(mean_field),
             _ONE_GAUSSIAN,
-            libraries=("scipy.stats",),
+            libraries=libraries_for,
             rests_on="independence",
         ),
         Method(
@@ -200,7 +200,7 @@ METHODS = {
             "Full Gaussian VB",
             _analytic(gaussian_vb),
             _ONE_GAUSSIAN,
-            libraries=("scipy.stats",),
+            libraries=libraries_for,
         ),
         Method("skew-laplace", "Skew-corrected Laplace", _skewed(laplace), _NO_DENSITY, any_model=True),
         Method("skew-ep", "Skew-corrected EP", _skewed(ep), _NO_DENSITY),
@@ -210,7 +210,6 @@ METHODS = {
             lambda m, s: importance(m.target, s),
             _on_target(group_importance),
             any_model=True,
-            libraries=("arviz_stats",),
             command="check",
         ),
         _in_pymc(

@@ -12,9 +12,9 @@ from scipy.special import logsumexp
 import bayeslin
 from bayeslin.core.fit import Fit, Settings
 from bayeslin.grading.loo import MOST_REFITS, loo, loo_or_reason, refits, total_se
-from bayeslin.grading.loo.pareto import smooth_each
 from bayeslin.methods.table import METHODS
 from bayeslin.models.foreign import ForeignModel
+from bayeslin.numerics.pareto import smooth_each
 from bayeslin.posteriors.draws import Draws
 from tests import zoo
 from tests.zoo import SETTINGS

@@ -58,7 +58,7 @@ def test_a_suite_shows_both_verdicts_and_takes_a_column_of_noise(tmp_path, monke
     assert "group_verdict" not in pooled["methods"]["laplace"]
     assert {META, "--noise-sd", "se"} <= set(shlex.split(alone["command"]))
     with open_page(tmp_path / "out/index.html", PHONE) as page:
-        shown = page.locator(".groups .badge").all_inner_texts()
+        shown = page.locator("a:has(small) .badge").all_inner_texts()
         assert shown == [method["group_verdict"] for method in grouped["methods"].values()]
         assert not overflow(page)
 

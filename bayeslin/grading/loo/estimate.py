@@ -12,11 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeslin.core.weights import khat_limit
-from bayeslin.grading.loo.pareto import smooth_each
 from bayeslin.grading.loo.pool import POINTS_PER_AXIS, Pool, Thinned
 from bayeslin.grading.loo.record import Loo
 from bayeslin.grading.loo.units import Scores, Units
 from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.pareto import smooth_each
 
 _LEAST_POINTS, _MOST_POINTS = 32, 256
 _FIRST_WORK = 4_000_000

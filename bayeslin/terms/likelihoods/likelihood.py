@@ -137,10 +137,13 @@ class Likelihood(Term):
         """The posterior mean and sd of E[y | η]."""
         if eta.variance.any():
             variance = np.maximum(np.broadcast_to(eta.variance, eta.mean.shape), 1e-20)
-            each = np.reshape(self.normal_moments(eta.mean.ravel(), variance.ravel()), (2, *variance.shape))
+            each: Any = np.reshape(
+                self.normal_moments(eta.mean.ravel(), variance.ravel()), (2, *variance.shape)
+            )
         else:
-            each = np.array([self.mean(eta.mean), self.mean(eta.mean) ** 2])
-        first, second = eta.weights @ each
+            means = self.mean(eta.mean)
+            each = means, means**2
+        first, second = (eta.weights @ part for part in each)
         return first, np.sqrt(np.maximum(second - first**2, 0))
 
     def normal_moments(self, mean: Array, variance: Array) -> tuple[Array, Array]:
@@ -219,7 +222,8 @@ class Binary(Likelihood):
         return np.stack([1 - self.mean(eta), self.mean(eta)], axis=-1)
 
     def class_probabilities(self, eta: Projection) -> Array:
-        event = np.clip(self.moments(eta)[0], 0, 1)
+        event = self.moments(eta)[0] if eta.variance.any() else eta.weights @ self.mean(eta.mean)
+        event = np.clip(event, 0, 1)
         return np.column_stack([1 - event, event])
 
     def draw(self, rng: np.random.Generator, eta: Array, trials: Array | None) -> Array:
