@@ -11,6 +11,7 @@ from bayeslin.inputs.spelling import listing, quote
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.cones import Undecided
 from bayeslin.numerics.degeneracy import recession_columns
+from bayeslin.numerics.margins import class_margins, cut_margins
 from bayeslin.terms.likelihoods import Likelihood
 
 
@@ -28,22 +29,15 @@ def require_overlap(design: Design, likelihood: Likelihood, method: str) -> None
 def require_class_overlap(design: Design, method: str) -> None:
     """For softmax: each row has a margin over every class but its own. The first class's weights are zero."""
     count = len(design.classes or ())
-    own = design.response.astype(int)
-    indicators = np.eye(count)[:, 1:]
-    margins = indicators[own, None] - indicators[(own[:, None] + np.arange(1, count)) % count]
-    rows = (design.matrix[:, None, :, None] * margins[:, :, None, :]).reshape(len(own) * (count - 1), -1)
+    rows = class_margins(design.matrix, design.response.astype(int), np.eye(count)[:, 1:])
     _refuse_separation(design, method, rows, np.ones(len(rows)), np.arange(rows.shape[1]) // (count - 1))
 
 
 def _by_cuts(design: Design) -> tuple[Array, Array, Array]:
     """Each row is above the cut below its level, and below the one above. Each cut is an intercept."""
     cuts = len(design.classes or ()) - 1
-    level = design.response.astype(int)
-    above, below = np.flatnonzero(level > 0), np.flatnonzero(level < cuts)
-    crossed = np.eye(cuts)[np.concatenate([level[above] - 1, level[below]])]
-    matrix = np.hstack([crossed, design.matrix[np.concatenate([above, below]), 1:]])
-    signs = np.repeat([1, -1], [len(above), len(below)])
-    return matrix, signs, np.append(np.zeros(cuts, int), np.arange(1, len(design.names)))
+    matrix, signs = cut_margins(design.matrix[:, 1:], design.response.astype(int), cuts)
+    return matrix, signs, np.append(np.arange(1, len(design.names)), np.zeros(cuts, int))
 
 
 def _require_every_level(design: Design, method: str) -> None:

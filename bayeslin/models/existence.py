@@ -12,6 +12,7 @@ from bayeslin.models.priors.coefficients import CoefficientPriors
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.cones import Undecided
 from bayeslin.numerics.degeneracy import dependent_columns, recession_columns
+from bayeslin.numerics.margins import class_margins
 
 _UNDECIDED = "The test of whether the outcomes are separated gave up."
 _MAY_BE_SEPARATED = Note(
@@ -94,11 +95,10 @@ def examine_classes(design: Design, priors: CoefficientPriors, contrasts: Array)
     notes = examine(design.matrix, None, priors, design.names).notes
     free = contrasts.shape[1]
     own = design.response.astype(int)
-    margins = contrasts[own, None] - contrasts[(own[:, None] + np.arange(1, free + 1)) % (free + 1)]
 
     def separating(axes: Array) -> tuple[int, ...]:
         rows = priors.coordinates.design_rows(design.matrix)[:, axes]
-        expanded = (rows[:, None, :, None] * margins[:, :, None, :]).reshape(len(own) * free, -1)
+        expanded = class_margins(rows, own, contrasts)
         found = recession_columns(expanded, np.ones(len(expanded))) or ()
         return tuple(dict.fromkeys(axes[column // free] for column in found))
 

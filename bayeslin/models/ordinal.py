@@ -23,6 +23,7 @@ from bayeslin.models.priors.coefficients import CoefficientPriors
 from bayeslin.models.priors.request import PriorRequest
 from bayeslin.models.priors.text import PriorSpec
 from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.margins import cut_margins
 from bayeslin.targets.coordinates import Coordinates
 from bayeslin.targets.cuts import CutFactors, GapJacobian
 from bayeslin.targets.factors import Factors
@@ -101,15 +102,11 @@ class OrdinalRegression(GeneralisedLinear):
         present, level = np.unique(design.response.astype(int), return_inverse=True)
         count, size = len(present) - 1, len(design.names) - 1
         names = self.parameters.names
-        under, over = np.flatnonzero(level < count), np.flatnonzero(level > 0)
-        rows = priors.coordinates.design_rows(design.matrix)[np.r_[under, over], 1:]
-        matrix = np.hstack([rows, -np.eye(count)[np.r_[level[under], level[over] - 1]]])
         specs = (*priors.specs[1:], *[priors.specs[0]] * count)
         found = Existence((), np.full(size, np.inf))
         if count:
             found = examine(
-                matrix,
-                np.repeat([-1, 1], [len(under), len(over)]),
+                *cut_margins(priors.coordinates.design_rows(design.matrix)[:, 1:], level, count),
                 CoefficientPriors(specs, Coordinates(len(specs)), np.zeros(len(specs), bool)),
                 (*names[:size], *(names[size + k] for k in present[:-1])),
             )

@@ -67,8 +67,9 @@ def _by_importance(model: Model, fit: Fit, index: Array | None, rng: np.random.G
         pool = Pool.of(fit.posterior, fit, rng)
         observations = Observations(cast(ForeignModel, model), pool.points[pool.weights.argmax()])
         return estimate(observations, pool, rng)
-    if isinstance(data, GroupedModel):
-        return by_rows(data, fit, rng) if index is None else by_blocks(data, fit, index, rng)
+    if data.design.groups:
+        grouped = cast(GroupedModel, data)
+        return by_rows(grouped, fit, rng) if index is None else by_blocks(grouped, fit, index, rng)
     return estimate(_units_of(data, index), Pool.of(fit.posterior, fit, rng), rng)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit
+from bayeslin.grading.few_draws import is_draws
 from bayeslin.grading.loo.estimate import estimate
 from bayeslin.grading.loo.group_blocks import KnownGroups, NewGroups, within_blocks
 from bayeslin.grading.loo.group_rows import GroupRows
@@ -71,7 +72,7 @@ def _pool_without(
     kept = np.full(model.target.joint.dimension, True)
     for group in integrated:
         kept[group.place.start : group.place.stop] = False
-    if isinstance(joint, Draws):
+    if is_draws(joint):
         return Pool.weighted(joint.points[:, kept], joint.weights, fit)
     count = int(np.clip(_MOST_DRAWN // len(kept), _LEAST_DRAWS, _MOST_DRAWS))
     parts = [joint.draw(rng, some.stop - some.start)[:, kept] for some in blocks(count, len(kept), 1 << 21)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayeslin.grading.quantities.quantity import tail_of_exp
 from bayeslin.inputs.formula.arguments import function_name
-from bayeslin.inputs.formula.expressions import FUNCTIONS, OPERATORS, Variable, is_logical
+from bayeslin.inputs.formula.expressions import FUNCTIONS, OPERATORS, Expression, Variable, is_logical
 from bayeslin.numerics.arrays import Array
 
 Form = dict[str, float]
@@ -66,8 +66,8 @@ def divisors(node: ast.expr) -> Iterator[ast.expr]:
 
 def tail_of(node: ast.expr, tails: Mapping[str, float]) -> float:
     """The order below which it has moments, given each parameter's. Where the form cannot tell, inf."""
-    if isinstance(node, Variable):
-        return tails[node.id]
+    if name := Expression(node).column:
+        return tails[name]
     if _is_bounded(node) or function_name(node) in _LOGARITHMS:
         return np.inf
     parts = [tail_of(operand, tails) for operand in _operands(node)]
@@ -101,7 +101,7 @@ def _operands(node: ast.expr) -> list[ast.expr]:
 
 
 def _constant(node: ast.expr) -> float | None:
-    if any(isinstance(part, Variable) for part in ast.walk(node)):
+    if Expression(node).inputs:
         return None
     with np.errstate(all="ignore"):
         return float(value_of(node, lambda name: np.array(np.nan)))
