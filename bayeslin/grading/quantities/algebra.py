@@ -101,7 +101,7 @@ def _operands(node: ast.expr) -> list[ast.expr]:
 
 
 def _constant(node: ast.expr) -> float | None:
-    if Expression(node).inputs:
+    if any(isinstance(part, Variable) for part in ast.walk(node)):
         return None
     with np.errstate(all="ignore"):
         return float(value_of(node, lambda name: np.array(np.nan)))
