@@ -93,7 +93,7 @@ def test_the_table_has_what_was_asked_for_and_never_replaces_the_data(words, tmp
     DATA.to_csv(data, index=False)
     words = [*words, "y ~ x", str(data), "--quantity", "a=exp(x)", "--level", "0.9", "--seed", "1", "--table"]
     result = printed(capsys, *words, table)
-    row = result.get("reference", result)["quantities"]["a"]
+    row = (result["methods"]["exact"] if "methods" in result else result)["quantities"]["a"]
     written = pd.read_csv(table, index_col=0).loc["a"].tolist()
     assert all(pytest.approx(row[key]) in written for key in ("mean", "sd", "low", "high"))
     assert cli.main([*words, str(data)]) == 2
