@@ -7,17 +7,23 @@ import secrets
 import shutil
 import sys
 import textwrap
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, Literal
 
+from bayeslin.core.progress import duration
 from bayeslin.report.kit.words import clean
 from bayeslin.storage.files import check_folder
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _QUIET_SECONDS = 5.0
+_LONGEST_QUIET_SECONDS = 60.0
+_STALE_SECONDS = 2.0
+_TICK_SECONDS = 0.5
+_UNNAMED = "Working"
 
 
 def warn(text: str) -> None:
@@ -52,30 +58,76 @@ def print_json(document: Any) -> None:
     print(json.dumps(document, indent=1, allow_nan=False))
 
 
+class _Status:
+    """What the run is doing. On a terminal, one line that is rewritten. In a log, a line now and then."""
+
+    def __init__(self) -> None:
+        self._is_live = sys.stderr.isatty()
+        self._lock = threading.Lock()
+        self._message = ""
+        self._started = time.monotonic()
+        self._heard = self._started
+        self._logged = self._started
+
+    def show(self, message: str) -> None:
+        with self._lock:
+            self._message = message
+            self._heard = time.monotonic()
+        self.refresh()
+
+    def refresh(self) -> None:
+        """A step that has said nothing for a while is shown with its age, as a sign of life."""
+        with self._lock:
+            now = time.monotonic()
+            age = f" [{duration(now - self._heard)}]" if now - self._heard > _STALE_SECONDS else ""
+            if self._is_live:
+                self._rewrite(age)
+            elif now - self._logged > self._log_pause(now):
+                self._logged = now
+                warn(f"{self._message or _UNNAMED}{age}")
+
+    def clear(self) -> None:
+        if self._is_live:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+    def _rewrite(self, age: str) -> None:
+        if not self._message and not age:
+            return
+        line = f"{_CONTROL.sub(' ', self._message or _UNNAMED)} …{age}"
+        width = shutil.get_terminal_size().columns - 1
+        if len(line) > width:
+            # The end has the counts and the time left.
+            start = width // 3
+            line = f"{line[:start]}…{line[len(line) - (width - start - 1) :]}"
+        print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+
+    def _log_pause(self, now: float) -> float:
+        """A fifth of the run so far, within limits."""
+        return min(max((now - self._started) / 5, _QUIET_SECONDS), _LONGEST_QUIET_SECONDS)
+
+
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """On a terminal, one line that is rewritten. In a log, a line now and then, once a run is long.
+    """A `progress` function that writes to standard error.
 
     Meanwhile whatever else prints, such as a user's model file, is kept off standard output.
     """
-    live = sys.stderr.isatty()
-    last = time.monotonic()
+    status = _Status()
+    ended = threading.Event()
 
-    def show(message: str) -> None:
-        nonlocal last
-        if live:
-            line = _CONTROL.sub(" ", message)[: shutil.get_terminal_size().columns - 3]
-            print(f"\r\x1b[K{line} …", end="", file=sys.stderr, flush=True)
-        elif time.monotonic() - last > _QUIET_SECONDS:
-            last = time.monotonic()
-            warn(message)
+    def keep_alive() -> None:
+        while not ended.wait(_TICK_SECONDS):
+            status.refresh()
 
+    ticker = threading.Thread(target=keep_alive, daemon=True)
+    ticker.start()
     try:
         with redirect_stdout(sys.stderr):
-            yield show
+            yield status.show
     finally:
-        if live:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        ended.set()
+        ticker.join()
+        status.clear()
 
 
 def output_folder(arguments: argparse.Namespace, label: str | None) -> Path | None:

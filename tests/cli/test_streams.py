@@ -51,7 +51,7 @@ def test_the_program_keeps_its_status_and_its_files_when_the_reader_has_gone():
 )
 def test_closed_streams_change_nothing(words, status, from_the_start, monkeypatch):
     with closed_pipe() as out, closed_pipe() as err, monkeypatch.context() as patch:
-        patch.setattr("bayeslin.cli.output._QUIET_SECONDS", -1)
+        patch.setattr("bayeslin.cli.output._LONGEST_QUIET_SECONDS", -1)
         patch.setattr("sys.stdout", None if from_the_start else out)
         patch.setattr("sys.stderr", None if from_the_start else err)
         assert main(words) == status
