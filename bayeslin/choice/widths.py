@@ -16,7 +16,7 @@ from bayeslin.core.errors import BayeslinError
 from bayeslin.core.fit import Fit, Settings
 from bayeslin.core.weights import smooth
 from bayeslin.grading.few_draws import population_posterior
-from bayeslin.methods.importance.sampler import LEAST_ESS
+from bayeslin.methods.importance.samples import LEAST_ESS
 from bayeslin.methods.table import Method
 from bayeslin.models.model import DataModel
 from bayeslin.models.priors.request import PriorRequest

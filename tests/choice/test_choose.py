@@ -183,7 +183,7 @@ def test_a_failed_model_stops_nothing_and_has_not_lost():
 def test_an_untrusted_reference_gives_no_numbers(monkeypatch):
     doubts = property(lambda sample: ("it is doubted",) if sample.points.shape[1] == 3 else ())
     monkeypatch.setattr(sampler.Sample, "doubts", doubts)
-    monkeypatch.setattr(sampler, "_tempered", lambda *arguments: ())
+    monkeypatch.setattr(sampler, "tempered", lambda *arguments: ())
     result = choose(["b ~ 1", "b ~ x", "b ~ x + z"])
     found = result.to_dict()
     doubted = found["models"][2]

@@ -47,7 +47,7 @@ def test_both_modes_are_found():
 
 
 def test_an_untrusted_reference_gives_unknown_and_says_to_run_compare(monkeypatch):
-    monkeypatch.setattr(importance, "khat_limit", lambda draws: -np.inf)
+    monkeypatch.setattr("bayeslin.methods.importance.samples.khat_limit", lambda draws: -np.inf)
     result = bayeslin.check("b ~ x", frame(20), methods="ep", ess=100, seed=1).to_dict()
     assert (result["methods"]["ep"]["verdict"], result["recommended"]) == ("unknown", "nuts")
     assert "Run compare" in result["warnings"][-1]["message"]

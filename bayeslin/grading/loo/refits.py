@@ -18,7 +18,7 @@ from bayeslin.core.fit import Fit, Settings
 from bayeslin.grading.loo.record import Loo
 from bayeslin.grading.loo.units import weights_of
 from bayeslin.inputs.design.grouping import Grouping
-from bayeslin.methods.importance.sampler import LEAST_ESS
+from bayeslin.methods.importance.samples import LEAST_ESS
 from bayeslin.methods.table import METHODS, Method
 from bayeslin.models.model import DataModel
 from bayeslin.numerics.arrays import Array

@@ -18,7 +18,7 @@ from bayeslin.methods.groups.conditional import Conditional
 from bayeslin.methods.groups.integrals import Integrator, Lattice, Nodes, Pairs
 from bayeslin.methods.groups.proposal import Points, Proposal
 from bayeslin.methods.groups.tally import Tally
-from bayeslin.methods.importance.sampler import LEAST_ESS, Sample, weigh
+from bayeslin.methods.importance.samples import LEAST_ESS, Sample, weigh
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.draws import Draws
 from bayeslin.posteriors.grouped import GroupedPosterior

@@ -13,7 +13,7 @@ from bayeslin.methods.groups.importance import MOST_COST, unbiased_integrator
 from bayeslin.methods.groups.integrals import Hermite, Integrator
 from bayeslin.methods.groups.proposal import Proposal
 from bayeslin.methods.groups.tally import Tally
-from bayeslin.methods.importance.sampler import weigh
+from bayeslin.methods.importance.samples import weigh
 from bayeslin.posteriors.draws import Draws
 from bayeslin.posteriors.grouped import GroupedPosterior
 from bayeslin.targets.groups.target import GroupedTarget

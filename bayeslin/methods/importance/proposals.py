@@ -1,8 +1,9 @@
 """Proposals for importance sampling, with heavier tails than the approximation that they copy."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from scipy.special import gammaln, logsumexp, softmax
@@ -14,6 +15,8 @@ from bayeslin.numerics.roots import DenseRoot
 from bayeslin.posteriors.gaussian import Gaussian
 
 Part = TypeVar("Part", bound=Posterior)
+_OWN_SHARE = 0.4
+"""Of the draws, for the copy of the best approximation. The guards have the rest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,3 +83,11 @@ class Blend(Posterior, Generic[Part]):
     def gradient(self: "Blend[Student]", points: Array) -> Array:
         logs = [part.log_density(points) for part in self.parts] + np.log(self.shares)[:, None]
         return np.einsum("km,kmd->md", softmax(logs, axis=0), [part.gradient(points) for part in self.parts])
+
+
+def blend(student: Student, others: Sequence[tuple[Posterior, float]]) -> Student | Blend[Any]:
+    if not others:
+        return student
+    parts, weights = zip(*others, strict=True)
+    shares = (1 - _OWN_SHARE) * np.array(weights) / sum(weights)
+    return Blend((student, *parts), np.append(_OWN_SHARE, shares))

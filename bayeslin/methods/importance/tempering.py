@@ -4,14 +4,60 @@ Each particle passes alone through the densities q^(1−β) p^β, taking one Ham
 Nothing is resampled, so the particles stay independent, and k-hat and the ESS mean what they say.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from bayeslin.core.fit import Settings
 from bayeslin.core.target import Target
-from bayeslin.methods.importance.proposals import Blend, Student
+from bayeslin.methods.importance.proposals import Blend, Student, blend
+from bayeslin.methods.importance.samples import EFFICIENT, LEAST_ESS, PILOT, Sample, weigh
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.gaussian import Gaussian
 
 LEAPFROGS = 4
+_MOST_WORK = 2e10
+"""Factor evaluations that tempering may spend: a few minutes."""
+
+
+def tempered(
+    target: Target,
+    student: Student,
+    guards: list[tuple[Student, float]],
+    wanted: float,
+    most: int,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> Iterator[Sample]:
+    """Pilot runs tune the step, the proposal and the number of stages; then longer and longer real ones."""
+    cost = target.cost + max(20, 5 * len(guards)) * target.dimension
+    affordable = _MOST_WORK / ((LEAPFROGS + 1) * cost)
+    stages = 4
+    step = 0.8 * target.dimension**-0.25
+
+    def run(size: int) -> tuple[Sample, float]:
+        *weighted, acceptance = anneal(target, blend(student, guards), student.shape, stages, step, size, rng)
+        return weigh(target, f"tempering in {stages} stages", *weighted), acceptance
+
+    while True:
+        settings.progress(f"Tuning importance sampling with {stages} tempering stages")
+        pilot, acceptance = run(PILOT // 2)
+        step *= np.exp(2 * (acceptance - 0.7))
+        student = student.matched(pilot.points, pilot.smoothed)
+        if pilot.efficiency > EFFICIENT or stages >= 256 or 2 * stages * 4 * LEAST_ESS > affordable:
+            break
+        stages *= 2
+    for _ in range(2):
+        size = int(
+            max(min(1.3 * wanted / pilot.efficiency, 4 * wanted, most, affordable / stages), PILOT + 1)
+        )
+        settings.progress(f"Importance sampling: {size:,} draws through {stages} tempering stages")
+        sample, _ = run(size)
+        yield sample
+        student = student.matched(sample.points, sample.smoothed)
+        stages *= 4
+        if not sample.doubts or stages > 512 or stages * 2 * LEAST_ESS > affordable:
+            return
 
 
 def anneal(
