@@ -1,4 +1,7 @@
-"""The plain PyMC script that `compare` is timed against: `peer.py CASE DATA.csv FOLDER`."""
+"""The plain PyMC script that `compare` is timed against: `peer.py CASE DATA.csv FOLDER [--short]`.
+
+A short run only fills the compile caches.
+"""
 
 import sys
 from pathlib import Path
@@ -14,19 +17,21 @@ from cases import CASES
 
 model = CASES[sys.argv[1]].peer_model(pd.read_csv(sys.argv[2]))
 folder = Path(sys.argv[3])
+short = "--short" in sys.argv
 names = [variable.name for variable in model.free_RVs]
 
 compiled = nutpie.compile_pymc_model(model)
-draws = 3200
+wanted = 100 if short else 10_000
+draws = 200 if short else 3200
 ess = 0.0
-while ess < 10_000:
+while ess < wanted:
     trace = convert_to_datatree(nutpie.sample(compiled, draws=draws, chains=4, seed=1, progress_bar=False))
     sizes = arviz_stats.ess(trace, var_names=names)
     ess = min(float(sizes[name].min()) for name in names)
-    draws = int(draws * 11_000 / ess)
+    draws = int(draws * 1.1 * wanted / ess)
 with model:
     laplace = pymc_extras.fit_laplace(optimize_method="trust-exact", progressbar=False, random_seed=1)
-    advi = pm.fit(progressbar=False, random_seed=1).sample(1000)
+    advi = pm.fit(10 if short else 10_000, progressbar=False, random_seed=1).sample(1000)
 
 fits = {"nuts": trace, "laplace": convert_to_datatree(laplace), "advi": convert_to_datatree(advi)}
 for fit in fits.values():

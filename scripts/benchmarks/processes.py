@@ -1,4 +1,4 @@
-"""Whole processes, each beside its peer: warm caches, then empty ones."""
+"""Whole processes, each beside its peer: Pima in detail, then `compare` on every other case."""
 
 import os
 import statistics
@@ -6,12 +6,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
+
+from benchmarks.cases import CASES, Case
 
 from bayeslin.inputs.datasets import DATASETS
 
 Command = list[str]
+Row = tuple[str, float, float, str]
+"""The work, our figure, the peer's, and their unit."""
 BAYESLIN = str(Path(sys.executable).with_name("bayeslin"))
 
 
@@ -48,24 +54,60 @@ def choosing(pima: str) -> Command:
     return [BAYESLIN, "choose", *(f"type ~ {each}" for each in terms), pima, "--seed", "1", "--json"]
 
 
-def measure() -> list[dict[str, Any]]:
-    with tempfile.TemporaryDirectory() as folder:
-        pima = ["type ~ .", str(DATASETS["pima"].path), "--seed", "1"]
-        commands = [
-            [BAYESLIN, "compare", *pima, "--out", folder],
-            [BAYESLIN, "check", *pima, "--json"],
-            [sys.executable, str(Path(__file__).with_name("peer.py")), pima[1], folder],
-        ]
-        compare, check, peer, choose = warm([*commands, choosing(pima[1])], 3)
-        cold_compare, cold_check, cold_peer = map(cold, commands)
+def commands_of(case: Case, folder: Path) -> tuple[Command, Command]:
+    """`compare` and the plain script, on one file."""
+    data = folder / f"{case.name}.csv"
+    case.data().to_csv(data, index=False)
+    out = folder / case.name
+    out.mkdir()
+    ours = [BAYESLIN, "compare", case.formula, str(data), *case.flags, "--seed", "1", "--out", str(out)]
+    return ours, [sys.executable, str(Path(__file__).with_name("peer.py")), case.name, str(data), str(out)]
+
+
+def pima_rows(compare: Command, peer: Command) -> list[Row]:
+    pima = str(DATASETS["pima"].path)
+    check = [BAYESLIN, "check", "type ~ .", pima, "--seed", "1", "--json"]
+    ours, checked, theirs, chosen = warm([compare, check, peer, choosing(pima)], 3)
+    cold_compare, cold_check, cold_peer = map(cold, (compare, check, peer))
     helping, numpy = warm([[BAYESLIN, "--help"], [sys.executable, "-c", "import numpy"]], 15)
-    rows = [
-        ("`compare` on Pima, full report", compare[0], peer[0], "s"),
+    return [
+        ("`compare` on Pima, full report", ours[0], theirs[0], "s"),
         ("the same, empty compile caches", cold_compare, cold_peer, "s"),
-        ("the same, peak memory", compare[1], peer[1], "MB"),
-        ("`check --json` on Pima", check[0], peer[0], "s"),
+        ("the same, peak memory of the largest process", ours[1], theirs[1], "MB"),
+        ("`check --json` on Pima", checked[0], theirs[0], "s"),
         ("the same, empty compile caches", cold_check, cold_peer, "s"),
-        ("`choose --json`, ten models on Pima, beside that `check`", choose[0], check[0], "s"),
+        ("`choose --json`, ten models on Pima, beside that `check`", chosen[0], checked[0], "s"),
         ("`bayeslin --help`", helping[0], numpy[0], "s"),
     ]
-    return [dict(zip(("work", "ours", "peer", "unit"), row, strict=True)) for row in rows]
+
+
+def case_rows(commands: dict[str, tuple[Command, Command]]) -> Iterator[Row]:
+    """One run of each. Short runs fill the compile caches first, side by side as they are not timed."""
+    short = [each for ours, peer in commands.values() for each in ([*ours, "--ess=400"], [*peer, "--short"])]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(run, short))
+    for name, (ours, peer) in commands.items():
+        yield f"`compare`, {name}: {CASES[name].source}", run(ours)[0], run(peer)[0], "s"
+
+
+def summary_rows(rows: list[Row]) -> list[Row]:
+    ours, peer = (statistics.geometric_mean(row[side] for row in rows) for side in (1, 2))
+    work, *worst = max(rows, key=lambda row: row[1] / row[2])
+    return [(f"the geometric mean of {len(rows)} cases", ours, peer, "s"), (f"the worst: {work}", *worst)]
+
+
+def all_rows(folder: Path) -> Iterator[Row]:
+    commands = {name: commands_of(case, folder) for name, case in CASES.items()}
+    of_pima = pima_rows(*commands.pop("logistic"))
+    yield from of_pima
+    cases = of_pima[:1]
+    for row in case_rows(commands):
+        cases.append(row)
+        yield row
+    yield from summary_rows(cases)
+
+
+def measure() -> Iterator[dict[str, Any]]:
+    with tempfile.TemporaryDirectory() as folder:
+        for row in all_rows(Path(folder)):
+            yield dict(zip(("work", "ours", "peer", "unit"), row, strict=True))
