@@ -10,6 +10,7 @@ import numpy as np
 
 from bayeslin.core.parameters import Parameters
 from bayeslin.core.posterior import Posterior
+from bayeslin.core.shared import Shared
 from bayeslin.numerics import differences
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.curvature import DenseCurvature
@@ -42,6 +43,10 @@ class Target(ABC):
     @cached_property
     def dimension(self) -> int:
         return self.parameters.dimension
+
+    @cached_property
+    def shared(self) -> Shared:
+        return Shared()
 
     def conjugate(self) -> tuple[Posterior, float] | None:
         """The posterior and the log evidence, for a target with a conjugate form of its own."""

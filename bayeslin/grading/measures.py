@@ -1,16 +1,18 @@
 """Measures shown beside a verdict. They never decide it."""
 
+from collections.abc import Callable
 from typing import TypeVar, cast
 
 import numpy as np
 
-from bayeslin.core.fit import Fit
+from bayeslin.core.fit import Fit, silent
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.predictions import Rule
 from bayeslin.core.target import Target
 from bayeslin.core.weights import smooth
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.design.grouping import GroupRule
+from bayeslin.methods.densities import log_densities
 from bayeslin.models.model import DataModel
 from bayeslin.numerics.arrays import Array
 
@@ -67,7 +69,9 @@ def prediction_error(ours: Predicted, reference: Predicted) -> float:
     return float(np.fmax.reduce(np.abs(ours[0] - reference[0]) / unit, axis=None))
 
 
-def khat(fit: Fit, target: Target, rng: np.random.Generator) -> float:
+def khat(
+    fit: Fit, target: Target, rng: np.random.Generator, progress: Callable[[str], None] = silent
+) -> float:
     """How well the approximation would serve as an importance proposal, which is not how good it is."""
     ratios = fit.log_ratios
     if ratios is None:
@@ -75,5 +79,5 @@ def khat(fit: Fit, target: Target, rng: np.random.Generator) -> float:
         own = fit.posterior.log_density(points)
         if own is None:
             return np.nan
-        ratios = target.log_density(points) - own
+        ratios = log_densities(target, points, progress, "Finding k-hat") - own
     return smooth(ratios).khat if np.ptp(ratios) > 1e-3 else np.nan

@@ -175,7 +175,7 @@ def _grade_all(
         found = dict.fromkeys(_MEASURES, np.nan)
         if fit:
             found["khat"] = fit.diagnostics.get("khat") or measures.khat(
-                fit, model.target, settings.rng("khat")
+                fit, model.target, settings.rng("khat"), settings.progress
             )
         if trusted:
             found["marginal_accuracy"] = measures.marginal_accuracy(entry.flat, edges)

@@ -42,7 +42,7 @@ def ep(target: Target) -> Fit:
         )
     # A Gaussian factor needs no site. If all are Gaussian, the fixed point is the posterior itself.
     inner = regression if latent.gaussian else propagate
-    return from_heaviest_mode(lambda each: integrate(each, inner), latent)
+    return from_heaviest_mode("ep", lambda each: integrate(each, inner), latent)
 
 
 def propagate(target: LatentTarget, near: Solution | None, tolerance: float = _TOLERANCE) -> Solution:

@@ -12,7 +12,7 @@ from bayeslin.core.errors import InputError, NotApplicable
 from bayeslin.core.fit import Fit
 from bayeslin.core.target import Target
 from bayeslin.methods.modes.heaviest import multimodal_notes
-from bayeslin.methods.modes.peaks import Mode, climb, mode_at
+from bayeslin.methods.modes.peaks import Mode, first_peaks, mode_at
 from bayeslin.methods.modes.search import find_modes
 from bayeslin.numerics import differences
 from bayeslin.numerics.arrays import Array
@@ -24,7 +24,7 @@ from bayeslin.posteriors.gaussian import Gaussian
 def laplace(target: Target) -> Fit:
     """At the mode that holds most mass."""
     peaks = _first_peaks(target)
-    found = find_modes(target, peaks)
+    found = find_modes(target)
     best = found.modes[0]
     iterations = peaks[0].iterations
     return Fit(
@@ -48,8 +48,7 @@ def _first_peaks(target: Target) -> list[Maximum]:
             "the Laplace prior has a kink at its centre, where the mode often lies and no Hessian "
             "exists; EP and VB handle it"
         )
-    peaks = [peak for start in target.starts() for peak in climb(target, start)]
-    peaks.sort(key=lambda peak: -peak.value)
+    peaks = first_peaks(target)
     mode_at(peaks[0], target.log_density if target.differenced else None)
     return peaks
 

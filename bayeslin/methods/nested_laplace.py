@@ -25,7 +25,7 @@ def nested_laplace(target: Target) -> Fit:
     if latent is None or not latent.hyper_size:
         raise NotApplicable("this model has no hyperparameters to integrate over, so it would be laplace")
     require_smooth(latent)
-    return from_heaviest_mode(lambda each: integrate(each, at_mode), latent)
+    return from_heaviest_mode("nested laplace", lambda each: integrate(each, at_mode), latent)
 
 
 def at_mode(target: LatentTarget, near: Solution | None) -> Solution:

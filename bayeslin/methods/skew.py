@@ -12,16 +12,17 @@ import numpy as np
 from scipy.special import expit
 
 from bayeslin.core.errors import NotApplicable
-from bayeslin.core.fit import MOST_PARAMETERS, Fit
+from bayeslin.core.fit import MOST_PARAMETERS, Fit, Settings
 from bayeslin.core.target import Target
 from bayeslin.methods.best import as_gaussian
+from bayeslin.methods.densities import log_densities
 from bayeslin.posteriors.draws import Draws
 from bayeslin.posteriors.gaussian import balanced_normals
 
 _PAIRS = 10_000
 
 
-def skew(target: Target, base: Fit, rng: np.random.Generator) -> Fit:
+def skew(target: Target, base: Fit, settings: Settings) -> Fit:
     if base.has_true_tails:
         raise NotApplicable(
             "EP gives a mixture over the likelihood's own parameters, not a Gaussian to correct"
@@ -31,9 +32,10 @@ def skew(target: Target, base: Fit, rng: np.random.Generator) -> Fit:
             f"it keeps {2 * _PAIRS:,} draws, and so is limited to {MOST_PARAMETERS:,} parameters"
         )
     q = as_gaussian(base.posterior, target)
-    steps = q.root.apply(balanced_normals(rng, _PAIRS, target.dimension))
+    steps = q.root.apply(balanced_normals(settings.rng("skew"), _PAIRS, target.dimension))
     points = q.mean + np.vstack([steps, -steps])
-    here, mirrored = np.maximum(target.log_density(points), -1e300).reshape(2, -1)
+    logs = log_densities(target, points, settings.progress, "Correcting the skew")
+    here, mirrored = np.maximum(logs, -1e300).reshape(2, -1)
     weights = expit(np.concatenate([here - mirrored, mirrored - here])) / _PAIRS
     # p / q* is the same at a point and at its image, and its mean log bounds the evidence.
     ratios = np.logaddexp(here, mirrored) - np.log(2) - q.log_density(points[:_PAIRS])

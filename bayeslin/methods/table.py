@@ -122,12 +122,11 @@ class Method:
         runner: Any = self.run if grouped is None else self.with_groups
         if isinstance(runner, str):
             raise NotApplicable(runner)
-        if grouped is None:
-            return runner(model, settings)
         # A method is charged for the work that it shares with others, whichever of them ran first.
-        earlier = grouped.shared.begin()
-        fit = runner(model, grouped, settings)
-        return replace(fit, seconds=grouped.shared.seconds_of(earlier))
+        shared = model.target.shared
+        earlier = shared.begin()
+        fit = runner(model, settings) if grouped is None else runner(model, grouped, settings)
+        return replace(fit, seconds=shared.seconds_of(earlier))
 
 
 def _on_target(method: Callable[[GroupedTarget, Settings], Fit]) -> GroupRunner:
@@ -139,7 +138,7 @@ def _analytic(method: Callable[[Target], Fit]) -> Runner:
 
 
 def _skewed(method: Callable[[Target], Fit]) -> Runner:
-    return lambda model, settings: skew(model.target, method(model.target), settings.rng("skew"))
+    return lambda model, settings: skew(model.target, method(model.target), settings)
 
 
 _ONE_GAUSSIAN = (

@@ -13,6 +13,7 @@ from bayeslin.core.fit import MOST_PARAMETERS, Fit, Settings
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.target import Target
 from bayeslin.methods.best import as_gaussian, best_posterior
+from bayeslin.methods.densities import log_densities
 from bayeslin.methods.ep import ep
 from bayeslin.methods.importance.guards import guards_for
 from bayeslin.methods.importance.proposals import Student, blend
@@ -76,7 +77,8 @@ def _attempts(target: Target, coverage: Coverage, wanted: float, settings: Setti
     def direct(student: Student, size: int, stage: str) -> Sample:
         proposal = blend(student, others)
         points = proposal.draw(rng, size)
-        return weigh(target, stage, points, target.log_density(points) - proposal.log_density(points))
+        logs = log_densities(target, points, settings.progress, "Importance sampling")
+        return weigh(target, stage, points, logs - proposal.log_density(points))
 
     # In many dimensions a few degrees of freedom would put most draws at the wrong radius.
     usual_df = 4 + target.dimension / 2

@@ -25,10 +25,17 @@ def multimodal_notes(search: ModeSearch) -> tuple[Note, ...]:
     return (Note("multimodal", message),)
 
 
-def from_heaviest_mode(method: Callable[[LatentTarget], Fit], target: LatentTarget) -> Fit:
-    """Under a likelihood that is not log-concave, where a method starts decides which mode it describes."""
+def from_heaviest_mode(name: str, method: Callable[[LatentTarget], Fit], target: LatentTarget) -> Fit:
+    """Under a likelihood that is not log-concave, where a method starts decides which mode it describes.
+
+    The fit is made once, and shared under `name`.
+    """
     if target.structured or not (search := find_modes(target)).modes:
-        return method(target)
+        return target.shared.get(name, lambda: method(target))
+    return target.shared.get(name, lambda: _from_first(method, target, search))
+
+
+def _from_first(method: Callable[[LatentTarget], Fit], target: LatentTarget, search: ModeSearch) -> Fit:
     origin, hyper = np.split(search.modes[0].mean, [target.latent_size])
     notes = multimodal_notes(search)
     try:

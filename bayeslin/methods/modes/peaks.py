@@ -40,6 +40,16 @@ def climb(target: Target, start: Array, iterations: int = 200) -> list[Maximum]:
     return [maximise(target.expand, peak.point + side * nudge, iterations=iterations) for side in (-1, 1)]
 
 
+def first_peaks(target: Target) -> list[Maximum]:
+    """Those above the target's own starts, highest first."""
+
+    def climb_all() -> list[Maximum]:
+        peaks = [peak for start in target.starts() for peak in climb(target, start)]
+        return sorted(peaks, key=lambda peak: -peak.value)
+
+    return target.shared.get("first peaks", climb_all)
+
+
 def mode_at(peak: Maximum, verify: differences.Batched | None) -> Mode:
     """With `verify`, make sure that the density falls as a differenced Hessian says that it will."""
     if not np.isfinite(peak.value):

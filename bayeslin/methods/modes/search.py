@@ -7,7 +7,9 @@ no known structure is climbed from draws of its prior.
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import combinations, compress, product
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -15,7 +17,7 @@ from scipy.special import softmax
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.target import Target
 from bayeslin.methods.modes.outliers import plane_starts, swap_starts
-from bayeslin.methods.modes.peaks import Mode, climb, mode_at, rough_mode
+from bayeslin.methods.modes.peaks import Mode, climb, first_peaks, mode_at, rough_mode
 from bayeslin.methods.modes.shrinkage import Contest, find_contest, softened_modes
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.newton import Maximum
@@ -57,26 +59,36 @@ def influence(parts: Sequence[Gaussian], shares: Array) -> Array:
     return shares * np.maximum((squares / (shares @ squares)).max(axis=1), 1)
 
 
-def find_modes(target: Target, peaks: Sequence[Maximum] | None = None) -> "ModeSearch":
-    """`peaks` are those above the target's own starts, if they have been climbed."""
-    search = ModeSearch(target)
-    with np.errstate(all="ignore"):
-        if peaks is None:
-            for start in target.starts():
-                search.climb_from(start, steps=200)
-        else:
-            search.record(peaks)
-        # A prior at odds with the data gives sigma a mode at each extreme, and maybe more between.
-        for one, other in combinations(search.found[:2], 2):
-            for part in (0.2, 0.4, 0.6, 0.8):
-                search.climb_from(one.mean + part * (other.mean - one.mean))
-        latent = as_latent(target)
-        if latent is not None and not latent.structured:
-            search.over_outliers(latent)
-        elif not target.structured:
-            search.from_prior()
-        if target.heavy_priors(np.zeros(target.dimension)) is not None:
-            search.over_subsets()
+@np.errstate(all="ignore")
+def find_modes(target: Target) -> "ModeSearch":
+    """The search runs once for a target."""
+    peaks = first_peaks(target) if target.smooth else []
+
+    def run() -> dict[str, Any]:
+        # A target that kept a reference to itself would keep its data in memory after use.
+        return {name: value for name, value in vars(_search(target, peaks)).items() if name != "target"}
+
+    return ModeSearch(target, **target.shared.get("modes", run))
+
+
+def _search(target: Target, peaks: Sequence[Maximum]) -> "ModeSearch":
+    search = ModeSearch(target, complete=target.structured)
+    if target.smooth:
+        search.record(peaks)
+    else:
+        for start in target.starts():
+            search.climb_from(start)
+    # A prior at odds with the data gives sigma a mode at each extreme, and maybe more between.
+    for one, other in combinations(search.found[:2], 2):
+        for part in (0.2, 0.4, 0.6, 0.8):
+            search.climb_from(one.mean + part * (other.mean - one.mean))
+    latent = as_latent(target)
+    if latent is not None and not latent.structured:
+        search.over_outliers(latent)
+    elif not target.structured:
+        search.from_prior()
+    if target.heavy_priors(np.zeros(target.dimension)) is not None:
+        search.over_subsets()
     return search
 
 
@@ -90,15 +102,15 @@ def separated(target: Target, one: Mode, other: Mode) -> bool:
     return bool(heights.min() < min(heights[0], heights[-1]) - _DEEP_VALLEY)
 
 
+@dataclass(eq=False)
 class ModeSearch:
-    def __init__(self, target: Target) -> None:
-        self.target = target
-        self.found: list[Mode] = []
-        self.contest: Contest | None = None
-        self.complete = target.structured
-        """Whether every kind of mode that the model can have was looked for."""
-        self.overflowed = False
-        """Whether the search stopped while it was still finding separate modes that matter."""
+    target: Target
+    complete: bool
+    """Whether every kind of mode that the model can have was looked for."""
+    found: list[Mode] = field(default_factory=list)
+    contest: Contest | None = None
+    overflowed: bool = False
+    """Whether the search stopped while it was still finding separate modes that matter."""
 
     @property
     def modes(self) -> list[Mode]:

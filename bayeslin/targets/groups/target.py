@@ -4,7 +4,7 @@ That posterior has b integrated out, so it has no density in closed form. Method
 the latent target with u = (β, b).
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +18,6 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.sparse import block_diagonal
 from bayeslin.targets.factors import Factors, LikelihoodFactors, ScaledFactors
 from bayeslin.targets.groups.effects import EffectFactors, Effects, SparseMap, sparse_rows
-from bayeslin.targets.groups.shared import Shared
 from bayeslin.targets.latent import LatentTarget
 from bayeslin.terms.likelihoods import Likelihood
 from bayeslin.terms.priors.normal import Normal
@@ -39,7 +38,6 @@ class GroupedTarget(Target):
     groups: tuple[Effects, ...]
     effect_names: tuple[str, ...]
     effect_tails: Array | float = np.inf
-    shared: Shared = field(default_factory=Shared, init=False, repr=False)
 
     @property
     def parameters(self) -> Parameters:  # type: ignore[override]
