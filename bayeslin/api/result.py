@@ -4,7 +4,6 @@ import json
 import os
 import warnings
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +23,7 @@ from bayeslin.models.request import whole
 from bayeslin.posteriors.draws import Draws
 from bayeslin.storage.files import Content, check_folder, write_files
 from bayeslin.storage.inference_data import Groups, all_groups, posterior_of_values
-from bayeslin.storage.trees import entry_tree, marks_of, warning_of, write_posteriors
+from bayeslin.storage.trees import entry_tree, marks_of, posteriors_file, warning_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -146,15 +145,19 @@ class Result:
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write report.html, result.json and, after NUTS, posteriors.nc. Returns the report's path."""
-        folder, comparison = check_folder(folder), self._comparison
+        folder = check_folder(folder)
+        write_files(self._files(folder))
+        return folder / "report.html"
+
+    def _files(self, folder: Path) -> dict[Path, Content]:
+        comparison = self._comparison
         contents: dict[Path, Content] = {
             folder / "report.html": self._page(),
             folder / "result.json": json.dumps(self.to_dict(), indent=1, allow_nan=False) + "\n",
         }
         if comparison.reference.traits.chains:
-            contents[folder / "posteriors.nc"] = partial(write_posteriors, comparison)
-        write_files(contents)
-        return folder / "report.html"
+            contents[folder / "posteriors.nc"] = posteriors_file(comparison)
+        return contents
 
     def _entry(self, method: str, missing: str) -> Entry:
         comparison = self._comparison

@@ -9,6 +9,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from typing import NoReturn
 
@@ -43,16 +44,17 @@ def start() -> int:
     if not os.environ.get("BAYESLIN_DEBUG"):
         # NumPy's floating-point warnings name a line of code, which is of no use to the command's user.
         warnings.filterwarnings("ignore", ".* encountered in ", RuntimeWarning)
-    status = main()
+    status = main(side_by_side=(os.cpu_count() or 1) > 1)
     gc.freeze()
     return status
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: Sequence[str] | None = None, side_by_side: bool = False) -> int:
+    """With `side_by_side`, a command that compares runs NUTS in a second process."""
     words = list(sys.argv[1:] if argv is None else argv)
     with guarded_streams() as streams:
         try:
-            status = _run(words)
+            status = _run(words, side_by_side)
         except SystemExit:  # This is how argparse ends, after --help too.
             if lost := _lost_output(streams):
                 return lost
@@ -60,20 +62,30 @@ def main(argv: Sequence[str] | None = None) -> int:
         return max(status, _lost_output(streams))
 
 
-def _run(words: list[str]) -> int:
+def _run(words: list[str], side_by_side: bool) -> int:
     try:
-        parser = _parser(words[0] if words else "")
         if not words:
-            parser.print_help()
+            _parser("").print_help()
             return 0
-        arguments = parser.parse_args(words)
-        arguments.words = words
-        return int(arguments.run(arguments) or 0)
+        with _second_process(words) if side_by_side else nullcontext() as second:
+            arguments = _parser(words[0]).parse_args(words)
+            arguments.words = words
+            arguments.second_process = second
+            return int(arguments.run(arguments) or 0)
     except KeyboardInterrupt:
         print("\nInterrupted. Earlier output is as it was.", file=sys.stderr)
         return 130
     except Exception as error:
         return _report(error)
+
+
+def _second_process(words: list[str]) -> AbstractContextManager[object]:
+    """It starts before the arguments are parsed, as that already loads libraries for a second."""
+    if words[0] not in ("compare", "demo") or {"-h", "--help", "--list", "--pymc"} & set(words):
+        return nullcontext()
+    from bayeslin.core.second_process import SecondProcess
+
+    return SecondProcess("bayeslin.grading.ahead")
 
 
 def _lost_output(streams: Sequence[Stream]) -> int:

@@ -1,6 +1,10 @@
 """`demo`, `compare` and `check`."""
 
 import argparse
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +16,12 @@ from bayeslin.cli import answers, options
 from bayeslin.cli.model_file import add_model_arguments, given_model
 from bayeslin.cli.output import output_folder, print_json, print_warnings, progress, warn
 from bayeslin.core.errors import choose
+from bayeslin.core.quiet import quiet_libraries
 from bayeslin.inputs.datasets import DATASETS
 from bayeslin.methods.table import METHODS, REFERENCES
+from bayeslin.storage.files import write_files
+
+_FOR_REPORTS = ("bayeslin.report.comparison_page", "matplotlib.backends.backend_svg", "h5netcdf", "h5py")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -63,10 +71,15 @@ def run(arguments: argparse.Namespace) -> int:
     folder = output_folder(arguments, Path(source).stem if function == "compare" else None)
     table = answers.table_file(arguments)
     with progress() as show:
-        result = _compare(arguments, asked | {"progress": show})
-        if folder is not None:
-            show("Drawing the report")
-            report = result.save(folder)
+        second = arguments.second_process
+        # Nothing is written inside this block, since the check of NUTS against PyMC ends only with it.
+        with second.lent(show, partial(_load_libraries, show, bool(folder))) if second else nullcontext():
+            result = _compare(arguments, asked | {"progress": show})
+            files = {}
+            if folder is not None:
+                show("Drawing the report")
+                files = result._files(folder)
+        write_files(files)
         has_estimates = result._comparison.best is not None
         if table is not None and has_estimates:
             answers.write_table(result, table)
@@ -82,7 +95,7 @@ def run(arguments: argparse.Namespace) -> int:
         if table is not None and has_estimates:
             print(f"Table: {arguments.table}")
         if folder is not None:
-            print(f"Report: {report}")
+            print(f"Report: {folder / 'report.html'}")
     missed = unmet(required, document)
     for name, level in missed.items():
         graded = document["methods"].get(name)
@@ -92,6 +105,14 @@ def run(arguments: argparse.Namespace) -> int:
         warn(f"{arguments.table} was not written, as no estimates can be trusted. See the warnings.")
         return 3
     return 1 if missed else 0
+
+
+def _load_libraries(show: Callable[[str], None], with_report: bool) -> None:
+    """Those that will be needed once NUTS has run."""
+    show("Loading ArviZ")
+    with quiet_libraries():
+        for module in ("arviz_stats.base", *(_FOR_REPORTS if with_report else ())):
+            import_module(module)
 
 
 def _function(command: str) -> str:

@@ -9,6 +9,7 @@ from bayeslin.core.errors import ComputationError, NotApplicable, Note
 from bayeslin.core.fit import Fit, Settings, check_gradable
 from bayeslin.core.summary import Summary
 from bayeslin.grading import measures
+from bayeslin.grading.ahead import begin_fit
 from bayeslin.grading.comparison import Comparison, Entry, Graded, describe_model, effect_names
 from bayeslin.grading.criticism import criticise
 from bayeslin.grading.few_draws import allow_for_repeats, has_few_draws
@@ -19,7 +20,7 @@ from bayeslin.grading.quantities import Quantities
 from bayeslin.grading.quantities.grades import floor_with_quantities, with_quantities
 from bayeslin.grading.quantities.samples import points_of
 from bayeslin.grading.quantities.summaries import notes_of
-from bayeslin.grading.trust import Reference, fit_reference, summarise
+from bayeslin.grading.trust import Reference, as_reference, summarise
 from bayeslin.methods.table import METHODS, REFERENCES, Method
 from bayeslin.models.model import DataModel, Model
 from bayeslin.numerics.arrays import Array
@@ -44,18 +45,20 @@ def run_comparison(
     NumPy does not warn here: a number that does not exist is reported as missing.
     """
     check_gradable(model.target.dimension)
+    method = METHODS[reference_name]
+    reference_fit = begin_fit(method, model, settings)
     entries, declined = _approximate(model, names, settings)
     entries += [_outside_entry(name, draws, model, settings) for name, draws in outside.items()]
+    settings.progress("Leaving out each row in turn")
+    entries = [_with_loo(each, model, settings) for each in entries]
     others = {entry.name: entry.fit for entry in entries if entry.fit}
-    method = METHODS[reference_name]
-    found = fit_reference(method, model, settings, others)
+    found = as_reference(method, reference_fit(), model, settings, others)
     fit, doubts = found.fit, found.doubts
     reference = _entry(reference_name, fit, found.summary, model, settings)
     if quantities:
         reference, *entries = (_with_quantities(each, quantities, settings) for each in (reference, *entries))
-    settings.progress("Leaving out each row in turn")
-    entries = [_with_loo(each, model, settings) for each in entries]
     if not doubts:
+        settings.progress(f"Leaving out each row in turn, under {reference_name}")
         reference = _with_loo(reference, model, settings)
     settings.progress("Grading")
     if model.data_model and not doubts:

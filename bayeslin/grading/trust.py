@@ -48,8 +48,13 @@ class Reference:
 
 
 def fit_reference(method: Method, model: Model, settings: Settings, others: Mapping[str, Fit]) -> Reference:
+    return as_reference(method, method.fit(model, settings), model, settings, others)
+
+
+def as_reference(
+    method: Method, fit: Fit, model: Model, settings: Settings, others: Mapping[str, Fit]
+) -> Reference:
     """`others` are the fits to be graded, whose evidence can show that the reference missed some mass."""
-    fit = method.fit(model, settings)
     codes = _codes(fit.doubts, model)
     if advice := [_REMEDIES[code] for code in codes if code in _REMEDIES]:
         fit = replace(fit, diagnostics={"remedy": advice[0]} | fit.diagnostics)

@@ -3,7 +3,6 @@
 import io
 import math
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -74,7 +73,7 @@ def marks_of(entry: Entry, comparison: Comparison) -> dict[str, Any]:
     return marks
 
 
-def write_posteriors(comparison: Comparison, path: Path) -> None:
+def posteriors_file(comparison: Comparison) -> bytes:
     """A netCDF file with the reference as `posterior`, and each method as `posterior_<name>`.
 
     Summaries of group effects stand beside them, as `group_effects` and `group_effects_<name>`. So do the
@@ -112,7 +111,7 @@ def write_posteriors(comparison: Comparison, path: Path) -> None:
                 dtype = h5py.string_dtype() if kind in "OUT" else np.int8 if kind == "b" else values.dtype
                 made = stored.create_variable(key, variable.dims, dtype, data=values.astype(dtype))
                 made.attrs.update({"dtype": "bool"} if kind == "b" else variable.attrs)
-    path.write_bytes(content.getbuffer())
+    return content.getvalue()
 
 
 def _variables(draws: Array, model: Model) -> tuple[dict[str, Any], dict[str, Any]]:

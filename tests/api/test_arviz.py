@@ -213,10 +213,10 @@ def test_thinned_chains_keep_their_statistics():
 
 @pytest.mark.parametrize("cells", [inference_data.MOST_STORED_CELLS, 60_000])
 def test_loo_can_be_had_from_the_saved_posteriors(cells, tmp_path, monkeypatch):
-    from bayeslin.storage.trees import write_posteriors
+    from bayeslin.storage.trees import posteriors_file
 
     monkeypatch.setattr(inference_data, "MOST_STORED_CELLS", cells)
-    write_posteriors(compared()._comparison, tmp_path / "posteriors.nc")
+    (tmp_path / "posteriors.nc").write_bytes(posteriors_file(compared()._comparison))
     stored = az.from_netcdf(tmp_path / "posteriors.nc")
     assert stored["log_likelihood"]["b"].nbytes <= 4 * cells and stored.attrs["format_version"] == 1
     assert stored["posterior"].sizes["draw"] == compared().datatree()["posterior"].sizes["draw"]
@@ -225,10 +225,10 @@ def test_loo_can_be_had_from_the_saved_posteriors(cells, tmp_path, monkeypatch):
 
 
 def test_the_file_says_when_the_rows_are_too_many(tmp_path, monkeypatch):
-    from bayeslin.storage.trees import write_posteriors
+    from bayeslin.storage.trees import posteriors_file
 
     monkeypatch.setattr(inference_data, "MOST_STORED_CELLS", 59_000)
-    write_posteriors(compared()._comparison, tmp_path / "posteriors.nc")
+    (tmp_path / "posteriors.nc").write_bytes(posteriors_file(compared()._comparison))
     stored = xr.load_datatree(tmp_path / "posteriors.nc")
     assert "log_likelihood" not in stored and "60 observations" in stored.attrs["cautions"]
 

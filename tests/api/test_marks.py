@@ -8,7 +8,7 @@ import xarray as xr
 
 import bayeslin
 from bayeslin.api.result import Result
-from bayeslin.storage.trees import write_posteriors
+from bayeslin.storage.trees import posteriors_file
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def test_an_untrusted_reference_warns_and_is_marked(comparison, tmp_path):
     doubted = replace(comparison, doubts=("it missed a mode",))
     with pytest.warns(UserWarning, match="not trusted: it missed a mode"):
         tree = Result(doubted).datatree()
-    write_posteriors(doubted, tmp_path / "posteriors.nc")
+    (tmp_path / "posteriors.nc").write_bytes(posteriors_file(doubted))
     with xr.open_datatree(tmp_path / "posteriors.nc", engine="h5netcdf") as stored:
         for each in (tree, stored):
             assert (each.attrs["reference_trusted"], each["posterior"].attrs["trusted"]) == (0, 0)

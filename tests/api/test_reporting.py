@@ -71,12 +71,12 @@ def test_a_fault_of_the_model_is_said_once_by_every_route():
 
 @pytest.mark.parametrize(("methods", "best"), [("exact,laplace", "exact"), ("laplace", None)])
 def test_under_an_untrusted_reference_there_is_one_piece_of_advice(methods, best, monkeypatch):
-    usual = run.fit_reference
+    usual = run.as_reference
 
     def doubted(*given):
         return replace(usual(*given), doubts=("it missed some mass",), codes=("missing-mass",))
 
-    monkeypatch.setattr(run, "fit_reference", doubted)
+    monkeypatch.setattr(run, "as_reference", doubted)
     result = bayeslin.check("y ~ x", DATA, methods=methods, quantity="a=exp(x)", ess=2500, seed=1)
     document = result.to_dict()
     (message,) = (note["message"] for note in document["warnings"] if note["code"] == "reference-untrusted")

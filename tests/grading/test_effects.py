@@ -9,7 +9,7 @@ import bayeslin
 from bayeslin.core.errors import InputError
 from bayeslin.core.summary import Summary
 from bayeslin.grading.grades import grade, grade_effects
-from bayeslin.storage.trees import write_posteriors
+from bayeslin.storage.trees import posteriors_file
 
 COUNT = 4000
 TRUTH = np.tile([[0.0], [1.0], [-1.96], [1.96]], COUNT)
@@ -106,7 +106,7 @@ def test_other_tools_are_graded_on_the_effects_if_they_have_them(frame, result):
 
 
 def test_the_file_of_posteriors_holds_the_effects_summaries(result, tmp_path):
-    write_posteriors(result._comparison, tmp_path / "posteriors.nc")
+    (tmp_path / "posteriors.nc").write_bytes(posteriors_file(result._comparison))
     tree = xr.load_datatree(tmp_path / "posteriors.nc")
     name = "Intercept | g[3]"
     assert (

@@ -19,6 +19,7 @@ from bayeslin.methods.modes.coverage import Coverage
 from bayeslin.methods.nuts.bridge import bridge
 from bayeslin.methods.nuts.checking import check_writings
 from bayeslin.methods.nuts.compiling import Compiled, compile_model
+from bayeslin.methods.nuts.postponing import now_or_later
 from bayeslin.methods.nuts.second_opinion import second_opinion
 from bayeslin.methods.vb import vb
 from bayeslin.models.model import Model
@@ -120,7 +121,7 @@ def run_chains(
         settings.progress(f"NUTS is not trusted yet: {doubts[0]}")
         if compiled.reshapes:
             shape = _reshaped(chains, shape)
-    check(compiled.writings)
+    now_or_later(partial(check, compiled.writings))
     run = {"density": compiled.density, "target_accept": accept, "warmup": tune, "sampling_seconds": seconds}
     return chains, diagnostics | run, doubts
 
