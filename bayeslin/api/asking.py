@@ -67,22 +67,25 @@ def is_foreign(formula: Any, data: Any) -> bool:
 
 
 def read_model(
-    formula: Any, data: Any, options: dict[str, Any], wanted: Wanted, to_grade: bool
+    formula: Any, data: Any, options: dict[str, Any], wanted: Wanted, settings: Settings, to_grade: bool
 ) -> tuple[Model, Quantities | None]:
     """Whatever is wrong with either is refused here, before any long work."""
     if is_foreign(formula, data):
         if data is not None or options:
             extra = "data" if data is not None else next(iter(options))
             raise InputError(f"A PyMC model brings its own data and priors. Leave {extra} out.")
+        settings.progress("Reading the PyMC model")
         foreign = ForeignModel.of(formula)
         if to_grade:
             check_gradable(foreign.dimension)
+        settings.progress("Compiling the PyMC model")
+        foreign.target  # noqa: B018  Or else the first method would seem to be slow.
         return foreign, Quantities.of(foreign, wanted.quantities, wanted.effects, None)
     request = Request.of(options)
-    # Only effects need the raw columns again. Otherwise the table is freed as soon as it can be.
-    table = request.table(data) if wanted.effects else None
-    model = request.model(formula, data if table is None else table, to_grade=to_grade)
-    return model, Quantities.of(model, wanted.quantities, wanted.effects, table)
+    table = request.table(data, settings.progress)
+    model = request.model(formula, table, to_grade=to_grade)
+    # Only effects need the raw columns again. Otherwise the table is freed on return.
+    return model, Quantities.of(model, wanted.quantities, wanted.effects, table if wanted.effects else None)
 
 
 def _texts(given: Any, keyword: str, example: str) -> tuple[str, ...]:

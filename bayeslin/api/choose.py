@@ -81,7 +81,7 @@ def choose(
     wanted = Wanted.of(quantity, effect)
     refits = whole(refits, "--refits", 0, _REFITS_LIMIT)
     candidates = listed(formulas, options)
-    table = candidates[0].request.table(data)
+    table = candidates[0].request.table(data, settings.progress)
     candidates, rows = build(candidates, table, leave_out)
     candidates = with_quantities(candidates, wanted.quantities, wanted.effects, table)
     blocks = rows.blocks.index if rows.blocks else None

@@ -146,7 +146,7 @@ def _grade(
         raise InputError('Give approximations as a dictionary, such as {"mine": datatree}.')
     if not names and not approximations:
         raise InputError(f"There is nothing to grade: {reference} is the reference. Name another method.")
-    model, quantities = read_model(formula, data, options, wanted, to_grade=True)
+    model, quantities = read_model(formula, data, options, wanted, settings, to_grade=True)
     names = names_for(model, methods, reference)
     # Far in a tail, numbers overflow. What is not finite is diagnosed and reported, not warned of.
     with suitable_threads(), explained_caches(), np.errstate(all="ignore"):

@@ -103,7 +103,7 @@ def fit(
         return _partitioned(method, formula, data, request, wanted, settings, jobs, scheduler)
     if estimator is not None:
         return _classical(estimator, formula, data, request, own, settings)
-    model, quantities = read_model(formula, data, options, wanted, to_grade=False)
+    model, quantities = read_model(formula, data, options, wanted, settings, to_grade=False)
     columns = len(model.data_model.design.names) if model.data_model else 0
     with suitable_threads(columns), explained_caches():
         if method != AUTO:
@@ -126,6 +126,7 @@ def _bayesian(
     settings: Settings,
     totals: dict[str, Any] | None = None,
 ) -> Fitted:
+    settings.progress(f"Fitting {method}")
     try:
         found = METHODS[method].fit(model, settings)
     except NotApplicable as reason:
@@ -147,6 +148,7 @@ def _finished(
     totals: dict[str, Any] | None = None,
 ) -> Fitted:
     """Partitioned data leave no rows at hand by which to criticise the model."""
+    settings.progress("Checking the model")
     criticism = criticise(model, found, settings) if totals is None else ()
     found = replace(found, notes=(*criticism, *found.notes, *(quantities.notes if quantities else ())))
     more = describe_quantities(quantities) | describe_asked(quantities, settings.level)
@@ -208,7 +210,7 @@ def _classical(
 ) -> Fitted:
     bayesian = {"prior": request.prior or None, "noise_sd": request.noise_sd, "noise_cov": request.noise_cov}
     _refuse_others(estimator.name, bayesian)
-    table = request.table(data)
+    table = request.table(data, settings.progress)
     design = _design_for(estimator, formula, request, table)
     suited = [name for name in estimator.families if FAMILIES[name].kind == design.kind]
     family = request.family or next(iter(suited), DEFAULT_FAMILY[design.kind])
@@ -217,6 +219,7 @@ def _classical(
         {"noise_cov": noise @ noise.T} if isinstance(noise, np.ndarray) else {"noise_sd": noise}
     )
     options = Options(family=family, seed=settings.seed, progress=settings.progress, **known, **own)
+    settings.progress(f"Fitting {estimator.name}")
     estimate = estimator.fit(design, options)
     numbers = zip(estimate.names, estimate.estimate, estimate.se, strict=True)
     result: dict[str, Any] = {

@@ -101,10 +101,10 @@ class Request:
             raise InputError(f"The {self.family} family has no noise. Leave out --noise-sd and --noise-cov.")
         return family.kind
 
-    def table(self, data: Any) -> Table:
+    def table(self, data: Any, progress: Callable[[str], None] = silent) -> Table:
         if data is None:
             raise InputError("A formula needs data. Give a file's path or a data frame after it.")
-        return read_table(data, **{name: getattr(self, name) for name in READING})
+        return read_table(data, progress=progress, **{name: getattr(self, name) for name in READING})
 
     def design(self, formula: str, table: Table, kind: ResponseKind | None, **agreed: Any) -> Design:
         if not isinstance(formula, str):

@@ -75,7 +75,7 @@ def test_a_worker_killed_in_the_middle_of_a_task_changes_nothing(cluster, parts)
     victim, events = cluster.processes[1], []
 
     def interfere(message):
-        if "Newton" in message and "partition 8 of 8" in message and not events:
+        if "Newton" in message and not events:
             victim.send_signal(signal.SIGSTOP)
             events.append(threading.Timer(1, victim.kill))
             events[0].start()

@@ -10,7 +10,7 @@ import pytest
 
 from bayeslin.core.errors import InputError
 from bayeslin.inputs.design.build import build_design
-from bayeslin.inputs.tables import reader
+from bayeslin.inputs.tables import delimited
 from bayeslin.inputs.tables.decoding import decode
 from bayeslin.inputs.tables.reader import read_matrix, read_table
 from bayeslin.models.request import Request
@@ -275,7 +275,7 @@ def test_the_quick_parser_agrees_with_the_careful_one(save, monkeypatch):
     rows = [f'{index},5;"a;{index % 3}";{index % 7 or ""}' for index in range(900)]
     path = save("Title\n\nx;g;y\n" + "\n".join([*rows[:500], ";;", *rows[500:]]) + "\n")
     quick = read_table(path)
-    monkeypatch.setattr(reader, "_quick_body", lambda *arguments: None)
+    monkeypatch.setattr(delimited, "_quick_body", lambda *arguments: None)
     careful = read_table(path)
     assert quick.frame.dtypes.iloc[0] != careful.frame.dtypes.iloc[0]
     assert quick.frame.to_numpy().tolist() == careful.frame.to_numpy().tolist()

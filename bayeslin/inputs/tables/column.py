@@ -7,16 +7,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from bayeslin.core.errors import InputError, Note
 from bayeslin.inputs.spelling import fold, in_formula, number_label, quote
 from bayeslin.inputs.tables import cells
 from bayeslin.inputs.tables.origin import Origin
+from bayeslin.inputs.tables.plain_numbers import plain_numbers
 from bayeslin.numerics.arrays import Array
 
 Rows = slice | Array
-_PLAIN_GAPS = ["", "NA", "N/A", "n/a", "NULL", "null", "?"]
 _PROBED = 1000
 
 
@@ -220,7 +219,7 @@ def read_column(series: pd.Series, name: str, origin: Origin) -> Column:
         return TextColumn(
             name, origin, *_merge(codes, texts, sort=False), True, bool(dtype.ordered)
         ).checked()
-    if (numbers := _plain_numbers(series, origin)) is not None:
+    if (numbers := plain_numbers(series, origin.decimal)) is not None:
         return NumberColumn(name, origin, numbers)
     if pd.api.types.is_object_dtype(dtype):
         # As text first: lists cannot be hashed, and True would be merged with 1.
@@ -228,11 +227,6 @@ def read_column(series: pd.Series, name: str, origin: Origin) -> Column:
     codes, distinct = pd.factorize(series)
     texts = [cells.as_text(value) for value in distinct.tolist()]
     return TextColumn(name, origin, *_merge(codes, texts, sort=True)).checked()
-
-
-def decimals_as_floats(values: pa.Array) -> pa.Array:
-    """Through text, since Arrow's own cast does not always give the nearest float."""
-    return values.cast(pa.string()).cast(pa.float64())
 
 
 def _seconds(series: pd.Series) -> Array | None:
@@ -244,33 +238,6 @@ def _seconds(series: pd.Series) -> Array | None:
     if series.dtype.kind != "m":
         return None
     return (series / pd.Timedelta(seconds=1)).to_numpy(dtype=float, na_value=np.nan)
-
-
-def _plain_numbers(series: pd.Series, origin: Origin) -> Array | None:
-    """The quick way, for text that is all numbers as programs write them."""
-    try:
-        texts = pa.array(series, from_pandas=True)
-        if pa.types.is_decimal(texts.type):
-            texts = decimals_as_floats(texts)
-        if pa.types.is_integer(texts.type) or pa.types.is_floating(texts.type):
-            return texts.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        if not (pa.types.is_string(texts.type) or pa.types.is_large_string(texts.type)):
-            return None
-        texts = pc.ascii_trim_whitespace(texts)
-        texts = pc.if_else(pc.is_in(texts, pa.array(_PLAIN_GAPS, texts.type)), None, texts)
-        marks = [mark for mark in ".," if pc.any(pc.match_substring(texts, mark)).as_py()]
-        if len(marks) > 1 or (marks and not _is_decimal(marks[0], texts, origin)):
-            return None
-        texts = pc.replace_substring(texts, ",", ".") if marks == [","] else texts
-        return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except (pa.ArrowException, OverflowError, TypeError, ValueError):
-        return None
-
-
-def _is_decimal(mark: str, texts: pa.Array, origin: Origin) -> bool:
-    if origin.decimal:
-        return mark == origin.decimal
-    return any(cells.decimal_shown([text]) == mark for text in texts.drop_null()[:50].to_pylist())
 
 
 def _merge(codes: Array, texts: list[str], sort: bool) -> tuple[Array, list[str]]:

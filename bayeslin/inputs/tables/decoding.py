@@ -85,7 +85,15 @@ def decode(data: bytes, encoding: str | None, name: str) -> tuple[str, bool]:
         )
     if re.match(r"\s*(<\?xml|<!doctype|<html|<table|\{\s*\"|\[\s*[\[{])", text[:200], re.IGNORECASE):
         raise InputError(f"{name} holds JSON, HTML or XML, not a table of rows. {_SAVE_AS}")
-    return (re.sub(r"\r\r\n|\r\n?", "\n", text) if "\r" in text else text), guessed
+    return _with_line_feeds(text), guessed
+
+
+def _with_line_feeds(text: str) -> str:
+    if "\r" not in text:
+        return text
+    # Windows' line ends are by far the commonest, and need no pattern.
+    plain = text.replace("\r\n", "\n")
+    return re.sub(r"\r\r\n|\r\n?", "\n", text) if "\r" in plain else plain
 
 
 def _decode_as(data: bytes, encoding: str, name: str) -> str:

@@ -18,10 +18,10 @@ from bayeslin.core.errors import BayeslinError, InputError, Note
 from bayeslin.inputs import limits
 from bayeslin.inputs.spelling import in_formula, quote
 from bayeslin.inputs.tables import cells
-from bayeslin.inputs.tables.column import decimals_as_floats
 from bayeslin.inputs.tables.frames import index_columns, typed_table
 from bayeslin.inputs.tables.layout import column_name
 from bayeslin.inputs.tables.origin import Origin
+from bayeslin.inputs.tables.plain_numbers import decimals_as_floats
 from bayeslin.inputs.tables.table import Table
 from bayeslin.numerics.arrays import Array
 

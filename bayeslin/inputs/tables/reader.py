@@ -3,19 +3,18 @@
 import io
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 
 from bayeslin.core.errors import InputError, Note
+from bayeslin.core.fit import silent
 from bayeslin.inputs.spelling import quote
 from bayeslin.inputs.tables.decoding import decode, read_bytes
+from bayeslin.inputs.tables.delimited import line_start, read_delimited
 from bayeslin.inputs.tables.frames import from_frame
 from bayeslin.inputs.tables.heading import Heading
 from bayeslin.inputs.tables.layout import Body, Layout, blank_rows, find_layout, gather_body, is_total
@@ -23,7 +22,7 @@ from bayeslin.inputs.tables.matrix import square_matrix
 from bayeslin.inputs.tables.origin import Origin
 from bayeslin.inputs.tables.packages import Saved, find_format
 from bayeslin.inputs.tables.parquet import read_parquet
-from bayeslin.inputs.tables.records import SAMPLE, Record, check_sep, find_sep, split_records
+from bayeslin.inputs.tables.records import check_sep, find_sep, split_records
 from bayeslin.inputs.tables.table import Table
 from bayeslin.inputs.tables.workbook import is_workbook, read_sheet, with_causes_of_gaps
 from bayeslin.numerics.arrays import Array
@@ -41,6 +40,7 @@ def read_table(
     skip: int | None = None,
     names: str | Sequence[str] | None = None,
     header_rows: int | None = None,
+    progress: Callable[[str], None] = silent,
 ) -> Table:
     """Read a local file, "-" for standard input, an open file, a data frame or a dict of columns.
 
@@ -70,14 +70,14 @@ def read_table(
         heading.refuse_for(name)
         return found.read(Saved(data, name, decimal, encoding, sheet))
     if is_workbook(data):
-        records, title, hidden = read_sheet(data, sheet, name)
+        records, title, hidden = read_sheet(data, sheet, name, progress)
         records, name = records[skip:], f"{name} (sheet {quote(title)})"
         layout = find_layout(records, name, heading, {})
         table = _table(layout, gather_body(records, layout, name), name, None, decimal)
         return with_causes_of_gaps(table, hidden)
     text, guessed = decode(data, encoding, name)
     del data
-    table = _from_text(text, name, sep, decimal, heading)
+    table = _from_text(text, name, sep, decimal, heading, progress)
     advice = f"{table.advice} It was read as cp1252; --encoding sets another code page."
     return replace(table, advice=advice) if guessed else table
 
@@ -87,7 +87,7 @@ def read_matrix(path: Any, *, decimal: str | None = None, encoding: str | None =
     name = os.fsdecode(path)
     data = read_bytes(name)
     if is_workbook(data):
-        records, sep = read_sheet(data, None, name)[0], None
+        records, sep = read_sheet(data, None, name, silent)[0], None
     else:
         text, first_line, sep = _from_line(decode(data, encoding, name)[0], None, None)
         sep = sep or find_sep(text, header=False)
@@ -117,54 +117,21 @@ def _from_line(text: str, skip: int | None, sep: str | None) -> tuple[str, int, 
     """The text after the skipped lines, or after Excel's "sep=;", with its first line's number."""
     if told := re.match(r'"?sep=([^"\n])"?[^\w\n]*\n', text):
         skip, sep = skip or 1, sep or told[1]
-    start = 0
-    for _ in range(min(skip or 0, len(text))):
-        start = text.find("\n", start) + 1 or len(text)
-    return text[start:], 1 + (skip or 0), sep
+    return text[line_start(text, skip or 0) :], 1 + (skip or 0), sep
 
 
-def _from_text(text: str, name: str, sep: str | None, decimal: str | None, heading: Heading) -> Table:
+def _from_text(
+    text: str,
+    name: str,
+    sep: str | None,
+    decimal: str | None,
+    heading: Heading,
+    progress: Callable[[str], None],
+) -> Table:
     text, first_line, sep = _from_line(text, heading.skip, sep)
     sep = sep or find_sep(text, header=heading.names is None)
-    stream = split_records(text, sep, name, first_line)
-    records = list(islice(stream, 2 * SAMPLE))
-    written = dict(enumerate(text[: 1 << 19].split("\n", 2 * SAMPLE)[:-1], first_line))
-    layout = find_layout(records, name, heading, written)
-    body = _quick_body(text, sep, records, layout, first_line) if len(records) == 2 * SAMPLE else None
-    if body is None:
-        records += stream
-        body = gather_body(records, layout, name)
+    layout, body = read_delimited(text, sep, name, first_line, heading, progress)
     return _table(layout, body, name, sep, decimal)
-
-
-def _quick_body(text: str, sep: str, head: list[Record], layout: Layout, first_line: int) -> Body | None:
-    """Arrow's parser, for a long file in which each line under the header is one full row."""
-    from pyarrow import csv
-
-    if layout.start == len(head):
-        return None
-    width, first = len(layout.names), head[layout.start]
-    if width == 1 or sep == " " or not sep.isascii() or ' "' in text or "---" in "".join(first.cells):
-        return None
-    data = _from_line(text, first.line - first_line, sep)[0].rstrip("\n").encode()
-    if data.count(b'"') % 2:
-        return None
-    names = [str(index) for index in range(width)]
-    try:
-        table = csv.read_csv(
-            pa.BufferReader(data),
-            csv.ReadOptions(column_names=names, block_size=1 << 24),
-            csv.ParseOptions(delimiter=sep, newlines_in_values=b'"' in data),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowException:
-        return None
-    if (
-        len(table) != data.count(b"\n") + 1
-        or sum(bool(column[-1].as_py().strip()) for column in table.columns) < 2
-    ):
-        return None
-    return Body(table.to_pandas(types_mapper=pd.ArrowDtype), first.line + np.arange(len(table)))
 
 
 def _table(layout: Layout, body: Body, name: str, sep: str | None, decimal: str | None) -> Table:

@@ -40,6 +40,8 @@ class Sheet:
     rows: Callable[[], Iterable[Iterable[Any]]]
     """An error is its text, such as #REF!."""
     hidden: Callable[[], Hidden]
+    length: int | None = None
+    """The rows that the file claims to have, which serves only to show progress."""
 
 
 def xlsx_sheets(data: bytes, name: str) -> list[Sheet]:
@@ -49,10 +51,11 @@ def xlsx_sheets(data: bytes, name: str) -> list[Sheet]:
     book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
     sheets = []
     for each in book.worksheets:
+        length = each.max_row
         each.reset_dimensions()  # Some programs record them wrongly.
         rows = partial(each.iter_rows, values_only=True)
         hidden = partial(_xlsx_hidden, archive, each._worksheet_path)
-        sheets.append(Sheet(each.title, each.sheet_state == "visible", rows, hidden))
+        sheets.append(Sheet(each.title, each.sheet_state == "visible", rows, hidden, length))
     return sheets
 
 
@@ -96,7 +99,7 @@ def xls_sheets(data: bytes, name: str) -> list[Sheet]:
         return Hidden([Area(left + 1, top + 1, right, bottom) for top, bottom, left, right in areas])
 
     return [
-        Sheet(each.name, each.visibility == 0, partial(rows, each), partial(hidden, each))
+        Sheet(each.name, each.visibility == 0, partial(rows, each), partial(hidden, each), each.nrows)
         for each in book.sheets()
     ]
 

@@ -1,7 +1,7 @@
 """One sheet of a workbook as records, and the cells that only look empty."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.core.errors import InputError, Note
+from bayeslin.core.progress import Meter
 from bayeslin.inputs.spelling import fold, listing, quote
 from bayeslin.inputs.tables.decoding import check_size
 from bayeslin.inputs.tables.records import SAMPLE, Record
@@ -24,7 +25,9 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((_ZIP, _XLS))
 
 
-def read_sheet(data: bytes, sheet: str | int | None, name: str) -> tuple[list[Record], str, Hidden]:
+def read_sheet(
+    data: bytes, sheet: str | int | None, name: str, progress: Callable[[str], None]
+) -> tuple[list[Record], str, Hidden]:
     """The records, all of one length, and the sheet's title. Formulas give their saved values."""
     if data.startswith(_XLS):
         read, fault = xls_sheets, "has a password, or is not an xls workbook"
@@ -36,7 +39,12 @@ def read_sheet(data: bytes, sheet: str | int | None, name: str) -> tuple[list[Re
             warnings.simplefilter("ignore")
             sheets = read(data, name)
             chosen = _only_table(sheets, name) if sheet is None else _named(sheets, sheet, name)
-            rows, hidden = [_trimmed(row) for row in chosen.rows()], chosen.hidden()
+            meter = Meter(progress, f"Reading {name}", chosen.length, "rows")
+            rows = []
+            for row in chosen.rows():
+                rows.append(_trimmed(row))
+                meter.advance()
+            hidden = chosen.hidden()
     except InputError:
         raise
     except Exception:  # The libraries pass on whatever their zip and XML parsers raise.

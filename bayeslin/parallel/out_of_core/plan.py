@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from bayeslin.core.errors import InputError, NotApplicable
+from bayeslin.core.progress import Meter
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.design.empty_cells import zero_columns
 from bayeslin.inputs.design.response import read_response
@@ -167,8 +168,11 @@ class _Passes:
     def _over(self, name: str, function: Callable[[Partition], Any]) -> Iterator[Any]:
         self.made += 1
         jobs = ((function, partition) for partition in self.partitions)
-        for done, result in enumerate(self.workers.map(_apply, jobs), 1):
-            self.progress(f"{name}: pass {self.made}, partition {done:,} of {len(self.partitions):,}")
+        label = f"{name}, pass {self.made}"
+        self.progress(label)
+        meter = Meter(self.progress, label, len(self.partitions), "partitions")
+        for result in self.workers.map(_apply, jobs):
+            meter.advance()
             yield result
 
 
