@@ -1,7 +1,7 @@
 """Measure bayeslin beside its peers in one run, and print the table of docs/speed.md.
 
     .venv/bin/pip install -c scripts/constraints.txt -e '.[dev,bench]'
-    .venv/bin/python scripts/benchmark.py [processes] [sampling] [scaling] [max_margin] [reading]
+    .venv/bin/python scripts/benchmark.py [processes] [sampling] [scaling] [max_margin] [reading] [lme4]
 
 Run it when nothing else is running.
 """
@@ -12,7 +12,7 @@ import sys
 from importlib import import_module
 from importlib.metadata import version
 
-PARTS = ("processes", "sampling", "scaling", "max_margin", "reading")
+PARTS = ("processes", "sampling", "scaling", "max_margin", "reading", "lme4")
 
 
 def figure(value: float) -> str:

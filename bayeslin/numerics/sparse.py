@@ -18,8 +18,10 @@ from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.curvature import NotPositiveDefinite
 from bayeslin.numerics.roots import CovarianceRoot, DenseRoot
 
-_NARROW = 64
-"""With no more dense columns than this, D⁻¹B is quicker held in full."""
+_MOST_CELLS = 1 << 21
+"""Of a dense array that is only a step on the way."""
+_FEW = 3
+"""Blocks larger than this are left to LAPACK."""
 
 
 @dataclass(frozen=True)
@@ -111,12 +113,21 @@ class EliminatedRoot:
 
     def variances(self, rows: Any) -> Array:
         rows = sparse.csr_array(rows)
-        result = np.empty(rows.shape[0])
-        for block in blocks(len(result), _NARROW, cells=1 << 22):
-            some = rows if block.stop - block.start == len(result) else rows[block]
-            own = some[:, self.start : self._stop]
-            others = some[:, self._others] - own @ self.coupling
-            result[block] = self.inner.variances(own) + self.rest.variances(others)
+        own = rows[:, self.start : self._stop]
+        others = rows[:, self._others]
+        result = self.inner.variances(own)
+        whole = getattr(self.rest, "matrix", None)
+        if whole is not None and rows.shape[0] > own.shape[1]:
+            # Rows share their levels, so it is less work to turn the coupling than each row.
+            for some in blocks(whole.shape[1], rows.shape[0], _MOST_CELLS):
+                part = np.ascontiguousarray(whole[:, some])
+                turned = others @ part
+                turned -= own @ (self.coupling @ part)
+                result += np.einsum("ij,ij->i", turned, turned)
+            return result
+        filled = self.coupling.size // own.shape[1] + 1
+        for some in blocks(len(result), filled, _MOST_CELLS):
+            result[some] += self.rest.variances(others[some] - own[some] @ self.coupling)
         return result
 
     @property
@@ -125,7 +136,7 @@ class EliminatedRoot:
 
     @cached_property
     def _others(self) -> Array:
-        return np.r_[: self.start, self._stop : sum(self.coupling.shape)]
+        return np.concatenate([np.arange(self.start), np.arange(self._stop, sum(self.coupling.shape))])
 
     def _split(self, x: Array) -> tuple[Array, Array]:
         return x[..., self.start : self._stop], x[..., self._others]
@@ -134,60 +145,59 @@ class EliminatedRoot:
         return np.concatenate([others[..., : self.start], own, others[..., self.start :]], axis=-1)
 
 
-@dataclass(frozen=True, eq=False)
-class SparseCurvature:
-    entries: Any
-    plan: tuple[Diagonal, ...]
-    """What to eliminate, in order."""
-
-    @property
-    def matrix(self) -> Array:
-        return self.entries.toarray()
-
-    def plus_diagonal(self, diagonal: Array) -> "SparseCurvature":
-        return self.plus_sparse(sparse.diags_array(diagonal, format="csr"))
-
-    def plus_sparse(self, entries: Any) -> "SparseCurvature":
-        return replace(self, entries=self.entries + entries)
-
-    def without_first(self, count: int) -> "SparseCurvature":
-        plan = tuple(replace(part, start=part.start - count) for part in self.plan)
-        return SparseCurvature(self.entries[count:, count:], plan)
-
-    def inverse_root(self) -> CovarianceRoot:
-        if not np.isfinite(self.entries.data).all():
-            raise NotPositiveDefinite
-        return _eliminate(self.entries, self.plan)
-
-    def convexified(self) -> "SparseCurvature":
-        """With a diagonal large enough to outweigh the rest of each row, on unit scales."""
-        units = np.sqrt(np.abs(self.entries.diagonal()) + 1e-300)
-        return self.plus_diagonal(2 * units * (abs(self.entries) @ (1 / units)))
-
-
-def _eliminate(matrix: Any, plan: tuple[Diagonal, ...]) -> CovarianceRoot:
+def eliminate(matrix: Any, plan: tuple[Diagonal, ...]) -> CovarianceRoot:
+    """The root of a sparse matrix's inverse. `plan` says what to eliminate, in order."""
+    if not np.isfinite(matrix.data).all():
+        raise NotPositiveDefinite
     first, *later = plan
-    inner = BlockRoot(_inverses(_cholesky(_diagonal_blocks(matrix, first))).mT)
+    inner = block_root(_diagonal_blocks(matrix, first))
     others = np.r_[: first.start, first.stop : matrix.shape[0]]
     if not len(others):
         return inner
     border = matrix[:, others]
-    corner = border[others]
-    border = border[first.start : first.stop]
-    if not later and len(others) <= _NARROW:
-        whitened = inner.apply_transpose(border.toarray().T).T
-        coupling = inner.apply(whitened.T).T
-    else:
-        roots = block_diagonal(inner.parts)
-        whitened = roots.T.tocsr() @ border
-        coupling = roots @ whitened
-    schur = corner - whitened.T @ whitened
+    roots = block_diagonal(inner.parts)
+    whitened = roots.T.tocsr() @ border[first.start : first.stop]
+    coupling = roots @ whitened
+    corner, taken = border[others], whitened.T.tocsr() @ whitened
     if later:
         removed = first.stop - first.start
         moved = [replace(p, start=p.start - removed) if p.start > first.start else p for p in later]
-        return EliminatedRoot(first.start, inner, coupling, _eliminate(sparse.csr_array(schur), tuple(moved)))
-    upper = _cholesky(schur.toarray() if sparse.issparse(schur) else schur).T
-    return EliminatedRoot(first.start, inner, coupling, TriangularRoot(np.triu(lapack.dtrtri(upper)[0])))
+        return EliminatedRoot(first.start, inner, coupling, eliminate(corner - taken, tuple(moved)))
+    schur = taken.toarray()
+    schur *= -1
+    entries = corner.tocoo()
+    schur[entries.row, entries.col] += entries.data
+    return EliminatedRoot(first.start, inner, coupling, dense_root(schur))
+
+
+def block_root(parts: Array) -> BlockRoot:
+    """Of the inverse of (count, size, size) blocks."""
+    if parts.shape[1] > _FEW:
+        try:
+            return BlockRoot(np.linalg.inv(np.linalg.cholesky(parts)).mT)
+        except np.linalg.LinAlgError:
+            raise NotPositiveDefinite from None
+    # Gram–Schmidt in the blocks' inner product, on all of them at once.
+    root = np.zeros_like(parts)
+    for a in range(parts.shape[1]):
+        pivot = parts[:, a, a]
+        root[:, a, a] = 1
+        for c in range(a):
+            share = np.einsum("lk,lk->l", root[:, :a, c], parts[:, :a, a])
+            root[:, :a, a] -= share[:, None] * root[:, :a, c]
+            pivot = pivot - share**2
+        if not (pivot > 0).all():
+            raise NotPositiveDefinite
+        root[:, :, a] /= np.sqrt(pivot)[:, None]
+    return BlockRoot(root)
+
+
+def dense_root(matrix: Array) -> TriangularRoot:
+    """Of the inverse of a symmetric matrix, which it overwrites."""
+    lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+    if failed or not np.isfinite(lower.diagonal()).all():
+        raise NotPositiveDefinite
+    return TriangularRoot(lapack.dtrtri(lower, lower=True, overwrite_c=True)[0].T)
 
 
 def _diagonal_blocks(matrix: Any, where: Diagonal) -> Array:
@@ -200,17 +210,12 @@ def _diagonal_blocks(matrix: Any, where: Diagonal) -> Array:
     return result
 
 
-def _cholesky(matrix: Array) -> Array:
-    try:
-        return np.linalg.cholesky(matrix)
-    except np.linalg.LinAlgError:
-        raise NotPositiveDefinite from None
-
-
 def _inverses(parts: Array) -> Array:
     return 1 / parts if parts.shape[1] == 1 else np.linalg.inv(parts)
 
 
 def _by_blocks(parts: Array, x: Array) -> Array:
+    if parts.shape[1] == 1:
+        return x * parts[:, 0, 0]
     columns = x.reshape(*x.shape[:-1], len(parts), 1, parts.shape[1])
-    return (parts * columns).sum(axis=-1).reshape(x.shape)
+    return sum(parts[..., a] * columns[..., a] for a in range(parts.shape[1])).reshape(x.shape)  # type: ignore[union-attr]

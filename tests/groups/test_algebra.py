@@ -14,7 +14,9 @@ from bayeslin.methods.groups.laplace import Integral
 from bayeslin.methods.nested_laplace import at_mode
 from bayeslin.methods.nuts.compiling import pymc_log_density
 from bayeslin.models.groups import priors
-from bayeslin.numerics import differences, sparse
+from bayeslin.numerics import differences, fronts, sparse
+from bayeslin.numerics.levels import LevelRows, Levels
+from bayeslin.numerics.roots import multiply
 from bayeslin.targets.groups.covariance import Correlations, Lkj
 from tests.groups.cases import CASES, case, frame
 from tests.zoo import model_of
@@ -32,7 +34,7 @@ def somewhere(target):
 @every_case
 @pytest.mark.parametrize("narrow", [0, 64])
 def test_the_sparse_root_is_a_root_of_the_inverse(name, narrow, monkeypatch):
-    monkeypatch.setattr(sparse, "_NARROW", narrow or 1)
+    monkeypatch.setattr(fronts, "_NARROW", narrow)
     target = case(name).target
     hyper, found = somewhere(target)
     given, mean, root = target.joint.given(hyper), found.q.mean, found.q.root
@@ -44,6 +46,35 @@ def test_the_sparse_root_is_a_root_of_the_inverse(name, narrow, monkeypatch):
     assert root.log_det == pytest.approx(np.linalg.slogdet(cov)[1] / 2, abs=1e-5)
     rows = target.rows.toarray()
     assert_allclose(root.variances(target.rows), np.diag(rows @ cov @ rows.T), rtol=1e-5)
+    found = fronts.row_covariances(target.level_rows, root)
+    assert_allclose(found.variances, np.diag(rows @ cov @ rows.T), rtol=1e-5)
+    for group, own, with_rows in zip(target.groups, found.of_effects, found.with_effects, strict=True):
+        at = np.arange(group.place.start, group.place.stop).reshape(group.place.count, -1)
+        assert_allclose(own, cov[at[:, :, None], at[:, None, :]], atol=1e-6)
+        assert_allclose(with_rows.T, np.take_along_axis(rows @ cov, at[group.index], 1), atol=1e-6)
+
+
+@pytest.mark.parametrize("narrow", [0, 64])
+@pytest.mark.parametrize("fixed", [0, 2])
+@pytest.mark.parametrize("crossed", [0, 2])
+def test_any_order_of_nested_and_crossed_slopes_is_factorised(narrow, fixed, crossed, monkeypatch):
+    monkeypatch.setattr(fronts, "_NARROW", narrow)
+    finest = np.arange(90) % 12
+    parts = [(finest // 3, 2), (RNG.permutation(finest) % 5, 2), (finest, 4), (finest // 6, 1)]
+    parts += [(RNG.permutation(finest) % 3, 3)]
+    groups, start = [], fixed
+    for index, size in parts if crossed else [parts[0], parts[2], parts[3]]:
+        place = sparse.Diagonal(start, index.max() + 1, size)
+        groups.append(Levels(place, index, RNG.normal(size=(size, 90))))
+        start = place.stop
+    rows = LevelRows.of(RNG.normal(size=(90, fixed)), groups, (2, 0, 3) if crossed else (1, 0, 2))
+    weights, diagonal = RNG.random(90), 1 + RNG.random(start)
+    matrix = rows.matrix.toarray()
+    cov = np.linalg.inv((matrix.T * weights) @ matrix + np.diag(diagonal))
+    root = fronts.LevelCurvature(rows, weights, diagonal).inverse_root()
+    assert_allclose(multiply(root, np.eye(start)), cov, atol=1e-10)
+    assert_allclose(fronts.row_covariances(rows, root).variances, np.diag(matrix @ cov @ matrix.T))
+    assert_allclose(fronts.row_variances(rows[5:9], root), np.diag(matrix @ cov @ matrix.T)[5:9])
 
 
 def test_nested_factors_leave_nothing_dense_but_the_coefficients():

@@ -62,24 +62,27 @@ class _Scored(Integral):
         return self.true.follow
 
 
-def _takes_expected(likelihood: Likelihood) -> bool:
-    """For events and counts it is lme4's choice; for Poisson's the two are the same.
+def as_scored(likelihood: Likelihood) -> Any:
+    """The term whose curvature Laplace's integral takes: the true one or the expected one.
+
+    For events and counts the expected is lme4's choice. For the logit and for Poisson's they are the same.
 
     Where a likelihood is not log-concave the true curvature can vanish, and Laplace's integral is then
     infinite. A search for the maximum would find those spikes.
     """
     overdispersed = likelihood.kind == "count" and bool(likelihood.default_priors)
-    return likelihood.kind == "binary" or overdispersed or not likelihood.log_concave
+    other_link = likelihood.kind == "binary" and likelihood.link != "logit"
+    return _Expected(likelihood) if other_link or overdispersed or not likelihood.log_concave else likelihood
 
 
 def laplace_integral(target: GroupedTarget, point: Array, start: Array) -> Integral:
     true = Integral.at(target, point, start)
     given = true.given
-    if _takes_expected(target.likelihood):
-        expected: Any = _Expected(target.likelihood)
-        given = replace(given, factors=(replace(given.factors[0], term=expected), *given.factors[1:]))
+    if not target.likelihood.conjugate:
+        data, *priors = given.factors
+        given = replace(given, factors=(replace(data, term=as_scored(target.likelihood)), *priors))
     expansion: Any = given.expand(true.latent)
-    root = expansion.curvature().without_first(true.size).inverse_root()
+    root = expansion.curvature().without_fixed().inverse_root()
     log_density = expansion.value + Gaussian(true.latent[true.size :], root).log_volume
     return _Scored(given, point, true.latent, root, log_density, true)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayeslin.classical.joint.limits import Summit, ascend
 from bayeslin.classical.mixed.integral import laplace_integral
+from bayeslin.classical.mixed.laplace_height import laplace_height
 from bayeslin.classical.mixed.search import TOLERANCE, Height, climb
 from bayeslin.classical.mixed.spherical import Spherical
 from bayeslin.methods.exact import regression
@@ -74,7 +75,7 @@ def gaussian_optimum(spherical: Spherical, restricted: bool, progress: Progress)
 
     def profile(shape: Array) -> tuple[float, float, Array]:
         """The log likelihood, sigma, and the coefficients and effects."""
-        given = spherical.target(spherical.roots(shape), spherical.guess).joint.given(spherical.hyper)
+        given = spherical.given(shape)
         q = regression(given).q
         squares = sum(group.counts @ group.map.apply(q.mean) ** 2 for group in given.factors)
         variance = 1.0 if known_noise else squares / freedom
@@ -110,21 +111,31 @@ def generalised_optimum(spherical: Spherical, nodes: int, progress: Progress) ->
     own = slice(shape.stop, None)
 
     def joint_mode(shape: Array) -> Solution:
-        return at_mode(spherical.target(spherical.roots(shape), guess).joint.given(spherical.hyper), None)
+        return at_mode(spherical.given(shape), None)
 
     start = _start(spherical, lambda shape: joint_mode(shape).log_evidence)
     first = joint_mode(start).q
     frame = first.on_axes(np.arange(size)).root.apply(np.eye(size))
-    latent = first.mean
+    effects = first.mean[size:]
+
+    def coefficients_at(point: Array) -> Array:
+        return first.mean[:size] + point[:size] @ frame
 
     def height(point: Array, order: int) -> Height:
-        nonlocal latent
-        target = spherical.target(spherical.roots(point[shape]), point[own])
-        coefficients = first.mean[:size] + point[:size] @ frame
-        integral = laplace_integral(target, np.append(coefficients, spherical.hyper), latent)
-        latent = integral.latent
+        nonlocal effects
+        coefficients = coefficients_at(point)
         if order == 1:
-            return Height(integral.log_density, frame @ integral.gradient)
+            found = laplace_height(spherical, coefficients, point[shape], point[own], effects)
+            effects = found.effects
+            return Height(
+                found.value, np.concatenate([frame @ found.by_coefficients, found.by_shape, found.by_own])
+            )
+        target = spherical.target(spherical.roots(point[shape]), point[own])
+        signs = spherical.signs(point[shape])
+        integral = laplace_integral(
+            target, np.append(coefficients, spherical.hyper), np.append(coefficients, signs * effects)
+        )
+        effects = signs * integral.latent[size:]
         return Height(_by_quadrature(target, integral, order))
 
     point = np.concatenate([np.zeros(size), start, guess])
@@ -142,6 +153,7 @@ def generalised_optimum(spherical: Spherical, nodes: int, progress: Progress) ->
     point = _onto_boundary(partial(height, order=nodes), summit.point, shape)
     value = height(point, nodes).value
     summit = replace(summit, point=point, value=value)
+    latent = np.append(coefficients_at(point), spherical.signs(point[shape]) * effects)
     found = Optimum(
         point[shape], latent, value, summit.converged, iterations, None, own=point[own], summit=summit
     )
@@ -163,7 +175,8 @@ def _ascend(
         def moved(values: Array) -> Height:
             whole = point.copy()
             whole[free] = values
-            return height(whole)
+            found = height(whole)
+            return Height(found.value, found.gradient[free]) if len(found.gradient) else found
 
         return climb(moved, point[free], steps[free], progress, tolerance)
 

@@ -8,6 +8,7 @@ smooth at the boundary, and a search can end there.
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -64,6 +65,10 @@ class Spherical:
             return replace(target, prior=prior, likelihood=GaussianNoise(y=likelihood.y, sigma=1.0))
         return replace(target, prior=prior, likelihood=self._likelihood(self.guess))
 
+    def likelihood(self, own: Array) -> Likelihood:
+        """At these values of its own parameters, if any are searched for."""
+        return self._likelihood(own) if len(own) else self.base.likelihood
+
     def _likelihood(self, own: Array) -> Likelihood:
         return self.model.target.likelihood.given(
             np.append(np.zeros(self.model.group_priors.parameters.dimension), own)
@@ -105,8 +110,29 @@ class Spherical:
             found[number][row, column] = value
         # An entry below the diagonal is relative to its column's scale, which straightens ridges.
         for part in found:
-            part += np.tril(part, -1) * (np.hypot(1, np.diag(part)) - 1)
+            if len(part) > 1:
+                part += np.tril(part, -1) * (np.hypot(1, np.diag(part)) - 1)
         return found
+
+    def signed_roots(self, shape: Array) -> list[Array]:
+        """Each Λ, smooth in the shape: its diagonal may be negative."""
+        return [frame @ part for frame, part in zip(self.frames, self.triangles(shape), strict=True)]
+
+    def signs(self, shape: Array) -> Array:
+        """What takes the standard effects of `signed_roots` to those of `roots`, and back."""
+        pairs = zip(self.base.groups, self.triangles(shape), strict=True)
+        return np.concatenate([np.tile(np.where(np.diag(t) < 0, -1, 1), g.place.count) for g, t in pairs])
+
+    def slope_in_shape(self, shape: Array, by_roots: list[Array]) -> Array:
+        """A gradient in the shape, from one in the entries of `signed_roots`."""
+        by_triangles = [frame.T @ each for frame, each in zip(self.frames, by_roots, strict=True)]
+        slope = np.cosh(shape) * [by_triangles[number][row, column] for number, row, column in self.entries]
+        for at, (number, row, column) in enumerate(self.entries):
+            if row > column:
+                scale = self.entries.index((number, column, column))
+                slope[scale] += slope[at] * np.tanh(shape[at]) * np.sinh(shape[scale])
+                slope[at] *= np.cosh(shape[scale])
+        return slope
 
     def roots(self, shape: Array, floor: float = 0.0) -> list[Array]:
         """Each Λ. With a `floor` under its diagonal, it has an inverse."""
@@ -121,8 +147,17 @@ class Spherical:
         """At these Λ, and these values of the likelihood's own parameters if any are searched for."""
         pairs = zip(self.base.groups, roots, strict=True)
         groups = tuple(replace(group, values=group.values @ root) for group, root in pairs)
-        likelihood = self._likelihood(own) if len(own) else self.base.likelihood
-        return replace(self.base, groups=groups, likelihood=likelihood)
+        return replace(self.base, groups=groups, likelihood=self.likelihood(own))
+
+    def given(self, shape: Array) -> LatentTarget:
+        """In the coefficients and standard effects, at `guess`. It takes less making than a `target`."""
+        data: Any = self._given.factors[0]
+        turned = replace(data.map, rows=data.map.rows.turned(self.roots(shape)))
+        return replace(self._given, factors=(replace(data, map=turned), *self._given.factors[1:]))
+
+    @cached_property
+    def _given(self) -> LatentTarget:
+        return self.base.joint.given(self.hyper)
 
     def sds_and_correlations(self, roots: list[Array]) -> Array:
         """In the model's order. An effect that does not vary has no correlation."""

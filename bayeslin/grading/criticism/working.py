@@ -18,7 +18,7 @@ from bayeslin.numerics.newton import maximise
 from bayeslin.numerics.roots import CovarianceRoot, multiply
 from bayeslin.targets.coordinates import Coordinates
 from bayeslin.targets.factors import Factors
-from bayeslin.targets.groups.effects import EffectFactors, Effects, SparseMap, sparse_rows
+from bayeslin.targets.groups.effects import DataMap, EffectFactors, Effects, level_rows
 from bayeslin.targets.latent import LatentTarget
 from bayeslin.targets.maps import AxisMap, RowMap
 from bayeslin.terms.likelihoods import Likelihood
@@ -143,13 +143,17 @@ class Working:
         """The number of coefficients."""
         return self.basis.columns.shape[1]
 
+    @property
+    def _width(self) -> int:
+        """The number of coefficients and effects."""
+        return self.size + (0 if self.groups is None else len(self.groups.start))
+
     @cached_property
     def map(self) -> Any:
         if self.groups is None:
             return RowMap(self.basis.columns, Coordinates(self.size), self.offset + self.start)
         placed = self.groups.after(self.size)
-        plan = tuple(placed[at].place for at in self.groups.nest)
-        return SparseMap(sparse_rows(self.basis.columns, placed), self.offset + self.start, plan)
+        return DataMap(level_rows(self.basis.columns, placed, self.groups.nest), self.offset + self.start)
 
     @cached_property
     def _target(self) -> LatentTarget:
@@ -163,7 +167,7 @@ class Working:
             rows = rows[at]
         whole = self.trials is None and self.kept.all()
         factors = [Factors(likelihood, self.map if whole else self.map.subset(rows), counts)]
-        width = self.map.matrix.shape[1]
+        width = self._width
         reach = _LINK_REACH
         if self.likelihood.link == "identity":
             reach = _NOISE_REACH * (np.abs(self.y - self.offset).max() or 1.0)
@@ -257,7 +261,7 @@ class Working:
     @property
     def covariance(self) -> Array:
         """Of the coefficients on the basis."""
-        return multiply(self._root, np.eye(self.size, self.map.matrix.shape[1]))[:, : self.size]
+        return multiply(self._root, np.eye(self.size, self._width))[:, : self.size]
 
     @cached_property
     def leverage(self) -> Array:

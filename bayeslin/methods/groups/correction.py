@@ -19,8 +19,10 @@ from scipy.special import logsumexp, softmax
 
 from bayeslin.methods.integration import Solution
 from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.fronts import row_covariances
 from bayeslin.numerics.quadrature import hermite
 from bayeslin.numerics.roots import multiply
+from bayeslin.numerics.sparse import block_root
 from bayeslin.posteriors.gaussian import Gaussian
 from bayeslin.targets.factors import Factors
 from bayeslin.targets.groups.effects import Effects
@@ -38,14 +40,17 @@ def corrected(target: GroupedTarget, given: LatentTarget, solution: Solution) ->
     if data.term.gaussian or not solution.converged:
         return solution
     q = solution.q
-    rows = _Rows(data, solution.state[0], data.map.apply(q.mean), data.map.variances(q.root))
+    found = row_covariances(target.level_rows, q.root)
+    rows = _Rows(data, solution.state[0], data.map.apply(q.mean), found.variances)
     log_evidence = solution.log_evidence
     slopes = np.zeros(len(data.counts))
     shapes = np.zeros((3, len(q.mean)))
     shapes[0] = 1
-    for group in target.groups:
+    for group, own, with_rows in zip(target.groups, found.of_effects, found.with_effects, strict=True):
         if group.place.size in _ORDERS:
-            gain, slope, shapes[:, group.place.start : group.place.stop] = _within(target, group, rows, q)
+            gain, slope, shapes[:, group.place.start : group.place.stop] = _within(
+                group, rows, *_standardised(group, own, with_rows)
+            )
             log_evidence += gain
             slopes += slope
     mean = q.mean + multiply(q.root, data.map.transpose(slopes))
@@ -62,9 +67,8 @@ class _Rows:
     variance: Array
 
 
-def _within(target: GroupedTarget, group: Effects, rows: _Rows, q: Gaussian) -> tuple[float, Array, Array]:
+def _within(group: Effects, rows: _Rows, roots: Array, loadings: Array) -> tuple[float, Array, Array]:
     """Σ log Rⱼ; each row's r; and each effect's variance over q's, its skewness and its excess kurtosis."""
-    roots, loadings = _standardised(target, group, rows, q)
     explained = np.square(loadings).sum(axis=1)
     left = np.sqrt(np.maximum(rows.variance - explained, 1e-6 * rows.variance + 1e-12))
     width = rows.data.term.landmark()[1]
@@ -101,29 +105,14 @@ def _within(target: GroupedTarget, group: Effects, rows: _Rows, q: Gaussian) -> 
     return float(logsumexp(logs, axis=1).sum()), slope, shapes
 
 
-def _standardised(target: GroupedTarget, group: Effects, rows: _Rows, q: Gaussian) -> tuple[Array, Array]:
-    """Each level's root of its effects' covariance, and each row's covariance with the standardised effects.
-
-    A covariance is half of Var(x + y) − Var(x) − Var(y), so variances are all that the root must give.
-    """
-    place = group.place
-    picks = [
-        sparse.eye_array(len(q.mean), format="csr")[place.start + a : place.stop : place.size]
-        for a in range(place.size)
-    ]
-    sds = np.sqrt([q.root.variances(pick) for pick in picks]).T
-    picks = [sparse.diags_array(1 / sd) @ pick for pick, sd in zip(picks, sds.T, strict=True)]
-    correlations = np.tile(np.eye(place.size), (place.count, 1, 1))
-    for a, b in zip(*np.tril_indices(place.size, -1), strict=True):
-        correlations[:, a, b] = correlations[:, b, a] = (
-            (q.root.variances(picks[a] + picks[b]) - 2) / 2 * (1 - 1e-9)
-        )
-    roots = np.linalg.cholesky(correlations)
-    with_rows = [
-        (q.root.variances(target.rows + pick[group.index]) - rows.variance - 1) / 2 for pick in picks
-    ]
-    loadings = np.einsum("nab,bn->na", np.linalg.inv(roots)[group.index], with_rows)
-    return roots, loadings
+def _standardised(group: Effects, own: Array, with_rows: Array) -> tuple[Array, Array]:
+    """Each level's root of its effects' correlations, and each row's covariance with them, standardised."""
+    sds = np.sqrt(np.einsum("laa->la", own))
+    correlations = own / (sds[:, :, None] * sds[:, None, :])
+    correlations = (1 - 1e-9) * correlations + 1e-9 * np.eye(group.place.size)
+    inverse = block_root(correlations).parts
+    loadings = np.einsum("nba,bn->na", (inverse / sds[:, :, None])[group.index], with_rows)
+    return np.einsum("lab,lbc->lac", correlations, inverse), loadings
 
 
 def _nodes(size: int, order: int) -> tuple[Array, Array]:

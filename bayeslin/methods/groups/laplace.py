@@ -23,6 +23,7 @@ from bayeslin.methods.nested_laplace import at_mode, require_smooth
 from bayeslin.numerics import differences
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import DenseCurvature, NotPositiveDefinite
+from bayeslin.numerics.fronts import row_variances
 from bayeslin.numerics.newton import Expansion, maximise
 from bayeslin.numerics.roots import CovarianceRoot, multiply
 from bayeslin.numerics.sparse import EliminatedRoot
@@ -60,7 +61,7 @@ class Integral:
         def expand(effects: Array) -> Expansion:
             whole = given.expand(np.append(coefficients, effects))
             curvature: Any = whole.curvature
-            return Expansion(whole.value, whole.gradient[size:], lambda: curvature().without_first(size))
+            return Expansion(whole.value, whole.gradient[size:], lambda: curvature().without_fixed())
 
         peak = maximise(expand, start[size:], tolerance=1e-14)
         if peak.root is None or not peak.converged:
@@ -76,7 +77,7 @@ class Integral:
     @cached_property
     def _expansion(self) -> tuple[Array, Any]:
         expansion: Any = self.given.expand(self.latent)
-        return expansion.gradient, expansion.curvature().entries[:, : self.size].toarray()
+        return expansion.gradient, expansion.curvature().fixed_columns()
 
     @cached_property
     def follow(self) -> Array:
@@ -100,7 +101,7 @@ class Integral:
         above, below = (data.term.derivatives(eta + side * differences.STEP)[2] for side in (1, -1))
         third = (above - below) / (2 * differences.STEP)
         change = data.map.transpose(
-            data.counts * third * self.root.variances(data.map.matrix[:, self.size :]) / 2
+            data.counts * third * row_variances(data.map.rows.without_fixed, self.root) / 2
         )
         return gradient + change[: self.size] + change[self.size :] @ self.follow
 

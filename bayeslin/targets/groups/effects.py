@@ -1,16 +1,17 @@
-"""Group effects as factors: the sparse map to the linear predictor, and the effects' Gaussian prior."""
+"""Group effects as factors: the map to the linear predictor, and the effects' Gaussian prior."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from bayeslin.numerics import differences
 from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.fronts import LevelCurvature, row_variances
+from bayeslin.numerics.levels import LevelRows, Levels, sparse_matrix
 from bayeslin.numerics.roots import CovarianceRoot
-from bayeslin.numerics.sparse import Diagonal, SparseCurvature, block_diagonal
+from bayeslin.numerics.sparse import Diagonal, block_diagonal
 from bayeslin.targets.factors import Factors
 from bayeslin.targets.groups.covariance import Covariance, as_array
 
@@ -40,60 +41,101 @@ class Effects:
 
 def sparse_rows(fixed: Array, groups: Sequence[Effects]) -> Any:
     """A, with η = A u + offset."""
-    rows, size = fixed.shape
-    columns = [np.broadcast_to(np.arange(size), fixed.shape)]
-    entries = [fixed]
-    for group in groups:
-        first = group.place.start + np.maximum(group.index, 0) * group.place.size
-        columns.append(first[:, None] + np.arange(group.place.size))
-        entries.append(np.where(group.index[:, None] >= 0, group.values, 0))
-    stacked = np.hstack(entries)
-    ends = np.arange(rows + 1) * stacked.shape[1]
-    shape = (rows, groups[-1].place.stop)
-    matrix = sparse.csr_array((stacked.ravel(), np.hstack(columns).ravel(), ends), shape=shape)
-    matrix.eliminate_zeros()
-    return matrix
+    return sparse_matrix(fixed, [Levels(group.place, group.index, group.values.T) for group in groups])
+
+
+def level_rows(fixed: Array, groups: Sequence[Effects], nest: Sequence[int]) -> LevelRows:
+    """The same, for rows whose levels are all known. `nest` counts among the groups."""
+    levels = [Levels(g.place, g.index.astype(np.intp), np.ascontiguousarray(g.values.T)) for g in groups]
+    return LevelRows.of(fixed, levels, nest)
 
 
 @dataclass(frozen=True, eq=False)
-class SparseMap:
-    """a = A u + offset, for a sparse A."""
+class DataMap:
+    """a = (A u + offset) / divisor. It starts the sum of curvatures."""
 
-    matrix: Any
+    rows: LevelRows
     offset: Array
-    plan: tuple[Diagonal, ...] = ()
-    """For the data's map, which starts the sum of curvatures: what is block-diagonal in that sum."""
+    divisor: float = 1.0
 
     @property
     def row_size(self) -> int:
-        return max(self.matrix.nnz // self.matrix.shape[0], 1)
+        return len(self.rows.fixed) + sum(group.place.size for group in self.rows.groups)
 
     def apply(self, u: Array) -> Array:
-        return self.change(u) + self.offset
+        return self.change(u) + self.offset / self.divisor
 
     def change(self, step: Array) -> Array:
-        return (self.matrix @ step.T).T
+        return self.rows.times(step / self.divisor)
 
     def transpose(self, gradient: Array) -> Array:
-        return (self.matrix.T @ gradient.T).T
+        return self.rows.transposed_times(gradient) / self.divisor
 
     def variances(self, root: CovarianceRoot) -> Array:
-        return root.variances(self.matrix)
+        return row_variances(self.rows, root) / self.divisor**2
 
     def add_curvature(self, total: Any, weights: Array) -> Any:
-        weighted = self.matrix.copy()
-        weighted.data *= np.repeat(weights, np.diff(weighted.indptr))
-        entries = (self.matrix.T @ weighted).T
-        return SparseCurvature(entries, self.plan) if self.plan else total.plus_sparse(entries)
+        return LevelCurvature(self.rows, weights / self.divisor**2, np.zeros(self.rows.width))
 
-    def subset(self, index: Any) -> "SparseMap":
+    def subset(self, index: Any) -> "DataMap":
         offset = self.offset[index]
         if isinstance(index, slice) and len(offset) == len(self.offset):
             return self
-        return SparseMap(self.matrix[index], offset, self.plan)
+        return DataMap(self.rows[index], offset, self.divisor)
 
-    def divided(self, by: float) -> "SparseMap":
-        return replace(self, matrix=self.matrix / by, offset=self.offset / by)
+    def divided(self, by: float) -> "DataMap":
+        return replace(self, divisor=self.divisor * by)
+
+
+@dataclass(frozen=True, eq=False)
+class EffectMap:
+    """a = M b, for each level's effects b. Its factors all have the same curvature."""
+
+    place: Diagonal
+    block: Array
+    """M."""
+    width: int
+    """Of u."""
+
+    @property
+    def row_size(self) -> int:
+        return self.place.size
+
+    def apply(self, u: Array) -> Array:
+        return self._times(u[..., self.place.start : self.place.stop], self.block.T)
+
+    def change(self, step: Array) -> Array:
+        return self.apply(step)
+
+    def transpose(self, gradient: Array) -> Array:
+        result = np.zeros((*gradient.shape[:-1], self.width))
+        result[..., self.place.start : self.place.stop] = self._times(gradient, self.block)
+        return result
+
+    def variances(self, root: CovarianceRoot) -> Array:
+        parts = np.tile(self.block, (self.place.count, 1, 1))
+        return root.variances(block_diagonal(parts, self.place.start, self.width))
+
+    def add_curvature(self, total: Any, weights: Array) -> Any:
+        return total.plus_block(self.place, weights[0] * self.block.T @ self.block)
+
+    def subset(self, index: Any) -> "EffectMap":
+        raise NotImplementedError("A prior's factors are taken all at once.")
+
+    def divided(self, by: float) -> "EffectMap":
+        return replace(self, block=self.block / by)
+
+    def _times(self, x: Array, matrix: Array) -> Array:
+        return np.dot(x.reshape(-1, self.place.size), matrix).reshape(x.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class _StandardEffects(Factors):
+    """Standard normal terms of an `EffectMap`, taken all at once."""
+
+    def expand(self, u: Array) -> tuple[float, Array, Array]:
+        logs, first, second = self.term.derivatives(self.map.apply(u))
+        return float(logs.sum()), self.map.transpose(first), np.broadcast_to(-second, logs.shape)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -107,10 +149,9 @@ class EffectFactors(Factors):
     fixed = False
 
     def given(self, hyper: Array) -> Factors:
-        place = self.effects.place
         inverse = as_array(self.effects.covariance.inverse_root(hyper))
-        matrix = block_diagonal(np.tile(inverse, (place.count, 1, 1)), place.start, self.width)
-        return Factors(self.term, SparseMap(matrix, np.zeros(len(self.counts))), self.counts, is_prior=True)
+        standardise = EffectMap(self.effects.place, inverse, self.width)
+        return _StandardEffects(self.term, standardise, self.counts, is_prior=True)
 
     def log_constant(self, hyper: Array) -> Any:
         inverse = self.effects.covariance.inverse_root(hyper)

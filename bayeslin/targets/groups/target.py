@@ -15,9 +15,9 @@ from bayeslin.core.errors import NotApplicable
 from bayeslin.core.parameters import Linear, Parameters
 from bayeslin.core.target import Target
 from bayeslin.numerics.arrays import Array
-from bayeslin.numerics.sparse import block_diagonal
+from bayeslin.numerics.levels import LevelRows
 from bayeslin.targets.factors import Factors, LikelihoodFactors, ScaledFactors
-from bayeslin.targets.groups.effects import EffectFactors, Effects, SparseMap, sparse_rows
+from bayeslin.targets.groups.effects import DataMap, EffectFactors, EffectMap, Effects, level_rows
 from bayeslin.targets.latent import LatentTarget
 from bayeslin.terms.likelihoods import Likelihood
 from bayeslin.terms.priors.normal import Normal
@@ -89,8 +89,13 @@ class GroupedTarget(Target):
         return tuple(group for group in self.groups if group not in self.nest)
 
     @cached_property
+    def level_rows(self) -> LevelRows:
+        return level_rows(self.fixed, self.groups, [self.groups.index(group) for group in self.nest])
+
+    @property
     def rows(self) -> Any:
-        return sparse_rows(self.fixed, self.groups)
+        """A, as a sparse matrix."""
+        return self.level_rows.matrix
 
     @property
     def row_scale(self) -> Array:
@@ -109,7 +114,7 @@ class GroupedTarget(Target):
         for group in self.groups:
             place = group.place
             ones = np.ones(place.stop - place.start)
-            picked = SparseMap(block_diagonal(ones[:, None, None], place.start, width), 0 * ones)
+            picked = EffectMap(place, np.eye(place.size), width)
             factors.append(EffectFactors(Normal(), picked, ones, is_prior=True, effects=group, width=width))
         sigma = self.likelihood.axis_of("sigma")
         noise = () if sigma is None else (sigma,)
@@ -123,13 +128,12 @@ class GroupedTarget(Target):
         )
 
     def _data_factors(self) -> tuple[Factors, float]:
-        plan = tuple(group.place for group in self.nest)
         if not self.likelihood.conjugate:
             kind = LikelihoodFactors if self.likelihood.hyper_axes else Factors
-            return kind(self.likelihood, SparseMap(self.rows, self.offset, plan), self.counts), 0.0
+            return kind(self.likelihood, DataMap(self.level_rows, self.offset), self.counts), 0.0
         scale = self.row_scale
-        rows = sparse.csr_array(sparse.diags_array(scale) @ self.rows)
-        residuals = SparseMap(rows, scale * (self.offset - self.likelihood.y), plan)
+        rows = self.level_rows if (scale == 1).all() else self.level_rows.scaled(scale)
+        residuals = DataMap(rows, scale * (self.offset - self.likelihood.y))
         if self.noise_axis is None:
             return Factors(Normal(), residuals, self.counts), float(self.counts @ np.log(scale))
         copies = float(self.counts.sum())
