@@ -102,8 +102,9 @@ def _weighted(draws: Array, weights: Array, levels: Levels) -> Array:
     sd = np.sqrt(variance)
     values = [mean, sd]
     errors = [np.sqrt(squares @ gaps), sd / 2 * np.sqrt(squares @ (gaps / variance - 1) ** 2) if sd else 0.0]
-    order = np.argsort(draws)
-    ordered, below = draws[order], np.cumsum(weights[order]) - weights[order] / 2
+    # Equal weights need not follow their draws, and sorting alone is several times quicker.
+    carried = weights[np.argsort(draws)] if np.ptp(weights) else weights
+    ordered, below = np.sort(draws), np.cumsum(carried) - carried / 2
     for level in levels:
         point = np.interp(level, below, ordered)
         doubt = np.sqrt(squares @ ((draws <= point) - level) ** 2)

@@ -54,6 +54,9 @@ def distinct(points: Array, weights: Array) -> tuple[Array, Array]:
 
 
 def _firsts(points: Array, weights: Array) -> tuple[Array, Array]:
+    # Sorting whole rows is slow, and one column most often shows that none is repeated.
+    if len(np.unique(points.reshape(len(points), -1)[:, 0])) == len(points):
+        return np.arange(len(points)), weights
     _, first, which = np.unique(points, axis=0, return_index=True, return_inverse=True)
     order = np.argsort(first)
     return first[order], np.bincount(which.ravel(), weights)[order]

@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from bayeslin.core.errors import InputError, Note
 from bayeslin.core.parameters import Curved, Parameters
@@ -92,6 +92,7 @@ class GenerativeForecast(ClassForecast):
         """New classes and inputs, each from a posterior draw of its own."""
         return self.coordinates.generate(rng, self.posterior.draw(rng, size))
 
+    @np.errstate(divide="ignore")
     def moments(self, matrix: Array, offset: Array) -> tuple[Array, None]:
         inputs = matrix[:, self.columns]
         if isinstance(self.posterior, NormalWishart):
@@ -99,8 +100,9 @@ class GenerativeForecast(ClassForecast):
         points, weights = self.posterior.representatives()
         total = np.full((len(inputs), self.coordinates.classes), -np.inf)
         for some in blocks(len(points), total.size * inputs.shape[1]):
-            joint = self.coordinates.log_joint(points[some], inputs)
-            total = np.logaddexp(total, logsumexp(joint, b=weights[some, None, None], axis=0))
+            joint = self.coordinates.log_joint(points[some], inputs) + np.log(weights[some, None, None])
+            top = np.maximum(joint.max(axis=0), np.finfo(float).min)
+            total = np.logaddexp(total, top + np.log(np.exp(joint - top).sum(axis=0)))
         return softmax(total, axis=1), None
 
 

@@ -77,9 +77,10 @@ class ClassCoordinates:
     def log_joint(self, points: Array, inputs: Array) -> Array:
         """(m, n, K): log πₖ N(x | μₖ, Σ)."""
         log_shares, means, root = self.unpack(points)
-        gaps = ((inputs - self.centre) / self.spread @ root)[:, :, None] - (means @ root)[:, None]
+        # The rows go last, since NumPy is slow along a short axis.
+        gaps = (root.mT @ ((inputs - self.centre) / self.spread).T)[:, None] - (means @ root)[..., None]
         log_det = (log_diagonal(root) - np.log(self.spread) - LOG_TWO_PI / 2).sum(axis=1)
-        return (log_shares + log_det[:, None])[:, None] - np.square(gaps).sum(axis=3) / 2
+        return ((log_shares + log_det[:, None])[..., None] - np.einsum("mkpn,mkpn->mkn", gaps, gaps) / 2).mT
 
 
 @dataclass(frozen=True, eq=False)

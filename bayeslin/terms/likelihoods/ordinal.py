@@ -118,7 +118,7 @@ class Ordinal(Likelihood):
     def class_probabilities(self, eta: Projection) -> Array:
         cuts = self.given(eta.hyper).cuts
         moved = (replace(eta, mean=eta.mean - cuts[..., k, None]) for k in range(self.levels - 1))
-        return _between(np.column_stack([Logistic().moments(each)[0] for each in moved]))
+        return _between(np.column_stack([Logistic().class_probabilities(each)[:, 1] for each in moved]))
 
     def draw(self, rng: np.random.Generator, eta: Array, trials: Array | None) -> Array:
         return np.sum(rng.random(eta.shape) < np.array(self._above(eta)), axis=0, dtype=float)
