@@ -3,7 +3,7 @@
 import copy
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -18,7 +18,7 @@ from bayeslin.api.tables import estimates_table
 from bayeslin.classical import ESTIMATORS
 from bayeslin.classical.rules import GaussianClassesRule
 from bayeslin.core.errors import InputError, Note, choose
-from bayeslin.core.fit import Fit
+from bayeslin.core.fit import Fit, silent
 from bayeslin.core.predictions import Rule
 from bayeslin.inputs.design import Design
 from bayeslin.inputs.design.class_values import values_of_names
@@ -147,7 +147,12 @@ class Fitted:
         return frame.set_axis(index)
 
     def _predict(
-        self, table: Table, effects: str, level: float | None = None, intervals: bool = False
+        self,
+        table: Table,
+        effects: str,
+        level: float | None = None,
+        intervals: bool = False,
+        progress: Callable[[str], None] = silent,
     ) -> tuple[pd.DataFrame, tuple[Note, ...]]:
         level = read_level(level)
         if (level or intervals) and not hasattr(self._rule, "intervals"):
@@ -157,7 +162,7 @@ class Fitted:
             )
         rows = NewRows.of(table, self._encoder, effects)
         classes = self._result["model"]["classes"]
-        return rows.predictions(cast(Rule, self._rule), classes, level, intervals), rows.notes
+        return rows.predictions(cast(Rule, self._rule), classes, level, intervals, progress), rows.notes
 
     def draw_predictions(
         self,

@@ -1,6 +1,7 @@
 """From raw rows to a fit's predictions, their intervals, and draws of them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from bayeslin.core.errors import InputError, Note, choose
 from bayeslin.core.predictions import IntervalRule, Rule
+from bayeslin.core.progress import Meter
 from bayeslin.inputs.design.encoder import Encoder
 from bayeslin.inputs.design.group_coding import part_labels
 from bayeslin.inputs.design.grouping import NEW_LEVEL, Grouping, GroupRule
@@ -20,9 +22,10 @@ from bayeslin.inputs.tables.table import Table
 from bayeslin.models.groups.forecast import GroupForecast
 from bayeslin.models.model import Forecast
 from bayeslin.models.request import READING
-from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.arrays import Array, blocks
 
 USUAL_LEVEL = 0.95
+_ROWS_AT_ONCE = 20_000
 _USES_GROUPS = {"groups": True, "zero": False}
 
 
@@ -66,6 +69,23 @@ class NewRows:
 
     @np.errstate(all="ignore")
     def predictions(
+        self,
+        rule: Rule,
+        classes: list[str] | None,
+        level: float | None,
+        intervals: bool,
+        progress: Callable[[str], None],
+    ) -> pd.DataFrame:
+        meter = Meter(progress, "Predicting", len(self.matrix), "rows")
+        frames = []
+        for rows in blocks(len(self.matrix), 1, _ROWS_AT_ONCE):
+            groups = tuple(group[rows] for group in self.groups)
+            some = replace(self, matrix=self.matrix[rows], offset=self.offset[rows], groups=groups)
+            frames.append(some._predicted(rule, classes, level, intervals))
+            meter.reach(rows.stop)
+        return self._in_place(pd.concat(frames).replace([np.inf, -np.inf], np.nan))
+
+    def _predicted(
         self, rule: Rule, classes: list[str] | None, level: float | None, intervals: bool
     ) -> pd.DataFrame:
         if self.groups:
@@ -79,7 +99,7 @@ class NewRows:
         columns |= found.values
         if level is not None or intervals:
             columns |= self._ends(cast(IntervalRule, rule), classes, level, intervals)
-        return self._in_place(pd.DataFrame(columns).replace([np.inf, -np.inf], np.nan))
+        return pd.DataFrame(columns)
 
     def _ends(
         self, rule: IntervalRule, classes: list[str] | None, level: float | None, of_mean: bool

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,14 @@ import bayeslin
 from bayeslin.api.fitted import UNRELIABLE
 from bayeslin.api.predicting import USUAL_LEVEL
 from bayeslin.cli import options
-from bayeslin.cli.output import print_json, print_warnings
+from bayeslin.cli.output import print_json, print_warnings, progress
 from bayeslin.core.errors import InputError, Note
+from bayeslin.core.progress import Meter
 from bayeslin.grading.comparison import SCHEMA, describe_notes, plain
 from bayeslin.inputs.tables.reader import read_table
 from bayeslin.models.request import READING
+from bayeslin.numerics.arrays import blocks
+from bayeslin.report.alerts import model_warnings, notes_of
 from bayeslin.report.export import spreadsheet_text
 from bayeslin.storage.files import check_file, write_files
 
@@ -69,22 +73,26 @@ def run(arguments: argparse.Namespace) -> int:
     if out is not None and out.exists() and any(out.samefile(path) for path in inputs):
         raise InputError(f"--out names {out}, an input, which would be lost. Give another name.")
     fitted = bayeslin.load(arguments.file)
-    if arguments.generate is None:
-        table = read_table(arguments.data, **options.given(arguments, *READING))
-        frame, notes = fitted._predict(table, arguments.effects, arguments.level, arguments.intervals)
-        notes = (*table.notes, *notes)
-    else:
-        frame, notes = fitted.generate(arguments.generate, arguments.seed), ()
+    with progress() as show:
+        if arguments.generate is None:
+            table = read_table(arguments.data, progress=show, **options.given(arguments, *READING))
+            frame, notes = fitted._predict(
+                table, arguments.effects, arguments.level, arguments.intervals, show
+            )
+            notes = (*table.notes, *notes)
+        else:
+            frame, notes = fitted.generate(arguments.generate, arguments.seed), ()
+        text = _csv(frame, show) if out is not None or not arguments.json else ""
     result = fitted.to_dict()
     empty = frame.isna().all(axis=1).to_numpy()
     if empty.any():
         lacking = f"{empty.sum():,} of {len(frame):,} rows lack a value that the model needs"
         notes += (Note("rows-not-predicted", f"{lacking}, so their predictions are empty."),)
-    warnings = describe_notes(notes)
+    warnings = describe_notes((*notes, *model_warnings(notes_of(result))))
     warnings += [note for note in result["warnings"] if note["code"] in UNRELIABLE]
     print_warnings({"warnings": warnings})
     if out is not None:
-        write_files({out: _csv(frame)})
+        write_files({out: text})
     if arguments.json:
         classes = result["model"]["classes"] if arguments.generate is None else None
         records = zip(frame.to_dict("records"), empty, strict=True)
@@ -94,7 +102,7 @@ def run(arguments: argparse.Namespace) -> int:
             document["level"] = arguments.level or USUAL_LEVEL
         print_json(document | {"rows": rows, "warnings": warnings})
     elif out is None:
-        sys.stdout.write(_csv(frame))
+        sys.stdout.write(text)
     return 0
 
 
@@ -106,8 +114,13 @@ def _row(row: dict[Any, Any], classes: list[str]) -> dict[str, Any]:
     return plain(row | by_class)
 
 
-def _csv(frame: pd.DataFrame) -> str:
+def _csv(frame: pd.DataFrame, show: Callable[[str], None]) -> str:
     frame = frame.rename(columns=spreadsheet_text)
     if "class" in frame:
         frame.isetitem(0, frame.iloc[:, 0].map(spreadsheet_text, na_action="ignore").to_numpy())
-    return frame.to_csv(index=False, lineterminator="\n")
+    meter = Meter(show, "Writing the predictions", len(frame), "rows")
+    parts = [frame[:0].to_csv(index=False, lineterminator="\n")]
+    for rows in blocks(*frame.shape):
+        parts.append(frame.iloc[rows].to_csv(index=False, header=False, lineterminator="\n"))
+        meter.reach(rows.stop)
+    return "".join(parts)

@@ -127,3 +127,12 @@ def test_an_estimator_uses_each_rows_noise_or_refuses(method):
         assert "--noise-sd" in str(error)
     else:
         assert fit.summary().loc["Intercept"].tolist() == pytest.approx([2, 2 / 3])
+
+
+def test_many_rows_are_predicted_in_parts_that_are_counted(monkeypatch):
+    table, said = read_table(NEW), []
+    whole = sleep_fit()._predict(table, "groups", 0.9, True)[0]
+    monkeypatch.setattr("bayeslin.api.predicting._ROWS_AT_ONCE", 2)
+    monkeypatch.setattr("bayeslin.core.progress._PAUSE_SECONDS", 0)
+    pd.testing.assert_frame_equal(sleep_fit()._predict(table, "groups", 0.9, True, said.append)[0], whole)
+    assert said[0].startswith("Predicting: 2 of 3 rows (66%), about")

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import bayeslin
 from bayeslin.classical import ESTIMATORS, Options
 from bayeslin.core.errors import InputError
 from bayeslin.storage.version1 import RECORDS
+from tests import zoo
 from tests.classical.designs import class_data, design, fit, predict
 
 NEEDS = {"gls": {"noise_sd": 2}, "ridge": {"penalty": 3}, "lasso": {"penalty": 3}, "max-margin": {"cost": 1}}
@@ -77,3 +79,19 @@ def test_collinear_columns_are_named(method):
         run(method, np.column_stack([INPUTS, 1e6 * INPUTS[:, 0]]))
     with pytest.raises(InputError, match="rows"):
         run(method, *class_data(6, 9))
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "says"),
+    [
+        ("t ~ x + z", {"method": "lasso", "penalty": "cv"}, "Cross-validating: 5 of 10 folds (50%), about"),
+        ("t ~ x + z", {"method": "lasso", "penalty": 1}, "Following the Lasso's path: 2 knots"),
+        ("b ~ x + z", {"method": "max-margin", "cost": 1}, "Finding the margin: 3 Newton steps"),
+        ("t ~ x", {"method": "ml", "family": "student"}, "Climbing to the maximum: 1 of"),
+    ],
+)
+def test_an_estimator_says_how_far_it_is(monkeypatch, formula, options, says):
+    monkeypatch.setattr("bayeslin.core.progress._PAUSE_SECONDS", 0)
+    said = []
+    bayeslin.fit(formula, zoo.frame(), progress=said.append, **options)
+    assert any(line.startswith(says) for line in said)

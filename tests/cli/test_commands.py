@@ -162,3 +162,15 @@ def test_two_runs_at_once_on_an_empty_compile_cache(tmp_path):
     both = [start("compare", *CHALLENGER, *QUICK, "--json", env=os.environ | caches) for _ in range(2)]
     results = [json.loads(process.communicate()[0])["reference"] for process in both]
     assert results[0]["trusted"] and results[0]["parameters"] == results[1]["parameters"]
+
+
+def test_predictions_repeat_the_warnings_about_the_model(capsys):
+    looms = str(DATASETS["warpbreaks"].path)
+    assert (
+        main(["fit", "breaks ~ wool", looms, "--family=poisson", "--method=laplace", "--save=fit.json"]) == 0
+    )
+    capsys.readouterr()
+    assert main(["predict", "fit.json", looms, "--json"]) == 0
+    printed = capsys.readouterr()
+    assert [note["code"] for note in json.loads(printed.out)["warnings"]] == ["overdispersed"]
+    assert "negative-binomial" in printed.err

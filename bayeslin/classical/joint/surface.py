@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from bayeslin.classical.joint.limits import ROUGHLY, Summit, ascend
+from bayeslin.core.progress import metered
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import DenseCurvature
 from bayeslin.numerics.newton import Expansion, Maximum, maximise
@@ -101,8 +102,7 @@ class Surface:
         if not self.likelihood.log_concave:
             starts += self._through_subsets(guesses[0])
         found = []
-        for number, start in enumerate(starts, 1):
-            progress(f"Climbing to the maximum: start {number} of {len(starts)}")
+        for start in metered(starts, progress, "Climbing to the maximum", "starts"):
             start[: self.size] = self._scored(start)
             found.append(ascend(self.climb, self.value, start, len(start) - self.size, _TOLERANCE))
         return found

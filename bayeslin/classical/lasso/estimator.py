@@ -1,5 +1,6 @@
 """The Lasso, the MAP under w ~ Laplace(0, 2σ²/λ). Every form is read off its exact path."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from bayeslin.classical.penalised import Problem, Shrinkage
 from bayeslin.classical.records import Estimate, Options
 from bayeslin.classical.rules import RegressionRule
 from bayeslin.core.errors import ComputationError, Note
+from bayeslin.core.fit import silent
+from bayeslin.core.progress import Meter, metered
 from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.degeneracy import dependent_columns
@@ -23,13 +26,16 @@ _KNOTS_FOLLOWED = 1000
 _KNOTS_REPORTED = 250
 
 
-def _path(problem: Problem, shrinkage: Shrinkage, at_least: int = _KNOTS_FOLLOWED) -> LassoPath:
+def _path(
+    problem: Problem, shrinkage: Shrinkage, progress: Callable[[str], None], at_least: int = _KNOTS_FOLLOWED
+) -> LassoPath:
     form, value = shrinkage
+    meter = Meter(progress, "Following the Lasso's path", None, "knots")
 
     def enough(penalty: float, weights: Array) -> bool:
         return np.abs(weights).sum() > value if form == "bound" else penalty <= value
 
-    path = LassoPath.follow(problem.matrix, problem.target, problem.sizes, enough, at_least)
+    path = LassoPath.follow(problem.matrix, problem.target, problem.sizes, enough, at_least, meter)
     if (last := path.penalties[-1]) > 0 and not enough(last, path.weights[-1]):
         raise ComputationError(
             f"Rounding stopped the Lasso's path at a penalty of {last:g}: columns are nearly "
@@ -41,11 +47,11 @@ def _path(problem: Problem, shrinkage: Shrinkage, at_least: int = _KNOTS_FOLLOWE
 def lasso(design: Design, options: Options) -> Estimate:
     """Minimise Σ(t − wᵀφ)² + λ Σ|wⱼ|, or the same sum subject to Σ|wⱼ| ≤ η."""
     problem, (form, value) = penalised.pose(design, options, "lasso")
-    path = _path(problem, ("penalty", 0.0) if form == "cv" else (form, value))
+    path = _path(problem, ("penalty", 0.0) if form == "cv" else (form, value), options.progress)
     penalty = float(np.interp(value, path.bounds, path.penalties)) if form == "bound" else value
     extras = {}
     if form == "cv":
-        penalty, extras["cv"] = _cross_validate(design, problem, path, options.seed)
+        penalty, extras["cv"] = _cross_validate(design, problem, path, options)
     weights = path.at(penalty)
     details, notes = penalised.describe(design, (form, value), penalty, float(np.abs(weights).sum()))
     notes = notes or _check_optimum(design, problem, weights, penalty)
@@ -83,19 +89,19 @@ def _check_optimum(design: Design, problem: Problem, weights: Array, penalty: fl
 
 
 def _cross_validate(
-    design: Design, problem: Problem, path: LassoPath, seed: int | None
+    design: Design, problem: Problem, path: LassoPath, options: Options
 ) -> tuple[float, dict[str, Any]]:
     """K-fold cross-validation. A fold's penalty is λ times its share of the rows."""
     knots = path.penalties[path.penalties > 0] if path.penalties[0] > 0 else np.ones(1)
     grid = np.geomspace(knots[0], min(knots[-1] / 10, knots[0] / 1000), 100)
     target, total = regression_target(design), design.counts.sum()
-    folds = _deal(design.counts, np.random.default_rng(seed))
+    folds = _deal(design.counts, np.random.default_rng(options.seed))
     factors = [triangle(fold[fold > 0], design.matrix[fold > 0], target[fold > 0]) for fold in folds]
     sizes, errors = folds.sum(axis=1), np.empty((len(folds), len(grid)))
-    for fold, held_out in enumerate(factors):
+    for fold, held_out in enumerate(metered(factors, options.progress, "Cross-validating", "folds")):
         training = Problem.of(merge_triangles(factors[:fold] + factors[fold + 1 :]), problem.free)
         penalties = grid * (1 - sizes[fold] / total)
-        trained = _path(training, ("penalty", penalties[-1]), at_least=1)
+        trained = _path(training, ("penalty", penalties[-1]), silent, at_least=1)
         fits = training.coefficients(np.array([trained.at(penalty) for penalty in penalties]))
         errors[fold] = np.sum((fits @ held_out[:, :-1].T - held_out[:, -1]) ** 2, axis=1) / sizes[fold]
     mean = sizes @ errors / total

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import qr_delete, solve_triangular
 
+from bayeslin.core.progress import Meter
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.rank import ROUNDING
 
@@ -32,11 +33,14 @@ class LassoPath:
         sizes: Array,
         enough: Callable[[float, Array], bool],
         at_least: int = 1,
+        meter: Meter | None = None,
     ) -> "LassoPath":
         """For `at_least` knots, and on to the first (λ, w) that is `enough`, if the path gets there."""
         knots = []
         for knot in _knots(matrix, target, sizes):
             knots.append(knot)
+            if meter:
+                meter.advance(detail=f"the penalty is {knot[0]:.3g}")
             if len(knots) >= at_least and enough(*knot):
                 break
         return cls(*map(np.array, zip(*knots, strict=True)))

@@ -7,19 +7,25 @@ It takes a few dozen Newton steps whatever the columns' units or the cost. It fo
 as μ falls to 0, and then sets each multiplier exactly on the bound that it was approaching.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bayeslin.classical.margin.newton_steps import System
 from bayeslin.classical.margin.program import Solution, flaw
+from bayeslin.core.progress import Meter
 from bayeslin.numerics.arrays import Array
 
 
-def follow_path(system: System, costs: Array, limits: Array, tolerance: float) -> Solution | None:
+def follow_path(
+    system: System, costs: Array, limits: Array, tolerance: float, progress: Callable[[str], None]
+) -> Solution | None:
     """Solve with a ≤ `limits`. None if those only stand in for higher `costs`, and may bind."""
     point = system.origin()
     multipliers = np.array([limits, limits]) / 2  # (a, m)
     slacks = np.ones((2, len(costs)))  # (s, ξ)
     candidates: list[Solution] = []
+    meter = Meter(progress, "Finding the margin", None, "Newton steps")
     for _ in range(150):
         barrier = np.sum(slacks / multipliers, axis=0)
         move, multiplier_move, slack_move = _step(system, point, multipliers, slacks, barrier)
@@ -30,6 +36,7 @@ def follow_path(system: System, costs: Array, limits: Array, tolerance: float) -
         primal = system.squared_norm(point, multipliers[0]) / 2 + limits @ slacks[1]
         objective = min(primal, multipliers[0].sum())
         gap = np.vdot(multipliers, slacks) / objective
+        meter.advance(detail=f"the duality gap is {gap:.1g}")
         if gap < 1e-3 and limits is not costs and objective > limits[0] / 4:
             return None
         if not gap >= 1e-7:

@@ -123,12 +123,12 @@ def _solve(
         return kernels.monomials(inputs, factors) * scales
 
     if explicit and (degree == 1 or size <= 100 or count <= FEW_ROWS):
-        solution = solve_with_features(features(), signs, costs)
+        solution = solve_with_features(features(), signs, costs, options.progress)
     else:
         function = kernels.kernel_function(kernel, options.degree, options.gamma)
         if callable(kernel):
             kernels.require_valid_kernel(function, inputs)
-        program = KernelProgram(function, inputs, signs, costs)
+        program = KernelProgram(function, inputs, signs, costs, options.progress)
         solution = program.solve(features if explicit else None, explicit and size <= 500)
     if not explicit:
         used = solution.dual > 0
@@ -138,7 +138,7 @@ def _solve(
         )
     if solution.weights is None and not solution.violation <= _CERTIFIED:
         # Rounding spoilt the solution from the kernel.
-        solution = solve_with_features(features(), signs, costs)
+        solution = solve_with_features(features(), signs, costs, options.progress)
     weights = (solution.dual * signs) @ features() if solution.weights is None else solution.weights
     return solution, PolynomialMarginRule(columns, solution.bias, factors, weights * scales)
 

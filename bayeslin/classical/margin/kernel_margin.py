@@ -14,6 +14,7 @@ from bayeslin.classical.margin.central_path import follow_path
 from bayeslin.classical.margin.feature_margin import solve_with_features
 from bayeslin.classical.margin.newton_steps import FeatureSystem, KernelSystem, System
 from bayeslin.classical.margin.program import Inseparable, Solution, certify, flaw
+from bayeslin.core.progress import Meter
 from bayeslin.numerics.arrays import Array, blocks
 
 TOLERANCE = 1e-6
@@ -29,6 +30,7 @@ class KernelProgram:
     inputs: Array
     signs: Array
     costs: Array
+    progress: Callable[[str], None]
 
     def solve(self, features: Callable[[], Array] | None = None, few_features: bool = False) -> Solution:
         """The best solution found; the caller judges its certificate. Raises Inseparable.
@@ -44,7 +46,13 @@ class KernelProgram:
 
         from bayeslin.classical.margin.smo import PairwiseSolver
 
-        pairwise = PairwiseSolver(self._row, diagonal, self.signs, self.costs)
+        meter = Meter(self.progress, "Finding the margin by pairwise steps", None, "rows of the kernel")
+
+        def row(index: int) -> Array:
+            meter.advance()
+            return self.kernel(self.inputs[index : index + 1], self.inputs)[0]
+
+        pairwise = PairwiseSolver(row, diagonal, self.signs, self.costs)
 
         def step(steps: int) -> Solution:
             near = certify(*pairwise.run(steps, 5e-3), self.signs, self.costs)
@@ -55,7 +63,7 @@ class KernelProgram:
 
         rough = step(500 if few_features else 10_000 + 10 * count)
         if features is not None and rough.violation > TOLERANCE:
-            return solve_with_features(features(), self.signs, self.costs)
+            return solve_with_features(features(), self.signs, self.costs, self.progress)
         if TOLERANCE < rough.violation < 0.5:
             rough = step(40 * count)
         if rough.violation <= TOLERANCE:
@@ -67,9 +75,6 @@ class KernelProgram:
         while TOLERANCE < rough.violation < 0.7 * before:
             before, rough = rough.violation, step(60 * count)
         return rough
-
-    def _row(self, index: int) -> Array:
-        return self.kernel(self.inputs[index : index + 1], self.inputs)[0]
 
     def _certify(self, dual: Array) -> Solution:
         centres, weights = self.inputs[dual > 0], (dual * self.signs)[dual > 0]
@@ -98,7 +103,7 @@ class KernelProgram:
             if hard:
                 # Kernel sums of size Σa = 1/margin² must cancel to give a score, which limits the margin.
                 limits = np.full(len(rows), 2e12 / (diagonal[rows].max() or 1))
-            if (partial := follow_path(system, costs, limits, TOLERANCE)) is None:
+            if (partial := follow_path(system, costs, limits, TOLERANCE, self.progress)) is None:
                 raise Inseparable
             dual = np.zeros(len(self.signs))
             dual[rows] = partial.dual

@@ -1,5 +1,6 @@
 """A PyMC model's log density, as a function of one flat vector."""
 
+from collections.abc import Callable
 from itertools import accumulate, pairwise, starmap
 from typing import Any
 
@@ -93,6 +94,10 @@ class ForeignTarget(Target):
                     self._model, variable, self._interpreted, points, place, rng
                 )
         return points[np.isfinite(self.log_density(points))] if size else points
+
+    def _in_blocks(self, function: Callable[[Array], Array], points: Array) -> Array:
+        """Points go one at a time anyway, and quieting the libraries for a block costs as much as several."""
+        return function(points)
 
     def _log_density(self, points: Array) -> Array:
         return _at_each(self._both, 0, points, 1)[:, 0]
