@@ -3,6 +3,7 @@
 import json
 import os
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -151,13 +152,13 @@ class Result:
 
     def _files(self, folder: Path) -> dict[Path, Content]:
         comparison = self._comparison
+        page = self._begin_page()
         contents: dict[Path, Content] = {
-            folder / "report.html": self._page(),
             folder / "result.json": json.dumps(self.to_dict(), indent=1, allow_nan=False) + "\n",
         }
         if comparison.reference.traits.chains:
             contents[folder / "posteriors.nc"] = posteriors_file(comparison)
-        return contents
+        return {folder / "report.html": page()} | contents
 
     def _entry(self, method: str, missing: str) -> Entry:
         comparison = self._comparison
@@ -167,11 +168,13 @@ class Result:
         return choose(entries, method, "method in this result")
 
     def _page(self) -> str:
-        with explained_caches():
-            from bayeslin.grading.analysis import analyse
-            from bayeslin.report.comparison_page import comparison_page
+        return self._begin_page()()
 
-        return comparison_page(analyse(self._comparison))
+    def _begin_page(self) -> Callable[[], str]:
+        with explained_caches():
+            from bayeslin.api.paging import begin_page
+
+        return begin_page(self._comparison)
 
     def __repr__(self) -> str:
         from bayeslin.grading.estimates import comparison_estimates

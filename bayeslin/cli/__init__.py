@@ -81,7 +81,8 @@ def _run(words: list[str], side_by_side: bool) -> int:
 
 def _second_process(words: list[str]) -> AbstractContextManager[object]:
     """It starts before the arguments are parsed, as that already loads libraries for a second."""
-    if words[0] not in ("compare", "demo") or {"-h", "--help", "--list", "--pymc"} & set(words):
+    options = {word.partition("=")[0] for word in words}
+    if words[0] not in ("compare", "demo") or options & {"-h", "--help", "--list", "--pymc"}:
         return nullcontext()
     from bayeslin.core.second_process import SecondProcess
 

@@ -21,7 +21,7 @@ from bayeslin.inputs.datasets import DATASETS
 from bayeslin.methods.table import METHODS, REFERENCES
 from bayeslin.storage.files import write_files
 
-_FOR_REPORTS = ("bayeslin.report.comparison_page", "matplotlib.backends.backend_svg", "h5netcdf", "h5py")
+_FOR_REPORTS = ("bayeslin.api.paging", "matplotlib.backends.backend_svg", "h5netcdf", "h5py")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""A second Python process, for one task that runs beside the first's own work.
+"""A second Python process, for tasks that run, one after another, beside the first's own work.
 
 It is a new interpreter and not a fork, so threads and macOS are no danger. This module imports no
 numerical library, so that the two processes can load theirs side by side.
@@ -46,7 +46,8 @@ class SecondProcess:
         self._messages: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
-        self._is_busy = False
+        self._unfinished = 0
+        self._progress: Progress = lambda line: None
         self._meanwhile: Callable[[], object] = lambda: None
 
     def __enter__(self) -> "SecondProcess":
@@ -62,29 +63,31 @@ class SecondProcess:
 
     @contextmanager
     def lent(self, progress: Progress, meanwhile: Callable[[], object]) -> Iterator[None]:
-        """The block is left only when any task has ended, and with the task's error if it had one.
+        """The block is left only when every task has ended, and with a task's error if one had any.
 
-        `meanwhile` is work for the first process that can be done before the answer is there.
+        `meanwhile` is work for the first process that can be done before an answer is there.
         """
+        self._progress = progress
         self._meanwhile = meanwhile
         token = LENT.set(self)
         try:
             yield
         finally:
             LENT.reset(token)
-        if self._is_busy:
-            self._next(progress)
+        list(self._answers())
 
     def begin(self, task: Task, *arguments: Any) -> None:
         assert self._process.stdin is not None
-        self._is_busy = True
+        self._unfinished += 1
         # If it has died, that is reported when its answer is wanted.
         with suppress(BrokenPipeError):
             _send(self._process.stdin, (task, arguments))
 
-    def answer(self, progress: Progress) -> Any:
-        self._meanwhile()
-        return self._next(progress)
+    def answer(self) -> Any:
+        """The earliest that has not been taken."""
+        meanwhile, self._meanwhile = self._meanwhile, lambda: None
+        meanwhile()
+        return next(self._answers())
 
     def _listen(self) -> None:
         assert self._process.stdout is not None
@@ -92,18 +95,24 @@ class SecondProcess:
             self._messages.put(message)
         self._messages.put(None)
 
-    def _next(self, progress: Progress) -> Any:
-        while (message := self._messages.get()) is not None:
-            kind, content = pickle.loads(message)
-            if kind == "progress":
-                progress(content)
-            elif kind == "error":
-                raise content
-            else:
-                return content
+    def _answers(self) -> Iterator[Any]:
+        while self._unfinished:
+            if (message := self._messages.get()) is None:
+                raise self._death()
+            match pickle.loads(message):
+                case "progress", line:
+                    self._progress(line)
+                case "answer", answer:
+                    yield answer
+                case "done", _:
+                    self._unfinished -= 1
+                case "error", error:
+                    raise error
+
+    def _death(self) -> ComputationError:
         status = self._process.wait()
         how = f"was stopped by signal {-status}" if status < 0 else f"ended with status {status}"
-        raise ComputationError(
+        return ComputationError(
             f"The second process {how}. The machine may have run out of memory: use fewer rows or columns, "
             "or a smaller --ess. In Python, bayeslin.compare uses one process."
         )
@@ -130,10 +139,11 @@ def serve(module: str) -> None:
     threading.Thread(target=listen, daemon=True).start()
     try:
         import_module(module)
-        task, arguments = pickle.loads(tasks.get())
-        for answer in task(lambda line: reply("progress", line), *arguments):
-            reply("answer", answer)
-        reply("done", None)
+        while True:
+            task, arguments = pickle.loads(tasks.get())
+            for answer in task(lambda line: reply("progress", line), *arguments):
+                reply("answer", answer)
+            reply("done", None)
     except Exception as error:
         reply("error", _portable(error))
     _end(os.getpid())

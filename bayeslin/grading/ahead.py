@@ -24,7 +24,7 @@ def begin_fit(method: Method, model: Model, settings: Settings) -> Callable[[], 
     # A copy has none of what the model has worked out and kept.
     copy = replace(model)  # type: ignore[type-var]
     second.begin(_fit_then_check, method.name, copy, replace(settings, progress=silent))
-    return partial(second.answer, settings.progress)
+    return second.answer
 
 
 def _fit_then_check(progress: Progress, name: str, model: Model, settings: Settings) -> Iterator[Fit]:

@@ -1,7 +1,10 @@
 """The report of one comparison. A new section is one file and one line here."""
 
+from collections.abc import Callable, Sequence
+
 from bayeslin.grading.analysis import Analysis
 from bayeslin.report.advice import data_facts, model_name, size_fact, title
+from bayeslin.report.kit.blocks import Section
 from bayeslin.report.kit.drawing import drawing
 from bayeslin.report.kit.page import page
 from bayeslin.report.sections.answer import answer_section
@@ -23,13 +26,25 @@ SECTIONS = (
     decision_section,
     diagnostics_section,
 )
+WITH_ARVIZ = (posterior_section, groups_section, diagnostics_section)
+"""They take about half of the time."""
+Maker = Callable[[Analysis], Section | None]
+Drawn = dict[Maker, Section | None]
 
 
 def comparison_page(analysis: Analysis) -> str:
+    return assemble(analysis, draw_sections(analysis, SECTIONS))
+
+
+def draw_sections(analysis: Analysis, makers: Sequence[Maker]) -> Drawn:
+    with drawing():
+        return {make: make(analysis) for make in makers}
+
+
+def assemble(analysis: Analysis, drawn: Drawn) -> str:
     comparison = analysis.comparison
     model = comparison.described
-    with drawing():
-        sections = [section for make in SECTIONS if (section := make(analysis))]
+    sections = [section for make in SECTIONS if (section := drawn[make])]
     heading = title(model_name(model), model["formula"], analysis.data_name)
     if not comparison.methods:
         kicker = f"{comparison.reference_name} alone"

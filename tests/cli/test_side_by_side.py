@@ -3,10 +3,12 @@
 import json
 from dataclasses import dataclass, fields
 
-from bayeslin.api import comparing
+from bayeslin.api import comparing, paging
 from bayeslin.cli import main
+from bayeslin.grading.analysis import analyse
 from bayeslin.inputs.datasets import DATASETS
 from bayeslin.models.glm import GeneralisedLinear
+from bayeslin.report.comparison_page import comparison_page
 
 COMPARE = ["compare", "fail ~ temperature", str(DATASETS["challenger"].path), "--ess=400", "--seed=1"]
 
@@ -17,12 +19,22 @@ def untimed(value):
     return {key: untimed(each) for key, each in value.items() if "second" not in key}
 
 
-def test_two_processes_give_the_numbers_of_one(capsys):
+def test_two_processes_give_the_numbers_and_the_page_of_one(tmp_path, monkeypatch, capsys):
     documents = []
+    pages = []
+    begin_page = paging.begin_page
+
+    def drawn_both_ways(comparison):
+        pages.append(comparison_page(analyse(comparison)))
+        return begin_page(comparison)
+
+    asked = ["--methods=laplace,importance", "--quantity=OR=exp(temperature)", "--json", f"--out={tmp_path}"]
     for side_by_side in (False, True):
-        assert main([*COMPARE, "--methods=laplace,importance", "--json"], side_by_side) == 0
+        assert main([*COMPARE, *asked], side_by_side) == 0
         documents.append(untimed(json.loads(capsys.readouterr().out)))
+        monkeypatch.setattr(paging, "begin_page", drawn_both_ways)
     assert documents[0] == documents[1]
+    assert pages == [(tmp_path / "report.html").read_text(encoding="utf-8")]
 
 
 @dataclass(frozen=True, eq=False)

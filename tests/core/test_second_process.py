@@ -37,7 +37,7 @@ def answer_of(task, *arguments, heard=None):
     heard = [] if heard is None else heard
     with SecondProcess("os") as second, second.lent(heard.append, lambda: heard.append("meanwhile")):
         LENT.get().begin(task, *arguments)
-        heard.append(second.answer(heard.append))
+        heard.append(second.answer())
     return heard
 
 
@@ -61,6 +61,16 @@ def test_an_error_after_the_answer_is_raised_on_leaving():
     assert heard[-1] == "an answer"
 
 
+def test_a_later_task_gives_no_answer_once_an_earlier_one_has_failed():
+    with SecondProcess("os") as second:
+        second.begin(doubling, "a")
+        second.begin(failing, InputError("At fault"), True)
+        second.begin(doubling, "b")
+        assert [second.answer(), second.answer()] == ["aa", "an answer"]
+        with pytest.raises(InputError, match="At fault"):
+            second.answer()
+
+
 def test_an_unforeseen_error_keeps_its_name_and_its_traceback():
     with pytest.raises(RuntimeError, match="KeyError: 'w'") as caught:
         answer_of(failing, KeyError("w"), False)
@@ -75,7 +85,7 @@ def test_a_killed_process_is_reported():
 def test_an_interrupt_ends_it_and_what_it_started():
     with pytest.raises(KeyboardInterrupt), SecondProcess("os") as second, second.lent(print, list):
         second.begin(compiling)
-        pids = second.answer(print)
+        pids = second.answer()
         raise KeyboardInterrupt
     assert_ended(pids)
 
@@ -84,7 +94,7 @@ def test_it_ends_when_the_first_process_is_killed():
     code = f"""from {__name__} import *
 second = SecondProcess("os")
 second.begin(compiling)
-print(*second.answer(print), flush=True)
+print(*second.answer(), flush=True)
 dying(print)"""
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     pids = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=environment)

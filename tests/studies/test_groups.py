@@ -37,7 +37,7 @@ def resampled(formula, data, rows, **options):
 
 
 def test_a_suite_shows_both_verdicts_and_takes_a_column_of_noise(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(Result, "_page", lambda self: "")
+    monkeypatch.setattr(Result, "_begin_page", lambda self: lambda: "")
     monkeypatch.chdir(tmp_path)
     SCHOOLS.to_csv("schools.csv", index=False)
     (tmp_path / "suite.toml").write_text(f"""

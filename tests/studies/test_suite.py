@@ -36,7 +36,9 @@ data = "challenger"
 @pytest.fixture
 def suite(tmp_path, monkeypatch):
     """Writes a suite beside a data file. Reports are tested elsewhere, and are slow to draw."""
-    monkeypatch.setattr(Result, "_page", lambda self: "<!DOCTYPE html><link rel=icon href=data:,><h1>Report")
+    monkeypatch.setattr(
+        Result, "_begin_page", lambda self: lambda: "<!DOCTYPE html><link rel=icon href=data:,><h1>Report"
+    )
     bayeslin.dataset("challenger").to_csv(tmp_path / "own.csv", index=False)
 
     def write(text):

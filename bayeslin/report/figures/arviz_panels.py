@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from arviz_plots import PlotCollection, plot_dist, plot_rank
 from matplotlib.axes import Axes
 
 from bayeslin.numerics.arrays import Array
@@ -23,6 +22,8 @@ def overlay_marginals(
     panels: Sequence[Axes], draws: Sequence[Array], styles: Sequence[Style], centre: str, shade: bool
 ) -> None:
     """Densities above 95% intervals, from each method's (draws, panels). `shade` fills the first."""
+    from arviz_plots import plot_dist
+
     values = np.array([_even(each) for each in draws])
     data = _dataset(values[:, :, None], "method", "panel", "chain", "draw")
     rows = _ROW * np.arange(len(styles), 0, -1) - 0.01
@@ -97,6 +98,8 @@ def _arrange(axes: Axes, values: Array, styles: Sequence[Style], shade: bool) ->
 
 def overlay_ranks(panels: Sequence[Axes], draws: Array) -> None:
     """Each chain's rank distribution function less the uniform one, from (chains, draws, panels)."""
+    from arviz_plots import plot_rank
+
     data = _dataset(draws.transpose(2, 0, 1), "panel", "chain", "draw")
     # Newer versions thin for themselves and default to a test in place of the band.
     newer = (
@@ -122,6 +125,8 @@ def _dataset(values: Array, *dims: str) -> xr.Dataset:
 
 
 def _collection(panels: Sequence[Axes], data: xr.Dataset, by: str, **looks: list[Any]) -> Any:
+    from arviz_plots import PlotCollection
+
     targets = np.empty(len(panels), object)
     targets[:] = panels
     places = xr.DataTree(xr.Dataset({"plot": ("panel", targets)}, {"panel": np.arange(len(panels))}))
