@@ -16,6 +16,7 @@ from bayeslin.core.summary import LEVELS, Levels, Summary
 from bayeslin.numerics.arrays import Array
 
 Role = Literal["coefficient", "effect", "hyperparameter", "other"]
+_MANY = 64
 
 
 class Transform(ABC):
@@ -41,7 +42,22 @@ class Linear(Transform):
     matrix: Any
 
     def constrain(self, points: Array) -> Array:
-        return (self.matrix @ points.T).T
+        if self._mixed is None:
+            return (self.matrix @ points.T).T
+        values = points.copy()
+        values[..., self._mixed] = points @ self.matrix[self._mixed].toarray().T
+        return values
+
+    @cached_property
+    def _mixed(self) -> Array | None:
+        """If T is the identity but for one row, that row. A sparse product is slow for many wide points."""
+        from scipy import sparse
+
+        rows, columns = self.matrix.shape
+        if rows != columns or rows < _MANY:
+            return None
+        mixed = np.unique(sparse.csr_array(self.matrix - sparse.eye_array(rows)).nonzero()[0])
+        return mixed if len(mixed) < 2 else None
 
     def unconstrain(self, values: Array) -> Array:
         if self.matrix.shape[0] < self.matrix.shape[1]:
@@ -157,6 +173,8 @@ class Parameters:
 
     def constrain(self, points: Array) -> Array:
         """(m, dimension) → (m, parameters)."""
+        if len(self.blocks) == 1:
+            return self.blocks[0].constrain(points)
         return np.hstack([points[:, :0], *(block.constrain(points) for block in self.blocks)])
 
     def unconstrain(self, values: Array) -> Array | None:

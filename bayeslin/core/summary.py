@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.arrays import Array, by_columns
 
 STATISTICS = ("mean", "sd", "q025", "q975")
 Levels = tuple[float, ...]
 LEVELS = (0.025, 0.975)
 """Wherever a function takes `levels`, they are these, and perhaps then the two of an interval asked for."""
+_OUTER = 1.3
+"""The draws past so many sds usually hold both ends of an interval, and are a fifth of all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,8 @@ class Summary:
     @classmethod
     def of_draws(cls, draws: Array, weights: Array, levels: Levels = LEVELS) -> "Summary":
         """From independent (m, parameters) draws whose weights sum to one; errors by the delta method."""
-        result = np.array([_weighted(column, weights, levels) for column in np.ascontiguousarray(draws.T)])
+        parts = by_columns(draws, lambda columns, _: [_weighted(each, weights, levels) for each in columns])
+        result = np.concatenate(parts)
         return cls.of_rows(result[:, 0].T, result[:, 1].T)
 
     @classmethod
@@ -102,9 +105,10 @@ def _weighted(draws: Array, weights: Array, levels: Levels) -> Array:
     sd = np.sqrt(variance)
     values = [mean, sd]
     errors = [np.sqrt(squares @ gaps), sd / 2 * np.sqrt(squares @ (gaps / variance - 1) ** 2) if sd else 0.0]
-    # Equal weights need not follow their draws, and sorting alone is several times quicker.
-    carried = weights[np.argsort(draws)] if np.ptp(weights) else weights
-    ordered, below = np.sort(draws), np.cumsum(carried) - carried / 2
+    margin = 2 * np.sqrt(squares.sum())
+    ordered, below = _ordered(
+        draws, weights, np.flatnonzero(gaps > _OUTER**2 * variance), mean, margin, levels
+    )
     for level in levels:
         point = np.interp(level, below, ordered)
         doubt = np.sqrt(squares @ ((draws <= point) - level) ** 2)
@@ -112,3 +116,20 @@ def _weighted(draws: Array, weights: Array, levels: Levels) -> Array:
         values.append(point)
         errors.append((right - left) / 4)
     return np.array([values, errors])
+
+
+def _ordered(
+    draws: Array, weights: Array, outer: Array, mean: float, margin: float, levels: Levels
+) -> tuple[Array, Array]:
+    """Ascending draws, and the weight below each. Only the `outer`, if they cover each level ± margin."""
+    order = outer[np.argsort(draws[outer])]
+    ordered, below = draws[order], np.cumsum(weights[order]) - weights[order] / 2
+    if len(outer) == len(draws):
+        return ordered, below
+    lower = np.searchsorted(ordered, mean)
+    below[lower:] += weights.sum() - weights[order].sum()
+    if 0 < lower < len(order) and all(
+        level + margin < below[lower - 1] or level - margin > below[lower] for level in levels
+    ):
+        return ordered, below
+    return _ordered(draws, weights, np.arange(len(draws)), mean, margin, levels)

@@ -5,15 +5,15 @@ of the draws and measured in the other fifth, in turn, and two standard errors a
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg import eigh
 
 from bayeslin.core.fit import Fit, Settings
 from bayeslin.core.summary import Summary
 from bayeslin.grading.few_draws import distinct, is_draws, population_posterior
 from bayeslin.models.model import Model
-from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.arrays import Array, on_threads
 
 JOINT_LIMIT = 0.25
 """A method whose error is larger is never recommended."""
@@ -23,6 +23,8 @@ _BATCHES = 40
 """Runs of neighbouring draws, whose spread gives a standard error that allows for autocorrelation."""
 _CONSTRAINED = 1e-10
 """A combination with so little of the widest one's sd is fixed, as the sum over softmax's classes is."""
+_RESOLVED = 1e-7
+"""Products of the draws keep the digits of a variance that is this share of the widest."""
 _RIDGE = 1e-6
 _NAMED = 3
 
@@ -45,7 +47,7 @@ class Joint:
 
 @dataclass(frozen=True, eq=False)
 class _Folds:
-    """Weighted draws in their own order, centred, in coordinates where the reference is uncorrelated."""
+    """Weighted draws in their own order, centred, in coordinates where the reference is well conditioned."""
 
     points: Array
     weights: Array
@@ -53,12 +55,12 @@ class _Folds:
     """For each fold, the covariance of the draws outside it."""
 
     @classmethod
-    def of(cls, points: Array, weights: Array) -> "_Folds":
-        points = points - weights @ points
-        folds = np.array_split(np.arange(len(points)), _FOLDS)
-        sums = [(points[fold].T * weights[fold]) @ points[fold] for fold in folds]
+    def of(cls, points: Array, weights: Array, whitening: Array | None) -> "_Folds":
+        points = points if whitening is None else points @ whitening
+        folds = list(zip(np.array_split(points, _FOLDS), np.array_split(weights, _FOLDS), strict=True))
+        sums = list(on_threads(lambda fold: _gram(fold[0] * np.sqrt(fold[1])[:, None]), folds))
         total = sum(sums)
-        rest = [max(1 - weights[fold].sum(), _RIDGE) for fold in folds]
+        rest = [max(1 - own.sum(), _RIDGE) for _, own in folds]
         return cls(points, weights, [(total - own) / mass for own, mass in zip(sums, rest, strict=True)])
 
     def log_sd(self, directions: list[Array]) -> tuple[float, float]:
@@ -76,7 +78,7 @@ class JointReference:
     columns: Array
     """The positions of the coefficients; of every parameter, in a model that has none."""
     sds: Array
-    whitening: Array
+    whitening: Array | None
     folds: _Folds
 
     @classmethod
@@ -91,12 +93,17 @@ class JointReference:
             return None
         draws, weights = _weighted_draws(fit, model, settings)
         sds = summary.sd[columns]
-        centred = draws[:, columns] - summary.mean[columns]
-        triangle = np.linalg.qr(np.sqrt(weights)[:, None] * centred / sds, mode="r")
-        _, sizes, axes = np.linalg.svd(triangle, full_matrices=False)
-        free = sizes > _CONSTRAINED * sizes[0]
-        whitening = axes[free].T / sizes[free] / sds[:, None]
-        return cls(model, columns, sds, whitening, _Folds.of(centred @ whitening, weights))
+        scaled = _scaled(draws, weights, columns, sds)
+        whitening = _whitening(np.sqrt(weights)[:, None] * scaled)
+        return cls(model, columns, sds, whitening, _Folds.of(scaled, weights, whitening))
+
+    @cached_property
+    def _roots(self) -> list[Array]:
+        """For each fold, R with Rᵀ C R = I for the covariance C of the reference's other draws."""
+        ridge = _RIDGE * np.mean(self.folds.others, axis=0)
+        return list(
+            on_threads(lambda other: np.linalg.inv(np.linalg.cholesky(other + ridge).T), self.folds.others)
+        )
 
     def of_fit(self, fit: Fit, settings: Settings) -> Joint | None:
         return self._compare(*_weighted_draws(fit, self.model, settings))
@@ -107,13 +114,12 @@ class JointReference:
 
     def _compare(self, draws: Array, weights: Array) -> Joint | None:
         """None if there are too few draws to tell, or if they overflow."""
-        chosen = draws[:, self.columns]
-        ours = _Folds.of((chosen - weights @ chosen) @ self.whitening, weights)
+        ours = _Folds.of(_scaled(draws, weights, self.columns, self.sds), weights, self.whitening)
         if len(draws) < _BATCHES or not np.isfinite(ours.others).all():
             return None
-        ridge = _RIDGE * np.eye(self.whitening.shape[1])
-        pairs = zip(ours.others, self.folds.others, strict=True)
-        ends = [eigh(own, theirs + ridge)[1][:, [0, -1]] for own, theirs in pairs]
+        ends = list(
+            on_threads(lambda pair: _extremes(*pair), list(zip(ours.others, self._roots, strict=True)))
+        )
         found = [self._along([each[:, end] for each in ends], ours, sign) for end, sign in ((0, -1), (1, 1))]
         return max(found, key=lambda each: each.error)
 
@@ -122,10 +128,36 @@ class JointReference:
         own, own_error = ours.log_sd(directions)
         theirs, their_error = self.folds.log_sd(directions)
         excess = np.fmax(sign * (own - theirs) - 2 * np.hypot(own_error, their_error), 0)
-        loadings = np.abs(self.whitening @ directions[0]) * self.sds
+        loadings = np.abs(directions[0] if self.whitening is None else self.whitening @ directions[0])
         names = self.model.target.parameters.names
         largest = [at for at in np.argsort(-loadings)[:_NAMED] if loadings[at] > loadings.max() / 4]
         return Joint(float(np.exp(sign * excess)), tuple(names[self.columns[at]] for at in largest))
+
+
+def _scaled(draws: Array, weights: Array, columns: Array, sds: Array) -> Array:
+    chosen = draws.take(columns, axis=1)
+    chosen -= weights @ chosen
+    chosen /= sds
+    return chosen
+
+
+def _gram(rows: Array) -> Array:
+    return rows.T @ rows
+
+
+def _whitening(rows: Array) -> Array | None:
+    """To uncorrelated combinations, without any that are fixed. None if the columns will do as they are."""
+    values = np.linalg.eigvalsh(_gram(rows))
+    if values[0] > _RESOLVED * values[-1]:
+        return None
+    _, sizes, axes = np.linalg.svd(np.linalg.qr(rows, mode="r"), full_matrices=False)
+    free = sizes > _CONSTRAINED * sizes[0]
+    return axes[free].T / sizes[free]
+
+
+def _extremes(covariance: Array, root: Array) -> Array:
+    """The two directions in which it is narrowest and widest, beside the covariance that `root` whitens."""
+    return root @ np.linalg.eigh(root.T @ covariance @ root)[1][:, [0, -1]]
 
 
 def _weighted_draws(fit: Fit, model: Model, settings: Settings) -> tuple[Array, Array]:

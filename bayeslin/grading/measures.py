@@ -1,6 +1,7 @@
 """Measures shown beside a verdict. They never decide it."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import TypeVar, cast
 
 import numpy as np
@@ -14,7 +15,7 @@ from bayeslin.inputs.design import Design
 from bayeslin.inputs.design.grouping import GroupRule
 from bayeslin.methods.densities import log_densities
 from bayeslin.models.model import DataModel
-from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.arrays import Array, by_columns
 
 _BINS = 25
 _PREDICTED_ROWS = 300
@@ -24,25 +25,30 @@ AnyRule = TypeVar("AnyRule", bound=Rule)
 
 def bin_edges(reference: Array) -> Array:
     """(bins − 1, parameters): bins that are equally likely under the reference."""
-    return np.quantile(reference, np.arange(1, _BINS) / _BINS, axis=0)
+    levels = np.arange(1, _BINS) / _BINS
+    return np.hstack(by_columns(reference, lambda columns, _: np.quantile(np.sort(columns), levels, axis=1)))
 
 
 def marginal_accuracy(draws: Array, edges: Array) -> float:
     """The worst 1 − total variation between marginals. Sampling noise alone costs about 0.03."""
-    distances = [
-        np.abs(np.bincount(np.searchsorted(cuts, column), minlength=_BINS) / len(column) - 1 / _BINS).sum()
-        / 2
-        for column, cuts in zip(draws.T, edges.T, strict=True)
-        if cuts[0] < cuts[-1]
-    ]
-    return 1 - float(max(distances, default=np.nan))
+
+    def distances(columns: Array, places: slice) -> list[float]:
+        pairs = zip(np.sort(columns), edges.T[places], strict=True)
+        ends = [np.searchsorted(column, cuts, "right") for column, cuts in pairs if cuts[0] < cuts[-1]]
+        shares = np.diff(np.reshape(ends, (-1, _BINS - 1)), prepend=0, append=len(draws)) / len(draws)
+        return list(np.abs(shares - 1 / _BINS).sum(axis=1) / 2)
+
+    return 1 - float(max(chain(*by_columns(draws, distances)), default=np.nan))
+
+
+def correlations(draws: Array) -> Array:
+    with np.errstate(all="ignore"):
+        return np.corrcoef(draws, rowvar=False)
 
 
 def correlation_error(draws: Array, reference: Array) -> float:
-    """The largest difference between the two correlation matrices."""
-    with np.errstate(all="ignore"):
-        gaps = np.abs(np.corrcoef(draws, rowvar=False) - np.corrcoef(reference, rowvar=False))
-    return float(np.fmax.reduce(gaps, axis=None))
+    """The largest difference from the reference's `correlations`."""
+    return float(np.fmax.reduce(np.abs(correlations(draws) - reference), axis=None))
 
 
 def spread_rows(count: int, most: int) -> Array:

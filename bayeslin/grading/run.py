@@ -169,7 +169,7 @@ def _grade_all(
     entries: list[Entry], reference: Entry, trusted: bool, model: Model, settings: Settings
 ) -> dict[str, Graded]:
     assert reference.fit is not None
-    edges = measures.bin_edges(reference.flat)
+    edges, correlations = measures.bin_edges(reference.flat), measures.correlations(reference.flat)
     evidence = reference.fit.log_evidence
     together = JointReference.of(model, reference.fit, reference.summary, settings) if trusted else None
     methods = {}
@@ -182,7 +182,7 @@ def _grade_all(
             )
         if trusted:
             found["marginal_accuracy"] = measures.marginal_accuracy(entry.flat, edges)
-            found["correlation_error"] = measures.correlation_error(entry.flat, reference.flat)
+            found["correlation_error"] = measures.correlation_error(entry.flat, correlations)
         if entry.predicted and reference.predicted:
             found["prediction_error"] = measures.prediction_error(entry.predicted, reference.predicted)
         if fit and trusted and fit.log_evidence is not None and evidence is not None:

@@ -37,10 +37,11 @@ def log_densities(
     if quartic := _quartic(target):
         near, values_near = _in_bulk(target, quartic, points)
         values[near], left[near] = values_near, False
+        points = points[left]
     rest = np.flatnonzero(left)
     meter = Meter(progress, label, len(rest), "draws")
     for some in blocks(len(rest), target.cost, max(_STEP, 64 * target.cost)):
-        values[rest[some]] = target.log_density(points[rest[some]])
+        values[rest[some]] = target.log_density(points[some])
         meter.reach(some.stop)
     return values
 
@@ -57,9 +58,8 @@ def _quartic(target: Target) -> Quartic | None:
 
 def _in_bulk(target: Target, quartic: Quartic, points: Array) -> tuple[Array, Array]:
     """The draws at which the quartic can be believed, and its values there."""
-    around = quartic.around
     with np.errstate(all="ignore"):
-        squares = np.square(around.root.whiten(points - around.mean)).sum(axis=1)
+        squares = quartic.around.squared_distances(points)
     near = np.flatnonzero(squares < chdtri(target.dimension, _REMOTE))
     if len(near) <= 3 * _TESTED:
         return near[:0], np.empty(0)

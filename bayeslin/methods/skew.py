@@ -32,13 +32,21 @@ def skew(target: Target, base: Fit, settings: Settings) -> Fit:
             f"it keeps {2 * _PAIRS:,} draws, and so is limited to {MOST_PARAMETERS:,} parameters"
         )
     q = as_gaussian(base.posterior, target)
-    steps = q.root.apply(balanced_normals(settings.rng("skew"), _PAIRS, target.dimension))
-    points = q.mean + np.vstack([steps, -steps])
+    normals = target.shared.get(
+        f"skew normals {settings.seed}",
+        lambda: balanced_normals(settings.rng("skew"), _PAIRS, target.dimension),
+    )
+    steps = q.root.apply(normals)
+    points = np.empty((2 * _PAIRS, target.dimension))
+    np.add(q.mean, steps, out=points[:_PAIRS])
+    np.subtract(q.mean, steps, out=points[_PAIRS:])
     logs = log_densities(target, points, settings.progress, "Correcting the skew")
     here, mirrored = np.maximum(logs, -1e300).reshape(2, -1)
     weights = expit(np.concatenate([here - mirrored, mirrored - here])) / _PAIRS
     # p / q* is the same at a point and at its image, and its mean log bounds the evidence.
-    ratios = np.logaddexp(here, mirrored) - np.log(2) - q.log_density(points[:_PAIRS])
+    ratios = (
+        np.logaddexp(here, mirrored) - np.log(2) + np.einsum("md,md->m", normals, normals) / 2 + q.log_volume
+    )
     bounded = ratios.min() > -1e100
     return replace(
         base,

@@ -24,6 +24,7 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.resistant import thinned
 from bayeslin.targets.factors import Factors, LikelihoodFactors
 from bayeslin.targets.latent import Hyperprior, LatentTarget
+from bayeslin.targets.levels import with_levels
 from bayeslin.targets.maps import RowMap
 from bayeslin.terms.likelihoods import Likelihood
 
@@ -127,7 +128,11 @@ class GeneralisedLinear(DataModel):
         return likelihood_factors(self.design, self.likelihood, self.predictor(slice(None)))
 
     def predictor(self, rows: Array | slice) -> RowMap:
-        return RowMap(self.design.matrix[rows], self.priors.coordinates, self.offset[rows])
+        return self._predictor.subset(rows)
+
+    @cached_property
+    def _predictor(self) -> RowMap:
+        return with_levels(RowMap(self.design.matrix, self.priors.coordinates, self.offset))
 
     def guesses(self) -> tuple[Array, ...]:
         guesses = self.likelihood.observing(self.design.response).guesses(self.design.counts, self.offset)

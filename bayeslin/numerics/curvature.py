@@ -19,6 +19,7 @@ WIDE_FROM = 256
 """Fewer columns than this are quick by any route."""
 _SMALLEST_CHOLESKY_PIVOT = 1e-3
 _SMALLEST_QR_PIVOT = 1e-14
+_MOST_BRIEF_STRETCH = 1e4
 
 
 class NotPositiveDefinite(ArithmeticError):
@@ -62,13 +63,16 @@ class RowCurvature:
     diagonal: Array
     rows: Any
     weights: Array
+    brief: "RowCurvature | None" = None
+    """The same matrix in far fewer rows. They cancel in part, so it serves only if well conditioned."""
 
     @classmethod
     def zero(cls, size: int) -> "RowCurvature":
         return cls(np.zeros(size), np.zeros((0, size)), np.zeros(0))
 
     def plus_diagonal(self, diagonal: Array) -> "RowCurvature":
-        return replace(self, diagonal=self.diagonal + diagonal)
+        brief = self.brief and self.brief.plus_diagonal(diagonal)
+        return replace(self, diagonal=self.diagonal + diagonal, brief=brief)
 
     def plus_rows(self, rows: Any, weights: Array) -> "RowCurvature":
         if not len(self.weights):
@@ -86,10 +90,14 @@ class RowCurvature:
         ones = np.ones(len(corner))
         weights = np.concatenate([self.weights, ones, -ones, values / roots[:, 0] ** 2 - 1])
         rows = _Stacked(self.rows, np.vstack([left + right, left, right]))
-        return RowCurvature(np.append(self.diagonal, 0 * ones), rows, weights)
+        brief = self.brief and self.brief.bordered(border, corner)
+        return RowCurvature(np.append(self.diagonal, 0 * ones), rows, weights, brief)
 
     @property
     def matrix(self) -> Array:
+        if self.brief:
+            return self.brief.matrix
+
         def part(block: slice) -> Array:
             rows, weights = self.rows[block], self.weights[block]
             if weights.min() < 0:
@@ -101,10 +109,13 @@ class RowCurvature:
         return np.diag(self.diagonal) + sum_blocks(part, len(self.weights), size, max(1 << 17, size**2))
 
     def inverse_root(self) -> CovarianceRoot:
-        count, size = self.rows.shape
-        apart = self.diagonal <= 0
-        if size >= WIDE_FROM and count + apart.sum() < size / 2:
-            return self._by_low_rank(np.flatnonzero(apart))
+        if self._wide:
+            return self._by_low_rank()
+        if self.brief and self.brief._wide:
+            with suppress(NotPositiveDefinite):
+                root = self.brief._by_low_rank()
+                if root.stretch.max() < _MOST_BRIEF_STRETCH * root.stretch.min():
+                    return root
         matrix = self.matrix
         with suppress(NotPositiveDefinite):
             upper = cholesky(matrix)
@@ -113,7 +124,12 @@ class RowCurvature:
         return self._by_qr()
 
     def convexified(self) -> "RowCurvature":
-        return replace(self, diagonal=np.abs(self.diagonal), weights=np.maximum(self.weights, 0))
+        return RowCurvature(np.abs(self.diagonal), self.rows, np.maximum(self.weights, 0))
+
+    @property
+    def _wide(self) -> bool:
+        count, size = self.rows.shape
+        return size >= WIDE_FROM and count + (self.diagonal <= 0).sum() < size / 2
 
     def _by_qr(self) -> CovarianceRoot:
         if not (np.isfinite(self.diagonal).all() and np.isfinite(self.weights).all()):
@@ -134,9 +150,9 @@ class RowCurvature:
             yield self.rows[block][weights > 0] * np.sqrt(weights[weights > 0])[:, None]
         yield np.diag(np.sqrt(np.maximum(sign * self.diagonal, 0)))
 
-    def _by_low_rank(self, apart: Array) -> LowRankRoot:
+    def _by_low_rank(self) -> LowRankRoot:
         """With D^-½ Xᵀ = QR, the matrix is D^½ (I + Q R W Rᵀ Qᵀ) D^½."""
-        rows = self.rows[:]
+        rows, apart = self.rows[:], np.flatnonzero(self.diagonal <= 0)
         # An axis set apart borrows a positive diagonal, and gives it back as one more row.
         diagonal = self.diagonal.astype(float)
         diagonal[apart] = np.abs(self.weights) @ rows[:, apart] ** 2 + np.abs(diagonal[apart])

@@ -75,7 +75,9 @@ class LowRankRoot:
         return float(np.log(self.diagonal).sum() + np.log(self.stretch).sum())
 
     def apply(self, z: Array) -> Array:
-        return self._stretched(z, self.stretch) * self.diagonal
+        result = self._stretched(z, self.stretch)
+        result *= self.diagonal
+        return result
 
     def apply_transpose(self, x: Array) -> Array:
         return self._stretched(x * self.diagonal, self.stretch)
@@ -91,7 +93,9 @@ class LowRankRoot:
         return np.maximum(outside, 0) + inside @ self.stretch**2
 
     def _stretched(self, z: Array, factors: Array) -> Array:
-        return z + ((z @ self.span) * (factors - 1)) @ self.span.T
+        result = ((z @ self.span) * (factors - 1)) @ self.span.T
+        result += z
+        return result
 
 
 def multiply(root: CovarianceRoot, x: Array) -> Array:

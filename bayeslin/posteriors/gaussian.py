@@ -1,6 +1,7 @@
 """The multivariate Gaussian, held as a mean and a square root of its covariance."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,12 @@ class Gaussian(Posterior):
         return self.mean + self.root.apply(rng.standard_normal((size, len(self.mean))))
 
     def log_density(self, points: Array) -> Array:
-        return -np.square(self.root.whiten(points - self.mean)).sum(axis=-1) / 2 - self.log_volume
+        return -self.squared_distances(points) / 2 - self.log_volume
+
+    def squared_distances(self, points: Array) -> Array:
+        """From the mean, in sds."""
+        z = self.root.whiten(points - self.mean)
+        return np.einsum("...d,...d->...", z, z)
 
     def summarise(self, parameters: Parameters, rng: np.random.Generator, levels: Levels = LEVELS) -> Summary:
         if parameters.matrix is None:
@@ -109,9 +115,14 @@ class Gaussian(Posterior):
         return Projection(weights, rows @ mean + nodes @ along.T, across[None], hyper + nodes @ triangle)
 
     def representatives(self) -> tuple[Array, Array]:
-        # The legacy generator's stream is frozen, so a saved fit predicts the same under any NumPy.
-        steps = self.root.apply(balanced_normals(np.random.RandomState(0), 4000, len(self.mean)))
+        steps = self.root.apply(_frozen_normals(len(self.mean)))
         return self.mean + np.vstack([steps, -steps]), np.full(2 * len(steps), 1 / (2 * len(steps)))
+
+
+@lru_cache(maxsize=1)
+def _frozen_normals(dimension: int) -> Array:
+    """The legacy generator's stream is frozen, so a saved fit predicts the same under any NumPy."""
+    return balanced_normals(np.random.RandomState(0), 4000, dimension)
 
 
 def _widened(rows: Any, width: int) -> Any:
@@ -129,4 +140,4 @@ def balanced_normals(rng: np.random.Generator | np.random.RandomState, size: int
     if size < 4 * dimension:
         return draws
     values, vectors = np.linalg.eigh(draws.T @ draws / size)
-    return draws @ (vectors / np.sqrt(values)) @ vectors.T
+    return draws @ (vectors / np.sqrt(values) @ vectors.T)

@@ -1,11 +1,12 @@
 """u | σ for every σ from one factorisation, when some Gaussian factors scale with σ and some do not."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.arrays import Array, by_rows
 from bayeslin.posteriors.gaussian import Gaussian
 
 
@@ -31,7 +32,7 @@ class Spectral:
         ratio = np.exp(2 * (self.log_noise - s))
         precision = self.fixed + ratio * self.scaled
         rest = ratio**-0.5 if self.rest_scaled else np.ones_like(ratio)
-        return (1 - ratio) * self.gradient / precision, precision**-0.5, rest
+        return (1 - ratio) * self.gradient / precision, 1 / np.sqrt(precision), rest
 
     def log_volume(self, s: Array) -> Array:
         _, sd, rest = self.along(s)
@@ -40,13 +41,25 @@ class Spectral:
 
     def place(self, s: Array, z: Array) -> Array:
         """u for each s, from standard normal z."""
-        mean, sd, rest = self.along(s)
-        inside = z @ self.directions
-        return self.gaussian.mean + self.gaussian.root.apply(
-            (mean + sd * inside) @ self.directions.T + rest * self._outside(z, inside)
-        )
+        return by_rows(self._place, s, z)
 
     def log_density(self, s: Array, u: Array) -> Array:
+        return by_rows(self._log_density, s, u)
+
+    @cached_property
+    def _steps(self) -> Array:
+        """The directions in u."""
+        return self.gaussian.root.apply(self.directions.T)
+
+    def _place(self, s: Array, z: Array) -> Array:
+        mean, sd, rest = self.along(s)
+        inside = z @ self.directions
+        u = self.gaussian.mean + (mean + sd * inside) @ self._steps
+        if len(self.fixed) < len(self.directions):
+            u += self.gaussian.root.apply(rest * self._outside(z, inside))
+        return u
+
+    def _log_density(self, s: Array, u: Array) -> Array:
         mean, sd, rest = self.along(s)
         z = self.gaussian.root.whiten(u - self.gaussian.mean)
         inside = z @ self.directions
@@ -55,7 +68,7 @@ class Spectral:
 
     def project(self, s: Array, rows: Any) -> tuple[Array, Array]:
         mean, sd, rest = self.along(s)
-        loadings = (rows @ self.gaussian.root.apply(self.directions.T).T).T
+        loadings = (rows @ self._steps.T).T
         variance = sd**2 @ loadings**2
         if len(self.fixed) < len(self.directions):
             variance += rest**2 * np.maximum(

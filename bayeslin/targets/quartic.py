@@ -53,11 +53,12 @@ class Quartic:
             return None
         powers, errors = _fit_rows(data, around)
         order = np.argsort(errors)
-        left = np.sort(order[~(np.cumsum(errors[order]) <= MOST_ERROR)])
+        # The worst row always stays, so that flat priors do not leave a target with no factors.
+        left = np.sort(order[np.count_nonzero(np.cumsum(errors[order[:-1]]) <= MOST_ERROR) :])
         if len(left) > len(errors) / 2:
             return None
         powers[:, left] = 0
-        rest = replace(target, factors=(data[left], *others)[0 if len(left) else 1 :])
+        rest = replace(target, factors=(data[left], *others))
         return cls(around, _summed(data, around, powers), rest)
 
     def log_density(self, points: Array) -> Array:

@@ -43,6 +43,7 @@ def draws(target, df):
     ("formula", "options"),
     [
         ("b ~ x + z + rare", {}),
+        ("b ~ x", {"prior": "flat"}),
         ("b ~ 0 + x + z", {"family": "probit", "weights": "w"}),
         ("b ~ x + z", {"family": "cloglog", "prior": "cauchy(0, 1)"}),
         ("k ~ x + z", {"trials": "n", "prior": "laplace(0, 1)"}),

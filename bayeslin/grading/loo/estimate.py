@@ -91,16 +91,14 @@ def _first_pass(units: Units, chosen: Array, points: Array, found: Estimate) -> 
     size = len(points)
     centre = points.mean(axis=0)
     with_probes = np.vstack([points, centre + _STRETCH * (points[:_PROBES] - centre)])
-    influential, each = [], []
-    influence = np.zeros(size)
-    for some in units.pieces(chosen, len(with_probes)):
+
+    def score(some: Array) -> tuple[Array, Array, Array]:
         scores = units.scores(with_probes, some)
         level = scores.removed[:size].mean(axis=0)
         found.reach[some] = level - scores.removed.min(axis=0)
         light = found.reach[some] < _INFLUENTIAL
-        influential.append(some[~light])
-        ratios = np.exp(level - scores.removed[:size])
-        mean = ratios.mean(axis=0)
+        ratios = np.subtract(level, scores.removed[:size])
+        mean = np.exp(ratios, out=ratios).mean(axis=0)
         if scores.scored is scores.removed:
             found.pointwise[some] = level - np.log(mean)
         else:
@@ -109,18 +107,21 @@ def _first_pass(units: Units, chosen: Array, points: Array, found: Estimate) -> 
             found.fitted[some] = level + np.log((1 / ratios).mean(axis=0))
         else:
             found.fitted[some] = _log_mean(scores.fitted[:size].T, 1 / size)
-        influence += ratios[:, light] @ (units.counts[some] / mean)[light]
-        each.append(ratios[:, ~light] * (units.counts[some] / mean)[~light])
-    return np.concatenate(influential), influence, np.hstack(each)
+        shares = units.counts[some] / mean
+        heavy = ratios[:, ~light] * shares[~light]
+        ratios[:, ~light] = 0
+        return some[~light], ratios @ np.where(light, shares, 0), heavy
+
+    influential, influences, each = zip(*units.map(score, chosen, with_probes), strict=True)
+    return np.concatenate(influential), sum(influences), np.hstack(each)
 
 
 def _second_pass(
     units: Units, chosen: Array, draws: Thinned, found: Estimate, screened: bool
 ) -> tuple[float, float]:
     """Of the reliable units' total: the variance from one draw, and this pass's own squared error."""
-    influence = np.zeros(len(draws.weights))
-    bias = 0.0
-    for some in units.pieces(chosen, len(draws.weights)):
+
+    def score(some: Array) -> tuple[Array, float]:
         scores = _by_unit(units.scores(draws.points, some))
         log_ratios = np.log(draws.weights) - scores.removed
         heavy = np.full(len(some), True)
@@ -136,11 +137,14 @@ def _second_pass(
         found.fitted[some] = _log_mean(scores.fitted, draws.weights)
         found.unreliable[some] = found.khat[some] > khat_limit(len(draws.weights))
         counts = np.where(found.unreliable[some], 0, units.counts[some])
-        influence += counts @ weights
-        bias += counts @ np.square(weights - draws.weights).sum(axis=1) / 2
-    influence /= draws.weights
+        influence = counts @ weights
+        weights -= draws.weights
+        return influence, counts @ np.einsum("us,us->u", weights, weights) / 2
+
+    influences, biases = zip(*units.map(score, chosen, draws.points), strict=True)
+    influence = sum(influences) / draws.weights
     spread = np.square(draws.weights * (influence - draws.weights @ influence)).sum()
-    return spread / (draws.weights @ draws.weights), draws.added_variance(influence) + bias**2
+    return spread / (draws.weights @ draws.weights), draws.added_variance(influence) + sum(biases) ** 2
 
 
 def _by_unit(scores: Scores) -> Scores:
@@ -157,6 +161,7 @@ def _by_unit(scores: Scores) -> Scores:
 def _log_mean(logs: Array, weights: Array | float) -> Array:
     """Of the exponential of each row."""
     top = logs.max(axis=1)
-    total = (weights * np.exp(logs - top[:, None])).sum(axis=1)
+    scaled = logs - top[:, None]
+    total = np.einsum("us,us->u", np.exp(scaled, out=scaled), np.broadcast_to(weights, logs.shape))
     # Where the weight is all on draws of no density, the sum underflows.
     return np.where(total > 0, top + np.log(total), logs.min(axis=1))

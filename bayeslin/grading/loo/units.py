@@ -1,7 +1,7 @@
 """The units that are left out, and their log likelihoods at points of a posterior."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy import sparse
 
 from bayeslin.inputs.design import Design
 from bayeslin.models.model import DataModel
-from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.arrays import Array, Value, blocks, on_threads
 
 MOST_CELLS = 1 << 22
 """Of points × units, where it costs as much to score one unit as to score them all."""
@@ -51,6 +51,10 @@ class Units(ABC):
         """The units, in sets that are scored together."""
         return (units[some] for some in blocks(len(units), points, cells=1 << 16))
 
+    def map(self, function: Callable[[Array], Value], units: Array, points: Array) -> Iterator[Value]:
+        """`function` of each piece."""
+        return map(function, self.pieces(units, len(points)))
+
     @property
     def unsettled(self) -> Array:
         """A mask of the units whose own integrals could not be made accurate."""
@@ -74,6 +78,11 @@ class Rows(Units):
         if (self.counts[units] >= 1).all():
             return Scores.plain(logs)
         return Scores(np.minimum(self.counts[units], 1) * logs, logs, logs)
+
+    def map(self, function: Callable[[Array], Value], units: Array, points: Array) -> Iterator[Value]:
+        # Each piece reads all the points, so it must not be much smaller than they are.
+        cells = max(1 << 16, points.size // 4)
+        return on_threads(function, [units[some] for some in blocks(len(units), len(points), cells)])
 
 
 class Blocks(Units):

@@ -35,7 +35,7 @@ class Student(Posterior):
     def log_density(self, points: Array) -> Array:
         size = points.shape[1]
         df = self.df
-        distance = np.square(self.shape.root.whiten(points - self.shape.mean)).sum(axis=1)
+        distance = self.shape.squared_distances(points)
         constant = gammaln((df + size) / 2) - gammaln(df / 2) - size / 2 * np.log(df * np.pi)
         return constant - self.shape.root.log_det - (df + size) / 2 * np.log1p(distance / df)
 
@@ -85,9 +85,9 @@ class Blend(Posterior, Generic[Part]):
         return np.einsum("km,kmd->md", softmax(logs, axis=0), [part.gradient(points) for part in self.parts])
 
 
-def blend(student: Student, others: Sequence[tuple[Posterior, float]]) -> Student | Blend[Any]:
+def blend(own: Part, others: Sequence[tuple[Posterior, float]]) -> Part | Blend[Any]:
     if not others:
-        return student
+        return own
     parts, weights = zip(*others, strict=True)
     shares = (1 - _OWN_SHARE) * np.array(weights) / sum(weights)
-    return Blend((student, *parts), np.append(_OWN_SHARE, shares))
+    return Blend((own, *parts), np.append(_OWN_SHARE, shares))

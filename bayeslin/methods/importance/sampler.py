@@ -5,8 +5,11 @@ matching moments to a pilot run, heavier tails, and last tempering. The draws th
 after all adapting, so their weights are honest.
 """
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
 
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import MOST_PARAMETERS, Fit, Settings
@@ -16,6 +19,7 @@ from bayeslin.methods.best import as_gaussian, best_posterior
 from bayeslin.methods.densities import log_densities
 from bayeslin.methods.ep import ep
 from bayeslin.methods.importance.guards import guards_for
+from bayeslin.methods.importance.levelwise import Levelwise, levelwise
 from bayeslin.methods.importance.proposals import Student, blend
 from bayeslin.methods.importance.samples import EFFICIENT, LEAST_ESS, PILOT, Sample, weigh
 from bayeslin.methods.importance.tempering import tempered
@@ -28,6 +32,8 @@ from bayeslin.targets.latent import as_latent
 _MOST_MATCHINGS = 6
 _MOST_CELLS = 20_000_000
 _COMFORTABLE_KHAT = 0.55
+
+Proposal = TypeVar("Proposal", Student, Levelwise)
 
 
 def importance(target: Target, settings: Settings, coverage: Coverage | None = None) -> Fit:
@@ -74,34 +80,59 @@ def _attempts(target: Target, coverage: Coverage, wanted: float, settings: Setti
     ):
         others.append((approximation, 1.0))
 
-    def direct(student: Student, size: int, stage: str) -> Sample:
-        proposal = blend(student, others)
-        points = proposal.draw(rng, size)
-        logs = log_densities(target, points, settings.progress, "Importance sampling")
-        return weigh(target, stage, points, logs - proposal.log_density(points))
-
+    if not coverage.doubts and (by_level := levelwise(target, shape)):
+        settings.progress("Importance sampling level by level")
+        runs = _Runs(target, guards, settings, rng)
+        by_level, pilot = runs.tuned(by_level, "a table for each level")
+        if pilot.efficiency * most > 2 * LEAST_ESS:
+            yield runs.final(by_level, pilot, wanted, most)
+    runs = _Runs(target, others, settings, rng)
     # In many dimensions a few degrees of freedom would put most draws at the wrong radius.
     usual_df = 4 + target.dimension / 2
     for df, stage in ((usual_df, "heavier tails"), (2.5, "much heavier tails")):
         settings.progress(f"Importance sampling with {stage}")
-        student = Student(shape, df)
-        pilot = direct(student, PILOT, stage)
-        for _ in range(_MOST_MATCHINGS):
-            if pilot.efficiency > EFFICIENT:
-                break
-            moved = student.matched(pilot.points, pilot.smoothed)
-            trial = direct(moved, PILOT, f"{stage} and moment matching")
-            if trial.efficiency < pilot.efficiency:
-                break
-            student, pilot = moved, trial
+        student, pilot = runs.tuned(Student(shape, df), stage)
         if coverage.doubts:
             # No amount of work could make it trusted.
             yield pilot
             return
         shape = student.shape
         if wanted / pilot.efficiency < most / 2:
-            sample = direct(student, int(1.1 * wanted / pilot.efficiency), pilot.stage)
-            if sample.smoothed.ess < wanted and sample.smoothed.usable:
-                sample = direct(student, min(int(1.3 * wanted / sample.efficiency), most), pilot.stage)
-            yield sample
+            yield runs.final(student, pilot, wanted, most)
     yield from tempered(target, Student(shape, usual_df), guards, wanted, most, settings, rng)
+
+
+@dataclass(frozen=True, eq=False)
+class _Runs:
+    """Of one proposal or another, blended with the same others."""
+
+    target: Target
+    others: Sequence[tuple[Posterior, float]]
+    settings: Settings
+    rng: np.random.Generator
+
+    def tuned(self, own: Proposal, stage: str) -> tuple[Proposal, Sample]:
+        """With its moments matched for as long as that helps; and its last pilot run."""
+        pilot = self._sample(own, PILOT, stage)
+        for _ in range(_MOST_MATCHINGS):
+            if pilot.efficiency > EFFICIENT:
+                break
+            moved = own.matched(pilot.points, pilot.smoothed)
+            trial = self._sample(moved, PILOT, f"{stage} and moment matching")
+            if trial.efficiency < pilot.efficiency:
+                break
+            own, pilot = moved, trial
+        return own, pilot
+
+    def final(self, own: Posterior, pilot: Sample, wanted: float, most: int) -> Sample:
+        size = min(int(1.1 * wanted / pilot.efficiency), most)
+        sample = self._sample(own, size, pilot.stage)
+        if sample.smoothed.ess < wanted and sample.smoothed.usable and size < most:
+            return self._sample(own, min(int(1.3 * wanted / sample.efficiency), most), pilot.stage)
+        return sample
+
+    def _sample(self, own: Posterior, size: int, stage: str) -> Sample:
+        proposal = blend(own, self.others)
+        points = proposal.draw(self.rng, size)
+        logs = log_densities(self.target, points, self.settings.progress, "Importance sampling")
+        return weigh(self.target, stage, points, logs - proposal.log_density(points))
