@@ -6,8 +6,12 @@ import pandas as pd
 import pytest
 
 import bayeslin
+from bayeslin.core.progress import Meter
 from bayeslin.grading.run import summarise
+from bayeslin.methods.best import as_gaussian
 from bayeslin.methods.importance import sampler as importance
+from bayeslin.methods.importance import tempering
+from bayeslin.methods.importance.proposals import Student
 from tests.zoo import SETTINGS, frame, model_of, on_grid
 
 SEPARATED = pd.DataFrame({"x": [-3, -2, -1, 1, 2, 3], "y": [0, 0, 0, 1, 1, 1]})
@@ -74,3 +78,44 @@ def test_the_far_shoulder_of_a_cauchy_prior_is_covered(seed):
         .loc["s2"]
     )
     assert s2["sd"] == pytest.approx(3.951, rel=0.04) and s2["q975"] == pytest.approx(7.98, abs=0.8)
+
+
+@pytest.fixture
+def hopeless(monkeypatch):
+    """As many columns as rows under wide priors, so that each row is a wall, and little work allowed."""
+    monkeypatch.setattr(tempering, "_MOST_WORK", 2e8)
+    sizes, anneal = [], tempering.anneal
+    monkeypatch.setattr(tempering, "anneal", lambda *given: sizes.append(given[5]) or anneal(*given))
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(50, 50))).add_prefix("x").assign(y=rng.integers(2, size=50))
+    return data, {"prior": "normal(0, 100)", "seed": 1}, sizes
+
+
+def test_hopeless_tempering_ends_with_its_pilots_and_says_why(hopeless, monkeypatch):
+    data, options, sizes = hopeless
+    result = bayeslin.check("y ~ .", data, methods="laplace", **options).to_dict()
+    assert (result["methods"]["laplace"]["verdict"], result["recommended"]) == ("unknown", "nuts")
+    (message,) = [note["message"] for note in result["warnings"] if note["code"] == "reference-untrusted"]
+    assert "tempering was given up" in message and "Use NUTS" in message
+    assert set(sizes) == {1000}
+    monkeypatch.setattr(tempering, "_MOST_GAIN", np.inf)
+    whole = importance.importance(model_of("y ~ .", data, prior=options["prior"]).target, SETTINGS)
+    assert sizes[-1] > 2000 and whole.diagnostics["ess_min"] < 500
+
+
+def test_tempering_counts_its_moves_and_does_not_depend_on_its_blocks(monkeypatch):
+    monkeypatch.setattr("bayeslin.core.progress._PAUSE_SECONDS", 0)
+    target, said = model_of("y ~ x", SEPARATED).target, []
+    shape = as_gaussian(None, target)
+
+    def run():
+        meter = Meter(said.append, "Tempering", 400, "moves")
+        return tempering.anneal(
+            target, Student(shape, 4), shape, 4, 0.5, 100, np.random.default_rng(0), meter
+        )
+
+    whole = run()
+    assert said[0].startswith("Tempering: 100 of 400 moves (25%), about") and len(said) == 4
+    monkeypatch.setattr(tempering, "_CELLS", 14)
+    for found, expected in zip(run(), whole, strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-9)

@@ -32,6 +32,7 @@ from bayeslin.targets.latent import as_latent
 _MOST_MATCHINGS = 6
 _MOST_CELLS = 20_000_000
 _COMFORTABLE_KHAT = 0.55
+_USE_NUTS = "Use NUTS instead: it is compare's reference, fit's --method nuts and choose's --reference nuts."
 
 Proposal = TypeVar("Proposal", Student, Levelwise)
 
@@ -50,6 +51,9 @@ def importance(target: Target, settings: Settings, coverage: Coverage | None = N
             break
     assert best is not None
     fit = best.fit(Draws(best.points, best.smoothed.weights), coverage.doubts)
+    if sample.given_up and fit.doubts:
+        advised = fit.diagnostics | {"remedy": _USE_NUTS}
+        fit = replace(fit, doubts=(*fit.doubts, sample.given_up), diagnostics=advised)
     return replace(
         fit, diagnostics=fit.diagnostics | coverage.diagnostics(fit.converged), notes=coverage.notes
     )

@@ -29,6 +29,8 @@ class Sample:
     smoothed: Smoothed
     khat: float
     """The larger of the weights' k-hat and that of the weighted squares, on which the sds rest."""
+    given_up: str = ""
+    """Why no larger sample was tried, as a clause, if this is only a pilot."""
 
     @property
     def efficiency(self) -> float:

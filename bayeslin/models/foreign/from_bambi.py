@@ -10,7 +10,8 @@ _JOINT_MODE = Note(
     "joint-mode",
     "Laplace here is a Gaussian at the joint mode of all the parameters, group effects included. It is "
     "not the Laplace approximation of lme4 or glmmTMB, which integrate the group effects out, so its "
-    "grade says nothing about theirs.",
+    "grade says nothing about theirs. Give bayeslin the formula and the data in place of the Bambi model, "
+    "and its methods integrate them out too.",
 )
 
 
