@@ -30,14 +30,12 @@ class Term(ABC):
     """A product of log-concave terms has one mode."""
     gaussian: ClassVar[bool] = False
     """Whether t is the standard normal density."""
-    compiled: ClassVar[bool] = False
-    """Whether NUTS has a precompiled form of it."""
     bound_slope: ClassVar[Any] = None
     """β, if t(a) exp(−βa) is a scale mixture of Gaussians about zero. It then has `bound_precision`."""
 
     @abstractmethod
     def log(self, a: Array) -> Array:
-        """log t(a)."""
+        """log t(a). NUTS runs a record of this, so it may use only what `kernels/functions.py` lists."""
 
     @abstractmethod
     def derivatives(self, a: Array) -> tuple[Array, Array, Array]:

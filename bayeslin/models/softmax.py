@@ -25,6 +25,7 @@ from bayeslin.models.priors.request import PriorRequest
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.curvature import DenseCurvature
 from bayeslin.numerics.newton import Expansion
+from bayeslin.numerics.sigmoid import log_normalised
 from bayeslin.posteriors.gaussian import LOG_TWO_PI
 from bayeslin.targets.coordinates import Coordinates
 
@@ -41,8 +42,7 @@ def log_probabilities(points: Array, rows: Array) -> Array:
     v = points.reshape(len(points), rows.shape[1], -1)
     w = contrasts(v.shape[2] + 1) @ v.transpose(0, 2, 1)
     scores = (w.reshape(-1, rows.shape[1]) @ rows.T).reshape(len(points), w.shape[1], len(rows))
-    scores -= scores.max(axis=1, keepdims=True)
-    return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
+    return log_normalised(scores)
 
 
 @dataclass(frozen=True, eq=False)

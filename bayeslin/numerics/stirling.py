@@ -1,5 +1,7 @@
 """For writing log densities by Stirling's formula and a deviance, where large log Γ's would cancel."""
 
+from functools import singledispatch
+
 import numpy as np
 from scipy.special import gammaln
 
@@ -9,6 +11,7 @@ _SERIES_FROM = 20.0
 """From here the series below is right to 2e-15."""
 
 
+@singledispatch
 def stirling_remainder(x: Array) -> Array:
     """log Γ(x) − (x − ½) log x + x − ½ log 2π, for x > 0."""
     x = np.asarray(x, float)

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv, gammainccinv, gammaln, log_softmax, multigammaln, stdtrit
+from scipy.special import betaincinv, gammainccinv, gammaln, multigammaln, stdtrit
 
 from bayeslin.core.parameters import Parameters
 from bayeslin.core.posterior import Posterior
 from bayeslin.core.summary import LEVELS, Levels, Summary
 from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.sigmoid import log_normalised
 from bayeslin.posteriors.gaussian import LOG_TWO_PI
 
 
@@ -45,7 +46,7 @@ class ClassCoordinates:
         logits, means, log_squares, below = np.split(points, self.splits, axis=1)
         root = np.exp(log_squares / 2)[:, :, None] * np.eye(len(self.centre))
         root[:, *self.below] = below
-        log_shares = log_softmax(np.column_stack([logits, -logits.sum(axis=1)]), axis=1)
+        log_shares = log_normalised(np.column_stack([logits, -logits.sum(axis=1)]))
         return log_shares, (means.reshape(len(points), self.classes, -1) - self.centre) / self.spread, root
 
     def pack(self, log_shares: Array, means: Array, root: Array) -> Array:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.sigmoid import log_sigmoid
 from bayeslin.terms.likelihoods.likelihood import Binary
 
 
@@ -12,7 +13,6 @@ class Logistic(Binary):
     name = "logistic"
     link = "logit"
     formula = "P(event) = 1 / (1 + exp(−η))"
-    compiled = True
 
     @np.errstate(over="ignore")
     def mean(self, eta: Array) -> Array:
@@ -23,12 +23,7 @@ class Logistic(Binary):
         return eta
 
     def log(self, a: Array) -> Array:
-        """log σ(±η) = min(±η, 0) − log(1 + exp(−|η|)), which cannot overflow."""
-        # Samplers spend most of their time here, so two arrays are reused for every step.
-        margin = (2 * self.y - 1) * a
-        small = np.copysign(margin, -1.0)
-        np.log1p(np.exp(small, out=small), out=small)
-        return np.subtract(np.minimum(margin, 0, out=margin), small, out=margin)
+        return log_sigmoid((2 * self.y - 1) * a)
 
     def first_derivative(self, a: Array) -> Array:
         return self.bound_slope - np.tanh(a / 2) / 2

@@ -10,11 +10,12 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, logit
 
 from bayeslin.core.parameters import Curved, Linear, Parameters
 from bayeslin.core.posterior import Projection
 from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.sigmoid import log_sigmoid
 from bayeslin.terms.likelihoods.likelihood import Likelihood
 from bayeslin.terms.likelihoods.logistic import Logistic
 
@@ -72,15 +73,13 @@ class Ordinal(Likelihood):
     def _cut(self, level: Array) -> Array:
         """The cut above each level: −inf for the level −1, and inf for the last."""
         cuts = np.insert(self.cuts, [0, self.levels - 1], [-np.inf, np.inf], axis=-1)
-        index = np.asarray(level).astype(int) + 1
-        if index.ndim <= 1:
-            return cuts[..., np.atleast_1d(index)]
-        return np.take_along_axis(cuts.reshape((1,) * (index.ndim - cuts.ndim) + cuts.shape), index, axis=-1)
+        return _at_levels(cuts, level + 1)
 
     def log(self, a: Array) -> Array:
         """σ(upper − η) − σ(lower − η) is a product of three factors, so nothing cancels."""
-        lower, upper = self._cut(self.y - 1), self._cut(self.y)
-        return log_expit(upper - a) + log_expit(a - lower) + np.log(-np.expm1(lower - upper))
+        by_level = np.insert(np.log(-np.expm1(-self.gaps)), [0, self.levels - 2], 0, axis=-1)
+        sides = log_sigmoid(self._cut(self.y) - a) + log_sigmoid(a - self._cut(self.y - 1))
+        return sides + _at_levels(by_level, self.y)
 
     def first_derivative(self, a: Array) -> Array:
         return expit(self._cut(self.y - 1) - a) - expit(a - self._cut(self.y))
@@ -125,6 +124,14 @@ class Ordinal(Likelihood):
 
     def guesses(self, counts: Array, offset: Array) -> list[dict[str, Any]]:
         return [{"gaps": np.diff(logit(_below(self.y, counts, self.levels)))}]
+
+
+def _at_levels(values: Array, level: Array) -> Array:
+    """From one value for each level, along the last axis, to one for each row."""
+    index = np.asarray(level).astype(int)
+    if index.ndim <= 1:
+        return values[..., np.atleast_1d(index)]
+    return np.take_along_axis(values.reshape((1,) * (index.ndim - values.ndim) + values.shape), index, axis=-1)
 
 
 def _below(y: Array, counts: Array, levels: int) -> Array:
