@@ -13,6 +13,7 @@ import bayeslin
 
 ROWS = [
     ["numerics"],
+    ["kernels"],
     ["core"],
     ["posteriors"],
     ["inputs"],

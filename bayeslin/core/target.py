@@ -98,6 +98,10 @@ class Target(ABC):
         """(m, dimension) → (m, dimension)."""
         return self._in_blocks(self._gradient, points)
 
+    def summands(self) -> list[Callable[[Array], Any]]:
+        """Functions of points that add up to the log density. NUTS runs a record of what they do."""
+        return [self._log_density]
+
     def pymc_error(self, points: Array) -> Any:
         """At (m, dimension) points: how far PyMC's own formulas are known to be from the true log density."""
         return 0.0

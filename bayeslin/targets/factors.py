@@ -13,9 +13,13 @@ import numpy as np
 
 from bayeslin.core.term import Term
 from bayeslin.numerics import differences
-from bayeslin.numerics.arrays import Array, sum_blocks
+from bayeslin.numerics.arrays import Array, blocks, sum_blocks
 from bayeslin.targets.maps import AxisMap, LinearMap
 from bayeslin.terms.likelihoods import Likelihood
+
+_PIECE = 1024
+_MANY_ROWS = 65_536
+"""Pieces grow with the rows, so that there are never more than 64 to trace."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,14 @@ class Factors:
 
     def __getitem__(self, index: Any) -> Self:
         return replace(self, term=self.term[index], map=self.map.subset(index), counts=self.counts[index])
+
+    def pieces(self, dimension: int) -> list[Self]:
+        """Rows in runs whose vectors stay in the cache. Each also costs a vector of this dimension."""
+        count = len(self.counts)
+        size = max(_PIECE * (1 + count // _MANY_ROWS), 4 * dimension)
+        if self.is_prior or count < 2 * size:
+            return [self]
+        return [self[some] for some in blocks(count, 1, size)]
 
     @property
     def axis_map(self) -> AxisMap:

@@ -5,7 +5,7 @@
 Sigma, a dispersion and a group's sd are all hyperparameters. There may be any number, or none.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -121,6 +121,13 @@ class LatentTarget(Target):
     def _log_density(self, points: Array) -> Array:
         u, hyper = np.split(points, [self.latent_size], axis=1)
         return self.log_constant(hyper) + sum(group.log(u, hyper) for group in self.factors)
+
+    def summands(self) -> list[Callable[[Array], Any]]:
+        def of(some: Factors) -> Callable[[Array], Any]:
+            return lambda points: some.log(*np.split(points, [self.latent_size], axis=1))
+
+        pieces = [some for group in self.factors for some in group.pieces(self.dimension)]
+        return [lambda points: self.log_constant(points[:, self.latent_size :]), *map(of, pieces)]
 
     def _gradient(self, points: Array) -> Array:
         u, hyper = np.split(points, [self.latent_size], axis=1)

@@ -1,7 +1,6 @@
-"""NUTS on the PyMC model with group effects, in coordinates where it meets no funnel."""
+"""NUTS on a model with group effects, in coordinates where it meets no funnel."""
 
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,11 +19,13 @@ from bayeslin.methods.groups.recentring import Recentred
 from bayeslin.methods.groups.shrinking import Shrunk
 from bayeslin.methods.groups.tally import kept_draws
 from bayeslin.methods.nuts.bridge import bridge
-from bayeslin.methods.nuts.checking import Writings, evaluate
-from bayeslin.methods.nuts.compiling import Compiled, log_joint_of
-from bayeslin.methods.nuts.sampler import CHAINS, run_chains
+from bayeslin.methods.nuts.checking import Writings
+from bayeslin.methods.nuts.compiling import LOADING, Compiled, log_joint_of, pymc_density, traced_sampler
+from bayeslin.methods.nuts.nutpie_sampler import NutpieSampler
+from bayeslin.methods.nuts.protocol import CHAINS, Sampler
+from bayeslin.methods.nuts.sampler import run_chains
 from bayeslin.models.foreign.graphs import cut_from, value_shapes
-from bayeslin.models.model import Model, Writing, container
+from bayeslin.models.model import Model, container
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.sparse import BlockRoot
 from bayeslin.posteriors.draws import Draws
@@ -48,10 +49,10 @@ def nuts(model: Model, target: GroupedTarget, settings: Settings) -> Fit:
     rng = settings.rng("nuts")
     proposal = Proposal.of(target, settings)
     start = _shape(proposal)
-    settings.progress("Compiling the PyMC model")
+    settings.progress("Compiling the PyMC model" if settings.only_pymc else LOADING)
     with quiet_libraries():
         prepare = _in_graph if settings.only_pymc else _recentred
-        moved, compiled = prepare(model.to_pymc(), proposal.conditional, start)
+        moved, compiled = prepare(model, proposal.conditional, start)
         chains, diagnostics, doubts = run_chains(compiled, start, moved, settings, rng, _ATTEMPTS)
         doubts += peaks.doubts(target)
         points = moved.joint_points(chains.flat)[0]
@@ -87,13 +88,14 @@ def _shape(proposal: Proposal) -> Gaussian:
     return Gaussian(np.append(np.zeros(len(sd) - size), centre), BlockRoot(sd[:, None, None]))
 
 
-def _in_graph(writing: Writing, conditional: Conditional, start: Gaussian) -> tuple[Any, Compiled]:
+def _in_graph(model: Model, conditional: Conditional, start: Gaussian) -> tuple[Any, Compiled]:
     """The change of variables is part of PyMC's graph, and PyTensor differentiates the whole."""
     import nutpie
     import pymc as pm
     import pytensor.tensor as pt
     from pytensor.graph.replace import graph_replace
 
+    writing = model.to_pymc()
     target = conditional.target
     shrunk = Shrunk.about(target, conditional.hyper, Gaussian(conditional.mean, conditional._root))
     size = shrunk.dimension
@@ -109,78 +111,20 @@ def _in_graph(writing: Writing, conditional: Conditional, start: Gaussian) -> tu
     compiled = nutpie.compile_pymc_model(flat)
     writings = Writings(target.joint, place=shrunk.joint_points)
     return shrunk, Compiled(
-        lambda _, by: compiled.with_data(scale=by * scale), "pymc", writings, reshapes=False
+        lambda _, by: NutpieSampler(compiled.with_data(scale=by * scale)), "pymc", writings, reshapes=False
     )
 
 
-def _recentred(writing: Writing, conditional: Conditional, start: Gaussian) -> tuple[Any, Compiled]:
-    """PyMC compiles its own density and gradient, and the change of variables is wrapped round those."""
-    import nutpie
-    import pymc as pm
-    from pytensor.graph.replace import graph_replace
-
+def _recentred(model: Model, conditional: Conditional, start: Gaussian) -> tuple[Any, Compiled]:
     recentred = Recentred(conditional)
-    model = writing.model
-    # Built first: inside another model's context, PyMC would register its helper variables there.
-    log_joint = log_joint_of(writing)
-    with pm.Model(model=None, check_bounds=False) as flat:
-        values = cut_from(pm.Flat("z", shape=recentred.dimension), model, value_shapes(model))
-        pm.Potential("log_joint", graph_replace(log_joint, values, strict=False))
-    compiled = nutpie.compile_pymc_model(flat)
-    to_values = writing.sparse_matrix[:, recentred.order].tocoo()
+    joint = conditional.target.joint
+    scale = start.root.apply(np.ones(recentred.dimension))
 
-    @cache
-    def at(multiple: float) -> Any:
-        scale = multiple * start.root.apply(np.ones(recentred.dimension))
-        wrapped = _wrapped(compiled.compiled_logp_func, recentred.layout, to_values, start.mean, scale)
-        return replace(compiled, compiled_logp_func=wrapped)
+    def at(_: Gaussian, multiple: float) -> Sampler:
+        return traced_sampler(joint, lambda z: recentred.traced(start.mean + multiple * scale * z), multiple)
 
-    def pymc_density(points: Array) -> tuple[Array, Array]:
-        matrix = writing.sparse_matrix
-        logs, gradients = evaluate(compiled, points @ matrix.T)
-        return logs, gradients @ matrix
-
-    writings = Writings(conditional.target.joint, pymc_density, recentred.joint_points)
-    return recentred, Compiled(lambda _, multiple: at(multiple), "compiled", writings, reshapes=False)
-
-
-def _wrapped(density: Any, layout: Any, to_values: Any, centre: Array, scale: Array) -> Any:
-    """A C function like nutpie's own `density`, in which a positive status is a divergence."""
-    import numba
-
-    from bayeslin.methods.groups.recentring_kernel import place, pull_back
-
-    rows, columns, entries = (np.ascontiguousarray(each) for each in (*to_values.coords, to_values.data))
-    size = len(centre)
-    numbers = numba.types.CPointer(numba.float64)
-
-    @numba.cfunc(
-        numba.int64(numba.uint64, numbers, numbers, numbers, numba.types.voidptr), error_model="numpy"
-    )
-    def wrapped(dimension: int, point: Any, result: Any, value: Any, data: Any) -> int:
-        moved = np.empty(size)
-        for i in range(size):
-            moved[i] = centre[i] + scale[i] * point[i]
-        placed, log_jacobian, factor = place(layout, moved)
-        if not np.isfinite(log_jacobian):
-            return 4
-        values, by_value, gradient = np.zeros(size), np.zeros(size), np.zeros(size)
-        for i in range(len(rows)):
-            values[rows[i]] += entries[i] * placed[columns[i]]
-        status = density(dimension, values.ctypes, by_value.ctypes, value, data)
-        if status != 0:
-            return status
-        for i in range(len(rows)):
-            gradient[columns[i]] += entries[i] * by_value[rows[i]]
-        pull_back(layout, placed, factor, gradient)
-        value[0] += log_jacobian
-        for i in range(size):
-            result[i] = scale[i] * gradient[i]
-            if not np.isfinite(result[i]):
-                return 3
-        return 0
-
-    return wrapped
+    writings = Writings(joint, lambda points: pymc_density(model.to_pymc(), points), recentred.joint_points)
+    return recentred, Compiled(at, "compiled", writings, reshapes=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,13 +42,27 @@ class Recentred(Target):
 
     def joint_points(self, points: Array) -> tuple[Array, Array]:
         """θ of the joint target, and the log Jacobian."""
-        from bayeslin.methods.groups.recentring_kernel import place
+        results = self._program(points)
+        return results[:, :-1], results[:, -1]
 
-        result = np.empty_like(points)
-        log_jacobian = np.empty(len(points))
-        for at, point in enumerate(np.ascontiguousarray(points)):
-            result[at, self.order], log_jacobian[at], _ = place(self.layout, point)
-        return result, log_jacobian
+    def traced(self, point: Any) -> tuple[Any, Any]:
+        """The same for one row that is being traced."""
+        from bayeslin.kernels.functions import through
+
+        placed = through(self._routine, point)
+        return placed[:, np.argsort(self.order)], placed[:, self.dimension]
+
+    @cached_property
+    def _program(self) -> Any:
+        from bayeslin.kernels.program import values_of
+
+        return values_of(lambda point, _: np.column_stack(self.traced(point)), self.dimension, 0)
+
+    @cached_property
+    def _routine(self) -> Any:
+        from bayeslin.methods.groups.recentring_kernel import routine
+
+        return routine(self.layout, self.dimension)
 
     def _log_density(self, points: Array) -> Array:
         placed, log_jacobian = self.joint_points(points)

@@ -10,10 +10,13 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from bayeslin.kernels.graph import Routine
+from bayeslin.kernels.machine import ROUTINE
 from bayeslin.numerics.arrays import Array
 
 _STEP = 1e-6
-_compiled = numba.njit(cache=True, error_model="numpy")
+_HEADER = 10
+_compiled = numba.njit(error_model="numpy", no_cpython_wrapper=True)
 
 
 class Layout(NamedTuple):
@@ -133,3 +136,47 @@ def pull_back(layout: Layout, placed: Array, factor: Array, gradient: Array) -> 
             for i in range(1, len(moved)):
                 gradient[size + axis] += side * by_multiplier[i] * moved[i] / (2 * _STEP)
         hyper[axis] = placed[size + axis]
+
+
+def routine(layout: Layout, dimension: int) -> Routine:
+    """(z, h) → (u, h), the log Jacobian and the factor. The log Jacobian must be added as it is."""
+    lists = layout.starts, layout.rows, layout.updates, layout.entries, layout.multipliers, layout.sets.ravel()
+    ends = _HEADER + np.cumsum([0, *map(len, lists)])
+    integers = np.concatenate([ends, [len(layout.sets), layout.noise_axis, dimension], *lists])
+    numbers = np.append(layout.log_noise, layout.values)
+    return Routine(_forward.address, _backward.address, integers, numbers, dimension + 1 + len(layout.rows))
+
+
+@_compiled
+def _unpacked(code: Array, table: Array, at: int) -> tuple[Layout, int]:
+    """What `routine` packed, for the instruction at this place."""
+    start = code[at + 4]
+    all_ = numba.carray(code, start + code[start + 6])[start:]
+    starts, rows, updates = all_[all_[0] : all_[1]], all_[all_[1] : all_[2]], all_[all_[2] : all_[3]]
+    entries, multipliers = all_[all_[3] : all_[4]], all_[all_[4] : all_[5]]
+    sets = all_[all_[5] :].reshape(all_[7], -1)
+    numbers = numba.carray(table, code[at + 5] + 1 + len(entries))[code[at + 5] :]
+    return Layout(starts, rows, updates, entries, multipliers, numbers[1:], sets, all_[8], numbers[0]), all_[9]
+
+
+@numba.cfunc(ROUTINE, cache=True, error_model="numpy")
+def _forward(code: Array, table: Array, memory: Array, at: int) -> None:
+    layout, size = _unpacked(code, table, at)
+    out, given = code[at + 2], code[at + 3]
+    placed, memory[out + size], factor = place(layout, numba.carray(memory, given + size)[given:])
+    for i in range(size):
+        memory[out + i] = placed[i]
+    for i in range(len(factor)):
+        memory[out + size + 1 + i] = factor[i]
+
+
+@numba.cfunc(ROUTINE, cache=True, error_model="numpy")
+def _backward(code: Array, table: Array, memory: Array, at: int) -> None:
+    layout, size = _unpacked(code, table, at)
+    out, given = code[at + 2], code[at + 3]
+    end = size + 1 + len(layout.rows)
+    inputs = numba.carray(memory, given + end + size)[given:]
+    gradient = inputs[end:].copy()
+    pull_back(layout, inputs[:size], inputs[size + 1 : end], gradient)
+    for i in range(size):
+        memory[out + i] = gradient[i]

@@ -1,14 +1,13 @@
 """What NUTS evaluated, the PyMC writing and the NumPy writing must be one density, with one gradient."""
 
-import ctypes
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from bayeslin.core.errors import ComputationError
 from bayeslin.core.target import Target
+from bayeslin.methods.nuts.protocol import Sampler
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.gaussian import Gaussian
 
@@ -43,22 +42,8 @@ class Writings:
     place: Placing = unmoved
 
 
-def evaluate(sampler: Any, points: Array) -> tuple[Array, Array]:
-    """The log density and its gradient from the very function that nutpie calls. NaN where that fails."""
-    signature = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[ctypes.c_void_p] * 4)
-    function = signature(sampler.compiled_logp_func.address)
-    points = np.ascontiguousarray(points, float)
-    values = np.empty((len(points), 1))
-    gradients = np.empty_like(points)
-    for point, gradient, value in zip(points, gradients, values, strict=True):
-        addresses = [each.ctypes.data for each in (point, gradient, value, sampler.user_data)]
-        if function(len(point), *addresses) != 0:
-            value[:] = gradient[:] = np.nan
-    return values[:, 0], gradients
-
-
 def check_writings(
-    sampler: Any, shape: Gaussian, multiple: float, points: Array, sampled: Array, writings: Writings
+    sampler: Sampler, shape: Gaussian, multiple: float, points: Array, sampled: Array, writings: Writings
 ) -> None:
     """At draws spread from the lowest density to the highest. `sampled` is what NUTS recorded at `points`.
 
@@ -70,7 +55,7 @@ def check_writings(
     points = points[chosen]
     sampled = sampled[chosen]
     directions = np.random.default_rng(0).standard_normal(points.shape)
-    gradients = evaluate(sampler, shape.root.whiten(points - shape.mean) / multiple)[1]
+    gradients = sampler.evaluate(shape.root.whiten(points - shape.mean) / multiple)[1]
     slopes = (gradients * directions).sum(axis=1)
     steps = shape.root.apply(_STEP * multiple * directions)
     placed, log_jacobian = writings.place(points)

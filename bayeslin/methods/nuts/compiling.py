@@ -1,4 +1,4 @@
-"""From a model to something that nutpie can sample, in coordinates z with θ = m + S z.
+"""From a model to a sampler, in coordinates z with θ = m + S z.
 
 An affine change of variables leaves the target as it is. With m and S from an approximation the
 posterior is nearly round, so warm-up is short and steps are long; a poor one costs only time.
@@ -7,45 +7,56 @@ posterior is nearly round, so warm-up is short and steps are long; a poor one co
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
 
+from bayeslin.core.fit import Settings
+from bayeslin.core.target import Target
 from bayeslin.methods.nuts.checking import Writings
+from bayeslin.methods.nuts.nutpie_sampler import NutpieSampler
+from bayeslin.methods.nuts.protocol import Sampler
 from bayeslin.models.foreign.graphs import cut_from, upstream, value_shapes
 from bayeslin.models.model import Model, Writing, container
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.gaussian import Gaussian
-from bayeslin.targets.latent import LatentTarget, as_latent
 
+LOADING = "Loading the sampler (the first run compiles it, in about 15 s)"
 _LAST: dict[object, Any] = {}
 
 
 @dataclass(frozen=True, eq=False)
 class Compiled:
-    at: Callable[[Gaussian, float], Any]
-    """(the Gaussian with m and S, a multiple of S) → nutpie's model in z. Chains start uniformly in ±1."""
+    at: Callable[[Gaussian, float], Sampler]
+    """(the Gaussian with m and S, a multiple of S) → a sampler of z."""
     density: Literal["pymc", "compiled"]
-    """Whether NUTS evaluates a PyMC graph alone, or bayeslin's own compiled code too."""
+    """Whether NUTS evaluates a PyMC graph, or a program made from the NumPy writing."""
     writings: Writings
     reshapes: bool = True
     """Whether it takes any dense S."""
 
 
-def compile_model(model: Model, only_pymc: bool = False) -> Compiled:
-    latent = as_latent(model.target)
-    if not only_pymc and latent is not None and _suits_kernel(latent):
-        writings = Writings(latent, lambda points: pymc_density(model.to_pymc(), points))
-        return Compiled(partial(_logistic, latent), "compiled", writings)
-    at = _from_graph(model.to_pymc(), ours=model.data_model is not None)
-    return Compiled(at, "pymc", Writings(model.target))
+def compile_model(model: Model, settings: Settings) -> Compiled:
+    ours = model.data_model is not None
+    if settings.only_pymc or not ours:
+        settings.progress("Compiling the PyMC model")
+        return Compiled(_from_graph(model.to_pymc(), ours), "pymc", Writings(model.target))
+
+    def at(shape: Gaussian, multiple: float) -> Sampler:
+        scale = _dense(shape, multiple)
+        return traced_sampler(model.target, lambda z: (shape.mean + z @ scale.T, 0.0), multiple)
+
+    settings.progress(LOADING)
+    return Compiled(at, "compiled", Writings(model.target, lambda points: pymc_density(model.to_pymc(), points)))
 
 
-def _suits_kernel(target: LatentTarget) -> bool:
-    data, *priors = target.factors
-    normal_priors = all(group.term.gaussian for group in priors)
-    return bool(data.term.compiled and not target.hyper_size and (data.counts == 1).all() and normal_priors)
+def traced_sampler(target: Target, place: Callable[[Any], tuple[Any, Any]], multiple: float) -> Sampler:
+    """On the NumPy writing itself. `place` takes z to θ and to the part of the log Jacobian that is kept."""
+    from bayeslin.kernels.program import value_and_gradient
+    from bayeslin.methods.nuts.own_sampler import OwnSampler
+
+    return OwnSampler(value_and_gradient(target.summands(), place, target.dimension), 1 / multiple)
 
 
 def pymc_log_density(writing: Writing, points: Array) -> Array:
@@ -119,7 +130,7 @@ def log_joint_of(writing: Writing) -> Any:
     return stable + float(np.log(np.abs(splu(writing.sparse_matrix).U.diagonal())).sum())
 
 
-def _from_graph(writing: Writing, ours: bool) -> Callable[[Gaussian, float], Any]:
+def _from_graph(writing: Writing, ours: bool) -> Callable[[Gaussian, float], Sampler]:
     """Compiling takes seconds, so a model that differs from the last only in its data reuses that."""
     import nutpie
     import pymc as pm
@@ -148,7 +159,7 @@ def _from_graph(writing: Writing, ours: bool) -> Callable[[Gaussian, float], Any
         _LAST.clear()
         _LAST[key] = compiled
     data = {name: each.get_value() for name, each in containers.items()} if ours else {}
-    return lambda q, by: compiled.with_data(m=matrix @ q.mean, S=matrix @ _dense(q, by), **data)
+    return lambda q, by: NutpieSampler(compiled.with_data(m=matrix @ q.mean, S=matrix @ _dense(q, by), **data))
 
 
 def _dense(shape: Gaussian, multiple: float) -> Array:
@@ -164,22 +175,3 @@ def _fingerprint(graph: Any) -> str:
         if isinstance(getattr(each, "data", None), np.ndarray | np.generic):
             digest.update(each.data.tobytes())
     return digest.hexdigest()
-
-
-def _logistic(target: LatentTarget, shape: Gaussian, multiple: float) -> Any:
-    from bayeslin.methods.nuts.logistic_kernel import BLOCK, for_nutpie
-
-    data, *priors = target.factors
-    mean = shape.mean
-    scale = _dense(shape, multiple)
-    size = len(mean)
-    signs = 2 * data.term.y - 1  # type: ignore[attr-defined]
-    blocks = -(-len(signs) // BLOCK)
-    rows = 32 * -(-len(signs) // (32 * blocks))
-    padding = blocks * rows - len(signs)
-    margins = np.pad(signs * data.map.apply(mean), (0, padding), constant_values=1e3).reshape(blocks, rows)
-    slopes = np.pad(signs * data.map.change(scale.T), ((0, 0), (0, padding))).reshape(size, blocks, rows)
-    parts = [np.vstack([group.map.change(scale.T), group.map.apply(mean)]).T for group in priors]
-    prior = np.vstack([np.empty((0, size + 1)), *parts])
-    constant = float(target.constant - len(prior) * np.log(2 * np.pi) / 2)
-    return for_nutpie(slopes.transpose(1, 0, 2), margins, prior, constant)

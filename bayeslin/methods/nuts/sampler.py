@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeslin.core.errors import ComputationError, NotApplicable
+from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import MOST_PARAMETERS, Fit, Settings
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.core.target import Target
@@ -20,6 +20,7 @@ from bayeslin.methods.nuts.bridge import bridge
 from bayeslin.methods.nuts.checking import check_writings
 from bayeslin.methods.nuts.compiling import Compiled, compile_model
 from bayeslin.methods.nuts.postponing import now_or_later
+from bayeslin.methods.nuts.protocol import CHAINS, Sampler
 from bayeslin.methods.nuts.second_opinion import second_opinion
 from bayeslin.methods.vb import vb
 from bayeslin.models.model import Model
@@ -28,7 +29,6 @@ from bayeslin.numerics.curvature import NotPositiveDefinite
 from bayeslin.posteriors.draws import Draws
 from bayeslin.posteriors.gaussian import Gaussian
 
-CHAINS = 4
 LEAST_ESS = 400
 MOST_RHAT = 1.01
 LEAST_BFMI = 0.3
@@ -39,8 +39,6 @@ _DISPERSION = 2.5
 """Chains start up to this many of the approximation's sds from its centre, in every direction."""
 _MOST_DRAWS_PER_ESS = 30
 _MOST_CELLS = 40_000_000
-_STATS = ("lp", "energy", "diverging", "n_steps", "step_size")
-"""Under ArviZ's names. nutpie calls the first logp."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +62,8 @@ def nuts(model: Model, settings: Settings) -> Fit:
     rng = settings.rng("nuts")
     if target.dimension > MOST_PARAMETERS:
         raise NotApplicable(f"NUTS here is limited to {MOST_PARAMETERS:,} parameters")
-    settings.progress("Compiling the PyMC model")
     with quiet_libraries():
-        compiled = compile_model(model, settings.only_pymc)
+        compiled = compile_model(model, settings)
         started = time.perf_counter()
         coverage = Coverage(target)
         several = len(coverage.modes) > 1
@@ -127,7 +124,7 @@ def run_chains(
 
 
 def _run(
-    sampler: Any,
+    sampler: Sampler,
     shape: Gaussian,
     target: Target,
     accept: float,
@@ -138,15 +135,12 @@ def _run(
     """Lengthen the chains until they have the ESS, or until more of the same could not be trusted."""
     wanted = max(settings.ess, LEAST_ESS)
     most = min(_MOST_DRAWS_PER_ESS * max(wanted, 2000), _MOST_CELLS // target.dimension) // CHAINS
+    more_draws = sampler.start(accept, tune, rng, settings.progress)
 
     def sample(draws: float, label: str) -> Chains:
         started = time.perf_counter()
-        seed = int(rng.integers(2**62))
-        trace = _sample(
-            sampler, label, settings, seed=seed, draws=int(draws), tune=tune, target_accept=accept
-        )
-        points = shape.mean + shape.root.apply(_DISPERSION * trace["posterior"]["z"].to_numpy())
-        stats = {name: trace["sample_stats"]["logp" if name == "lp" else name].to_numpy() for name in _STATS}
+        z, stats = more_draws(int(draws), label)
+        points = shape.mean + shape.root.apply(_DISPERSION * z)
         return Chains(points, stats, time.perf_counter() - started)
 
     # A retry may well fail too, and its steps are short, so it begins with few draws.
@@ -163,31 +157,6 @@ def _run(
             return chains, found
         more = min(max(have * (1.1 * shortfall - 1), 250), most - have)
         chains += sample(more, f"Sampling on: the ESS is {found['ess_min']:,.0f} of {wanted:,}")
-
-
-def _sample(sampler: Any, label: str, settings: Settings, **options: float) -> Any:
-    import nutpie
-
-    settings.progress(label)
-    started = time.perf_counter()
-    # Blocking, nutpie would answer Ctrl-C by returning half a trace as if it were whole.
-    running = nutpie.sample(
-        sampler, chains=CHAINS, save_warmup=False, progress_bar=False, blocking=False, **options
-    )
-    try:
-        while True:
-            try:
-                return running.wait(timeout=5)
-            except TimeoutError:
-                settings.progress(f"{label} ({time.perf_counter() - started:.0f} s)")
-    except RuntimeError as error:
-        raise ComputationError(
-            f"NUTS could not run ({str(error).splitlines()[0]}). "
-            "Check for extreme values, or try tighter priors."
-        ) from None
-    except BaseException:
-        running.cancel()
-        raise
 
 
 def _diagnose(chains: Chains, target: Target) -> dict[str, Any]:
