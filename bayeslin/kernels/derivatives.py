@@ -42,7 +42,7 @@ def _parts(graph: Graph, node: Node, gradient: Node) -> Iterator[tuple[Node, Nod
             share = apply(Op.DIVIDE, gradient, b)
             yield a, share
             yield b, graph.negative(apply(Op.MULTIPLY, share, node))
-        case (Op.MAXIMUM | Op.MINIMUM), a, b:
+        case ((Op.MAXIMUM | Op.MINIMUM), a, b):
             second = apply(Op.LESS, a, b) if node.op is Op.MAXIMUM else apply(Op.LESS, b, a)
             yield a, apply(Op.WHERE, second, zero, gradient)
             yield b, apply(Op.WHERE, second, gradient, zero)
@@ -61,9 +61,9 @@ def _parts(graph: Graph, node: Node, gradient: Node) -> Iterator[tuple[Node, Nod
             yield a, apply(Op.DIVIDE, gradient, apply(Op.ADD, a, one))
         case op, a, slope if op in WITH_SLOPE:
             yield a, apply(Op.MULTIPLY, gradient, slope)
-        case (Op.FILL | Op.SUM), a:
+        case ((Op.FILL | Op.SUM), a):
             yield a, gradient
-        case (Op.LESS | Op.CONSTANT), *_:
+        case ((Op.LESS | Op.CONSTANT), *_):
             pass
         case _:
             yield from _vector_parts(graph, node, graph.filled(gradient, node.size))

@@ -2,6 +2,8 @@
 
 The C library's take one number at a time, and are several times slower. These are right to a few units
 in the last place.
+
+numba copies them into `machine.run`, and renews its cache only when machine.py changes: touch that too.
 """
 
 import math

@@ -100,11 +100,21 @@ _OPERATIONS = {
     special.log_expit: Op.LOG_SIGMOID,
     special.log_ndtr: Op.LOG_NDTR,
 }
-_REARRANGING = (np.split, np.moveaxis, np.diagonal, np.expand_dims, np.broadcast_to, np.take, np.take_along_axis)
+_REARRANGING = (
+    np.split,
+    np.moveaxis,
+    np.diagonal,
+    np.expand_dims,
+    np.broadcast_to,
+    np.take,
+    np.take_along_axis,
+)
 
 FUNCTIONS |= {function: partial(elementwise, op) for function, op in _OPERATIONS.items()}
 FUNCTIONS |= {function: _rearranging(function) for function in _REARRANGING}
-FUNCTIONS |= {function: _joining(function) for function in (np.concatenate, np.stack, np.hstack, np.column_stack)}
+FUNCTIONS |= {
+    function: _joining(function) for function in (np.concatenate, np.stack, np.hstack, np.column_stack)
+}
 FUNCTIONS |= {
     np.negative: lambda x: x * -1,
     np.square: lambda x: x * x,
@@ -115,7 +125,7 @@ FUNCTIONS |= {
     np.greater_equal: lambda x, y: 1 - np.less(x, y),
     np.less_equal: lambda x, y: 1 - np.less(y, x),
     np.clip: lambda x, low, high: np.minimum(np.maximum(x, low), high),
-    np.logaddexp: lambda x, y: np.maximum(x, y) - special.log_expit(np.maximum(x, y) - np.minimum(x, y)),
+    np.logaddexp: lambda x, y: np.where(x < y, y - special.log_expit(y - x), x - special.log_expit(x - y)),
     np.tanh: lambda x: 2 * special.expit(2 * x) - 1,
     np.cosh: lambda x: (np.exp(x) + np.exp(-x)) / 2,
     special.expit: lambda x: 1 / (1 + np.exp(-np.maximum(x, _LEAST_LOG))),

@@ -50,7 +50,9 @@ class Graph:
         self.nodes: list[Node] = []
         self._known: dict[tuple[Any, ...], Node] = {}
 
-    def node(self, op: Op, size: int, operands: Sequence[Node] = (), data: Any = None, key: Any = None) -> Node:
+    def node(
+        self, op: Op, size: int, operands: Sequence[Node] = (), data: Any = None, key: Any = None
+    ) -> Node:
         """`key` tells `data` from other data."""
         whole = (op, size, *operands, key)
         if whole not in self._known:

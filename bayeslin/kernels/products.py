@@ -46,7 +46,9 @@ def _split(matrix: Any) -> tuple[Any, Any, list[tuple[Any, Any]]]:
     A factor's indicators, however many, have one entry in a row between them.
     """
     rows, columns = matrix.shape
-    if not sparse.issparse(matrix) and (columns <= _FEW_COLUMNS or np.count_nonzero(matrix) > matrix.size / 2):
+    if not sparse.issparse(matrix) and (
+        columns <= _FEW_COLUMNS or np.count_nonzero(matrix) > matrix.size / 2
+    ):
         return np.arange(columns), matrix, []
     matrix = sparse.csr_array(matrix)
     filled = np.bincount(matrix.indices, minlength=columns)

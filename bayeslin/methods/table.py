@@ -226,7 +226,6 @@ METHODS = {
             "NUTS",
             nuts,
             group_nuts,
-            libraries=("pymc", "nutpie"),
             packages=("pymc", "nutpie"),
             command="compare",
             chains=True,

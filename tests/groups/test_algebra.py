@@ -12,7 +12,7 @@ from bayeslin.methods.groups.conditional import Conditional
 from bayeslin.methods.groups.integrals import Hermite, Integrator, Lattice, Pairs
 from bayeslin.methods.groups.laplace import Integral
 from bayeslin.methods.nested_laplace import at_mode
-from bayeslin.methods.nuts.compiling import pymc_log_density
+from bayeslin.methods.nuts.compiling import pymc_log_density, traced_sampler
 from bayeslin.models.groups import priors
 from bayeslin.numerics import differences, fronts, sparse
 from bayeslin.numerics.levels import LevelRows, Levels
@@ -187,19 +187,16 @@ def test_the_dense_part_is_placed_with_its_jacobian(longest, monkeypatch):
 @pytest.mark.parametrize("most", [0, 400_000])
 @pytest.mark.parametrize("name", ["slopes", "known-noise", "nested", "crossed"])
 def test_nuts_coordinates_have_the_right_gradient_and_jacobian(name, most, monkeypatch):
-    from bayeslin.methods.groups.recentring_kernel import place, pull_back
-
     monkeypatch.setattr(recentring, "_MOST_UPDATES", most)
     target = case(name).target
     hyper, found = somewhere(target)
     moved = recentring.Recentred(Conditional(target, hyper, found))
     size = target.joint.latent_size
     point = np.append(RNG.normal(size=size), hyper - 0.3)
-    placed, log_jacobian, factor = place(moved.layout, point)
+    log_jacobian = moved.joint_points(point[None])[1][0]
     joint = moved.joint_points(point + np.eye(size + 1, len(point), -1))[0]
     assert log_jacobian == pytest.approx(np.linalg.slogdet((joint[1:] - joint[0])[:, :size])[1])
-    gradient = target.joint.gradient(joint[:1])[0][moved.order]
-    pull_back(moved.layout, placed, factor, gradient)
+    gradient = traced_sampler(target.joint, moved.traced, 1).evaluate(point[None])[1][0]
     assert_allclose(
         gradient, differences.gradient(moved.log_density, point, np.full(len(point), 1e-4)), atol=1e-5
     )

@@ -11,7 +11,6 @@ from bayeslin.grading.run import summarise
 from bayeslin.methods.exact import exact
 from bayeslin.methods.nuts import compiling
 from bayeslin.methods.nuts import sampler as nuts
-from bayeslin.methods.nuts.logistic_kernel import log_density
 from tests.zoo import case, frame, model_of, on_grid
 
 SETTINGS = Settings(seed=1, ess=3000)
@@ -31,25 +30,27 @@ def test_nuts_agrees_with_the_algebra_and_new_data_reuse_the_compiled_model():
     for model in (first, second):
         truth = exact(model.target)
         summary = summarise(truth, model, SETTINGS)
-        assert_matches(nuts.nuts(model, SETTINGS), model, truth.log_evidence, summary.mean, summary.sd)
+        assert_matches(
+            nuts.nuts(model, replace(SETTINGS, sampler="pymc")),
+            model,
+            truth.log_evidence,
+            summary.mean,
+            summary.sd,
+        )
         compiled += compiling._LAST.values()
     assert compiled[0] is compiled[1]
 
 
-def test_the_fast_logistic_density_agrees_with_a_grid():
+def test_the_compiled_density_agrees_with_the_algebra():
+    model = case("conjugate")
+    truth = exact(model.target)
+    summary = summarise(truth, model, SETTINGS)
+    assert_matches(nuts.nuts(model, SETTINGS), model, truth.log_evidence, summary.mean, summary.sd)
+
+
+def test_the_compiled_density_agrees_with_a_grid():
     model = model_of("b ~ x", frame(700), offset="o", prior="x=normal(1, 0.1)")
     assert_matches(nuts.nuts(model, SETTINGS), model, *on_grid(model.target))
-
-
-def test_the_fast_density_has_the_right_value_and_gradient_in_far_tails():
-    margins, slopes = (
-        np.array([[-900.0, -39, -3, 0, 0.5, 20, 41, 900]]),
-        np.linspace(-1, 1, 8).reshape(1, 1, 8),
-    )
-    value, gradient = log_density(np.array([0.3]), slopes, margins, np.array([[2.0, 1.0]]), 0.0)
-    shifted = margins[0] + 0.3 * slopes[0, 0]
-    assert value == pytest.approx(-np.logaddexp(0, -shifted).sum() - 1.6**2 / 2, rel=1e-13)
-    assert gradient[0] == pytest.approx(slopes[0, 0] @ np.exp(-np.logaddexp(0, shifted)) - 3.2, rel=1e-11)
 
 
 def test_an_untrusted_reference_is_retried_and_gives_no_grade(monkeypatch):

@@ -12,6 +12,7 @@ from bayeslin.methods.groups import nuts as group_nuts
 from bayeslin.methods.groups.proposal import Proposal
 from bayeslin.methods.groups.shrinking import Shrunk
 from bayeslin.methods.nuts import checking, compiling
+from bayeslin.methods.nuts.own_sampler import OwnSampler
 from bayeslin.methods.table import METHODS
 from bayeslin.models import FAMILIES
 from bayeslin.posteriors.gaussian import Gaussian
@@ -30,23 +31,20 @@ def assert_agree(one, other):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_the_two_samplers_agree_for_every_family(family, monkeypatch):
-    """Compiling is slow, so where both would compile one graph, that graph is only interpreted."""
+def test_the_two_samplers_agree_for_every_family(family):
+    """PyMC's graph is slow to compile, so it is sampled for two families and interpreted for the rest."""
     model = next(model for model in map(case, CASES) if model.family == family)
-    with monkeypatch.context() as patch:
-        patch.setattr(compiling, "_from_graph", lambda writing, ours: writing)
-        usual, asked = (compiling.compile_model(model, only_pymc) for only_pymc in (False, True))
-    assert (usual.density, asked.density) == ("compiled" if family == "logistic" else "pymc", "pymc")
     points = near_posterior(model.target, 4)
-    for writing in (each.at for each in (usual, asked) if each.density == "pymc"):
-        values, gradients = compiling.pymc_density(writing, points)
-        assert values == pytest.approx(model.target.log_density(points))
-        assert gradients == pytest.approx(model.target.gradient(points), rel=1e-5, abs=1e-5)
-    if usual.density == "compiled":
-        fits = [run(model, sampler) for sampler in ("auto", "pymc")]
-        assert [fit.diagnostics["density"] for fit in fits] == ["compiled", "pymc"]
-        assert all(fit.converged for fit in fits)
-        assert_agree(*(summarise(fit, model, SETTINGS) for fit in fits))
+    values, gradients = compiling.pymc_density(model.to_pymc(), points)
+    assert values == pytest.approx(model.target.log_density(points))
+    assert gradients == pytest.approx(model.target.gradient(points), rel=1e-5, abs=1e-5)
+    fit = run(model, "auto")
+    assert fit.converged and fit.diagnostics["density"] == "compiled"
+    assert fit.sampler_stats["lp"].ravel() == pytest.approx(model.target.log_density(fit.posterior.points))
+    if family in ("logistic", "gamma"):
+        other = run(model, "pymc")
+        assert other.converged and other.diagnostics["density"] == "pymc"
+        assert_agree(*(summarise(each, model, SETTINGS) for each in (fit, other)))
 
 
 @cache
@@ -109,7 +107,7 @@ def with_one_wrong_slope(evaluate):
 
 
 def test_a_wrong_gradient_in_the_compiled_density_stops_the_run(monkeypatch):
-    monkeypatch.setattr(checking, "evaluate", with_one_wrong_slope(checking.evaluate))
+    monkeypatch.setattr(OwnSampler, "evaluate", with_one_wrong_slope(OwnSampler.evaluate))
     with pytest.raises(ComputationError, match="gradient that NUTS used differs"):
         run(case("logistic"), "auto")
 
@@ -117,14 +115,15 @@ def test_a_wrong_gradient_in_the_compiled_density_stops_the_run(monkeypatch):
 @pytest.mark.parametrize("sampler", ["auto", "pymc"])
 def test_a_wrong_gradient_is_caught_with_group_effects(sampler, monkeypatch):
     arguments = grouped_run(sampler)[1]
-    monkeypatch.setattr(checking, "evaluate", with_one_wrong_slope(checking.evaluate))
+    kind = type(arguments[0])
+    monkeypatch.setattr(kind, "evaluate", with_one_wrong_slope(kind.evaluate))
     with pytest.raises(ComputationError, match="gradient that NUTS used differs"):
         checking.check_writings(*arguments)
 
 
 def test_with_group_effects_the_gradient_is_held_to_pymcs(monkeypatch):
     arguments = grouped_run("auto")[1]
-    monkeypatch.setattr(group_nuts, "evaluate", with_one_wrong_slope(checking.evaluate))
+    monkeypatch.setattr(group_nuts, "pymc_density", with_one_wrong_slope(compiling.pymc_density))
     with pytest.raises(ComputationError, match="gradient that NUTS used differs from the PyMC writing"):
         checking.check_writings(*arguments)
 

@@ -140,7 +140,14 @@ def pull_back(layout: Layout, placed: Array, factor: Array, gradient: Array) -> 
 
 def routine(layout: Layout, dimension: int) -> Routine:
     """(z, h) → (u, h), the log Jacobian and the factor. The log Jacobian must be added as it is."""
-    lists = layout.starts, layout.rows, layout.updates, layout.entries, layout.multipliers, layout.sets.ravel()
+    lists = (
+        layout.starts,
+        layout.rows,
+        layout.updates,
+        layout.entries,
+        layout.multipliers,
+        layout.sets.ravel(),
+    )
     ends = _HEADER + np.cumsum([0, *map(len, lists)])
     integers = np.concatenate([ends, [len(layout.sets), layout.noise_axis, dimension], *lists])
     numbers = np.append(layout.log_noise, layout.values)
@@ -156,7 +163,9 @@ def _unpacked(code: Array, table: Array, at: int) -> tuple[Layout, int]:
     entries, multipliers = all_[all_[3] : all_[4]], all_[all_[4] : all_[5]]
     sets = all_[all_[5] :].reshape(all_[7], -1)
     numbers = numba.carray(table, code[at + 5] + 1 + len(entries))[code[at + 5] :]
-    return Layout(starts, rows, updates, entries, multipliers, numbers[1:], sets, all_[8], numbers[0]), all_[9]
+    return Layout(starts, rows, updates, entries, multipliers, numbers[1:], sets, all_[8], numbers[0]), all_[
+        9
+    ]
 
 
 @numba.cfunc(ROUTINE, cache=True, error_model="numpy")

@@ -48,7 +48,9 @@ def compile_model(model: Model, settings: Settings) -> Compiled:
         return traced_sampler(model.target, lambda z: (shape.mean + z @ scale.T, 0.0), multiple)
 
     settings.progress(LOADING)
-    return Compiled(at, "compiled", Writings(model.target, lambda points: pymc_density(model.to_pymc(), points)))
+    return Compiled(
+        at, "compiled", Writings(model.target, lambda points: pymc_density(model.to_pymc(), points))
+    )
 
 
 def traced_sampler(target: Target, place: Callable[[Any], tuple[Any, Any]], multiple: float) -> Sampler:
@@ -159,7 +161,9 @@ def _from_graph(writing: Writing, ours: bool) -> Callable[[Gaussian, float], Sam
         _LAST.clear()
         _LAST[key] = compiled
     data = {name: each.get_value() for name, each in containers.items()} if ours else {}
-    return lambda q, by: NutpieSampler(compiled.with_data(m=matrix @ q.mean, S=matrix @ _dense(q, by), **data))
+    return lambda q, by: NutpieSampler(
+        compiled.with_data(m=matrix @ q.mean, S=matrix @ _dense(q, by), **data)
+    )
 
 
 def _dense(shape: Gaussian, multiple: float) -> Array:

@@ -1,7 +1,9 @@
 """NUTS by nutpie, on a PyMC model whose one variable is z."""
 
 import ctypes
+import inspect
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,15 +36,23 @@ class NutpieSampler:
         def sample(draws: int, label: str) -> tuple[Array, dict[str, Array]]:
             progress(label)
             meter = Meter(progress, label, CHAINS * (draws + tune), "draws")
-            trace = self._trace(meter, seed=int(rng.integers(2**62)), draws=draws, tune=tune, target_accept=accept)
-            stats = {name: trace["sample_stats"]["logp" if name == "lp" else name].to_numpy() for name in STATS}
+            trace = self._trace(
+                meter, seed=int(rng.integers(2**62)), draws=draws, tune=tune, target_accept=accept
+            )
+            stats = {
+                name: trace["sample_stats"]["logp" if name == "lp" else name].to_numpy() for name in STATS
+            }
             return trace["posterior"]["z"].to_numpy(), stats
 
         return sample
 
-    def _trace(self, meter: Meter, **options: float) -> Any:
+    def _trace(self, meter: Meter, **options: Any) -> Any:
         import nutpie
 
+        chains: list[Any] = []
+        # The last nutpie for Python 3.11 does not say how far it is.
+        if "progress_callback" in inspect.signature(nutpie.sample).parameters:
+            options["progress_callback"] = partial(chains.__setitem__, slice(None))
         # Blocking, nutpie would answer Ctrl-C by returning half a trace as if it were whole.
         running = nutpie.sample(
             self.compiled, chains=CHAINS, save_warmup=False, progress_bar=False, blocking=False, **options
@@ -52,7 +62,8 @@ class NutpieSampler:
                 try:
                     return running.wait(timeout=2)
                 except TimeoutError:
-                    meter.reach(0)
+                    if chains:
+                        meter.reach(sum(chain.finished_draws for chain in chains))
         except RuntimeError as error:
             raise cannot_run(str(error).splitlines()[0]) from None
         except BaseException:

@@ -53,7 +53,10 @@ class OwnSampler:
                     raise
             points, columns = map(np.array, zip(*(each.result() for each in running), strict=True))
             stats = dict(zip(STATS, np.moveaxis(columns, 2, 0), strict=True))
-            return points, stats | {"diverging": stats["diverging"] > 0, "n_steps": stats["n_steps"].astype(int)}
+            return points, stats | {
+                "diverging": stats["diverging"] > 0,
+                "n_steps": stats["n_steps"].astype(int),
+            }
 
         return sample
 
@@ -105,7 +108,7 @@ class _Chain:
         return points, gradients, stats
 
     def _rescale(self, points: Array, gradients: Array) -> None:
-        """√(sd of z / sd of its gradient), as nutpie does. For a normal that is its sd, from any few draws."""
+        """√(sd of z / sd of its gradient), as nutpie does. For a normal, any few draws give its sd."""
         state = self.state
         with np.errstate(all="ignore"):
             change = np.sqrt(points.std(axis=0) / gradients.std(axis=0)) / state.scale

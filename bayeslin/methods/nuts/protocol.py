@@ -1,4 +1,4 @@
-"""What the reference needs of a sampler. It is bayeslin's own for compiled densities, and nutpie for PyMC's."""
+"""What the reference needs of a sampler: bayeslin's own for compiled densities, or nutpie for PyMC's."""
 
 from collections.abc import Callable
 from typing import Protocol

@@ -19,14 +19,13 @@ STATES = 1 << MOST_DEPTH
 _DIVERGENCE = 1000.0
 """An error in the energy above this is a divergence."""
 _JITTER = 0.1
-"""Each transition's step differs by up to this share, so that no trajectory is always in step with a period."""
+"""Each transition's step differs by up to this share, so that trajectories do not always close on themselves."""
 # Dual averaging of the log step: γ, t₀ and κ in Hoffman and Gelman.
 _SHRINKAGE = 0.05
 _DELAY = 10
 _FORGETTING = 0.75
 COUNT, SHORTFALL, CENTRE, LOG_STEP, MEAN_LOG_STEP = range(5)
 """The entries of `Chain.tuning`."""
-
 
 
 class Chain(NamedTuple):
@@ -147,7 +146,9 @@ def advance(
             chain.position[0, i] = chain.position[drawn, i]
             chain.gradient[0, i] = chain.gradient[drawn, i]
             points[draw, i] = chain.scale[i] * chain.position[0, i]
-        for column, value in enumerate((chain.log_density[0], chain.energy[drawn], 1.0 * diverged, 1.0 * steps, step)):
+        for column, value in enumerate(
+            (chain.log_density[0], chain.energy[drawn], 1.0 * diverged, 1.0 * steps, step)
+        ):
             stats[draw, column] = value
         if warming:
             for i in range(len(chain.scale)):

@@ -131,7 +131,9 @@ def _at_levels(values: Array, level: Array) -> Array:
     index = np.asarray(level).astype(int)
     if index.ndim <= 1:
         return values[..., np.atleast_1d(index)]
-    return np.take_along_axis(values.reshape((1,) * (index.ndim - values.ndim) + values.shape), index, axis=-1)
+    return np.take_along_axis(
+        values.reshape((1,) * (index.ndim - values.ndim) + values.shape), index, axis=-1
+    )
 
 
 def _below(y: Array, counts: Array, levels: int) -> Array:
