@@ -19,7 +19,7 @@ STATES = 1 << MOST_DEPTH
 _DIVERGENCE = 1000.0
 """An error in the energy above this is a divergence."""
 _JITTER = 0.1
-"""Each transition's step differs by up to this share, so that trajectories do not always close on themselves."""
+"""Each transition's step differs by up to this share, so that trajectories seldom close on themselves."""
 # Dual averaging of the log step: γ, t₀ and κ in Hoffman and Gelman.
 _SHRINKAGE = 0.05
 _DELAY = 10
