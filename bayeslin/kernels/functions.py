@@ -10,9 +10,9 @@ from scipy import special
 
 from bayeslin.kernels.graph import Routine
 from bayeslin.kernels.machine import Op
-from bayeslin.kernels.products import matmul, times_matrix
+from bayeslin.kernels.products import matmul
 from bayeslin.kernels.tracing import FUNCTIONS, Traced, all_traced, elementwise, in_one_node
-from bayeslin.numerics import arrays, sigmoid, stirling
+from bayeslin.numerics import sigmoid, stirling
 
 _HALF_LOG_TWO_PI = np.log(2 * np.pi) / 2
 _LEAST_LOG = -700.0
@@ -137,6 +137,7 @@ FUNCTIONS |= {
     np.cumsum: _cumsum,
     np.insert: _insert,
     np.matmul: matmul,
+    np.dot: matmul,
     np.shape: lambda x: x.shape,
     np.ndim: lambda x: x.ndim,
     np.size: lambda x: x.size,
@@ -146,4 +147,3 @@ FUNCTIONS |= {
 }
 stirling.stirling_remainder.register(Traced, partial(elementwise, Op.STIRLING))
 sigmoid.log_sigmoid.register(Traced, partial(elementwise, Op.LOG_SIGMOID))
-arrays.sparse_product.register(Traced, times_matrix)

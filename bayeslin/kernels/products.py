@@ -14,17 +14,19 @@ _FEW_COLUMNS = 8
 
 
 def matmul(left: Any, right: Any) -> Any:
+    if not left.shape[-1]:
+        return np.zeros(left.shape) @ np.zeros(right.shape)
     if right.ndim == 1:
         return (left * right).sum(axis=-1)
     if left.ndim == 1:
         return matmul(left[None], right)[..., 0, :]
     if type(right) is not Traced and right.ndim == 2:
-        return times_matrix(left, right.T)
+        return _times_matrix(left, right.T)
     return (left[..., None] * right[..., None, :, :]).sum(axis=-2)
 
 
-def times_matrix(vectors: Traced, matrix: Any) -> Traced:
-    """A dense or sparse matrix times each vector along the last axis."""
+def _times_matrix(vectors: Traced, matrix: Any) -> Traced:
+    """A matrix times each vector along the last axis."""
     dense, block, picks = _split(matrix)
     graph = vectors.graph
     results = []
@@ -46,9 +48,7 @@ def _split(matrix: Any) -> tuple[Any, Any, list[tuple[Any, Any]]]:
     A factor's indicators, however many, have one entry in a row between them.
     """
     rows, columns = matrix.shape
-    if not sparse.issparse(matrix) and (
-        columns <= _FEW_COLUMNS or np.count_nonzero(matrix) > matrix.size / 2
-    ):
+    if columns <= _FEW_COLUMNS or np.count_nonzero(matrix) > matrix.size / 2:
         return np.arange(columns), matrix, []
     matrix = sparse.csr_array(matrix)
     filled = np.bincount(matrix.indices, minlength=columns)

@@ -96,6 +96,9 @@ class Traced(NDArrayOperatorsMixin):
     def transpose(self, *axes: Any) -> "Traced":
         return self.rearranged(self.index.transpose(*axes))
 
+    def take(self, *arguments: Any, **options: Any) -> "Traced":
+        return self.rearranged(self.index.take(*arguments, **options))
+
     def ravel(self) -> "Traced":
         return self.reshape(-1)
 

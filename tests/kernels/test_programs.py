@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import sparse, special
+from scipy import special
 
 from bayeslin.kernels.program import value_and_gradient, values_of
 from bayeslin.kernels.tracing import Untraceable
 from bayeslin.numerics import differences
-from bayeslin.numerics.arrays import sparse_product
 from bayeslin.numerics.stirling import stirling_remainder
 from tests.groups import cases as grouped
 from tests.zoo import CASES, case, frame, model_of, near_posterior
@@ -77,7 +76,7 @@ def assigned(x):
         lambda x: x @ TALL.T,
         lambda x: x @ TALL[:3].T,
         lambda x: x @ INDICATORS.T,
-        lambda x: sparse_product(x, sparse.csr_array(INDICATORS * (TALL > 0))),
+        lambda x: x @ (INDICATORS * (TALL > 0)).T,
         lambda x: x.reshape(-1, 3, 4) @ x.reshape(-1, 3, 4).mT,
         lambda x: np.cumsum(np.insert(x, [0, 4], [1.0, -2.0], axis=-1), axis=-1),
         lambda x: x[:, [3, 3, 0, 7]] / x[:, [1]] - 2 / x[:, :4] ** 2,
@@ -131,4 +130,10 @@ def test_every_model_with_groups_has_a_program(name):
 def test_many_rows_are_summed_in_pieces():
     target = model_of("b ~ x + z", frame(5000), offset="o").target
     assert len(target.summands()) > 5
+    assert_same_density(target, near_posterior(target, 3))
+
+
+def test_a_factor_with_many_levels():
+    data = frame(400).assign(level=[f"l{k % 50}" for k in range(400)])
+    target = model_of("b ~ x + level", data).target
     assert_same_density(target, near_posterior(target, 3))
