@@ -19,6 +19,8 @@ _AROUND_GAUSSIAN = both_sides(1, 2, 3.2, 4.6, 6.4, 9)
 _AROUND_TERM = both_sides(0.75, 1.5, 2.5, 4, 7, 13, 26, 64, 256, 1024, 4096)
 # Gauss–Hermite nodes that suffice while the Gaussian's sd is below this many of the term's widths.
 _HERMITE_ORDERS = {0.03: 5, 0.15: 8, 0.6: 24, 3.0: 64, 5.0: 128}
+# Fewer do where they follow the product of the Gaussian and a log-concave term.
+_ADAPTED_ORDERS = {0.03: 5, 0.15: 8, 0.6: 14, 1.5: 32, 3.0: 64, 5.0: 128}
 _ONE_MODE = 0.6
 
 
@@ -67,7 +69,8 @@ class Term(ABC):
     def tilted(self, mean: Array, variance: Array, power: Array) -> tuple[Array, Array, Array]:
         """The log normaliser, mean and variance of N(a | mean, variance) t(a)^power."""
         result = np.empty((3, len(mean)))
-        for index, order in self._groups(np.sqrt(variance)):
+        orders = _ADAPTED_ORDERS if self.log_concave else _HERMITE_ORDERS
+        for index, order in self._groups(np.sqrt(variance), orders):
             term, centre, spread, exponent = self[index], mean[index], variance[index], power[index]
             # The product can be far from the Gaussian and far narrower, so the nodes follow it.
             mode, width = term._tilted_mode(centre, spread, exponent)
@@ -97,7 +100,7 @@ class Term(ABC):
     def averaging(self, mean: Array, variance: Array) -> Iterator[tuple[Array, Array, Array]]:
         """For groups of factors: their indices, and offsets and weights that average over N."""
         sd = np.sqrt(variance)
-        for index, order in self._groups(sd):
+        for index, order in self._groups(sd, _HERMITE_ORDERS):
             if order:
                 nodes, weights = hermite(order)
                 yield index, nodes[:, None] * sd[index], weights[:, None]
@@ -106,9 +109,9 @@ class Term(ABC):
                 masses = np.exp(logs - (offsets / sd[index]) ** 2 / 2)
                 yield index, offsets, masses / masses.sum(axis=0)
 
-    def _groups(self, sd: Array) -> Iterator[tuple[Array, int]]:
+    def _groups(self, sd: Array, table: dict[float, int]) -> Iterator[tuple[Array, int]]:
         """Factors that need the same rule: Gauss–Hermite of that order or, for 0, panels."""
-        limits, orders = list(_HERMITE_ORDERS), _HERMITE_ORDERS.values()
+        limits, orders = list(table), table.values()
         widths = sd / self.landmark()[1]
         # A kink needs panels. So does a heavy tail, once the product may have two modes.
         panelled = np.inf if self.log_concave else _ONE_MODE

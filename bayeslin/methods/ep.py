@@ -45,7 +45,10 @@ def ep(target: Target) -> Fit:
     return from_heaviest_mode("ep", lambda each: integrate(each, inner), latent)
 
 
-def propagate(target: LatentTarget, near: Solution | None, tolerance: float = _TOLERANCE) -> Solution:
+def propagate(
+    target: LatentTarget, near: Solution | None, tolerance: float = _TOLERANCE, parts: int = 1
+) -> Solution:
+    """q's log volume is a sum over so many nearly separate `parts`, and need only settle for each."""
     sites, start = (near.state, near.q.mean) if near else _first_sites(target)
     q = _combine(target, sites, start)
     if not target.structured:
@@ -70,10 +73,14 @@ def propagate(target: LatentTarget, near: Solution | None, tolerance: float = _T
                 damping /= 2
                 if damping < _LEAST_DAMPING:
                     return Solution(q, log_evidence, False, sweep, sites)
-        shift = np.linalg.norm(q.root.whiten(after.mean - q.mean)) + abs(after.log_volume - q.log_volume)
+        shift = (
+            np.linalg.norm(q.root.whiten(after.mean - q.mean)) + abs(after.log_volume - q.log_volume) / parts
+        )
         change = max(shift / damping, np.abs(mismatch).max(initial=0))
         # A change that is this small and has stopped falling is the quadrature's own error.
-        if change < tolerance or last_change <= change < 30 * _TOLERANCE:
+        # One that falls quickly leaves less than the tolerance to come.
+        falling = change < 10 * tolerance and 3 * change**2 < tolerance * last_change < np.inf
+        if change < tolerance or falling or last_change <= change < 30 * _TOLERANCE:
             return Solution(after, log_evidence, bool(np.isfinite(log_evidence)), sweep, moved)
         q, sites = after, moved
         last_change, last_mismatch = change, mismatch

@@ -60,6 +60,8 @@ class LatentTarget(Target):
     """Among the hyperparameters, log sds of which one may take over the variance that another explains."""
     origin: Array | float = 0.0
     """The u from which searches set out."""
+    held: Array | float = 0.0
+    """The h at which `given` made it."""
 
     @property
     def latent_size(self) -> int:
@@ -109,7 +111,7 @@ class LatentTarget(Target):
             return self
         factors = tuple(group.given(hyper) for group in self.factors)
         return LatentTarget(
-            factors, float(self.log_constant(hyper)), self.parameters.latent, origin=self.origin
+            factors, float(self.log_constant(hyper)), self.parameters.latent, origin=self.origin, held=hyper
         )
 
     def log_constant(self, hyper: Array) -> Any:

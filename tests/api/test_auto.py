@@ -79,6 +79,25 @@ def test_a_method_must_be_good_for_the_effects_too(monkeypatch):
     assert numbers(chosen) == numbers(bayeslin.fit(**GROUPED, method=result["method"]))
 
 
+def test_with_groups_the_reference_stops_early_only_at_clear_verdicts(monkeypatch):
+    reached = []
+    fit = auto.Sampler.fit
+    monkeypatch.setattr(auto.Sampler, "fit", lambda self, ess: reached.append(ess) or fit(self, ess))
+    monkeypatch.setattr(auto, "names_for", lambda *given, **more: ["quadrature"])
+    assert bayeslin.fit(**GROUPED).to_dict()["method"] == "quadrature"
+    assert reached[-1] < 10_000
+
+    def on_the_edge(fit):
+        values = fit.effects.values + 0.1 * np.outer([1, 0, 1, 1], fit.effects.sd)
+        return replace(fit, effects=Summary.exact(*values))
+
+    reached.clear()
+    alter(monkeypatch, "quadrature", on_the_edge)
+    chosen = bayeslin.fit(**GROUPED)
+    assert reached == [2500, 5000, 10_000]
+    assert numbers(chosen) == numbers(bayeslin.fit(**GROUPED, method="importance"))
+
+
 def test_the_reference_is_the_last_resort(monkeypatch):
     monkeypatch.setattr(auto, "names_for", lambda *given, **more: ["exact", "laplace", "ep"])
     alter(monkeypatch, "ep", lambda fit: replace(fit, converged=False))

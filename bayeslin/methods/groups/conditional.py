@@ -134,6 +134,11 @@ class Conditional:
             for c in columns[a:]
         }
 
+    @cached_property
+    def _pulls(self) -> list[tuple[Array, Array]]:
+        """For each column: the finest levels' shifts, and how much each row's ζ takes from them."""
+        return [(self.segments[0].total(self.shift * each), self.precision * each) for each in self.values]
+
     def data_weight(self, hyper: Any) -> Any:
         """Gaussian noise changes how much the rows say."""
         axis = self.target.noise_axis
@@ -175,8 +180,9 @@ class Conditional:
     def place_nest(self, hyper: Any, rest: Any, z: list[Any]) -> tuple[list[Any], list[Any]]:
         """Each column's effects and log sds, from its z and the rows' ζ without the nest."""
         found = self.eliminate(hyper)
-        residuals = self.data_weight(hyper) * (self.shift - self.precision * rest)
-        shifts = self._reduce(found, [self.segments[0].total(residuals * each) for each in self.values])
+        weight = self.data_weight(hyper)
+        pulls = [shift - self.segments[0].total(weighted * rest) for shift, weighted in self._pulls]
+        shifts = self._reduce(found, [weight * pull for pull in pulls])
         effects: list[Any] = [None] * len(z)
         known: dict[int, Any] = {}
         for number in reversed(range(len(self.stages))):
@@ -202,9 +208,11 @@ class Conditional:
 
     @property
     def cost(self) -> int:
-        """About how many numbers one point needs."""
+        """About how many numbers it takes to place one point's w."""
         size = len(self.dense)
-        return len(self.shift) + (size if self._long else size * (size + len(self.segments[0].sizes)))
+        if self._long:
+            return size
+        return size**2 + len(self.segments[0].sizes) * (1 + size * (len(self.values) - 1))
 
     @np.errstate(all="ignore")
     def place_many(self, hyper: Array, z: Array) -> tuple[Array, Array]:
@@ -244,10 +252,13 @@ class Conditional:
         # The last row and column carry the shift along with the precision.
         gram, couplings = self._bordered
         matrix = weight * gram + self._prior_block
-        for shift, pivot in zip(
-            self._reduce(found, [weight * each for each in couplings]), found.pivots, strict=True
-        ):
-            matrix = matrix - np.matmul(shift / pivot, np.swapaxes(shift, -1, -2))
+        # The first column's coupling changes with h only by the weight, so its share is one product.
+        taken = (weight**2 / found.pivots[0])[..., 0, :] @ self._first_squares
+        matrix = matrix - taken.reshape(*hyper.shape[:-1], size + 1, size + 1)
+        if len(couplings) > 1:
+            shifts = self._reduce(found, [weight * each for each in couplings])
+            for shift, pivot in zip(shifts[1:], found.pivots[1:], strict=True):
+                matrix = matrix - np.matmul(shift / pivot, np.swapaxes(shift, -1, -2))
         for group in self.target.crossed:
             for a, row in enumerate(group.covariance.precision(wide)):
                 for c, entry in enumerate(row):
@@ -262,6 +273,12 @@ class Conditional:
         gram = np.pad((rest.T @ weighted).toarray(), ((0, 1), (0, 0)))
         places = self.segments[0].owners, np.arange(len(self.shift))
         return gram, [(sparse.csr_array((each, places)) @ weighted).toarray().T for each in self.values]
+
+    @cached_property
+    def _first_squares(self) -> Array:
+        """For each of the finest levels, the outer product of its first column's coupling."""
+        coupling = self._bordered[1][0].T
+        return (coupling[:, :, None] * coupling[:, None, :]).reshape(len(coupling), -1)
 
     @cached_property
     def _prior_block(self) -> Array:

@@ -11,11 +11,11 @@ P⁻¹Aᵀr, with rᵢ = ∂ log Rⱼ / ∂mᵢ. Crossed factors each add their 
 """
 
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logsumexp, softmax
 
 from bayeslin.methods.integration import Solution
 from bayeslin.numerics.arrays import Array, blocks
@@ -76,33 +76,44 @@ def _within(group: Effects, rows: _Rows, roots: Array, loadings: Array) -> tuple
         group.place.size, _ORDERS[group.place.size][int(np.max(np.sqrt(explained) / width) > 1)]
     )
     inner, inner_weights = hermite(int(np.clip(3 + 5 * np.max(left / width), 4, 16)))
-    log_g = np.empty((len(z), len(left)))
+    counts = rows.data.counts
+    moments = np.array([inner_weights, inner_weights * inner])
+    log_g = np.empty((len(left), len(z)))
     slopes = np.empty_like(log_g)
-    for some in blocks(len(left), len(z) * len(inner), cells=1 << 16):
+    for some in blocks(len(left), len(z) * len(inner), cells=1 << 15):
         tau, nu = rows.sites[:, some]
-        mean = rows.mean[some]
-        gaps = (z @ loadings[some].T) + inner[:, None, None] * left[some]
-        logs = rows.data.term[some].log(mean + gaps) - gaps * (nu - tau * mean - tau * gaps / 2)
+        eta = (np.dot(z, loadings[some].T) + rows.mean[some]) + inner[:, None, None] * left[some]
+        site = eta * (tau / 2)
+        site -= nu
+        site *= eta
+        logs = np.add(rows.data.term[some].log(eta), site, out=site)
         top = logs.max(axis=0)
-        masses = np.exp(logs - top)
-        total = np.tensordot(inner_weights, masses, 1)
-        log_g[:, some] = top + np.log(total)
+        logs -= top
+        total, first = (moments @ np.exp(logs, out=logs).reshape(len(inner), -1)).reshape(2, *top.shape)
+        found = top + np.log(total)
+        # A count below 1 is a power of one site, whose tilted distribution has that power too.
+        power = np.minimum(counts[some], 1)
+        log_g[some] = (found - _log_total(power * found + log_weights[:, None], axis=0) / power).T
         # Stein's identity gives the derivative of g from the same nodes.
-        slopes[:, some] = np.tensordot(inner_weights * inner, masses, 1) / (total * left[some])
-    # A count below 1 is a power of one site, whose tilted distribution has that power too.
-    power = np.minimum(rows.data.counts, 1)
-    log_g -= logsumexp(power * log_g + log_weights[:, None], axis=0) / power
-    members = sparse.csr_array(
-        (rows.data.counts, (group.index, np.arange(len(left)))), (len(roots), len(left))
-    )
-    logs = members @ log_g.T + log_weights
-    weights = softmax(logs, axis=1)
-    slope = rows.data.counts * np.einsum("nk,kn->n", weights[group.index], slopes)
-    effects = (roots / np.linalg.norm(roots, axis=2, keepdims=True)) @ z.T
+        slopes[some] = (first / (total * left[some])).T
+    members = sparse.csc_array((counts, group.index, np.arange(len(left) + 1)), (len(roots), len(left)))
+    logs = members @ log_g + log_weights
+    gains = _log_total(logs, axis=1)
+    weights = np.exp(logs - gains)
+    slope = counts * np.einsum("nk,nk->n", weights.take(group.index, axis=0), slopes)
+    effects = np.tensordot(roots / np.linalg.norm(roots, axis=2, keepdims=True), z.T, 1)
     gaps = effects - np.einsum("lak,lk->la", effects, weights)[..., None]
-    second, third, fourth = (np.einsum("lak,lk->la", gaps**k, weights).ravel() for k in (2, 3, 4))
+    squares = gaps * gaps
+    powers = squares, squares * gaps, squares * squares
+    second, third, fourth = (np.einsum("lak,lk->la", each, weights).ravel() for each in powers)
     shapes = np.array([second, third / second**1.5, fourth / second**2 - 3])
-    return float(logsumexp(logs, axis=1).sum()), slope, shapes
+    return float(gains.sum()), slope, shapes
+
+
+def _log_total(logs: Array, axis: int) -> Array:
+    """SciPy's logsumexp, without the checks that take most of its time."""
+    top = logs.max(axis=axis, keepdims=True)
+    return top + np.log(np.exp(logs - top).sum(axis=axis, keepdims=True))
 
 
 def _standardised(group: Effects, own: Array, with_rows: Array) -> tuple[Array, Array]:
@@ -115,9 +126,10 @@ def _standardised(group: Effects, own: Array, with_rows: Array) -> tuple[Array, 
     return np.einsum("lab,lbc->lac", correlations, inverse), loadings
 
 
+@cache
 def _nodes(size: int, order: int) -> tuple[Array, Array]:
     nodes, weights = hermite(order)
     logs = np.log(weights) + (1 - _WIDER**2) * nodes**2 / 2
     chosen = np.array(list(product(range(order), repeat=size)))
     logs = logs[chosen].sum(axis=1)
-    return _WIDER * nodes[chosen], logs - logsumexp(logs)
+    return _WIDER * nodes[chosen], logs - _log_total(logs, axis=0)

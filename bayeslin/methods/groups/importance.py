@@ -6,12 +6,13 @@ left, the population parameters and any crossed effects, is sampled as usual.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.progress import Meter
 from bayeslin.core.weights import smooth
 from bayeslin.methods.groups import peaks
 from bayeslin.methods.groups.conditional import Conditional
@@ -35,28 +36,46 @@ _TEST_POINTS = 24
 _MOST_WORK = 1e10
 """Evaluations of the likelihood in one run, unless the least ESS that can be trusted needs more."""
 _MOST_CELLS = 20_000_000
+_LEAST_WANTED = 1.25 * LEAST_ESS
+_LEAST_BATCH = 500
 
 
 def importance(target: GroupedTarget, settings: Settings) -> Fit:
-    require_few_crossed(target)
-    rng = settings.rng("importance")
-    proposal = Proposal.of(target, settings)
-    settings.progress("Tuning importance sampling")
-    integrator = unbiased_integrator(proposal, rng)
-    proposal, efficiency, level = proposal.tuned(integrator, rng)
-    wanted = max(settings.ess, 1.25 * LEAST_ESS)
-    run = _run(proposal, integrator, wanted, efficiency, level, "group by group", settings, rng)
-    if not run.sample.smoothed.usable or run.sample.doubts and run.sample.smoothed.ess >= LEAST_ESS:
-        stage = "group by group, with much heavier tails"
-        again = _run(
-            proposal.heavier(), integrator, wanted, run.sample.efficiency / 2, level, stage, settings, rng
-        )
-        run = min(run, again, key=lambda each: (bool(each.sample.doubts), each.sample.khat))
-    weights = run.sample.smoothed.weights
-    posterior = GroupedPosterior(Draws(run.sample.points, weights), run.tally.joint(weights))
-    return run.sample.fit(
-        posterior, peaks.doubts(target), effects=run.tally.summary(run.points, weights, settings.levels)
-    )
+    return Sampler(target, settings).fit(settings.ess)
+
+
+def stages(ess: int) -> list[int]:
+    """The ESS at which a run on its way to `ess` can pause, and then that."""
+    return [ess // share for share in (4, 2) if ess // share >= _LEAST_WANTED] + [ess]
+
+
+class Sampler:
+    """One run. Pausing at its `stages` does not change where it ends."""
+
+    def __init__(self, target: GroupedTarget, settings: Settings) -> None:
+        require_few_crossed(target)
+        self.target = target
+        self.settings = settings
+        rng = settings.rng("importance")
+        proposal = Proposal.of(target, settings)
+        settings.progress("Tuning importance sampling")
+        integrator = unbiased_integrator(proposal, rng)
+        proposal, efficiency, level = proposal.tuned(integrator, rng, settings.progress)
+        self._run = _Run(proposal, integrator, efficiency, level, "group by group", settings, rng)
+
+    def fit(self, ess: int) -> Fit:
+        """`ess` is one of the stages, and no less than at the last call."""
+        run = self._run
+        sample = run.reach(ess)
+        failed = not sample.smoothed.usable or sample.doubts and sample.smoothed.ess >= LEAST_ESS
+        if failed and ess == self.settings.ess:
+            again = run.heavier()
+            outcomes = (run, sample), (again, again.reach(ess))
+            run, sample = min(outcomes, key=lambda each: (bool(each[1].doubts), each[1].khat))
+        weights = sample.smoothed.weights
+        posterior = GroupedPosterior(Draws(sample.points, weights), run.tally.joint(weights))
+        effects = run.tally.summary(Points.joined(run.batches), weights, self.settings.levels)
+        return sample.fit(posterior, peaks.doubts(self.target), effects=effects)
 
 
 def require_few_crossed(target: GroupedTarget) -> None:
@@ -98,44 +117,59 @@ def _ladder(conditional: Conditional, rng: np.random.Generator) -> Iterator[Inte
         yield Integrator(conditional, rules)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Run:
-    points: Points
-    sample: Sample
-    tally: Tally
+    proposal: Proposal
+    integrator: Integrator
+    efficiency: float
+    """The ESS per draw, as last measured."""
+    level: float
+    """About the size of a log weight."""
+    stage: str
+    settings: Settings
+    rng: np.random.Generator
 
+    def __post_init__(self) -> None:
+        self.tally = Tally(self.proposal, self.rng)
+        self.batches: list[Points] = []
+        self._logs: Array = np.empty(0)
+        self._ess = 0.0
+        self._ended = False
 
-def _run(
-    proposal: Proposal,
-    integrator: Integrator,
-    wanted: float,
-    efficiency: float,
-    level: float,
-    stage: str,
-    settings: Settings,
-    rng: np.random.Generator,
-) -> _Run:
-    """Draws until the ESS is reached. `level` is about the size of a log weight."""
-    target = proposal.conditional.target
-    affordable = max(_MOST_WORK / integrator.cost, 3 * LEAST_ESS)
-    most = int(min(30 * wanted, affordable, _MOST_CELLS // len(proposal.conditional.dense)))
-    tally = Tally(proposal, rng)
-    batches: list[Points] = []
-    logs: Array = np.empty(0)
-    while True:
-        goal = int(np.clip(1.05 * wanted / efficiency, len(logs) + 500, max(most, len(logs) + 500)))
-        points = proposal.draw(rng, goal - len(logs))
-        ratios = np.empty(len(points.hyper))
-        for some, found in integrator.over(points.dense, points.hyper):
-            settings.progress(f"Importance sampling: {len(logs) + some.stop:,} of {goal:,} draws")
+    def heavier(self) -> "_Run":
+        stage = f"{self.stage}, with much heavier tails"
+        return replace(self, proposal=self.proposal.heavier(), efficiency=self.efficiency / 2, stage=stage)
+
+    def reach(self, ess: int) -> Sample:
+        """Draws until the ESS is reached, or the limit on work."""
+        conditional = self.proposal.conditional
+        affordable = max(_MOST_WORK / self.integrator.cost, 3 * LEAST_ESS)
+        most = int(
+            min(30 * max(self.settings.ess, _LEAST_WANTED), affordable, _MOST_CELLS // len(conditional.dense))
+        )
+        start = len(self._logs)
+
+        def goal(wanted: float) -> int:
+            least = len(self._logs) + _LEAST_BATCH
+            return int(np.clip(1.05 * max(wanted, _LEAST_WANTED) / self.efficiency, least, max(most, least)))
+
+        meter = Meter(self.settings.progress, "Importance sampling", goal(ess) - start, "draws")
+        for wanted in [each for each in stages(self.settings.ess) if each <= ess]:
+            while self._ess < max(wanted, _LEAST_WANTED) and not self._ended:
+                self._draw(goal(wanted) - len(self._logs), meter)
+                smoothed = smooth(self._logs)
+                self._ess = smoothed.ess
+                self.efficiency = smoothed.ess / len(self._logs)
+                self._ended = len(self._logs) >= most or smoothed.khat > 1
+        points = Points.joined(self.batches)
+        population = np.hstack([points.dense[:, -conditional.target.coefficients :], points.hyper])
+        return weigh(conditional.target, self.stage, population, self._logs)
+
+    def _draw(self, count: int, meter: Meter) -> None:
+        points = self.proposal.draw(self.rng, count)
+        ratios = np.empty(count)
+        for some, found in self.integrator.over(points.dense, points.hyper, meter):
             ratios[some] = found.log_density - points.log_density[some]
-            tally.add(points[some], found, np.exp(np.minimum(ratios[some] - level, 300)))
-        batches.append(points)
-        logs = np.append(logs, ratios)
-        smoothed = smooth(logs)
-        efficiency = smoothed.ess / len(logs)
-        if smoothed.ess >= wanted or len(logs) >= most or smoothed.khat > 1:
-            break
-    points = Points.joined(batches)
-    population = np.hstack([points.dense[:, -target.coefficients :], points.hyper])
-    return _Run(points, weigh(target, stage, population, logs), tally)
+            self.tally.add(points[some], found, np.exp(np.minimum(ratios[some] - self.level, 300)))
+        self.batches.append(points)
+        self._logs = np.append(self._logs, ratios)

@@ -10,12 +10,16 @@ from itertools import product
 from typing import Protocol
 
 import numpy as np
-from scipy.special import logit, softmax
+from scipy.special import softmax
 
+from bayeslin.core.progress import Meter
 from bayeslin.methods.groups.conditional import Conditional
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.quadrature import hermite
 from bayeslin.posteriors.gaussian import LOG_TWO_PI
+
+_CACHED = 1 << 15
+"""Numbers in an array, several of which stay in the cache."""
 
 
 class Nodes(Protocol):
@@ -57,8 +61,9 @@ class Lattice:
         scale = 0.85 * np.sqrt(self.order)
         shifts = self.rng.uniform(1e-12, 1 - 1e-12, (size, points, 1, levels))
         shares = (np.arange(self.order)[:, None] + shifts) / self.order
-        z = scale * logit(shares)
-        logs = -np.log(shares * (1 - shares) * (self.order / scale))
+        below, above = np.log(shares), np.log(1 - shares)
+        z = scale * (below - above)
+        logs = np.log(scale / self.order) - below - above
         if size == 1:
             return list(z), logs[0]
         chosen = _grid(self.order, size)[:, 0, :, 0]
@@ -140,6 +145,8 @@ class Integrator:
         self.likelihood = target.likelihood[conditional.order]
         self.counts = target.counts[conditional.order]
         self.offset = target.offset[conditional.order]
+        self._weighted = bool((self.counts != 1).any())
+        self._values = [None if (values == 1).all() else values for values in conditional.values]
         self.nodes = int(
             np.prod(
                 [r.count(len(own)) for r, own in zip(rules, conditional.stages, strict=True)], dtype=float
@@ -151,17 +158,24 @@ class Integrator:
         """Evaluations of the likelihood at one point."""
         return self.nodes * len(self.counts)
 
-    def over(self, dense: Array, hyper: Array) -> Iterator[tuple[slice, Integrals]]:
+    def over(
+        self, dense: Array, hyper: Array, meter: Meter | None = None
+    ) -> Iterator[tuple[slice, Integrals]]:
         """A few points at a time."""
-        for some in blocks(len(dense), self.cost + len(self.conditional.dense) ** 2, cells=1 << 17):
+        with np.errstate(all="ignore"):
+            priors = self._log_prior(dense, hyper)
+        width = max(self.nodes * self.conditional.target.nest[0].place.count, len(self.counts))
+        for some in blocks(len(dense), width):
             with np.errstate(all="ignore"):
-                found = self._at(dense[some], hyper[some])
+                found = self._at(dense[some], hyper[some], priors[some])
             yield some, found
+            if meter:
+                meter.advance(some.stop - some.start)
 
-    def log_density(self, dense: Array, hyper: Array) -> Array:
-        return np.concatenate([found.log_density for _, found in self.over(dense, hyper)])
+    def log_density(self, dense: Array, hyper: Array, meter: Meter | None = None) -> Array:
+        return np.concatenate([found.log_density for _, found in self.over(dense, hyper, meter)])
 
-    def _at(self, dense: Array, hyper: Array) -> Integrals:
+    def _at(self, dense: Array, hyper: Array, log_prior: Array) -> Integrals:
         conditional, target = self.conditional, self.conditional.target
         depth = len(self.rules)
         node_axes = tuple(range(1, depth + 1))
@@ -175,30 +189,44 @@ class Integrator:
             log_weights.append(np.expand_dims(logs, others))
         rest = np.expand_dims(dense @ conditional.rest.T, node_axes)
         effects, log_sds = conditional.place_nest(wide, rest, z)
-        terms = self.likelihood.given(wide).log(self._predictor(rest, effects))
-        total = terms if (self.counts == 1).all() else terms * self.counts
+        total = self._log_likelihoods(wide, rest + self.offset, effects)
         logs_by_grouping = []
         for number, (group, own) in enumerate(zip(target.nest, conditional.stages, strict=True)):
             prior = group.covariance.log_density(wide, [effects[a] for a in own])
-            logs = conditional.segments[number].total(total) + prior + log_weights[number]
-            logs = np.nan_to_num(logs + sum(log_sds[a] for a in own), nan=-1e300, neginf=-1e300)
+            if number:
+                total = conditional.segments[number].total(total)
+            logs = np.fmax(total + prior + log_weights[number] + sum(log_sds[a] for a in own), -1e300)
             top = logs.max(axis=-2 - number, keepdims=True)
             total = top + np.log(np.exp(logs - top).sum(axis=-2 - number, keepdims=True))
             logs_by_grouping.append(logs)
-        log_density = total.reshape(len(dense), -1).sum(axis=1) + self._log_prior(dense, hyper)
+        log_density = total.reshape(len(dense), -1).sum(axis=1) + log_prior
         return Integrals(np.where(np.isnan(log_density), -np.inf, log_density), effects, logs_by_grouping)
 
-    def _predictor(self, rest: Array, effects: list[Array]) -> Array:
+    def _log_likelihoods(self, hyper: Array, rest: Array, effects: list[Array]) -> Array:
+        """Of each of the finest levels at each node. It works on the rows in pieces that fit the cache."""
         conditional = self.conditional
-        eta = rest + self.offset
-        for number in reversed(range(len(self.rules))):
-            for a in conditional.stages[number]:
+        rows = conditional.segments[0]
+        by_level = []
+        for number, own in enumerate(conditional.stages):
+            for a in own:
                 spread = effects[a]
-                for segments in reversed(conditional.segments[: number + 1]):
+                for segments in reversed(conditional.segments[1 : number + 1]):
                     spread = segments.spread(spread)
-                values = conditional.values[a]
-                eta = eta + (spread if (values == 1).all() else spread * values)
-        return eta
+                by_level.append(spread)
+        pairs = list(zip(by_level, self._values, strict=True))
+        intercepts = sum(each for each, values in pairs if values is None)
+        terms = [(each, values) for each, values in pairs if values is not None]
+        if np.ndim(intercepts):
+            terms.append((intercepts, None))
+        totals = np.empty(np.broadcast_shapes(*(each.shape for each in by_level)))
+        for some in blocks(len(rest), self.cost, _CACHED):
+            eta = np.empty((*totals[some].shape[:-1], len(self.counts)))
+            for at, (each, values) in enumerate(terms):
+                part = rows.spread(each[some])
+                np.add(eta if at else rest[some], part if values is None else part * values, out=eta)
+            logs = self.likelihood.given(hyper[some]).log(eta)
+            totals[some] = rows.total(logs * self.counts if self._weighted else logs)
+        return totals
 
     def _log_prior(self, dense: Array, hyper: Array) -> Array:
         target = self.conditional.target

@@ -19,6 +19,7 @@ from bayeslin.methods.exact import exact as exact_latent
 from bayeslin.methods.exact import regression
 from bayeslin.methods.groups.correction import corrected
 from bayeslin.methods.groups.peaks import rough_peaks
+from bayeslin.methods.groups.starts import with_foretold_starts
 from bayeslin.methods.integration import Inner, Solution, integrate
 from bayeslin.methods.nested_laplace import at_mode, require_smooth
 from bayeslin.numerics.arrays import Array, blocks
@@ -29,7 +30,7 @@ from bayeslin.posteriors.mixture import Mixture, Nearest, Scattered
 from bayeslin.targets.groups.target import GroupedTarget
 from bayeslin.targets.latent import LatentTarget
 
-EP_TOLERANCE = 1e-4
+_EP_TOLERANCE = 1e-4
 """EP's evidence is stationary at its fixed point, so it is far more accurate than this."""
 _MOST_KEPT = 4_000_000
 """Numbers in all the Gaussians that a fit keeps for predicting, unless the fewest that serve have more."""
@@ -62,12 +63,17 @@ class Integrated:
     """The mean of h."""
 
 
+def group_sites(target: GroupedTarget, given: LatentTarget, near: Solution | None) -> Solution:
+    """EP at one h, without its correction."""
+    return propagate(given, near, _EP_TOLERANCE, target.nest[0].place.count)
+
+
 def by_ep(target: GroupedTarget, settings: Settings) -> Integrated:
     if target.joint.gaussian:
         return _gaussian(target, settings)
 
     def inner(given: LatentTarget, near: Solution | None) -> Solution:
-        return corrected(target, given, propagate(given, near, EP_TOLERANCE))
+        return corrected(target, given, group_sites(target, given, near))
 
     return _once(target, "ep", lambda: _integrated(target, inner, "EP", settings))
 
@@ -89,6 +95,7 @@ def _once(target: GroupedTarget, name: str, compute: Callable[[], Integrated]) -
 
 def _integrated(target: GroupedTarget, inner: Inner, title: str, settings: Settings) -> Integrated:
     runs = count(1)
+    inner = with_foretold_starts(target.joint, inner)
 
     def shown(given: LatentTarget, near: Solution | None) -> Solution:
         settings.progress(f"{title}: value {next(runs):,} of the hyperparameters")

@@ -1,5 +1,6 @@
 """Where to put points for everything outside the nest: h, the coefficients, and any crossed effects."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -7,13 +8,13 @@ from scipy.special import gammaincinv, ndtr
 
 from bayeslin.core.errors import ComputationError
 from bayeslin.core.fit import Settings
+from bayeslin.core.progress import Meter
 from bayeslin.core.summary import Summary
 from bayeslin.core.weights import smooth
-from bayeslin.methods.ep import propagate
 from bayeslin.methods.exact import regression
 from bayeslin.methods.groups.conditional import Conditional
 from bayeslin.methods.groups.integrals import Integrator
-from bayeslin.methods.groups.mixtures import EP_TOLERANCE, Integrated, by_ep, by_modes
+from bayeslin.methods.groups.mixtures import Integrated, by_ep, by_modes, group_sites
 from bayeslin.methods.importance.proposals import Student
 from bayeslin.methods.integration import Solution
 from bayeslin.methods.nested_laplace import at_mode
@@ -23,9 +24,9 @@ from bayeslin.numerics.roots import DenseRoot
 from bayeslin.posteriors.copula import Copula
 from bayeslin.posteriors.gaussian import LOG_TWO_PI, Gaussian
 from bayeslin.targets.groups.target import GroupedTarget
-from bayeslin.targets.latent import LatentTarget
 
 _PILOT = 512
+_MOST_PILOTS = 4
 _EFFICIENT = 0.6
 """The ESS per draw at which tuning stops."""
 
@@ -66,7 +67,7 @@ class Proposal:
 
     @classmethod
     def _made(cls, target: GroupedTarget, found: Integrated) -> "Proposal":
-        conditional = Conditional(target, found.centre, _solution(target.joint.given(found.centre)))
+        conditional = Conditional(target, found.centre, _solution(target, found.centre))
         draws = found.mixture.marginal.draw(np.random.default_rng(0), 50_000)
         copula = Copula.matching(draws, np.full(len(draws), 1 / len(draws)))
         means = np.array([q.mean[conditional.dense] for q in found.nodes.gaussians])
@@ -103,13 +104,16 @@ class Proposal:
         dense, log_jacobian = self.conditional.place_many(hyper, z)
         return Points(dense, hyper, log_density - log_jacobian, small)
 
-    def tuned(self, integrator: Integrator, rng: np.random.Generator) -> tuple["Proposal", float, float]:
+    def tuned(
+        self, integrator: Integrator, rng: np.random.Generator, progress: Callable[[str], None]
+    ) -> tuple["Proposal", float, float]:
         """Moved to pilot runs' moments while that helps; its ESS per draw; and a rough log evidence."""
         best, efficiency, level = self, 0.0, 0.0
         trial = self
-        for _ in range(4):
+        meter = Meter(progress, "Tuning the proposal", _MOST_PILOTS * _PILOT, "draws", may_end_early=True)
+        for _ in range(_MOST_PILOTS):
             points = trial.draw(rng, _PILOT)
-            ratios = integrator.log_density(points.dense, points.hyper) - points.log_density
+            ratios = integrator.log_density(points.dense, points.hyper, meter) - points.log_density
             smoothed = smooth(ratios)
             if smoothed.ess / _PILOT <= efficiency:
                 break
@@ -134,8 +138,9 @@ def _approximation(target: GroupedTarget, settings: Settings) -> Integrated:
         return by_modes(target, settings)
 
 
-def _solution(given: LatentTarget) -> Solution:
+def _solution(target: GroupedTarget, hyper: Array) -> Solution:
+    given = target.joint.given(hyper)
     if given.gaussian:
         return regression(given)
-    solution = propagate(given, None, EP_TOLERANCE)
+    solution = group_sites(target, given, None)
     return solution if solution.converged or not given.smooth else at_mode(given, None)

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.progress import Meter
 from bayeslin.methods.groups import peaks
 from bayeslin.methods.groups.importance import MOST_COST, unbiased_integrator
 from bayeslin.methods.groups.integrals import Hermite, Integrator
@@ -37,7 +38,7 @@ def quadrature(target: GroupedTarget, settings: Settings) -> Fit:
     proposal = Proposal.of(target, settings)
     settings.progress("Quadrature: choosing the nodes")
     integrator, order, settled = _enough_nodes(proposal)
-    proposal = proposal.tuned(integrator, rng)[0]
+    proposal = proposal.tuned(integrator, rng, settings.progress)[0]
     count = int(
         np.clip(
             2 ** np.floor(np.log2(_USUAL_WORK / (integrator.cost + _PLACING * target.cost))),
@@ -48,10 +49,8 @@ def quadrature(target: GroupedTarget, settings: Settings) -> Fit:
     widened = False
     while True:
         points = proposal.spread(count)
-        logs = np.empty(count)
-        for some, found in integrator.over(points.dense, points.hyper):
-            settings.progress(f"Quadrature: {some.stop:,} of {count:,} points")
-            logs[some] = found.log_density - points.log_density[some]
+        meter = Meter(settings.progress, "Quadrature", count, "points")
+        logs = integrator.log_density(points.dense, points.hyper, meter) - points.log_density
         sample = weigh(target, "", np.hstack([points.dense, points.hyper]), logs)
         enough = sample.smoothed.ess >= _LEAST_ESS and sample.smoothed.usable
         if not sample.smoothed.usable and not widened:
@@ -67,8 +66,8 @@ def quadrature(target: GroupedTarget, settings: Settings) -> Fit:
     tally = Tally(proposal, rng)
     first = points[: max(count // 2, _LEAST_POINTS)]
     shares = weights[: len(first.hyper)] / weights[: len(first.hyper)].sum()
-    for some, found in unbiased_integrator(proposal, rng, quiet=1.0).over(first.dense, first.hyper):
-        settings.progress(f"Quadrature: the effects at {some.stop:,} of {len(shares):,} points")
+    meter = Meter(settings.progress, "Quadrature of the effects", len(shares), "points")
+    for some, found in unbiased_integrator(proposal, rng, quiet=1.0).over(first.dense, first.hyper, meter):
         tally.add(first[some], found, shares[some])
     doubts = peaks.doubts(target)
     if not settled:

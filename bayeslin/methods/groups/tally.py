@@ -36,15 +36,15 @@ class Tally:
     def add(self, points: Points, found: Integrals, weights: Array) -> None:
         conditional = self.conditional
         for own, masses in zip(conditional.stages, found.masses(conditional), strict=True):
-            masses = np.nan_to_num(masses * weights.reshape(-1, *[1] * (masses.ndim - 1)))
+            masses = np.fmax(masses * weights.reshape(-1, *[1] * (masses.ndim - 1)), 0)
+            flat = masses.reshape(-1, masses.shape[-1])
             for a in own:
-                z = np.broadcast_to((found.effects[a] - self.centres[a]) / self.scales[a], masses.shape)
-                z = np.where(masses > 0, z, 0).reshape(-1, z.shape[-1])
-                flat = masses.reshape(z.shape)
+                z = (found.effects[a] - self.centres[a]) / self.scales[a]
+                z = np.where(masses > 0, z, 0).reshape(flat.shape)
                 squares = z * z
-                self.sums[a] += [
-                    each.sum(axis=0) for each in (flat, flat * z, flat * squares, flat * squares**2)
-                ]
+                self.sums[a][0] += flat.sum(axis=0)
+                for total, power in zip(self.sums[a][1:], (z, squares, squares * squares), strict=True):
+                    total += np.einsum("kl,kl->l", flat, power)
                 bins = np.clip((np.arcsinh(z) / _REACH + 1) * (_BINS / 2), 0, _BINS - 1).astype(int)
                 np.add.at(self.bins[a], (bins + _BINS * np.arange(z.shape[1])).ravel(), flat.ravel())
         if sum(map(len, self.kept)) < self.wanted:
