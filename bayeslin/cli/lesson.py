@@ -48,6 +48,6 @@ def _list(arguments: argparse.Namespace) -> int:
         print_json({"lessons": [{"name": name, "title": lesson.title} for name, lesson in LESSONS.items()]})
         return 0
     for name, lesson in LESSONS.items():
-        print(f"{lesson.number}  {name:<13}{lesson.title}")
+        print(f"{lesson.number:<4}{name:<13}{lesson.title}")
     print("\nWrite one with:  bayeslin lesson NAME [--notebook]")
     return 0

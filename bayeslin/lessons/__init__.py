@@ -59,6 +59,21 @@ _ALL = [
         "Maximum margin and kernels",
         "The widest street between two classes, beside the Bayesian boundary.",
     ),
+    (
+        "groups",
+        "Groups and pooling",
+        "Eight schools, why the effects must be integrated out, and where Laplace’s integral breaks.",
+    ),
+    (
+        "choosing",
+        "Choosing a model",
+        "The evidence, BIC and LOO, and when the prior or the approximation changes the winner.",
+    ),
+    (
+        "misfit",
+        "A good approximation of a bad model",
+        "Poisson against negative binomial, and normal against Student-t: what a verdict cannot see.",
+    ),
 ]
 LESSONS: dict[str, Lesson] = {row[0]: Lesson(number, *row) for number, row in enumerate(_ALL, 1)}
 

@@ -11,19 +11,22 @@ slider(draw, "Rows", [5, 10, 20], 10, "The figure's title", "How to read it.")
 
 import inspect
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import pandas as pd
 
-from bayeslin.lessons.outputs import Exercise, Frame, Numbers, Picture, Prose, emit
-from bayeslin.lessons.plots import Plot
+from bayeslin.api.result import Result
+from bayeslin.lessons.compact import compacted
+from bayeslin.lessons.outputs import Exercise, Frame, Knob, Numbers, Picture, Prose, emit
+from bayeslin.lessons.plots import BORDERLINE, Plot
 from bayeslin.report.kit.blocks import Badge, Key, Tabular
 from bayeslin.report.kit.drawing import drawing, panel
 from bayeslin.report.kit.styles import VERDICT_COLOURS
 from bayeslin.report.kit.words import number
 
-__all__ = ["Panels", "Plot", "exercise", "figure", "say", "slider", "table"]
+__all__ = ["Panels", "Plot", "exercise", "figure", "say", "slider", "sliders", "table", "verdicts"]
 Panels = Iterator[Plot | str]
 
 
@@ -37,12 +40,19 @@ def exercise(question: str, answer: str) -> None:
     emit(Exercise(_tidy(question), _tidy(answer)))
 
 
+def verdicts(result: Result) -> pd.Series:
+    """Each method's verdict in words, such as "fair (borderline)", for prose, tables and tiles alike."""
+    grades = result.summary()
+    return grades["verdict"].mask(grades["borderline"].astype(bool), grades["verdict"] + BORDERLINE)
+
+
 def table(frame: pd.DataFrame, caption: str, style: str = "") -> None:
     """`style` formats the numbers, as ".1%" would; by default they have three significant digits."""
 
     def cell(value: Any) -> str | Badge:
         if isinstance(value, str):
-            return Badge(value) if value in VERDICT_COLOURS else value
+            verdict = value.removesuffix(BORDERLINE)
+            return Badge(verdict, verdict != value) if verdict in VERDICT_COLOURS else value
         return (format(value, style) if style and pd.notna(value) else number(value)).replace("-", "−")
 
     header = [str(name).replace("_", " ") for name in (frame.index.name or "", *frame.columns)]
@@ -60,12 +70,33 @@ def slider(
     draw: Callable[[Any], Panels], knob: str, values: Iterable[Any], start: float, title: str, caption: str
 ) -> None:
     """One frame for each value. The one nearest to `start` shows first, and is the one that prints."""
+    sliders(draw, {knob: values}, [start], title, caption)
+
+
+def sliders(
+    draw: Callable[..., Panels],
+    knobs: Mapping[str, Iterable[Any]],
+    starts: Sequence[float],
+    title: str,
+    caption: str,
+) -> None:
+    """Several sliders on one figure. `knobs` gives each label's values, and `draw` takes one of each."""
     legend: dict[str, Key] = {}
-    values = list(values)
-    labels = (f"{round(value, 3):g}".replace("-", "−") for value in values)
-    frames = [_frame(label, draw(value), legend, title) for label, value in zip(labels, values, strict=True)]
+    values = [list(each) for each in knobs.values()]
+    frames = [
+        _frame(" ".join(map(_label, setting)), draw(*setting), legend, title) for setting in product(*values)
+    ]
+    made = [_knob(*each) for each in zip(knobs, values, starts, strict=True)]
+    emit(Picture(title, _joined(caption), list(legend.values()), frames, made))
+
+
+def _knob(label: str, values: list[Any], start: float) -> Knob:
     first = min(range(len(values)), key=lambda at: abs(values[at] - start))
-    emit(Picture(title, _joined(caption), list(legend.values()), frames, knob, first))
+    return Knob(label, [_label(value) for value in values], first)
+
+
+def _label(value: float) -> str:
+    return f"{round(value, 3):g}".replace("-", "−")
 
 
 def _frame(value: str, drawn: Panels, legend: dict[str, Key], title: str) -> Frame:
@@ -77,14 +108,15 @@ def _frame(value: str, drawn: Panels, legend: dict[str, Key], title: str) -> Fra
                 readout = _joined(item)
             else:
                 legend |= item.keys
-                panels.append(panel(item.axes, f"{title}: {item.description}", item.title))
+                panels.append(compacted(panel(item.axes, f"{title}: {item.description}", item.title)))
     return Frame(value, panels, readout)
 
 
 def _tidy(text: str) -> str:
-    """Unindented, with proper apostrophes, and minus signs on the numbers that Python wrote."""
+    """Unindented, with proper apostrophes and minus signs, and no break between a number and its error."""
     text = re.sub(r"(?<=[A-Za-z]{2})'(?=[a-z]|\s)", "’", text)
-    return re.sub(r"(?<=[\s(])-(?=\d)", "−", inspect.cleandoc(text))
+    text = re.sub(r"(?<=[\s(])-(?=\d)", "−", inspect.cleandoc(text))
+    return re.sub(r"(?<=\d)\s±\s", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}", text)
 
 
 def _joined(text: str) -> str:

@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from markupsafe import Markup
 
+from bayeslin.lessons.plots import BORDERLINE
 from bayeslin.report.kit.blocks import Key, Panel, Tabular
 from bayeslin.report.kit.page import render
 
@@ -63,17 +64,24 @@ class Numbers:
 
     def forms(self) -> dict[str, str]:
         rows = (self.table.header, *self.table.rows)
-        plain = "\n".join("\t".join(str(getattr(cell, "verdict", cell)) for cell in row) for row in rows)
+        plain = "\n".join("\t".join(map(_in_words, row)) for row in rows)
         return {"text/html": render("output.html", TEMPLATES, table=self.table), "text/plain": plain}
 
 
 @dataclass(frozen=True)
 class Frame:
-    """A figure at one value of its knob."""
+    """A figure at one setting of its knobs."""
 
     value: str
     panels: Sequence[Panel]
     readout: str
+
+
+@dataclass(frozen=True)
+class Knob:
+    label: str
+    values: Sequence[str]
+    start: int
 
 
 @dataclass(frozen=True)
@@ -82,9 +90,17 @@ class Picture:
     caption: str
     legend: Sequence[Key]
     frames: Sequence[Frame]
-    knob: str = ""
-    """The slider's label. A still has none, and one frame."""
-    start: int = 0
+    """One for each setting of the knobs, of which the last varies fastest."""
+    knobs: Sequence[Knob] = ()
+    """A still has none, and one frame."""
+
+    @property
+    def start(self) -> int:
+        """The frame that shows first."""
+        frame = 0
+        for knob in self.knobs:
+            frame = frame * len(knob.values) + knob.start
+        return frame
 
     def html(self, typeset: Typeset, working: str) -> str:
         return render("output.html", TEMPLATES, table=None, figure=self, in_notebook=False)
@@ -95,6 +111,10 @@ class Picture:
             "text/html": re.sub("<svg (.*?</svg>)", _as_image, html),
             "text/plain": f"Figure: {self.title}",
         }
+
+
+def _in_words(cell: Any) -> str:
+    return getattr(cell, "verdict", cell) + BORDERLINE * getattr(cell, "borderline", False)
 
 
 def _as_image(key: re.Match[str]) -> str:

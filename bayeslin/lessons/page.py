@@ -16,7 +16,9 @@ from bayeslin.report.kit.blocks import Section
 from bayeslin.report.kit.page import render
 
 
-def lesson_page(lesson: Lesson, seed: int | None, cells: list[tuple[ScriptCell, list[Output]]]) -> str:
+def lesson_page(
+    lesson: Lesson, seed: int | None, cells: list[tuple[ScriptCell, list[Output]]], gallery: str | None
+) -> str:
     # A script opens with its imports and knobs. A page opens with the question, and shows them later.
     setup, *cells = cells
     cells.insert(next(at for at, (cell, _) in enumerate(cells) if cell.kind != "text"), setup)
@@ -24,15 +26,22 @@ def lesson_page(lesson: Lesson, seed: int | None, cells: list[tuple[ScriptCell, 
     body = "\n".join(_cell(cell, outputs, typesetter) for cell, outputs in cells)
     sections = re.findall(r"<h2>(.*?)</h2>(.*?)(?=<h2>|\Z)", body, re.DOTALL)
     command = f"bayeslin lesson {lesson.name}" + ("" if seed is None else f" --seed {seed}")
+    numbered = {each.number: each for each in LESSONS.values()}
+    kicker = Markup("lesson {} of {}").format(lesson.number, len(LESSONS))
+    if gallery:
+        kicker += Markup(' · <a href="{}">Gallery</a>').format(gallery)
     return render(
         "lesson.html",
         TEMPLATES,
         title=lesson.title,
-        kicker=f"lesson {lesson.number} of {len(LESSONS)}",
+        kicker=kicker,
         subtitle=lesson.summary,
         footer=f"To rerun this lesson with other numbers, get it as a notebook: {command} --notebook",
         sections=[Section(unescape(title), [Markup(content)]) for title, content in sections],
         glyphs=typesetter.glyphs(),
+        gallery=gallery,
+        before=numbered.get(lesson.number - 1),
+        after=numbered.get(lesson.number + 1),
     )
 
 

@@ -23,9 +23,12 @@ _LOOKS = {
     "green": Style("#009E73", (5, 1.4, 1, 1.4), "D"),
     "purple": Style("#AA4499", (1.5, 1.2), "s"),
 }
+_UPRIGHT = Style("#b9a27a")
 _SIZES = {"large": LARGE, "small": SMALL, "square": (3.98, 3.64)}
 """Inches. A square panel's axes are as tall as they are wide."""
 _TWO_CLASSES = LinearSegmentedColormap.from_list("classes", ["#bcdaec", "#ffffff", "#f6d0b4"])
+BORDERLINE = " (borderline)"
+"""What follows a verdict that Monte Carlo error could change."""
 Limits = tuple[float, float] | None
 
 
@@ -78,8 +81,9 @@ class Plot:
         self._key(look, label, Style(colour), area=True)
 
     def upright(self, x: float, label: str | None = None) -> None:
-        self.axes.axvline(x, **_style("guide").line, linewidth=1.1)
-        self._key("guide", label, replace(_style("guide"), marker=""))
+        """It has a look of its own, so that it is never taken for a level line that is a `guide`."""
+        self.axes.axvline(x, **_UPRIGHT.line, linewidth=1.3, zorder=1)
+        self._key("guide", label, _UPRIGHT)
 
     def ellipse(self, mean: Any, cov: Any, look: str, label: str | None = None, mass: float = 0.95) -> None:
         """The contour that holds `mass` of a Gaussian in the plane."""
@@ -116,12 +120,15 @@ class Plot:
         self.axes.contourf(x, y, np.reshape(z, (len(y), len(x))), levels, cmap=_TWO_CLASSES, extend="both")
 
     def verdicts(self, grid: Any) -> None:
-        """A data frame of verdicts as labelled tiles, with its first row at the bottom."""
-        for (row, column), verdict in np.ndenumerate(grid.to_numpy()):
+        """A data frame of verdicts as labelled tiles, with its first row at the bottom. Borderline is *."""
+        for (row, column), words in np.ndenumerate(grid.to_numpy()):
+            verdict = words.removesuffix(BORDERLINE)
             colours = (VERDICT_TINTS[verdict], VERDICT_COLOURS[verdict])
             fill, ink = (colours[1], "white") if verdict == "poor" else colours
             self.axes.bar(column, 0.94, 0.94, row - 0.47, color=fill)
             word = "?" if verdict == "unknown" else verdict
+            if verdict != words:
+                word += "*"
             self.axes.text(column, row, word, color=ink, ha="center", va="center", weight="bold", size=9)
         self.axes.set(xlim=(-0.5, grid.shape[1] - 0.5), ylim=(-0.5, grid.shape[0] - 0.5))
         self.axes.set_xticks(range(grid.shape[1]), map(str, grid.columns))

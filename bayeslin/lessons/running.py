@@ -27,9 +27,13 @@ class LessonRun:
         """None for a lesson in which nothing is random."""
         return self.variables.get("SEED")
 
-    def page(self) -> str:
-        """One HTML file that needs nothing else."""
-        return lesson_page(self.lesson, self.seed, self.cells)
+    def page(self, gallery: str | None = None) -> str:
+        """One HTML file that needs nothing else.
+
+        `gallery` is the address of an index, from this page. With it the page links there, and to the
+        lessons before and after it, which must lie beside it as NAME.html.
+        """
+        return lesson_page(self.lesson, self.seed, self.cells, gallery)
 
     def notebook(self) -> str:
         """A Jupyter notebook, with this run's outputs in it."""

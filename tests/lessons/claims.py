@@ -46,7 +46,7 @@ def shrinkage(v):
     assert not any((draws == 0).any(axis=None) for draws in v.posteriors.values())
     assert v.weighted.std() < v.plain.std() / 1.5 and v.weighted.std() == approx(v.promised, rel=0.3)
     assert v.shrunk == approx(v.means)
-    assert "kink" in v.kinked["declined"]["laplace"]
+    assert "kink" in v.declined["laplace"]
 
 
 def classifiers(v):
@@ -74,6 +74,7 @@ def laplace(v):
     assert v.best == 1 / 3 and v.misplaced[v.best] < v.misplaced[0] / 5 < v.misplaced[1] / 5
     shared = integrate.quad(lambda z: min(stats.gamma.pdf(z, 3), stats.norm.pdf(z, 2, 2**0.5)), 0, 20)[0]
     assert v.misplaced[1] == approx(1 - shared, abs=1e-3)
+    assert v.spiked == [0.75, 0.5]
     assert v.heavy_sd == approx(np.sqrt(3 / 4), rel=1e-3)
 
 
@@ -100,6 +101,11 @@ def failures(v):
     assert v.drift.loc["laplace", v.tight] < 0.25 and v.drift.loc["laplace", v.loose] > 2
     assert v.reference["trusted"] and list(v.scores.index[v.scores["verdict"] == "good"]) == ["importance"]
     assert v.scores.loc["ep", "mean_error"] < 0.12 and v.scores.loc["ep", "interval_error"] > 0.5
+    # The slider and the table grade one problem by two references.
+    on_slider, in_table = v.verdicts(v.walls[v.WIDE]), v.shown["verdict"]
+    for method, words in on_slider.items():
+        other = in_table[method]
+        assert words.split()[0] == other.split()[0] or "borderline" in words + other
     assert v.rare_error > 1.5 * v.usual_error and v.larger < 0.8 * v.last
     assert "does not exist" in v.refusal
 
@@ -116,6 +122,92 @@ def margins(v):
     assert chosen["margin"] == approx(chosen["bayes"], abs=0.03)
     assert chosen["bayes"] < v.rates["bayes"].min() + 0.03
     assert v.rates["training"].iloc[-1] < v.rates["margin"].iloc[-1] / 2 and v.worse > 2 * chosen["margin"]
+
+
+def groups(v):
+    variances = v.schools.se.to_numpy() ** 2 + 10**2
+    centre = (v.schools.y / variances).sum() / ((1 / variances).sum() + v.MEAN_SD**-2)
+    pull = v.schools.se**2 / variances
+    assert v.given(10)[0] == approx(((1 - pull) * v.schools.y + pull * centre).to_numpy())
+    assert np.ptp(v.paths[0]) < 0.01 and v.paths[-1] == approx(v.schools.y.to_numpy(), abs=0.2)
+    assert list(v.paths[0].argsort()) != list(v.paths[-1].argsort())
+    marginal = stats.multivariate_normal(cov=v.MEAN_SD**2 + np.diag(variances)).logpdf(v.schools.y)
+    assert v.weights.loc[10, "product"] == approx(marginal + stats.halfnorm.logpdf(10, scale=v.SPREAD_SD))
+    assert v.relative["height"].is_monotonic_decreasing and v.relative["height"].iloc[0] > 25
+    assert 0 < v.relative["product"].iloc[0] < 1.5
+    density = np.exp(v.relative["product"])
+    assert v.spread["mean"] == approx(
+        np.trapezoid(v.taus * density, v.taus) / np.trapezoid(density, v.taus), rel=0.03
+    )
+    assert v.full_mean[v.top] < v.partly["mean"][v.top] < v.schools.y[v.top] / 2
+    assert v.pooled.summary()["verdict"].to_dict() == {"exact": "good", "laplace": "poor"}
+    for (_, sd), found in v.trials.items():
+        gaps = found["quadrature"]["estimate"] - [v.INTERCEPT, sd]
+        assert (gaps.abs() < 0.25 * found["quadrature"]["se"]).all()
+    assert v.errors.loc[v.many, v.narrow] < 0.1 and v.errors.loc[v.few, v.wide] > 3
+    assert v.errors.loc[v.many].is_monotonic_increasing and v.errors.loc[v.many, v.wide] > 0.3
+    for sd in v.GROUP_SDS:
+        if v.errors.loc[v.ROWS[1], sd] < v.errors.loc[v.ROWS[2], sd]:  # a dip
+            fits = [v.trials[rows, sd] for rows in (v.ROWS[0], v.ROWS[2])]
+            before, after = ((f["laplace"] - f["quadrature"])["estimate"].iloc[1] for f in fits)
+            assert before * after < 0
+    assert v.grades.loc["laplace", "verdict"] == "poor"
+    assert (v.grades.loc[["ep", "quadrature"], "mean_error"] < 0.15).all()
+    assert v.rough.loc["Intercept", "mean"] < v.true.loc["Intercept", "mean"] - v.true.loc["Intercept", "sd"]
+    assert (v.rough["sd"] > 1.2 * v.true["sd"])[["Intercept", v.SD]].all() and v.shifts[v.HEALING] < 0.15
+    assert v.tau_hat == 0 and v.plugged["sd"] < 0.6 * v.partly["sd"][v.top]
+    assert 1 / 8 < v.leads["pooled"] < 0.6 * v.leads["alone"]
+    assert v.larger == approx(2 * v.errors.loc[v.some, v.wide], rel=0.15)
+
+
+def choosing(v):
+    x = stats.zscore(v.pima.glu.to_numpy(float))
+    a, b = (each.ravel() for each in np.meshgrid(np.linspace(-1.6, 0, 41), np.linspace(0.4, 2.2, 46)))
+    rows = special.log_expit((a[:, None] + np.outer(b, x)) * np.where(v.pima.type == "Yes", 1, -1))
+    joint = rows.sum(axis=1) + stats.norm.logpdf([a, b], 0, v.USUAL).sum(axis=0)
+    smallest = v.usual.loc[1]
+    assert smallest["evidence"] == approx(special.logsumexp(joint) + np.log(0.04**2), abs=0.05)
+    assert smallest["LOO"] == approx(-np.log(special.softmax(joint) @ np.exp(-rows)).sum(), abs=0.2)
+    assert smallest["BIC"] == approx(rows.sum(axis=1).max() - np.log(len(x)), abs=0.05)
+    assert (np.diff(v.fit_alone) > 0).all()
+    assert all((found["Laplace"] - found["evidence"]).abs().max() < 0.12 for found in v.scores.values())
+    assert v.ranked[v.USUAL]["probability"].max() < 0.7
+    assert -v.runner_up["elpd_difference"] < v.runner_up["difference_se"]
+    by_evidence = v.picks.loc["evidence"]
+    assert by_evidence.is_monotonic_decreasing and by_evidence[v.loose] <= 2 and by_evidence.nunique() >= 4
+    assert v.drift["LOO"] < 1 and v.drift["evidence"] > 50
+    assert v.winners["truth"] == v.winners["laplace"] == v.winners["ep"] > v.winners["vb"] and v.lead > 5
+    assert v.shortfall["vb"].is_monotonic_increasing and v.shortfall["vb"].min() > 0
+    assert 0.5 < v.shortfall["laplace"].iloc[-1] < 1.5 and v.shortfall["ep"].abs().max() < 0.3
+    assert v.fall.to_numpy() == approx(v.each * (v.sizes.to_numpy() + 1), abs=0.1)
+    risk = v.bayeslin.fit(v.formulas[-1], v.pima, method="ml").predict(v.pima)["P(Yes)"]
+    assert v.implied == approx((risk * (1 - risk)).mean() ** -0.5, abs=0.75)
+    assert np.median(v.factors) < 0.3 and (v.factors > 1).sum() < 15
+
+
+def misfit(v):
+    verdicts = [result.summary().loc["laplace", "verdict"] for result in v.results.values()]
+    assert verdicts == ["good", "poor"] and v.weakest == "dispersion"
+    assert v.by_method < 0.03 and 1.8 < v.by_model < 2.4
+    assert v.rough[v.flexible].summary().loc[v.WOOL, "sd"] == approx(v.wool[v.flexible]["sd"], rel=0.1)
+    assert v.wool[v.simple]["q975"] < 0 < v.wool[v.flexible]["q975"]
+    assert v.inside[v.simple].mean() < 0.75 and v.inside[v.flexible].mean() >= 0.95
+    assert v.ranking.loc[v.simple, "elpd_difference"] < -3 * v.ranking.loc[v.simple, "difference_se"]
+    assert all(result.summary().loc["laplace", "verdict"] == "good" for result in v.graded.values())
+    widths = [(pair[0]["q975"] - pair[0]["q025"]).mean() for pair in v.found.values()]
+    assert max(widths) < 1.1 * min(widths)
+    many = v.simulate(v.most, 1000 * v.COUNTS).t.to_numpy().reshape(-1, v.COUNTS).sum(axis=1)
+    assert (np.abs(np.log(many / (v.RATE * v.COUNTS))) < 1.96 / np.sqrt(many)).mean() == approx(
+        v.expected, abs=0.02
+    )
+    assert [v.covered.loc[v.simple, v.most], v.still] == approx([v.expected] * 2, abs=3.5 * v.scatter)
+    assert v.covered.loc[v.flexible].min() > 0.8
+    normal, student = (np.array([each[name]["mean"] for each in v.slopes.values()]) for name in v.LOOKS)
+    assert (np.diff(normal) < 0).all() and normal[-1] < 0
+    assert abs(student[-1] - student[0]) < 0.6 and student.argmin() < len(student) - 1
+    assert v.nu[v.far] < 3 and v.nu[v.near] > 10 and max(v.premiums) < 1.15
+    assert v.effect["mean"] > 10 * v.effect["sd"] and v.codes == []
+    assert v.fooled.summary().loc["laplace", "verdict"] != "poor"
 
 
 def check(name, variables):

@@ -49,7 +49,7 @@ def test_the_list(capsys):
     assert cli.main(["lesson", "--json"]) == 0
     listed = json.loads(capsys.readouterr().out)
     assert listed == {"lessons": [{"name": name, "title": lesson.title} for name, lesson in LESSONS.items()]}
-    assert len(listed["lessons"]) == 8
+    assert len(listed["lessons"]) == 11
     assert cli.main(["lesson"]) == 0
     assert re.search(r"^6 +challenger +Bayesian logistic", capsys.readouterr().out, re.M)
 
@@ -87,8 +87,8 @@ def test_json_alone_writes_nothing(tiny, capsys):
     ("words", "remedy"),
     [
         (["laplase"], "Did you mean laplace?"),
-        (["9"], "Give 1 to 8"),
-        (["0"], "Give 1 to 8"),
+        (["12"], "Give 1 to 11"),
+        (["0"], "Give 1 to 11"),
         (["--notebook"], "Say which lesson"),
         (["1", "--seed", "-3"], "Give a whole number"),
         (["1", "--notebook", "--json"], "Add --out"),
@@ -99,6 +99,19 @@ def test_a_bad_request_gets_a_remedy(words, remedy, tiny, capsys):
     assert cli.main(["lesson", *words]) == 2
     assert remedy in capsys.readouterr().err
     assert list(tiny.iterdir()) == []
+
+
+def test_no_link_is_dead_in_a_gallery_or_alone(tiny):
+    names = list(LESSONS)
+    for at, name in enumerate(names):
+        run = run_lesson(name)
+        linked = re.findall('<a rel="(.*?)" href="(.*?)"', run.page(gallery="../index.html"))
+        before = [("prev", f"{names[at - 1]}.html")] if at else []
+        after = [("next", f"{other}.html") for other in names[at + 1 : at + 2]]
+        assert linked == [*before, ("index", "../index.html"), *after]
+        alone = run.page()
+        assert not re.findall('<a [^>]*href="[^#]', alone)
+        assert all(f"bayeslin lesson {other}" in alone for other in names[at + 1 : at + 2])
 
 
 def test_a_lesson_runs_as_a_plain_script(tiny, capsys):

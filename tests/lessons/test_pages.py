@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from itertools import product
 
 import nbformat
 import pytest
@@ -21,8 +22,9 @@ def test_lesson(name, capsys):
     assert capsys.readouterr().out == ""
     assert [str(w.message) for w in raised if "lessons" in w.filename] == []
     check(name, run.variables)
+    assert_keys_differ(run)
     nbformat.validate(nbformat.reads(run.notebook(), as_version=4))
-    assert len(html.encode()) < 1_400_000
+    assert len(html.encode()) < 700_000
 
     with open_page(html) as page:
         assert_complete(page, run)
@@ -30,9 +32,23 @@ def test_lesson(name, capsys):
         for figure in page.locator("figure:has(input)").all():
             assert_slides(page, figure)
         assert not overflow(page)
-        page.set_viewport_size({"width": PHONE, "height": 800})
+        page.set_viewport_size({"width": PHONE, "height": 660})
         assert not overflow(page)
+        for figure in page.locator("figure:has(input)").all():
+            assert_fits_the_screen(page, figure)
         assert_prints_stills(page)
+
+
+def assert_keys_differ(run):
+    """No two entries of a legend look alike."""
+    for output in (output for _, outputs in run.cells for output in outputs):
+        looks = [(key.style, key.area) for key in getattr(output, "legend", ())]
+        assert len(set(looks)) == len(looks), output.title
+
+
+def assert_fits_the_screen(page, figure):
+    knobs, frames = (figure.locator(part).bounding_box() for part in (".knobs", ".frames"))
+    assert knobs["height"] + frames["height"] + 8 <= page.viewport_size["height"]
 
 
 def assert_complete(page, run):
@@ -58,17 +74,22 @@ def assert_answers_unfold(page):
 
 
 def assert_slides(page, figure):
-    knob, frames = figure.locator("input"), figure.locator(".frame")
+    knobs, frames = figure.locator("input").all(), figure.locator(".frame")
     seen, heights = [], set()
-    knob.press("Home")
-    for at in range(frames.count()):
+    settings = product(*(range(int(knob.get_attribute("max")) + 1) for knob in knobs))
+    last = [None] * len(knobs)
+    for at, setting in enumerate(settings):
+        for knob, was, now in zip(knobs, last, setting, strict=True):
+            if now != was:
+                knob.press("ArrowRight" if now else "Home")
+        last = setting
         assert figure.locator(".frame:visible").count() == 1 and frames.nth(at).is_visible()
-        value = frames.nth(at).get_attribute("data-value")
-        assert figure.locator(".knob b").inner_text() == knob.get_attribute("aria-valuetext") == value
+        values = frames.nth(at).get_attribute("data-value").split()
+        assert figure.locator(".knob b").all_inner_texts() == values
+        assert [knob.get_attribute("aria-valuetext") for knob in knobs] == values
         seen.append(frames.nth(at).locator(".plots").inner_html())
         heights.add(round(figure.bounding_box()["height"]))
-        page.keyboard.press("ArrowRight")
-    assert len(set(seen)) == len(seen) >= 5 and len(heights) == 1
+    assert len(set(seen)) == len(seen) == frames.count() >= 5 and len(heights) == 1
 
 
 def assert_prints_stills(page):

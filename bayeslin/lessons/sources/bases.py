@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 
 import bayeslin
-from bayeslin.lessons.kit import Panels, Plot, exercise, say, slider, table
+from bayeslin.lessons.kit import Panels, Plot, exercise, say, slider, table, verdicts
 
 SEED = 1
 SIZES = [3, 6, 9, 11, 14, 20, 30, 45]  # how many basis functions to try
@@ -154,9 +154,9 @@ caption = """Laplace puts the noise too low, so its band is too narrow. VB has t
 slider(draw_noise, "Readings", FEW_ROWS, few, "Two approximations of an unknown noise", caption)
 scores = {
     rows: {
-        "Laplace": graded[rows]["laplace"]["verdict"],
+        "Laplace": verdicts(checks[rows])["laplace"],
         "its mean of σ": noise[rows].loc["mean", "laplace"] / noise[rows].loc["mean", "exact"],
-        "VB": graded[rows]["vb"]["verdict"],
+        "VB": verdicts(checks[rows])["vb"],
         "its sd of σ": noise[rows].loc["sd", "vb"] / noise[rows].loc["sd", "exact"],
     }
     for rows in FEW_ROWS

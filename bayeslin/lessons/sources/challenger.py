@@ -6,7 +6,7 @@ import pandas as pd
 from scipy.special import expit
 
 import bayeslin
-from bayeslin.lessons.kit import Panels, Plot, exercise, figure, say, slider, table
+from bayeslin.lessons.kit import Panels, Plot, exercise, figure, say, slider, table, verdicts
 
 SEED = 1
 LAUNCH = 31  # °F
@@ -73,7 +73,7 @@ def draw_posterior() -> Panels:
     for method in FAST:
         joint.ellipse(draws[method].mean(axis=0), np.cov(draws[method].T), method)
         alone.density(draws[method][:, 1], method)
-    alone.upright(0)
+    alone.upright(0, "no effect of temperature")
     yield from (joint, alone)
 
 
@@ -83,7 +83,8 @@ caption = """Ellipses hold 95% of each Gaussian. The posterior is skewed: the da
 figure(draw_posterior, "Three Gaussians for one skewed posterior", caption)
 caption = """The worst error over both weights, in posterior sds; the sd's error is relative. A good mean is
     within 0.1."""
-table(grades[["verdict", "mean_error", "sd_error", "interval_error"]], caption, ".2f")
+shown = grades[["verdict", "mean_error", "sd_error", "interval_error"]].assign(verdict=verdicts(result))
+table(shown, caption, ".2f")
 
 # %% text
 say(r"""
@@ -173,7 +174,7 @@ def draw_decision(percent: float) -> Panels:
         edge = np.nan_to_num(limit[name], nan=degrees[-1])
         rule.band([degrees[0], edge], row - 0.33, row + 0.33, "grey", "wait", tint=0.25)
         rule.band([edge, degrees[-1]], row - 0.33, row + 0.33, "blue", "launch", tint=0.65)
-    rule.upright(LAUNCH)
+    rule.upright(LAUNCH, f"{LAUNCH} °F")
     rule.axes.set_yticks(at, list(LOOKS))
     yield from (tail, rule)
     yield "Coldest launch:  " + "; ".join(f"{name} {degree(limit[name])}" for name in LOOKS) + "."

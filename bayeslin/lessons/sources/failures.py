@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 
 import bayeslin
-from bayeslin.lessons.kit import Panels, Plot, exercise, figure, say, slider, table
+from bayeslin.lessons.kit import Panels, Plot, exercise, figure, say, slider, table, verdicts
 
 SEED = 1
 ROWS = [20, 60, 200, 600, 2000]
@@ -39,7 +39,8 @@ parameter:
 $$\text{mean error} = \max_j \frac{|\,\text{approximate mean}_j - \text{true mean}_j\,|}{\text{true sd}_j}$$
 
 Up to 0.1 is *good*, and above 0.3 is *poor*. A verdict holds the sds and the 95% intervals to similar limits.
-`check` finds the truth by importance sampling, and says *unknown* if it cannot trust its own answer.
+`check` finds the truth by importance sampling, and says *unknown* if it cannot trust its own answer. The
+truth has a little sampling noise, and a verdict that this could change is *borderline*.
 
 ## Few rows, many columns
 
@@ -58,7 +59,8 @@ def simulate(rows: int, columns: int) -> pd.DataFrame:
 
 
 def grade(data: pd.DataFrame) -> pd.DataFrame:
-    return bayeslin.check("t ~ .", data, methods="laplace,vb,ep", ess=4000, seed=SEED).summary()
+    result = bayeslin.check("t ~ .", data, methods="laplace,vb,ep", ess=4000, seed=SEED)
+    return result.summary().assign(in_words=verdicts(result))
 
 
 grades = pd.concat(
@@ -70,15 +72,16 @@ grades = pd.concat(
 
 # %% drawing
 ORDER = ["good", "fair", "poor", "unknown"]
-squares = grades.groupby(["method", "columns", "rows"])
-verdicts = squares["verdict"].agg(lambda found: sorted(found, key=ORDER.index)[len(found) // 2])
+best_first = grades.assign(rank=grades["verdict"].map(ORDER.index)).sort_values(["rank", "mean_error"])
+squares = best_first.groupby(["method", "columns", "rows"])
+middle = squares[["verdict", "in_words"]].agg(lambda found: found.iloc[len(found) // 2])
 errors = squares["mean_error"].median()["laplace"].unstack()
 
 
 def draw_map() -> Panels:
     for method, title in (("laplace", "Laplace"), ("vb", "VB"), ("ep", "EP")):
         plot = Plot(title, "rows", "columns", size="small")
-        plot.verdicts(verdicts[method].unstack())
+        plot.verdicts(middle["in_words"][method].unstack())
         yield plot
 
 
@@ -92,9 +95,8 @@ def draw_errors() -> Panels:
     yield plot
 
 
-caption = (
-    f"Each square is the middle verdict of {REPEATS} simulated data sets, under bayeslin's default prior."
-)
+caption = f"""Each square is the middle verdict of {REPEATS} simulated data sets, under bayeslin's default
+    prior. A star marks one that is borderline."""
 figure(draw_map, "The regime map", caption)
 caption = """Both axes are logarithmic. Once rows are plentiful, ten times as many cut the error to about a
     third, while more columns raise it."""
@@ -102,7 +104,7 @@ figure(draw_errors, "How fast Laplace improves", caption)
 
 # %% text
 narrow, broad, some = min(COLUMNS), max(COLUMNS), ROWS[len(ROWS) // 2]
-good = (verdicts == "good").groupby("method").sum()
+good = (middle["verdict"] == "good").groupby("method").sum()
 say(f"""
 At {some} rows, Laplace's mean is off by {errors.loc[narrow, some]:.2f} sds in the narrowest model, and by
 {errors.loc[broad, some]:.2f} with {broad} columns. Of the {errors.size} squares, Laplace is good in
@@ -152,9 +154,9 @@ def draw_wall(sd: float) -> Panels:
     for method, draws in found.items():
         shape.density(draws, method)
         trend.line(PRIOR_SDS, drift.loc[method], method, marker=".")
-    trend.upright(sd)
+    trend.upright(sd, "this prior")
     yield from (shape, trend)
-    yield "Verdicts: " + "; ".join(f"{m} {v}" for m, v in walls[sd].summary()["verdict"].items()) + "."
+    yield "Verdicts: " + "; ".join(f"{m} {v}" for m, v in verdicts(walls[sd]).items()) + "."
 
 
 caption = """The wider the prior, the farther the posterior spreads from the wall, while its mode stays close
@@ -203,15 +205,17 @@ def draw_costs() -> Panels:
 caption = """Lower and farther left is better. NUTS is the judge, so its error is drawn as zero; its time
     leaves out compiling. Times are from the machine that made this page, and vary from run to run."""
 figure(draw_costs, "Error against time", caption)
-shown = scores[["verdict", "mean_error", "sd_error", "interval_error"]]
+shown = scores[["verdict", "mean_error", "sd_error", "interval_error"]].assign(verdict=verdicts(result))
 table(
     shown.assign(time=scores["milliseconds"].map("{:,.1f} ms".format)),
-    "A verdict is set by the worst of the three errors.",
+    """A verdict is set by the worst of the three errors. The judge here is NUTS, and on the slider it was
+    importance sampling, so a borderline verdict can fall on the other side of its limit.""",
     ".2f",
 )
 
 # %% text
-passed = ", ".join(f"`{method}`" for method in scores.index[scores["verdict"] == "good"]) or "none"
+passing = verdicts(result)[scores["verdict"] == "good"]
+passed = ", ".join(f"`{method}`" + words.removeprefix("good") for method, words in passing.items()) or "none"
 say(f"""
 Laplace took {scores.loc["laplace", "milliseconds"]:.1f} ms, and NUTS
 {1000 * reference["sampling_seconds"]:,.0f} ms. EP cuts the error of the mean from

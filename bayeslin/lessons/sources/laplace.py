@@ -166,6 +166,8 @@ rates = np.linspace(1e-4, truth.ppf(0.99999), 4000)
 fitted_u = {a: stats.norm(q.mean[0], np.sqrt(q.cov[0, 0])) for a, q in changed.items()}
 mapped = {a: q.pdf(special.boxcox(rates, a)) * rates ** (a - 1) for a, q in fitted_u.items()}
 misplaced = {a: 1 - np.trapezoid(np.minimum(mapped[a], truth.pdf(rates)), rates) for a in POWERS}
+spiked = [a for a in POWERS if mapped[a][0] > mapped[a][1] + 0.05 * truth.pdf(FEW)]
+drawn = np.r_[:16, 16 : len(rates) : 16]  # closely near zero, to keep a spike as thin as it is
 
 
 def draw_changed(power: float) -> Panels:
@@ -177,17 +179,22 @@ def draw_changed(power: float) -> Panels:
     there.band(u, 0, exact, "grey", tint=0.4)
     there.line(u, exact, "black", "truth")
     there.line(u, q.pdf(u), "laplace")
+    if power and -1 / power > u[0]:
+        there.upright(-1 / power, "the edge, where z = 0")
     yield there
     back = Plot("Mapped back to the rate", "rate z", None, (0, truth.ppf(0.9995)), (0, 1.2 * truth.pdf(FEW)))
-    back.band(rates[::16], 0, truth.pdf(rates[::16]), "grey", tint=0.4)
-    back.line(rates[::16], truth.pdf(rates[::16]), "black")
-    back.line(rates[::16], mapped[power][::16], "laplace")
+    back.band(rates[drawn], 0, truth.pdf(rates[drawn]), "grey", tint=0.4)
+    back.line(rates[drawn], truth.pdf(rates[drawn]), "black")
+    back.line(rates[drawn], mapped[power][drawn], "laplace")
     yield back
-    yield f"{misplaced[power]:.1%} of the probability is in the wrong place."
+    spike = " The spike at zero is the Gaussian's tail, at the edge." * (power in spiked)
+    yield f"{misplaced[power]:.1%} of the probability is in the wrong place.{spike}"
 
 
 caption = """The true density of the rate never changes, but its approximation does. In z the long tail is
-    on the right; in ln z it is on the left; in between there is almost no skew."""
+    on the right; in ln z it is on the left; in between there is almost no skew. For α between 0 and 1, the
+    Gaussian's tail runs over the edge where z = 0. Mapping back squeezes the part beside that edge into a
+    sliver of rates, which shows as a spike if the tail is thick enough there."""
 slider(draw_changed, "Power α", POWERS, 0, "One posterior, many Laplace approximations", caption)
 
 # %% text

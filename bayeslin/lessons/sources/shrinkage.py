@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import bayeslin
-from bayeslin.lessons.kit import Panels, Plot, exercise, say, slider
+from bayeslin.lessons.kit import Panels, Plot, exercise, say, slider, verdicts
 
 SEED = 1
 ROWS, REPEATS = 20, 120  # the size of a simulated data set, and how many are made
@@ -273,10 +273,11 @@ exercise(
 )
 
 # %% exercise
-kinked = bayeslin.check("t ~ 0 + a + b", pair, prior="laplace(0, 0.01)", noise_sd=0.8, seed=SEED).to_dict()
+kinked = bayeslin.check("t ~ 0 + a + b", pair, prior="laplace(0, 0.01)", noise_sd=0.8, seed=SEED)
+declined = kinked.to_dict()["declined"]
 exercise(
     "Could the Laplace *approximation* put error bars on the Lasso? Ask `check`.",
     f"""No. It needs the curvature at the mode, and the prior has a kink at zero, just where the Lasso's
-    weights like to sit. The method declines: “{kinked["declined"]["laplace"]}”. Expectation propagation (EP)
-    uses averages instead of derivatives, and here it is graded *{kinked["methods"]["ep"]["verdict"]}*.""",
+    weights like to sit. The method declines: “{declined["laplace"]}”. Expectation propagation (EP)
+    uses averages instead of derivatives, and here it is graded *{verdicts(kinked)["ep"]}*.""",
 )
