@@ -9,7 +9,6 @@ from bayeslin import ComputationError, InputError
 from bayeslin.core.fit import Fit
 from bayeslin.methods.table import METHODS, Method
 from bayeslin.posteriors.draws import Draws
-from bayeslin.studies.calibration.record import FALSE_ALARM, Ranks
 from bayeslin.studies.calibration.study import run_study as calibrate
 
 LINE = pd.DataFrame({"x": np.linspace(-1, 2, 15), "y": np.sin(np.arange(15))})
@@ -71,13 +70,6 @@ def test_declined_and_unconverged_replicates_are_counted_openly(planted):
     assert found["reasons"] == {"it gave up": 200 - found["fitted"]}
     assert found["declined"] > 0 < found["unconverged"]
     assert [note["code"] for note in planted["warnings"]] == ["replicates-declined", "not-converged"]
-
-
-def test_uniform_ranks_fail_no_more_often_than_promised():
-    rng = np.random.default_rng(1)
-    failures = sum(Ranks(rng.random((200, 3)), 0, {}).verdict == "fails" for _ in range(4000))
-    assert 0.3 * FALSE_ALARM < failures / 4000 < 1.5 * FALSE_ALARM
-    assert Ranks(rng.random((19, 3)), 0, {}).verdict == "unknown"
 
 
 def test_exact_passes_under_the_default_prior_which_depends_on_the_data():

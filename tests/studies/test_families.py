@@ -34,7 +34,7 @@ def test_calibration_ranks_the_cuts_and_no_intercept():
 @pytest.mark.parametrize(("right", "prior"), [("x", None), ("x + (1 | g)", "sd(*)=half_normal(1)")])
 def test_a_replicate_is_ranked(family, right, prior):
     model = Request(family, prior=prior).model(f"{RESPONSES[family]} ~ {right}", DATA)
-    ranks, _ = calibration._replicate(model, ["laplace"], calibration.Settings(1, 400))["laplace"]
+    ranks = calibration._replicate(model, ["laplace"], calibration.Settings(1, 400))["laplace"].ranks
     assert len(ranks) == len(model.target.parameters.names) + 1
     assert ((ranks > 0) & (ranks < 1)).all()
 

@@ -1,23 +1,20 @@
 """The calibration study's page."""
 
 import numpy as np
-from scipy.stats import binom
 
 from bayeslin.report.kit.blocks import Cell, Figure, Inline, Key, Panel, Section, Tabular
 from bayeslin.report.kit.drawing import canvas, drawing, panel
 from bayeslin.report.kit.page import page
 from bayeslin.report.kit.styles import INK, MUTED, SERIES, SHADE, Style, style_of
 from bayeslin.report.kit.words import count, listing, shorten
-from bayeslin.studies.calibration.record import DRAWS, FALSE_ALARM, GRID, LEVELS, Calibration, Ranks, band
+from bayeslin.studies.calibration.limits import GRID
+from bayeslin.studies.calibration.ranks import DRAWS, FALSE_ALARM, LEVELS, Coverage, Ranks
+from bayeslin.studies.calibration.record import Calibration
 from bayeslin.studies.sections import answer_section, model_facts, simulation_section
 
 _LIKELIHOOD, _OTHERS = Style(INK), Style("#9aa3ae")
 _BAND = Key("where uniform ranks stay", Style(SHADE), area=True)
-_VERDICTS = {
-    "passes": Cell("✓\xa0passes"),
-    "fails": Cell("✕\xa0fails", tone="poor"),
-    "unknown": Cell("?\xa0unknown"),
-}
+_SIGNS = {"passes": "✓", "fails": "✕", "unknown": "?"}
 
 
 def study_page(found: Calibration, command: str) -> str:
@@ -25,7 +22,8 @@ def study_page(found: Calibration, command: str) -> str:
         ranks, coverage = _rank_figure(found), _coverage_figure(found)
     explanation = (
         "Each data set was simulated from parameters drawn from the prior. Under the true posterior those "
-        "parameters are just one more draw, so their rank among a method's draws is uniform. A pass is not "
+        "parameters are just one more draw, so their rank among a method's draws is uniform, and its "
+        "intervals hold them as often as they claim. A method must pass on both counts. A pass is not "
         "proof: it is an average over the prior, and small errors need more data sets to show."
     )
     if found.grouped:
@@ -50,20 +48,36 @@ def _scorecard(found: Calibration) -> Tabular:
     rows: list[list[Inline]] = [
         [
             name,
-            _VERDICTS[ranks.verdict],
-            listing([shorten(each, 32 if found.grouped else 24) for each in found.outside(name)], 4) or "–",
-            *map(ranks.held, LEVELS),
+            _verdict(ranks),
+            *(_held(each, ranks.verdict != "unknown") for each in ranks.pooled.values()),
             *ranks.counts,
+            listing([shorten(each, 32 if found.grouped else 24) for each in found.outside(name)], 4) or "–",
         ]
         for name, ranks in found.methods.items()
     ]
-    header = ["Method", "Ranks", "Outside the band", *(f"{level:.0%} interval" for level in LEVELS)]
+    header = ["Method", "Verdict", *(f"{level:.0%} interval" for level in LEVELS)]
+    header += ["Fitted", "Not converged", "Declined", "Ranks outside the band"]
     caption = (
-        f"A correct method fails by chance at most about {FALSE_ALARM:.0%} of the time. The intervals' "
-        "columns say how often each held the truth, averaged over the parameters; chance moves one "
-        f"parameter's figure for the 95% interval by about {np.sqrt(0.95 * 0.05 / found.replicates):.1%}."
+        "The intervals' columns say how often the truth was held, over all the parameters, and beneath that "
+        "the range that chance allows a correct method. A method fails if one of them is out of its range, "
+        "or if any ranks leave their band. A correct method fails by chance at most "
+        f"{FALSE_ALARM:.0%} of the time."
     )
-    return Tabular([*header, "Fitted", "Not converged", "Declined"], rows, caption, text_columns=3)
+    return Tabular(header, rows, caption, text_columns=2, last_is_text=True)
+
+
+def _verdict(ranks: Ranks) -> Cell:
+    text = f"{_SIGNS[ranks.verdict]}\xa0{ranks.verdict}"
+    return Cell(text, f"on {listing(ranks.faults)}", "poor") if ranks.faults else Cell(text)
+
+
+def _held(coverage: Coverage, judged: bool) -> Cell:
+    share = f"{coverage.share:.1%}"
+    if not judged:
+        return Cell(share)
+    return Cell(
+        share, f"{100 * coverage.low:.1f} to {100 * coverage.high:.1f}", "" if coverage.allowed else "poor"
+    )
 
 
 def _rank_figure(found: Calibration) -> Figure:
@@ -78,7 +92,7 @@ def _rank_figure(found: Calibration) -> Figure:
     reach = max((_reach(ranks) for ranks in judged.values()), default=1)
     tested = "the coefficients" if found.grouped else "all the parameters"
     caption = (
-        "The share of ranks below each point, less what uniform ranks would give. A line that leaves ArviZ's "
+        "The share of ranks below each point, less what uniform ranks would give. A line that leaves the "
         "simultaneous band, in grey, is a failure. Up and then down: the method is too narrow. "
         "Down and then up: too wide. One hump or dip: it is off to one side. The log likelihood tests "
         f"{tested} together, and dips if the method's draws fit the data worse than the truth."
@@ -88,7 +102,7 @@ def _rank_figure(found: Calibration) -> Figure:
 
 
 def _reach(ranks: Ranks) -> float:
-    lines = np.vstack([ranks.below, *band(*ranks.values.shape)])
+    lines = np.vstack([ranks.below, *ranks.band])
     return 1.08 * float(np.abs(lines / len(ranks.values) - GRID).max())
 
 
@@ -97,7 +111,7 @@ def _rank_panel(name: str, ranks: Ranks, styles: dict[int, Style], reach: float)
         return np.r_[0, counts / len(ranks.values) - GRID, 0]
 
     axes, grid = canvas("rank", "ECDF − uniform"), np.r_[0, GRID, 1]
-    low, high = band(*ranks.values.shape)
+    low, high = ranks.band
     axes.fill_between(grid, gap(low), gap(high), color=SHADE, linewidth=0)
     others = [j for j in np.argsort(-ranks.excess) if j not in styles]
     for j in others[:60]:
@@ -105,14 +119,16 @@ def _rank_panel(name: str, ranks: Ranks, styles: dict[int, Style], reach: float)
     for j, style in styles.items():
         axes.plot(grid, gap(ranks.below[j]), **style.line)
     axes.set(xlim=(0, 1), ylim=(-reach, reach))
-    return panel(axes, f"The ranks of {name}, which {ranks.verdict}.", f"{name}: {ranks.verdict}")
+    where = "inside the band" if ranks.inside_band else "outside the band"
+    return panel(axes, f"The ranks of {name}, which are {where}.", f"{name}: {where}")
 
 
 def _coverage_figure(found: Calibration) -> Figure:
     caption = (
-        "How often each parameter's central interval held the truth: one mark for each. The line is "
-        "what was promised, and the grey strip is where 95% of a correct method's marks fall. Marks to its "
-        "left mean intervals that are too confident."
+        "How often the central intervals held the truth. The line is what was promised. The large mark is "
+        "over all the parameters, as in the table, and is a failure if it is outside the grey strip: to the "
+        "left the intervals are too confident, and to the right too cautious. The small marks are single "
+        "parameters, which chance moves further."
     )
     panels = [_coverage_panel(found, level) for level in LEVELS]
     return Figure("What the intervals covered", caption, panels)
@@ -123,10 +139,13 @@ def _coverage_panel(found: Calibration, level: float) -> Panel:
     axes = canvas("held the truth (%)", "", (3.3, height))
     axes.set_position((0.3, 0.46 / height, 0.66, 1 - 0.54 / height))
     for y, (name, ranks) in enumerate(found.methods.items()):
-        size, shares = len(ranks.values), 100 * ranks.coverage(level)[:-1]
-        low, high = 100 * np.array(binom.interval(0.95, size, level)) / size
-        axes.fill_betweenx([y - 0.5, y + 0.5], low, high, color=SHADE, linewidth=0)
-        axes.plot(shares, np.full(len(shares), y), alpha=0.85, clip_on=False, **style_of(name).point)
+        pooled, shares = ranks.pooled[level], 100 * ranks.coverage(level)[:-1]
+        if ranks.verdict != "unknown":
+            axes.fill_betweenx(
+                [y - 0.5, y + 0.5], 100 * pooled.low, 100 * pooled.high, color=SHADE, linewidth=0
+            )
+        axes.plot(shares, np.full(len(shares), y), ".", color=MUTED, markersize=3.5, clip_on=False)
+        axes.plot(100 * pooled.share, y, markersize=7, clip_on=False, **style_of(name).point)
     axes.axvline(100 * level, color=MUTED, linewidth=1, zorder=1.5)
     axes.set_yticks(range(len(found.methods)), list(found.methods), color=INK)
     axes.set(ylim=(len(found.methods) - 0.5, -0.5), xlim=np.clip(axes.get_xlim(), 0, 100))

@@ -1,89 +1,17 @@
-"""Whether ranks are uniform, what intervals covered, and the calibration study's JSON."""
+"""What the calibration study found, and its JSON."""
 
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from bayeslin import __version__
-from bayeslin.core.quiet import quiet_libraries
 from bayeslin.grading.comparison import SCHEMA, plain
-from bayeslin.numerics.arrays import Array
 from bayeslin.report.kit.words import count, listing
+from bayeslin.studies.calibration.ranks import DRAWS, FALSE_ALARM, LEVELS, Ranks
 
 LOG_LIKELIHOOD = "log likelihood"
 AT_ZERO = "log likelihood, effects zero"
-LEVELS = (0.5, 0.8, 0.95)
-FALSE_ALARM = 0.01
-"""The most that a correct method's chance of failing may be, over all its quantities."""
-GRID = np.arange(1, 40) / 40
-LEAST_RANKS = 20
-DRAWS = 199
-"""Taken at random from a sampler's thousands, so that they are as good as independent."""
-
-
-@cache
-def band(size: int, quantities: int) -> tuple[Array, Array]:
-    """The fewest and most of `size` uniform ranks below each point of GRID, at all of them at once.
-
-    This is ArviZ's simultaneous band (Säilynoja, Bürkner and Vehtari, 2022). The quantities share
-    FALSE_ALARM equally, by Bonferroni's inequality.
-    """
-    with quiet_libraries():
-        from arviz_stats.ecdf_utils import get_pointwise_confidence_band, simulate_confidence_bands
-
-        chance = FALSE_ALARM / quantities
-        runs, rng = min(int(25 / chance), 100_000), np.random.default_rng(0)
-        pointwise = simulate_confidence_bands(size, 1, GRID, 1 - chance, runs, rng)
-        low, high = get_pointwise_confidence_band(pointwise, size, GRID)
-    return np.round(np.nan_to_num(low, nan=0) * size), np.round(np.nan_to_num(high, nan=1) * size)
-
-
-@dataclass(frozen=True, eq=False)
-class Ranks:
-    """One method's. A replicate may be left out on account of its data without biasing the rest."""
-
-    values: Array
-    """(replicates fitted, quantities), in (0, 1). The last quantity is the log likelihood."""
-    unconverged: int
-    """These are ranked like the rest, as they are what a user would have got."""
-    reasons: dict[str, int]
-    """Why the other replicates were declined, and how many."""
-
-    @property
-    def declined(self) -> int:
-        return sum(self.reasons.values())
-
-    @cached_property
-    def below(self) -> Array:
-        """(quantities, GRID): how many ranks lie below each point."""
-        return np.array([np.searchsorted(np.sort(ranks), GRID) for ranks in self.values.T])
-
-    @cached_property
-    def excess(self) -> Array:
-        """(quantities,): the ECDF's furthest excursion, as a multiple of the band's. Above 1 is outside."""
-        (low, high), expected = band(*self.values.shape), GRID * len(self.values)
-        room = np.where(self.below > expected, high - expected, expected - low)
-        return (np.abs(self.below - expected) / np.maximum(room, 1e-9)).max(axis=1)
-
-    @property
-    def verdict(self) -> str:
-        if len(self.values) < LEAST_RANKS:
-            return "unknown"
-        return "fails" if (self.excess > 1).any() else "passes"
-
-    def coverage(self, level: float) -> Array:
-        """(quantities,): how often the central interval held the truth."""
-        return (np.abs(self.values - 0.5) < level / 2).mean(axis=0)
-
-    def held(self, level: float) -> str:
-        """The coverage, averaged over the parameters."""
-        return f"{self.coverage(level)[:-1].mean():.0%}"
-
-    @property
-    def counts(self) -> list[str]:
-        return [f"{number:,}" for number in (len(self.values), self.unconverged, self.declined)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +39,12 @@ class Calibration:
 
     def overview(self) -> list[list[str]]:
         """The terminal's table."""
-        rows = [["method", "ranks", "95% interval held", "fitted", "not converged", "declined"]]
+        levels = [f"{level:.0%} held" for level in LEVELS]
+        rows = [["method", "verdict", *levels, "fitted", "not converged", "declined"]]
         for name, ranks in self.methods.items():
-            rows.append([name, ranks.verdict, ranks.held(0.95), *ranks.counts])
+            verdict = f"fails: {', '.join(ranks.faults)}" if ranks.faults else ranks.verdict
+            held = [f"{each.share:.1%}" for each in ranks.pooled.values()]
+            rows.append([name, verdict, *held, *ranks.counts])
         return rows
 
     @property
@@ -176,6 +107,8 @@ class Calibration:
         ]
         return {
             "verdict": ranks.verdict,
+            "fails_on": ranks.faults,
+            "coverage": {f"{level:g}": asdict(each) for level, each in ranks.pooled.items()},
             "fitted": len(ranks.values),
             "unconverged": ranks.unconverged,
             "declined": ranks.declined,

@@ -6,7 +6,6 @@ alone would pass a method that ignores the data and returns the prior; the log l
 With group effects the likelihood of θ has no closed form, so that with the effects at zero stands in.
 """
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from operator import call
@@ -23,7 +22,8 @@ from bayeslin.models.model import DataModel
 from bayeslin.models.request import settings_of, suitable_threads, whole
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.parallel.placement import check_placement, open_workers
-from bayeslin.studies.calibration.record import AT_ZERO, DRAWS, LOG_LIKELIHOOD, Calibration, Ranks
+from bayeslin.studies.calibration.ranks import DRAWS, Ranked, Ranks, ranked
+from bayeslin.studies.calibration.record import AT_ZERO, LOG_LIKELIHOOD, Calibration
 from bayeslin.studies.group_scenarios import PRIOR, random_intercepts
 from bayeslin.studies.scenarios import describe_model, logistic_model, own_model, require_some, with_design
 
@@ -116,8 +116,8 @@ def _names(model: DataModel, methods: str | Sequence[str] | None) -> list[str]:
     return names
 
 
-_Result = tuple[Array, bool] | str
-"""The truth's ranks and whether the method converged; or why there are none."""
+_Result = Ranked | str
+"""The truth's ranks, or why there are none."""
 
 
 def _replicate(model: DataModel, names: list[str], settings: Settings) -> dict[str, _Result]:
@@ -155,9 +155,7 @@ def _rank(name: str, model: DataModel, truth: Array, settings: Settings) -> _Res
     values = _quantities(model, np.vstack([truth, fit.posterior.draw(rng, DRAWS)]))
     if np.isnan(values).any():
         return "some of its draws are not numbers"
-    below, ties = (values[1:] < values[0]).sum(axis=0), (values[1:] == values[0]).sum(axis=0)
-    # Spreading each rank over its share of (0, 1), ties included, makes it exactly uniform.
-    return (below + rng.random(len(below)) * (ties + 1)) / (DRAWS + 1), fit.converged
+    return ranked(values, rng, fit.converged)
 
 
 def _quantities(model: DataModel, points: Array) -> Array:
@@ -178,9 +176,4 @@ def _without_groups(model: Any, points: Array) -> tuple[DataModel, Array]:
 
 def _gathered(results: list[_Result]) -> Ranks:
     fitted = [each for each in results if not isinstance(each, str)]
-    reasons = Counter(each for each in results if isinstance(each, str))
-    return Ranks(
-        np.array([ranks for ranks, _ in fitted]),
-        sum(not converged for _, converged in fitted),
-        dict(reasons.most_common()),
-    )
+    return Ranks.of(fitted, [each for each in results if isinstance(each, str)])
