@@ -20,9 +20,11 @@ from bayeslin.numerics.arrays import Array
 
 SIGNAL = 1.5
 """The sd of the true linear predictor in the built-in scenarios: an AUC of about 0.82."""
-USUAL: dict[str, Any] = {"columns": 4, "event_rate": 0.5, "prior_sd": 2.5}
+USUAL: dict[str, Any] = {"columns": 4, "correlation": 0.0, "event_rate": 0.5, "prior_sd": 2.5}
+MOST_COLUMNS = 16
 _VARIED: dict[str, Any] = {
-    "columns": (1, 4, 16),
+    "columns": (1, 2, 4, 8, MOST_COLUMNS),
+    "correlation": (0.0, 0.5, 0.9),
     "event_rate": (0.5, 0.2, 0.05),
     "prior_sd": (1.0, 2.5, 10.0),
 }
@@ -41,6 +43,8 @@ class Label:
     def text(self) -> str:
         return {
             "columns": f"{self.value:g} column" + ("" if self.value == 1 else "s"),
+            "correlation": "independent" if self.usual else f"correlation {self.value:g}",
+            "columns_that_matter": f"{self.value:g} of {MOST_COLUMNS} matters",
             "event_rate": f"{self.value:.0%} events",
             "prior_sd": f"prior sd {self.value:g}",
             "groups": f"{self.value:g} groups",
@@ -57,7 +61,11 @@ class Scenario:
 
 
 def built_in_scenarios() -> list[Scenario]:
-    return varied_in_turn(logistic_model, USUAL, _VARIED)
+    one_matters = partial(logistic_model, **USUAL | {"columns": MOST_COLUMNS, "columns_that_matter": 1})
+    return [
+        *varied_in_turn(logistic_model, USUAL, _VARIED),
+        Scenario(Label("columns_that_matter", 1, False), one_matters),
+    ]
 
 
 def varied_in_turn(
@@ -75,14 +83,30 @@ def varied_in_turn(
 
 
 def logistic_model(
-    rng: np.random.Generator, rows: int, *, columns: int, event_rate: float, prior_sd: float
+    rng: np.random.Generator,
+    rows: int,
+    *,
+    columns: int,
+    event_rate: float,
+    prior_sd: float,
+    correlation: float = 0.0,
+    columns_that_matter: int | None = None,
 ) -> DataModel:
-    """Independent N(0, 1) inputs with equal slopes. A longer data set begins with a shorter one."""
+    """N(0, 1) inputs with one correlation between every two. A longer data set begins with a shorter one.
+
+    The first `columns_that_matter`, by default all, have equal slopes, and the others have none.
+    """
     normals = (ndtri((np.arange(400) + 0.5) / 400)) * SIGNAL
     intercept = brentq(lambda at: expit(at + normals).mean() - event_rate, -30, 30)
-    chances, inputs = np.split(rng.uniform(1e-12, 1, (rows, columns + 1)), [1], axis=1)
-    frame = pd.DataFrame(ndtri(inputs), columns=[f"x{j + 1}" for j in range(columns)])
-    frame["y"] = (chances[:, 0] < expit(intercept + frame.sum(axis=1) * SIGNAL / columns**0.5)).astype(int)
+    chances, uniforms = np.split(rng.uniform(1e-12, 1, (rows, columns + 1)), [1], axis=1)
+    independent = ndtri(uniforms)
+    # The symmetric root of the correlation matrix, so that the responses do not change with it.
+    mean = independent.mean(axis=1, keepdims=True)
+    inputs = np.sqrt(1 - correlation) * (independent - mean) + np.sqrt(1 + (columns - 1) * correlation) * mean
+    used = columns_that_matter or columns
+    slope = SIGNAL / np.sqrt(used * (1 + (used - 1) * correlation))
+    frame = pd.DataFrame(inputs, columns=[f"x{j + 1}" for j in range(columns)])
+    frame["y"] = (chances[:, 0] < expit(intercept + slope * inputs[:, :used].sum(axis=1))).astype(int)
     return Request(family="logistic", prior=f"normal(0, {prior_sd})").model("y ~ .", frame)
 
 

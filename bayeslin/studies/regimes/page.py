@@ -8,23 +8,28 @@ from bayeslin.report.kit.page import page
 from bayeslin.report.kit.styles import Style, style_of
 from bayeslin.report.kit.words import count, sentence, shorten
 from bayeslin.studies.group_scenarios import FORMULA, INTERCEPT, PRIOR, SLOPE, USUAL_GROUPS
+from bayeslin.studies.regimes.columns import columns_sections, on_independence
 from bayeslin.studies.regimes.figure import FILLS, SIGNS, draw_errors, draw_map
 from bayeslin.studies.regimes.record import Regimes
-from bayeslin.studies.scenarios import SIGNAL, USUAL
+from bayeslin.studies.scenarios import MOST_COLUMNS, SIGNAL, USUAL
 from bayeslin.studies.sections import answer_section, model_facts, simulation_section
 
 
 def study_page(found: Regimes, command: str) -> str:
     with drawing():
         maps, errors = _maps(found), _errors(found)
+        on_columns = columns_sections(found)
     explanation = (
         "These are medians over simulated data, and one data set can be kinder or harsher. "
         "For the verdict on your own, run bayeslin check."
     )
     if found.factor is not None:
         explanation += " The verdicts are on the population parameters, not on the groups' effects."
+    if found.varying("correlation"):
+        explanation += f" {on_independence(found)}"
     sections = [
         answer_section(found.answer, explanation, found.warnings, _needs(found), found.declined),
+        *on_columns,
         Section("The map", [maps, *_exceptions(found)]),
         Section("How the error falls", [errors]),
         simulation_section(_facts(found), found.seed, command),
@@ -43,6 +48,11 @@ def _needs(found: Regimes) -> Tabular:
         f"The {found.unit} from which a method is good at every size tried, interpolated between the sizes. "
         "≤ means that it was good at the fewest tried, and > that it was not good at the most."
     )
+    if found.varying("columns_that_matter"):
+        caption += (
+            " Each line changes one thing in the first, but for the last: that has "
+            f"{MOST_COLUMNS} columns, of which only one has a slope."
+        )
     return Tabular([f"{found.unit.capitalize()} needed", *found.cells], rows, caption)
 
 
@@ -88,9 +98,8 @@ def _errors(found: Regimes) -> Figure:
     )
     if found.factor is not None and found.model:
         caption += " One that climbs far above it has a bias that stays as the posterior narrows."
-    picture = panel(
-        draw_errors(found, found.usual), f"Each method's error against the number of {found.unit}."
-    )
+    curves = [(style_of(name), found.errors(name, found.usual)) for name in found.cells]
+    picture = panel(draw_errors(found, curves), f"Each method's error against the number of {found.unit}.")
     legend = [Key(name, style_of(name)) for name in found.cells]
     return Figure(f"Error against {found.unit}: {found.name(found.usual)}", caption, [picture], legend)
 
@@ -117,9 +126,10 @@ def _facts(found: Regimes) -> dict[str, Inline]:
         }
     else:
         facts = {
-            "Inputs": "independent standard normal columns, and an intercept",
-            "Truth": f"equal slopes that give the linear predictor an sd of {SIGNAL:g}",
-            "Usually": f"{USUAL['columns']} columns, {USUAL['event_rate']:.0%} events, and the prior "
-            f"normal(0, {USUAL['prior_sd']:g}) on every coefficient",
+            "Inputs": "standard normal columns, and an intercept; a correlation is that of every two columns",
+            "Truth": f"equal slopes that give the linear predictor an sd of {SIGNAL:g}; where 1 of "
+            f"{MOST_COLUMNS} columns matters, it has the whole of that",
+            "Usually": f"{USUAL['columns']} independent columns, {USUAL['event_rate']:.0%} events, "
+            f"and the prior normal(0, {USUAL['prior_sd']:g}) on every coefficient",
         }
     return facts | {"Reference": f"importance sampling to an ESS of {found.ess:,}"}

@@ -11,7 +11,7 @@ from bayeslin.grading.comparison import SCHEMA, plain
 from bayeslin.methods.table import METHODS
 from bayeslin.report.kit.words import count, listing
 from bayeslin.studies.group_scenarios import USUAL_GROUPS
-from bayeslin.studies.scenarios import USUAL, Label
+from bayeslin.studies.scenarios import MOST_COLUMNS, USUAL, Label
 
 _ORDER = ("good", "fair", "poor")
 
@@ -43,6 +43,12 @@ def error_of(cell: Sequence[Outcome]) -> float:
     return errors[len(errors) // 2] if verdict_of(cell) in _ORDER else np.nan
 
 
+def rounded_up(rows: float) -> int:
+    """To two digits."""
+    step = 10 ** max(int(np.log10(rows)) - 1, 0)
+    return int(np.ceil(rows / step)) * step
+
+
 @dataclass(frozen=True, eq=False)
 class Regimes:
     seed: int
@@ -72,6 +78,18 @@ class Regimes:
         """The scenarios with the usual one first, and only once."""
         return [self.usual, *(line for line, label in enumerate(self.scenarios) if not label.usual)]
 
+    def varying(self, what: str) -> list[int]:
+        """The scenarios of one group of the map, such as "columns"."""
+        return [line for line, label in enumerate(self.scenarios) if label.varies == what]
+
+    def errors(self, method: str, scenario: int) -> list[float]:
+        return [error_of(cell) for cell in self.cells[method][scenario]]
+
+    @property
+    def subject(self) -> str:
+        """The baseline method if it was graded, or else the first."""
+        return max(self.cells, key=lambda name: METHODS[name].baseline)
+
     def name(self, scenario: int) -> str:
         if scenario == self.usual:
             return ", ".join(label.text for label in self.scenarios if label.usual)
@@ -95,9 +113,13 @@ class Regimes:
         if last < 0 or not before > 1 >= after > 0:
             return self.rows[last + 1]
         low, high = self.rows[last : last + 2]
-        rows = low * (high / low) ** (np.log(before) / np.log(before / after))
-        step = 10 ** max(int(np.log10(rows)) - 1, 0)
-        return min(int(np.ceil(rows / step)) * step, high)
+        return min(rounded_up(low * (high / low) ** (np.log(before) / np.log(before / after))), high)
+
+    def rows_needed(self, method: str, scenario: int) -> float:
+        """`good_from`; but infinite if the last cell is not good, and NaN if it has no grade."""
+        if np.isnan(self.errors(method, scenario)[-1]):
+            return np.nan
+        return self.good_from(method, scenario) or np.inf
 
     def need(self, method: str, scenario: int) -> str:
         """`good_from` in a word or two."""
@@ -116,8 +138,7 @@ class Regimes:
 
     @property
     def answer(self) -> str:
-        """About the baseline method if it was graded, or else the first."""
-        method = max(self.cells, key=lambda name: METHODS[name].baseline)
+        method = self.subject
         line = self.usual
         rows, title = self.good_from(method, line), METHODS[method].title
         if self.model is not None:
@@ -125,7 +146,7 @@ class Regimes:
         elif self.factor is not None:
             where = f"With {USUAL_GROUPS['groups']} groups and a group sd of {USUAL_GROUPS['group_sd']:g}"
         else:
-            where = f"With {USUAL['columns']} columns and balanced classes"
+            where = f"With {USUAL['columns']} independent columns and balanced classes"
         if rows is None and verdict_of(self.cells[method][line][-1]) not in _ORDER:
             return f"{where}, {title} got no grade at {self.rows[-1]:,} {self.unit}, so there is no answer."
         if rows is None:
@@ -139,9 +160,9 @@ class Regimes:
         if self.factor is not None:
             return f"{where}, {title} {found}. {self._best()}"
         hard = [
-            f"{self._amount(method, at)} with {label.text}"
+            f"{self.amount(method, at)} with {label.text}"
             for at, label in enumerate(self.scenarios)
-            if (label.varies, label.value) in (("columns", 16), ("event_rate", 0.05))
+            if (label.varies, label.value) in (("columns", MOST_COLUMNS), ("event_rate", 0.05))
         ]
         return f"{where}, {title} {found}" + (f"; it takes {', and '.join(hard)}." if hard else ".")
 
@@ -158,7 +179,8 @@ class Regimes:
         cells = count(len(self.distinct) * len(self.rows), "cell")
         return f"Most often good: {best}, in {most} of the map's {cells}."
 
-    def _amount(self, method: str, scenario: int) -> str:
+    def amount(self, method: str, scenario: int) -> str:
+        """`need`, to stand in a sentence."""
         need = self.need(method, scenario)
         if need.isalpha():
             return "an unknown number"

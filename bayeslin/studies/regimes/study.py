@@ -62,10 +62,10 @@ def run_study(
 ) -> Regimes:
     """Each method's verdict at each number of `rows`, over `replicates` simulated data sets.
 
-    With no formula, on logistic regressions whose columns, class balance and prior width vary in
-    turn; or, with `groups`, on random intercepts whose number and sd vary, and `rows` counts those of
-    one group. With a formula, on rows or whole groups resampled from the data, and responses
-    simulated from the fitted model. The other arguments are those of `compare`.
+    With no formula, on logistic regressions whose columns, correlation, class balance and prior width
+    vary in turn; or, with `groups`, on random intercepts whose number and sd vary, and `rows` counts
+    those of one group. With a formula, on rows or whole groups resampled from the data, and
+    responses simulated from the fitted model. The other arguments are those of `compare`.
     """
     check_placement(jobs, scheduler)
     settings = settings_of(seed, ess, progress)
