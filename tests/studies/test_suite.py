@@ -16,6 +16,7 @@ from bayeslin.api.result import Result
 from bayeslin.cli import main
 from bayeslin.methods.table import METHODS
 from bayeslin.models.request import Request
+from bayeslin.report.kit.page import page as empty_page
 from bayeslin.studies.suite.file import _OF_ENTRY, read_suite
 from bayeslin.studies.suite.page import index_page
 from bayeslin.studies.suite.run import run_suite
@@ -36,9 +37,7 @@ data = "challenger"
 @pytest.fixture
 def suite(tmp_path, monkeypatch):
     """Writes a suite beside a data file. Reports are tested elsewhere, and are slow to draw."""
-    monkeypatch.setattr(
-        Result, "_begin_page", lambda self: lambda: "<!DOCTYPE html><link rel=icon href=data:,><h1>Report"
-    )
+    monkeypatch.setattr(Result, "_begin_page", lambda self: lambda: empty_page("Report", []))
     bayeslin.dataset("challenger").to_csv(tmp_path / "own.csv", index=False)
 
     def write(text):
@@ -190,6 +189,10 @@ def test_the_command_shows_failures_and_goes_on(suite, tmp_path, monkeypatch, ca
         assert not overflow(page)
         page.click(".badge.poor")
         page.wait_for_url("**/challenger/report.html")
+        page.click("header a[rel=index]")
+        page.wait_for_url("**/index.html")
+        assert "Dalal, Fowlkes and Hoadley" in page.inner_text("#data")
+    assert "index.html" not in empty_page("Alone", [])
 
 
 def test_a_requirement_sets_the_exit_status(suite, capsys):
@@ -219,14 +222,36 @@ def test_the_index_has_evidence_loo_and_warnings_and_fits_across(suite, tmp_path
     assert (entry["log_evidence"], entry["loo"]) == (reference["log_evidence"], reference["loo"])
     entry["methods"] = dict.fromkeys(METHODS, {"verdict": "unknown", "borderline": True})
     with open_page(index_page(read_suite(file), document), DESKTOP) as page:
-        shown = (f"{entry['log_evidence']:.2f}", f"{entry['loo']['elpd']:.1f} ±", "prior-conflict")
+        shown = (
+            f"{entry['log_evidence']:.2f}",
+            f"{entry['loo']['elpd']:.1f} ±",
+            "a prior is at odds with the data",
+        )
         assert all(text in page.inner_text("main") for text in shown)
-        for width in (DESKTOP, 800, PHONE):
+        for width in (1920, DESKTOP, 800, PHONE, 320):
             page.set_viewport_size({"width": width, "height": 800})
-            edges = page.evaluate(
-                "[...document.querySelectorAll('.badge')].map(b => b.getBoundingClientRect().right)"
+            spills = page.eval_on_selector_all(
+                ".badge, .borderline, .numbers b",
+                "all => all.map(e => e.getBoundingClientRect().right "
+                "- e.closest('div').getBoundingClientRect().right)",
             )
-            assert len(edges) == len(METHODS) and max(edges) < width
+            assert len(spills) == 2 * len(METHODS) + 1 and max(spills) <= 0
+            assert not overflow(page)
+
+
+def test_the_index_holds_against_a_method_or_a_report_only_what_is_its_own(suite):
+    file = suite(TWO.replace("name =", 'title = "Mine"\nname ='))
+    document = run_suite(file)
+    graded, ungraded = document["entries"]
+    graded["methods"] = {name: {"verdict": "good", "borderline": False} for name in ("exact", "advi")}
+    graded["warnings"] = [{"code": "not-converged", "message": "advi did not converge: it wandered."}]
+    ungraded["methods"] = {"exact": {"verdict": "unknown", "borderline": False}}
+    ungraded["reference"]["trusted"] = False
+    ungraded["warnings"] = [{"code": "reference-untrusted", "message": "NUTS diverged."}]
+    _, first, second, totals = index_page(read_suite(file), document).split("<article")
+    assert "own.csv" in first and "About advi only: not-converged" in first and "⚠" not in first
+    assert "⚠ Not graded" in second
+    assert "<dt>exact</dt><dd>1 of 1" in totals
 
 
 def test_every_option_of_a_model_is_a_key():

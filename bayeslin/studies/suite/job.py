@@ -16,6 +16,7 @@ from bayeslin.inputs.datasets import Dataset
 from bayeslin.inputs.tables.reader import read_matrix, read_table
 from bayeslin.models.request import READING, suitable_threads
 from bayeslin.studies.suite.file import SuiteEntry
+from bayeslin.studies.suite.page import linked_to_index
 
 Loader = Callable[[Path], Any]
 """From a Python file to the PyMC model that it defines."""
@@ -64,7 +65,10 @@ def _run(
             result = getattr(bayeslin, command)(*model, **options)
             with_source(result, line, dataset).save(folder)
             kept = [path for path in Path(folder).iterdir() if draws or path.suffix != ".nc"]
-            return EntryResult({path.name: path.read_bytes() for path in sorted(kept)})
+            files = {path.name: path.read_bytes() for path in sorted(kept)}
+            return EntryResult(
+                files | {"report.html": linked_to_index(files["report.html"].decode()).encode()}
+            )
     except Exception as error:  # If one entry fails, the others go on.
         return EntryResult.failed(error)
 
