@@ -32,6 +32,8 @@ class Term(ABC):
     """A product of log-concave terms has one mode."""
     gaussian: ClassVar[bool] = False
     """Whether t is the standard normal density."""
+    effort: ClassVar[float] = 1
+    """About how many times as long as the logistic's NumPy takes over `log`. It affects only speed."""
     bound_slope: ClassVar[Any] = None
     """β, if t(a) exp(−βa) is a scale mixture of Gaussians about zero. It then has `bound_precision`."""
 

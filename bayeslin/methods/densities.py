@@ -9,6 +9,7 @@ from bayeslin.core.fit import silent
 from bayeslin.core.progress import Meter
 from bayeslin.core.target import Target
 from bayeslin.methods.best import as_gaussian, best_posterior
+from bayeslin.methods.compiled import density_for
 from bayeslin.methods.ep import ep
 from bayeslin.methods.laplace import local_laplace
 from bayeslin.numerics.arrays import Array, blocks
@@ -39,9 +40,10 @@ def log_densities(
         values[near], left[near] = values_near, False
         points = points[left]
     rest = np.flatnonzero(left)
+    density = density_for(target, len(rest))
     meter = Meter(progress, label, len(rest), "draws")
     for some in blocks(len(rest), target.cost, max(_STEP, 64 * target.cost)):
-        values[rest[some]] = target.log_density(points[some])
+        values[rest[some]] = density(points[some])
         meter.reach(some.stop)
     return values
 

@@ -14,9 +14,10 @@ from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit
 from bayeslin.core.target import Target
 from bayeslin.methods.best import as_gaussian, best_posterior
+from bayeslin.methods.compiled import LIBRARY, Evaluate, compiles_gradient, density_and_gradient
 from bayeslin.methods.laplace import laplace
 from bayeslin.methods.vb import vb
-from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.arrays import Array, sum_blocks
 from bayeslin.numerics.quadrature import balanced_sobol
 from bayeslin.numerics.roots import DenseRoot
 from bayeslin.posteriors.gaussian import Gaussian
@@ -44,8 +45,12 @@ def mean_field(target: Target) -> Fit:
 
 def libraries_for(target: Target) -> tuple[str, ...]:
     """Only Sobol points need scipy.stats, which is slow to load."""
+    if target.dimension > _LARGEST_COVARIANCE:
+        return ()
     latent = as_latent(target)
-    return ("scipy.optimize",) if latent is not None and not latent.hyper_size else ("scipy.stats",)
+    if latent is not None and not latent.hyper_size:
+        return ("scipy.optimize",)
+    return ("scipy.stats", LIBRARY) if compiles_gradient(target) else ("scipy.stats",)
 
 
 def _start(target: Target) -> Gaussian:
@@ -67,7 +72,8 @@ def _optimise(target: Target, start: Gaussian, root: Array, rows: Array, columns
         expectation = partial(_by_terms, latent)
         rough = False
     else:
-        expectation = partial(_by_points, target, balanced_sobol(size, 2048 if size > 20 else 1024))
+        z = balanced_sobol(size, 2048 if size > 20 else 1024)
+        expectation = partial(_by_points, density_and_gradient(target), target.cost, z)
         # A kink leaves the average over fixed points with small kinks of its own.
         rough = not target.smooth
 
@@ -94,11 +100,18 @@ def _optimise(target: Target, start: Gaussian, root: Array, rows: Array, columns
     return Fit(unpack(found.x)[0], -float(found.fun), "bound", converged=converged, iterations=found.nit)
 
 
-def _by_points(target: Target, z: Array, q: Gaussian, scale: Array) -> tuple[float, Array, Array]:
+def _by_points(
+    evaluate: Evaluate, cost: int, z: Array, q: Gaussian, scale: Array
+) -> tuple[float, Array, Array]:
     """E_q ln p, and its gradients in q's mean and in its scale S."""
     points = q.mean + z @ scale.T
-    gradients = target.gradient(points)
-    return target.log_density(points).mean(), gradients.mean(axis=0), gradients.T @ z / len(z)
+    with_ones = np.column_stack([np.ones(len(z)), z])
+
+    def moments(some: slice) -> Array:
+        return evaluate(points[some]).T @ with_ones[some]
+
+    means = sum_blocks(moments, len(z), cost, max(1 << 16, 16 * cost)) / len(z)
+    return means[0, 0], means[1:, 0], means[1:, 1:]
 
 
 def _by_terms(target: LatentTarget, q: Gaussian, scale: Array) -> tuple[float, Array, Array]:

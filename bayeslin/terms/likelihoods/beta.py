@@ -23,6 +23,7 @@ class Beta(Likelihood):
     dispersion: Any = 1.0
 
     name = "beta"
+    effort = 8
     kind = "proportion"
     link = "logit"
     formula = "y ~ Beta, with mean 1 / (1 + exp(−η)) and precision 1 / dispersion"

@@ -19,6 +19,7 @@ class NegativeBinomial(Count):
     dispersion: Any = 1.0
 
     name = "negative-binomial"
+    effort = 10
     formula = "count ~ NegativeBinomial, with mean μ = exp(η) and variance μ + dispersion · μ²"
     default_priors = {"dispersion": "exponential(1)"}
 

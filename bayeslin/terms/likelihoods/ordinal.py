@@ -27,6 +27,7 @@ class Ordinal(Likelihood):
     anchor: int = 0
 
     name = "ordinal"
+    effort = 3
     kind = "ordered"
     link = "logit"
     discrete = True

@@ -11,6 +11,7 @@ from bayeslin.terms.likelihoods.likelihood import Binary
 
 class Probit(Binary):
     name = "probit"
+    effort = 4
     link = "probit"
     formula = "P(event) = Φ(η), the normal distribution function"
 
