@@ -113,11 +113,11 @@ def _frame(value: str, drawn: Panels, legend: dict[str, Key], title: str) -> Fra
 
 
 def _tidy(text: str) -> str:
-    """Unindented, with proper apostrophes and minus signs, and no break between a number and its error."""
+    """Unindented, with proper apostrophes and minus signs, and no break at a number's ± or °."""
     text = re.sub(r"(?<=[A-Za-z]{2})'(?=[a-z]|\s)", "’", text)
     text = re.sub(r"(?<=[\s(])-(?=\d)", "−", inspect.cleandoc(text))
-    return re.sub(r"(?<=\d)\s±\s", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}", text)
+    return re.sub(r"(?<=\d)\s(?=[±°])|(?<=±)\s(?=\d)", "\N{NO-BREAK SPACE}", text)
 
 
 def _joined(text: str) -> str:
-    return " ".join(_tidy(text).split())
+    return _tidy(" ".join(text.split()))

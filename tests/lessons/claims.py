@@ -146,6 +146,7 @@ def groups(v):
         assert (gaps.abs() < 0.25 * found["quadrature"]["se"]).all()
     assert v.errors.loc[v.many, v.narrow] < 0.1 and v.errors.loc[v.few, v.wide] > 3
     assert v.errors.loc[v.many].is_monotonic_increasing and v.errors.loc[v.many, v.wide] > 0.3
+    assert v.honest == approx(1, abs=0.02) and v.flattered > 1.1
     for sd in v.GROUP_SDS:
         if v.errors.loc[v.ROWS[1], sd] < v.errors.loc[v.ROWS[2], sd]:  # a dip
             fits = [v.trials[rows, sd] for rows in (v.ROWS[0], v.ROWS[2])]

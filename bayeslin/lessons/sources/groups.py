@@ -180,11 +180,11 @@ Laplace's error is that of the intercept or the sd, whichever is worse, in stand
 """)
 
 # %%
-effects = np.linspace(-30, 30, 1201)
+effects = np.linspace(-80, 80, 1601)
 
 
-def log_joint(u: np.ndarray, events: np.ndarray, rows: int, sd: float) -> np.ndarray:
-    return stats.binom.logpmf(events, rows, special.expit(INTERCEPT + u)) + stats.norm.logpdf(u, 0, sd)
+def log_joint(u: np.ndarray, events: np.ndarray, rows: int, sd: float, b: float = INTERCEPT) -> np.ndarray:
+    return stats.binom.logpmf(events, rows, special.expit(b + u)) + stats.norm.logpdf(u, 0, sd)
 
 
 def ideal_trial(rows: int, sd: float, groups: int) -> pd.DataFrame:
@@ -209,15 +209,24 @@ errors = pd.Series({setting: error_of(found) for setting, found in trials.items(
 
 
 # %% drawing
-def draw_trial(rows: int, sd: float) -> Panels:
-    none = partial(log_joint, events=0, rows=rows, sd=sd)
-    q = bayeslin.laplace_approximation(lambda u: none(u)[0], [0.0])
-    truth = np.exp(none(effects))
+def no_events(rows: int, b: float, sd: float) -> tuple[np.ndarray, np.ndarray]:
+    """The integrand of a group with no events, and Laplace's Gaussian for it."""
+    q = bayeslin.laplace_approximation(lambda u: log_joint(u, 0, rows, sd, b)[0], [0.0])
     fitted = np.exp(q.log_evidence) * stats.norm.pdf(effects, q.mean[0], np.sqrt(q.cov[0, 0]))
-    near = np.abs(effects - q.mean[0]) < 3.3 * sd
+    return np.exp(log_joint(effects, 0, rows, sd, b)), fitted
+
+
+def area_found(rows: int, b: float, sd: float) -> float:
+    truth, fitted = no_events(rows, b, sd)
+    return fitted.sum() / truth.sum()
+
+
+def draw_trial(rows: int, sd: float) -> Panels:
+    truth, fitted = no_events(rows, INTERCEPT, sd)
+    near = np.abs(effects - effects[truth.argmax()]) < 3.3 * sd
     group = Plot("A group with no events", "its effect u", None, ylim=(0, 1.08 * truth.max()))
-    group.band(effects[near][::2], 0, truth[near][::2], "grey", "true integrand", tint=0.4)
-    group.line(effects[near][::2], fitted[near][::2], "laplace")
+    group.band(effects[near], 0, truth[near], "grey", "true integrand", tint=0.4)
+    group.line(effects[near], fitted[near], "laplace")
     whole = Plot("The whole trial, ± 2 standard errors", "intercept b", "group sd τ")
     for method, found in trials[rows, sd].items():
         (b, tau), (across, up) = found["estimate"], 2 * found["se"]
@@ -225,9 +234,8 @@ def draw_trial(rows: int, sd: float) -> Panels:
         whole.points(b, tau, method, "", markersize=8)
     whole.points(INTERCEPT, sd, "truth", "truth", markersize=7)
     yield from (group, whole)
-    area = np.exp(q.log_evidence) / np.trapezoid(truth, effects)
-    yield f"""Laplace finds {area:.1%} of this group's area, and on the trial is {errors.loc[rows, sd]:.2f}
-        standard errors out."""
+    yield f"""Laplace finds {area_found(rows, INTERCEPT, sd):.1%} of this group's area, and on the trial is
+        {errors.loc[rows, sd]:.2f} standard errors out."""
 
 
 def draw_errors() -> Panels:
@@ -244,16 +252,21 @@ caption = """A group with no events rules out a large effect, but only the popul
 knobs = {"Rows in a group": ROWS, "Group sd": GROUP_SDS}
 sliders(draw_trial, knobs, [4, 4], "The same error in many groups", caption)
 caption = """A wide spread keeps the error large even in big groups, because many of them still have no
-    events, or nothing but events. The dips are where the error in the sd changes its sign."""
+    events, or nothing but events. A dip is where the error in the sd changes its sign."""
 figure(draw_errors, "Few rows and a wide spread", caption)
 
 # %% text
 toenail = bayeslin.dataset("toenail")
 outcomes = toenail.groupby("patientID").outcome
 few, many, narrow, wide = min(ROWS), max(ROWS), min(GROUP_SDS), max(GROUP_SDS)
+astray = trials[few, wide]["laplace"]["estimate"]
+honest, flattered = area_found(few, INTERCEPT, wide), area_found(few, *astray)
 say(f"""
 With {many} rows in a group and an sd of {narrow}, Laplace is {errors.loc[many, narrow]:.2f} standard errors
-out. With {few} rows and an sd of {wide}, it is {errors.loc[few, wide]:.1f} out.
+out. With {few} rows and an sd of {wide}, it is {errors.loc[few, wide]:.1f} out, although at the true values
+it finds {honest:.1%} of the area of a group with no events. The harm is that this error *changes* with the
+intercept and the sd, and the climb goes wherever it flatters the likelihood. Here it ends at an intercept of
+{astray.iloc[0]:.1f} and an sd of {astray.iloc[1]:.1f}, where Laplace finds {flattered:.0%} of that area.
 
 ## A real trial
 
