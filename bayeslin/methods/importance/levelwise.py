@@ -175,4 +175,5 @@ def _slides(conditionals: _Conditionals, centre: Array, steps: Array, grid: Arra
     changes = [
         conditionals.logs(centre + step, grid) - conditionals.logs(centre - step, grid) for step in steps
     ]
-    return -(weights * slope * np.array(changes)).sum(axis=1) / (2 * weights * slope**2).sum(axis=0)
+    stacked = np.reshape(changes, (len(steps), *grid.shape))  # A factor alone has no steps.
+    return -(weights * slope * stacked).sum(axis=1) / (2 * weights * slope**2).sum(axis=0)
