@@ -12,7 +12,7 @@ from bayeslin.grading.grades import GOOD
 from bayeslin.grading.measures import spread_rows
 from bayeslin.grading.trust import MODE_CODES
 from bayeslin.methods.importance import samples as importance
-from bayeslin.methods.nuts.sampler import LEAST_BFMI, LEAST_ESS, MOST_RHAT
+from bayeslin.methods.nuts.diagnostics import LEAST_BFMI, LEAST_ESS, MOST_RHAT
 from bayeslin.numerics.arrays import Array
 
 _RANKED_DRAWS = 500

@@ -11,6 +11,7 @@ from bayeslin.grading.run import summarise
 from bayeslin.methods.exact import exact
 from bayeslin.methods.nuts import compiling
 from bayeslin.methods.nuts import sampler as nuts
+from bayeslin.methods.nuts.diagnostics import diagnose, doubts_of
 from tests.zoo import case, frame, model_of, on_grid
 
 SETTINGS = Settings(seed=1, ess=3000)
@@ -51,6 +52,22 @@ def test_the_compiled_density_agrees_with_the_algebra():
 def test_the_compiled_density_agrees_with_a_grid():
     model = model_of("b ~ x", frame(700), offset="o", prior="x=normal(1, 0.1)")
     assert_matches(nuts.nuts(model, SETTINGS), model, *on_grid(model.target))
+
+
+@pytest.mark.parametrize("draws", [200, 201])
+def test_the_diagnostics_are_arvizs(draws):
+    from arviz_stats.base import array_stats
+
+    rng = np.random.default_rng(0)
+    plain = rng.normal(size=(4, draws))
+    stats = {"diverging": plain > 9, "energy": plain}
+    for values in (plain.cumsum(axis=1), plain.round(), plain * np.array([[1], [1], [1], [3]])):
+        found = diagnose(values[None], stats)
+        assert found["rhat_max"] == pytest.approx(array_stats.rhat(values), rel=1e-12)
+        assert found["ess_min"] == pytest.approx(array_stats.ess(values, method="bulk"), rel=1e-10)
+    for broken in (np.ones_like(plain), np.where(plain > 2, np.nan, plain)):
+        with np.errstate(all="ignore"):
+            assert "R-hat" in doubts_of(diagnose(np.stack([plain, broken]), stats))[0]
 
 
 def test_an_untrusted_reference_is_retried_and_gives_no_grade(monkeypatch):

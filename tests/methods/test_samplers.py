@@ -75,6 +75,31 @@ def test_the_two_samplers_agree_with_group_effects():
     assert_agree(*(fit.effects for fit in fits))
 
 
+@pytest.mark.parametrize("sd", [0, 1.5])
+def test_with_many_levels_the_cheap_coordinates_agree_with_the_exact_which_take_over_if_need_be(
+    sd, monkeypatch
+):
+    rng = np.random.default_rng(0)
+    level = np.arange(120) % 24
+    x = rng.normal(size=120)
+    model = model_of(
+        "b ~ x + (1 | g)",
+        {"x": x, "g": level, "b": x + rng.normal(0, sd, 24)[level] > rng.logistic(size=120)},
+    )
+    used = []
+    stock = group_nuts.run_chains
+    monkeypatch.setattr(
+        group_nuts, "run_chains", lambda *given: used.append(type(given[2]).__name__) or stock(*given)
+    )
+    fits = [run(model, "auto")]
+    monkeypatch.setattr(group_nuts, "_LEAST_YIELD", 1.0)
+    fits.append(run(model, "auto"))
+    assert used == ["Shrunk", "Shrunk", "Recentred"]
+    assert all(fit.converged and fit.diagnostics["ess_min"] >= 1000 for fit in fits)
+    assert_agree(*(summarise(fit, model, SETTINGS) for fit in fits))
+    assert_agree(*(fit.effects for fit in fits))
+
+
 def test_the_kept_effects_line_up_with_the_samplers_statistics():
     fit = grouped_run("auto")[0]
     groups = all_groups(grouped_model(), fit, 400, np.random.default_rng(0)).sets

@@ -1,5 +1,6 @@
 """NUTS on a model with group effects, in coordinates where it meets no funnel."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,16 +15,16 @@ from bayeslin.methods.groups import peaks
 from bayeslin.methods.groups.conditional import Conditional
 from bayeslin.methods.groups.importance import require_few_crossed, unbiased_integrator
 from bayeslin.methods.groups.integrals import Integrator
-from bayeslin.methods.groups.proposal import Proposal
+from bayeslin.methods.groups.proposal import Proposal, solution_at
 from bayeslin.methods.groups.recentring import Recentred
 from bayeslin.methods.groups.shrinking import Shrunk
 from bayeslin.methods.groups.tally import kept_draws
 from bayeslin.methods.nuts.bridge import bridge
-from bayeslin.methods.nuts.checking import Writings
+from bayeslin.methods.nuts.checking import Placing, Writings
 from bayeslin.methods.nuts.compiling import LOADING, Compiled, log_joint_of, pymc_density, traced_sampler
 from bayeslin.methods.nuts.nutpie_sampler import NutpieSampler
 from bayeslin.methods.nuts.protocol import CHAINS, Sampler
-from bayeslin.methods.nuts.sampler import run_chains
+from bayeslin.methods.nuts.sampler import Chains, run_chains
 from bayeslin.models.foreign.graphs import cut_from, value_shapes
 from bayeslin.models.model import Model, container
 from bayeslin.numerics.arrays import Array, blocks
@@ -36,6 +37,11 @@ from bayeslin.targets.groups.target import GroupedTarget
 MOST_EFFECTS = 10_000
 """NUTS keeps every draw of every effect."""
 _ATTEMPTS = ((0.85, 300), (0.95, 600), (0.99, 1500))
+_MANY_LEVELS = 20
+_LEAST_YIELD = 0.002
+"""Below this ESS for each gradient, the exact change of variables repays its cost."""
+_HYPER_SD = 0.4
+"""Of a log sd, until warm-up has measured it. With many levels this spreads the chains' starts widely."""
 _BRIDGE_DRAWS = 1000
 """From each chain."""
 
@@ -47,17 +53,13 @@ def nuts(model: Model, target: GroupedTarget, settings: Settings) -> Fit:
             f"NUTS here is limited to {MOST_EFFECTS:,} group effects, and the model has {count:,}"
         )
     rng = settings.rng("nuts")
-    proposal = Proposal.of(target, settings)
-    start = _shape(proposal)
-    settings.progress("Compiling the PyMC model" if settings.only_pymc else LOADING)
     with quiet_libraries():
-        prepare = _in_graph if settings.only_pymc else _recentred
-        moved, compiled = prepare(model, proposal.conditional, start)
-        chains, diagnostics, doubts = run_chains(compiled, start, moved, settings, rng, _ATTEMPTS)
+        moved, chains, diagnostics, doubts = _sample(model, target, settings, rng)
         doubts += peaks.doubts(target)
         points = moved.joint_points(chains.flat)[0]
         evidence = error = None
         if target.proper and not doubts:
+            proposal = Proposal.of(target, settings)
             settings.progress("Estimating the evidence")
             evidence, error = _evidence(proposal, points.reshape(chains.points.shape), rng)
         effects = Summary.of_chains(points[:, target.effect_span].reshape(CHAINS, -1, count), settings.levels)
@@ -78,14 +80,53 @@ def nuts(model: Model, target: GroupedTarget, settings: Settings) -> Fit:
     )
 
 
-def _shape(proposal: Proposal) -> Gaussian:
-    """z is about standard normal, and h is where the approximation has it."""
-    target = proposal.conditional.target
-    size = target.joint.hyper_size
-    hyper = proposal.copula.place(np.random.default_rng(0).standard_normal((2000, size)))
-    low, centre, high = np.quantile(hyper, [0.16, 0.5, 0.84], axis=0)
-    sd = np.append(np.ones(target.joint.latent_size), np.minimum((high - low) / 2, 1))
-    return Gaussian(np.append(np.zeros(len(sd) - size), centre), BlockRoot(sd[:, None, None]))
+def _sample(
+    model: Model, target: GroupedTarget, settings: Settings, rng: np.random.Generator
+) -> tuple[Shrunk | Recentred, Chains, dict[str, Any], tuple[str, ...]]:
+    """In the cheap coordinates, if they suit the model and their chains are trusted; or in the exact."""
+    settings.progress("Compiling the PyMC model" if settings.only_pymc else LOADING)
+    seconds = 0.0
+    if not settings.only_pymc and _suits_shrinking(target):
+        started = time.perf_counter()
+        hyper = peaks.rough_peaks(target)[0]
+        shrunk = Shrunk.about(target, hyper, solution_at(target, hyper).q)
+        start = _shape(target, hyper, np.full(len(hyper), _HYPER_SD))
+        seconds += time.perf_counter() - started
+        compiled = _traced(model, target, start, shrunk.joint_points, shrunk.joint_points)
+        chains, found, doubts = run_chains(
+            compiled, start, shrunk, settings, rng, _ATTEMPTS[:1], _LEAST_YIELD
+        )
+        seconds += found["sampling_seconds"]
+        if not doubts and found["ess_min"] >= settings.ess:
+            return shrunk, chains, found | {"sampling_seconds": seconds}, doubts
+    started = time.perf_counter()
+    proposal = Proposal.of(target, settings)
+    drawn = proposal.copula.place(np.random.default_rng(0).standard_normal((2000, target.joint.hyper_size)))
+    low, centre, high = np.quantile(drawn, [0.16, 0.5, 0.84], axis=0)
+    start = _shape(target, centre, np.minimum((high - low) / 2, 1))
+    seconds += time.perf_counter() - started
+    if settings.only_pymc:
+        moved, compiled = _in_graph(model, proposal.conditional, start)
+    else:
+        moved = Recentred(proposal.conditional)
+        compiled = _traced(model, target, start, moved.traced, moved.joint_points)
+    chains, found, doubts = run_chains(compiled, start, moved, settings, rng, _ATTEMPTS)
+    return moved, chains, found | {"sampling_seconds": seconds + found["sampling_seconds"]}, doubts
+
+
+def _suits_shrinking(target: GroupedTarget) -> bool:
+    """It moves one effect at a time, which is not enough where few levels, nesting or slopes tie them."""
+    simple = all(group.place.count >= _MANY_LEVELS and group.place.size == 1 for group in target.groups)
+    return (
+        simple and len(target.nest) == 1 and target.joint.structured and len(peaks.rough_peaks(target)) == 1
+    )
+
+
+def _shape(target: GroupedTarget, hyper: Array, hyper_sd: Array) -> Gaussian:
+    """z is about standard normal."""
+    size = target.joint.latent_size
+    sd = np.append(np.ones(size), hyper_sd)
+    return Gaussian(np.append(np.zeros(size), hyper), BlockRoot(sd[:, None, None]))
 
 
 def _in_graph(model: Model, conditional: Conditional, start: Gaussian) -> tuple[Any, Compiled]:
@@ -115,16 +156,17 @@ def _in_graph(model: Model, conditional: Conditional, start: Gaussian) -> tuple[
     )
 
 
-def _recentred(model: Model, conditional: Conditional, start: Gaussian) -> tuple[Any, Compiled]:
-    recentred = Recentred(conditional)
-    joint = conditional.target.joint
-    scale = start.root.apply(np.ones(recentred.dimension))
+def _traced(
+    model: Model, target: GroupedTarget, start: Gaussian, traced: Placing, place: Placing
+) -> Compiled:
+    """`traced` is `place`, in a form that can be recorded."""
+    scale = start.root.apply(np.ones(len(start.mean)))
 
     def at(_: Gaussian, multiple: float) -> Sampler:
-        return traced_sampler(joint, lambda z: recentred.traced(start.mean + multiple * scale * z), multiple)
+        return traced_sampler(target.joint, lambda z: traced(start.mean + multiple * scale * z), multiple)
 
-    writings = Writings(joint, lambda points: pymc_density(model.to_pymc(), points), recentred.joint_points)
-    return recentred, Compiled(at, "compiled", writings, reshapes=False)
+    writings = Writings(target.joint, lambda points: pymc_density(model.to_pymc(), points), place)
+    return Compiled(at, "compiled", writings, reshapes=False)
 
 
 @dataclass(frozen=True, eq=False)

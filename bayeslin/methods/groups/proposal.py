@@ -67,7 +67,7 @@ class Proposal:
 
     @classmethod
     def _made(cls, target: GroupedTarget, found: Integrated) -> "Proposal":
-        conditional = Conditional(target, found.centre, _solution(target, found.centre))
+        conditional = Conditional(target, found.centre, solution_at(target, found.centre))
         draws = found.mixture.marginal.draw(np.random.default_rng(0), 50_000)
         copula = Copula.matching(draws, np.full(len(draws), 1 / len(draws)))
         means = np.array([q.mean[conditional.dense] for q in found.nodes.gaussians])
@@ -138,7 +138,7 @@ def _approximation(target: GroupedTarget, settings: Settings) -> Integrated:
         return by_modes(target, settings)
 
 
-def _solution(target: GroupedTarget, hyper: Array) -> Solution:
+def solution_at(target: GroupedTarget, hyper: Array) -> Solution:
     given = target.joint.given(hyper)
     if given.gaussian:
         return regression(given)

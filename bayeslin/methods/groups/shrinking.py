@@ -1,4 +1,4 @@
-"""A change of variables for group effects that is simple enough to write into PyMC's own graph.
+"""A change of variables for group effects that is cheap, and simple enough to write into PyMC's graph.
 
 Each effect is measured from a mean that shrinks as its group's sd falls, in units of the spread that it
 has at that sd. That takes the funnel out of one effect at a time. The ties between effects stay, so NUTS

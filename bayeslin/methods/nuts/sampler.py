@@ -19,6 +19,7 @@ from bayeslin.methods.modes.coverage import Coverage
 from bayeslin.methods.nuts.bridge import bridge
 from bayeslin.methods.nuts.checking import check_writings
 from bayeslin.methods.nuts.compiling import Compiled, compile_model
+from bayeslin.methods.nuts.diagnostics import LEAST_BFMI, LEAST_ESS, MOST_RHAT, diagnose, doubts_of
 from bayeslin.methods.nuts.postponing import now_or_later
 from bayeslin.methods.nuts.protocol import CHAINS, Sampler
 from bayeslin.methods.nuts.second_opinion import second_opinion
@@ -29,16 +30,13 @@ from bayeslin.numerics.curvature import NotPositiveDefinite
 from bayeslin.posteriors.draws import Draws
 from bayeslin.posteriors.gaussian import Gaussian
 
-LEAST_ESS = 400
-MOST_RHAT = 1.01
-LEAST_BFMI = 0.3
-"""With no divergences, these three are what it takes to be trusted."""
 _ATTEMPTS: tuple[tuple[float, int], ...] = ((0.8, 150), (0.95, 600), (0.99, 1500), (0.999, 2000))
 """The acceptance rate to aim for, and the warm-up."""
 _DISPERSION = 2.5
 """Chains start up to this many of the approximation's sds from its centre, in every direction."""
 _MOST_DRAWS_PER_ESS = 30
 _MOST_CELLS = 40_000_000
+_TRIAL_DRAWS = 250
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,15 +103,19 @@ def run_chains(
     settings: Settings,
     rng: np.random.Generator,
     attempts: tuple[tuple[float, int], ...] = _ATTEMPTS,
+    least_yield: float = 0.0,
 ) -> tuple[Chains, dict[str, Any], tuple[str, ...]]:
-    """The chains of the first attempt that is trusted, or of the last; their diagnostics; and any doubts."""
+    """The chains of the first attempt that is trusted, or of the last; their diagnostics; and any doubts.
+
+    With `least_yield`, chains whose first draws give less ESS for each gradient are given up.
+    """
     seconds = 0.0
     for accept, tune in attempts:
         sampler = compiled.at(shape, _DISPERSION)
-        chains, diagnostics = _run(sampler, shape, target, accept, tune, settings, rng)
+        chains, diagnostics = _run(sampler, shape, target, accept, tune, settings, rng, least_yield)
         check = partial(check_writings, sampler, shape, _DISPERSION, chains.flat, chains.stats["lp"].ravel())
         seconds += chains.seconds
-        if not (doubts := _doubts(diagnostics)):
+        if not (doubts := doubts_of(diagnostics)):
             break
         settings.progress(f"NUTS is not trusted yet: {doubts[0]}")
         if compiled.reshapes:
@@ -131,6 +133,7 @@ def _run(
     tune: int,
     settings: Settings,
     rng: np.random.Generator,
+    least_yield: float,
 ) -> tuple[Chains, dict[str, Any]]:
     """Lengthen the chains until they have the ESS, or until more of the same could not be trusted."""
     wanted = max(settings.ess, LEAST_ESS)
@@ -145,6 +148,7 @@ def _run(
 
     # A retry may well fail too, and its steps are short, so it begins with few draws.
     first = min(max(-(-wanted // CHAINS), 500), most if accept < 0.99 else 500)
+    first = _TRIAL_DRAWS if least_yield else first
     chains = sample(first, f"Sampling {CHAINS} chains of {first:,} draws")
     while True:
         found = _diagnose(chains, target)
@@ -153,41 +157,22 @@ def _run(
         if found["rhat_max"] >= MOST_RHAT:
             shortfall = max(shortfall, 1.5)
         hopeless = found["divergences"] or not found["rhat_max"] < 1.1 or not found["bfmi_min"] > LEAST_BFMI
-        if shortfall <= 1 or hopeless or have >= most:
+        slow = have == first and found["ess_min"] < least_yield * chains.stats["n_steps"].sum()
+        if shortfall <= 1 or slow or hopeless or have >= most:
             return chains, found
         more = min(max(have * (1.1 * shortfall - 1), 250), most - have)
+        # An ESS from few draws is rough, so the chains are at most made five times as long.
+        more = min(more, 4 * have)
         chains += sample(more, f"Sampling on: the ESS is {found['ess_min']:,.0f} of {wanted:,}")
 
 
 def _diagnose(chains: Chains, target: Target) -> dict[str, Any]:
-    """The worst of ArviZ's diagnostics over the reported parameters."""
-    from arviz_stats.base import array_stats
-
+    """Over the reported parameters."""
     values = target.parameters.constrain(chains.flat).T.reshape(-1, *chains.points.shape[:2])
     values = values / np.maximum(values.std(axis=(1, 2), keepdims=True), 1e-300)
     # A constrained parameter can be constant, as a Cholesky factor's corner is.
     values = values[np.ptp(values, axis=(1, 2)) > 0] if np.ptp(chains.points, axis=1).all() else values
-    tail_ess = array_stats.ess(values, method="tail", prob=(0.05, 0.95))
-    return {
-        "rhat_max": float(np.nan_to_num(array_stats.rhat(values), nan=np.inf, posinf=np.inf).max()),
-        "ess_min": float(np.nan_to_num(array_stats.ess(values, method="bulk"), nan=1).min()),
-        "ess_tail_min": float(np.nan_to_num(tail_ess, nan=1).min()),
-        "divergences": int(chains.stats["diverging"].sum()),
-        "bfmi_min": float(array_stats.bfmi(chains.stats["energy"]).min()),
-        "chains": CHAINS,
-        "draws": len(chains.flat),
-    }
-
-
-def _doubts(found: dict[str, Any]) -> tuple[str, ...]:
-    ess = min(found["ess_min"], found["ess_tail_min"])
-    faults = {
-        f"{found['divergences']:,} of its transitions diverged": found["divergences"] > 0,
-        f"R-hat is {found['rhat_max']:.3f}, not below {MOST_RHAT}": not found["rhat_max"] < MOST_RHAT,
-        f"the ESS is {ess:,.0f}, below {LEAST_ESS}": ess < LEAST_ESS,
-        f"E-BFMI is {found['bfmi_min']:.2f}, not above {LEAST_BFMI}": not found["bfmi_min"] > LEAST_BFMI,
-    }
-    return tuple(fault for fault, present in faults.items() if present)
+    return diagnose(values, chains.stats)
 
 
 def _reshaped(chains: Chains, otherwise: Gaussian) -> Gaussian:
