@@ -126,7 +126,7 @@ def _compare(arguments: argparse.Namespace, asked: dict[str, Any]) -> Result:
         dataset = choose(DATASETS, arguments.name, "data set")
         result = bayeslin.compare(dataset.formula, dataset.path, **dataset.options | asked)
     else:
-        result = getattr(bayeslin, command)(*given_model(arguments), **asked)
+        result = getattr(bayeslin, command)(*given_model(arguments, asked["progress"]), **asked)
     return with_source(result, options.command_line(arguments, result._comparison.seed), dataset)
 
 

@@ -69,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
     table = answers.table_file(arguments)
     asked = options.keywords(arguments, "method", "jobs", "scheduler", *answers.KEYWORDS, *_OWN)
     with progress() as show:
-        fitted = bayeslin.fit(*given_model(arguments), progress=show, **asked)
+        fitted = bayeslin.fit(*given_model(arguments, show), progress=show, **asked)
         document = fitted.to_dict()
         if arguments.save is not None:
             fitted.save(arguments.save)

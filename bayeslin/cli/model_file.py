@@ -4,6 +4,7 @@ import argparse
 import runpy
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -25,11 +26,12 @@ def add_model_arguments(parser: argparse.ArgumentParser, verb: str) -> None:
     )
 
 
-def given_model(arguments: argparse.Namespace) -> tuple[Any, ...]:
+def given_model(arguments: argparse.Namespace, show: Callable[[str], None]) -> tuple[Any, ...]:
     """The first arguments of the Python function."""
     if arguments.pymc:
         if arguments.formula:
             raise InputError("--pymc brings its own model and data. Leave the formula and the data out.")
+        show(f"Running {arguments.pymc}")
         return (load_model(Path(arguments.pymc)),)
     if arguments.data is None:
         raise InputError(
