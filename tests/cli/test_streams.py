@@ -97,6 +97,6 @@ def test_what_the_system_refuses_is_not_called_a_bug(error, says, monkeypatch, c
 
 
 def test_numpy_does_not_warn_from_the_program():
-    script = "import numpy, bayeslin.cli as cli; cli.main = lambda: print(numpy.log(0.0)); cli.start()"
+    script = "import numpy, bayeslin.cli as cli; cli.main = lambda **_: print(numpy.log(0.0)); cli.start()"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "-inf\n", "")
