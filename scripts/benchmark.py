@@ -12,7 +12,7 @@ import sys
 from importlib import import_module
 from importlib.metadata import version
 
-PARTS = ("processes", "sampling", "scaling", "max_margin", "reading", "lme4")
+PARTS = ("processes", "sampling", "scaling", "max_margin", "reading", "lme4", "many_rows")
 
 
 def figure(value: float) -> str:
