@@ -30,11 +30,12 @@ Evaluate = Callable[[Array], Array]
 def density_for(target: Target, count: int) -> Evaluate:
     """`target.log_density`, or the same by the kernel if it is wanted at so many points."""
     latent = as_latent(target)
-    if latent is None or latent.cost * latent.dimension > _MOST_CELLS:
+    if latent is None:
         return target.log_density
+    cells = sum(len(group.counts) * group.map.row_size for group in latent.factors)
     effort = sum(len(group.counts) * group.term.effort for group in latent.factors)
-    compiled_effort = latent.cost * (_EFFORT_OF_TERM + _EFFORT_OF_COLUMN * latent.dimension)
-    if count * (effort - compiled_effort) < _LEAST_SAVING:
+    compiled_effort = _EFFORT_OF_TERM * latent.cost + _EFFORT_OF_COLUMN * cells
+    if cells > _MOST_CELLS or count * (effort - compiled_effort) < _LEAST_SAVING:
         return target.log_density
     from bayeslin.kernels.program import values_of
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.arrays import Array, blocks, on_threads
 from bayeslin.numerics.curvature import RowCurvature
 from bayeslin.numerics.roots import CovarianceRoot
 from bayeslin.targets.coordinates import Coordinates
@@ -76,7 +76,8 @@ class RowMap:
 
     def variances(self, root: CovarianceRoot) -> Array:
         count, size = self.shape
-        return np.concatenate([root.variances(self[rows]) for rows in blocks(count, size, 1 << 18)])
+        places = list(blocks(count, size, 1 << 18))
+        return np.concatenate(list(on_threads(lambda rows: root.variances(self[rows]), places)))
 
     def add_curvature(self, total: RowCurvature, weights: Array) -> RowCurvature:
         return total.plus_rows(self, weights)

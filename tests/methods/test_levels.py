@@ -7,6 +7,7 @@ from scipy.special import expit, logsumexp
 
 from bayeslin.core.fit import Settings
 from bayeslin.grading.run import summarise
+from bayeslin.methods.compiled import density_for
 from bayeslin.methods.ep import ep
 from bayeslin.methods.importance.sampler import importance
 from bayeslin.methods.laplace import laplace
@@ -48,6 +49,7 @@ def test_the_map_of_levels_gives_what_the_dense_design_does(formula, levels, opt
     points = expected.mean + (expected.draw(np.random.default_rng(0), 3) - expected.mean) / 10
     assert target.log_density(points) == pytest.approx(dense.log_density(points))
     assert target.gradient(points) * sds == pytest.approx(dense.gradient(points) * sds, abs=1e-4)
+    assert density_for(target, 10**9)(points) == pytest.approx(dense.log_density(points))
     root = q.on_axes(np.arange(target.latent_size)).root
     assert ours.variances(root) == pytest.approx(theirs.variances(root))
 
