@@ -52,7 +52,7 @@ def diagnostics_section(analysis: Analysis) -> Section:
     ]
     said = [
         f"The reference is {comparison.reference_name}{how}.",
-        _density(found.get("density"), analysis.groups is not None),
+        _density(found.get("density")),
         trust,
     ]
     blocks: list[Part] = [
@@ -65,18 +65,13 @@ def diagnostics_section(analysis: Analysis) -> Section:
     return Section("The reference", blocks)
 
 
-def _density(density: str | None, grouped: bool) -> str:
+def _density(density: str | None) -> str:
     """What NUTS ran on."""
     if density != "compiled":
         return "It sampled the PyMC model." if density else ""
-    what = (
-        "the PyMC model through a compiled change of variables"
-        if grouped
-        else "a compiled copy of bayeslin's own density"
-    )
     return (
-        f"It sampled {what}, and the value and gradient matched PyMC's own at the draws that were checked. "
-        "With --sampler pymc it uses PyMC alone."
+        "It sampled a compiled copy of bayeslin's own density, and the value and gradient matched PyMC's own "
+        "at the draws that were checked. With --sampler pymc it uses PyMC alone."
     )
 
 
