@@ -13,6 +13,7 @@ from bayeslin.kernels.machine import Op
 from bayeslin.kernels.products import matmul
 from bayeslin.kernels.tracing import FUNCTIONS, Traced, all_traced, elementwise, in_one_node
 from bayeslin.numerics import sigmoid, stirling
+from bayeslin.numerics.arrays import Array
 
 _HALF_LOG_TWO_PI = np.log(2 * np.pi) / 2
 _LEAST_LOG = -700.0
@@ -147,3 +148,14 @@ FUNCTIONS |= {
 }
 stirling.stirling_remainder.register(Traced, partial(elementwise, Op.STIRLING))
 sigmoid.log_sigmoid.register(Traced, partial(elementwise, Op.LOG_SIGMOID))
+
+
+def stretch_sums(values: Traced, sizes: Array) -> Traced:
+    """The sums of its first so many entries, of the next so many, and so on."""
+    places = np.arange(values.size), np.append(0, np.cumsum(sizes))
+    entries = values.graph.filled(values.flat(), values.size)
+    return Traced.shaped(
+        values.graph,
+        values.graph.node(Op.COLLECT, len(sizes), [entries], places, sizes.tobytes()),
+        sizes.shape,
+    )

@@ -7,7 +7,7 @@ from scipy import integrate, stats
 
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.methods.groups import conditional as conditional_module
-from bayeslin.methods.groups import recentring
+from bayeslin.methods.groups import integrals, recentring
 from bayeslin.methods.groups.conditional import Conditional
 from bayeslin.methods.groups.integrals import Hermite, Integrator, Lattice, Pairs
 from bayeslin.methods.groups.laplace import Integral
@@ -164,6 +164,30 @@ def test_one_node_is_laplace_and_random_rules_are_unbiased(name):
         ratios = np.exp(integral(rule, 500) - truth)
         assert abs(ratios.mean() - 1) < 4 * ratios.std() / 500**0.5 + 1e-6
     assert integral(Lattice(23, RNG))[0] == pytest.approx(truth, abs=2e-3)
+
+
+@every_case
+def test_the_kernel_gives_the_integrals_that_numpy_does(name, monkeypatch):
+    target = case(name).target
+    hyper, found = somewhere(target)
+    conditional = Conditional(target, hyper, found)
+    hypers = hyper + RNG.normal(0, 0.1, (3, len(hyper)))
+    dense = conditional.place_many(hypers, RNG.normal(size=(3, len(conditional.dense))))[0]
+    integrator = Integrator(conditional, [Hermite(6) for _ in target.nest])
+    expected = integrator.log_density(dense, hypers)
+    monkeypatch.setattr(integrals, "_WORTH_COMPILING", 0)
+    monkeypatch.setattr(integrals, "blocks", lambda count, *_: (slice(k, k + 1) for k in range(count)))
+    assert_allclose(integrator.log_density(dense, hypers), expected, rtol=1e-11)
+
+
+def test_one_node_is_exact_for_gaussian_noise_beside_crossed_slopes():
+    target = model_of("t ~ x + (x | g) + (z | h)", frame(), offset="o").target
+    hyper, found = somewhere(target)
+    conditional = Conditional(target, hyper, found)
+    marginal = found.q.on_axes(conditional.dense)
+    dense = marginal.draw(RNG, 3)
+    values = Integrator(conditional, [Hermite(1)]).log_density(dense, np.tile(hyper, (3, 1)))
+    assert_allclose(values, found.log_evidence + marginal.log_density(dense))
 
 
 @pytest.mark.parametrize("longest", [0, 100])

@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
+from bayeslin.core.progress import Meter
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import DenseCurvature, NotPositiveDefinite
 from bayeslin.numerics.newton import Expansion, Maximum, maximise
@@ -50,7 +51,7 @@ def climb(
             if not centre.value > best_value - _ROUNDING:
                 return nowhere
             progress(f"Climbing to the maximum: the log likelihood is {centre.value:,.3f}")
-            expansion = _differences(height, point, steps, centre)
+            expansion = _differences(height, point, steps, centre, progress)
         except NotPositiveDefinite:
             return nowhere
         idle = idle + 1 if centre.value < best_value + _NO_GAIN else 0
@@ -61,8 +62,17 @@ def climb(
     return maximise(expand, start, tolerance, _ITERATIONS)
 
 
-def _differences(height: Callable[[Array], Height], point: Array, steps: Array, centre: Height) -> Expansion:
+def _differences(
+    height: Callable[[Array], Height],
+    point: Array,
+    steps: Array,
+    centre: Height,
+    progress: Callable[[str], None],
+) -> Expansion:
     known = len(centre.gradient)
+    pairs = list(combinations(range(known, len(point)), 2))
+    stage = f"Climbing from a log likelihood of {centre.value:,.3f}"
+    meter = Meter(progress, stage, len(steps) + len(pairs), "directions of this step")
     moves = np.diag(steps)
     gradient = np.pad(centre.gradient, (0, len(point) - known))
     hessian = np.zeros_like(moves)
@@ -75,8 +85,10 @@ def _differences(height: Callable[[Array], Height], point: Array, steps: Array, 
             gradient[axis] = (right.value - left.value) / (2 * step)
             bends[axis] = right.value + left.value - 2 * centre.value
             hessian[axis, axis] = bends[axis] / step**2
-    for i, j in combinations(range(known, len(point)), 2):
+        meter.advance()
+    for i, j in pairs:
         both = sum(height(point + side * (moves[i] + moves[j])).value - centre.value for side in (1, -1))
         hessian[j, i] = (both - bends[i] - bends[j]) / (2 * steps[i] * steps[j])
+        meter.advance()
     curvature = DenseCurvature(-np.tril(hessian) - np.tril(hessian, -1).T)
     return Expansion(centre.value, gradient, lambda: curvature)

@@ -135,9 +135,14 @@ class Conditional:
         }
 
     @cached_property
-    def _pulls(self) -> list[tuple[Array, Array]]:
-        """For each column: the finest levels' shifts, and how much each row's ζ takes from them."""
-        return [(self.segments[0].total(self.shift * each), self.precision * each) for each in self.values]
+    def _pulls(self) -> list[tuple[Array, Any]]:
+        """For each column: the finest levels' shifts, and the matrix by which w takes from them."""
+        rows = self.segments[0]
+        places = rows.owners, np.arange(len(self.shift))
+        return [
+            (rows.total(self.shift * each), sparse.csr_array((self.precision * each, places)) @ self.rest)
+            for each in self.values
+        ]
 
     def data_weight(self, hyper: Any) -> Any:
         """Gaussian noise changes how much the rows say."""
@@ -177,11 +182,11 @@ class Conditional:
                     shifts[c] = shifts[c] - ratio * shifts[a]
         return shifts
 
-    def place_nest(self, hyper: Any, rest: Any, z: list[Any]) -> tuple[list[Any], list[Any]]:
-        """Each column's effects and log sds, from its z and the rows' ζ without the nest."""
+    def place_nest(self, hyper: Any, dense: Array, z: list[Any]) -> tuple[list[Any], list[Any]]:
+        """Each column's effects and log sds, from its z and (m, ·) points of w."""
         found = self.eliminate(hyper)
         weight = self.data_weight(hyper)
-        pulls = [shift - self.segments[0].total(weighted * rest) for shift, weighted in self._pulls]
+        pulls = [(shift - dense @ taken.T).reshape(*hyper.shape[:-1], -1) for shift, taken in self._pulls]
         shifts = self._reduce(found, [weight * pull for pull in pulls])
         effects: list[Any] = [None] * len(z)
         known: dict[int, Any] = {}

@@ -5,13 +5,13 @@ Each group of the nest therefore gets its own integral, by a randomised rule tha
 left, the population parameters and any crossed effects, is sampled as usual.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayeslin.core.errors import NotApplicable
-from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.fit import Fit, Settings, silent
 from bayeslin.core.progress import Meter
 from bayeslin.core.weights import smooth
 from bayeslin.methods.groups import peaks
@@ -59,7 +59,7 @@ class Sampler:
         rng = settings.rng("importance")
         proposal = Proposal.of(target, settings)
         settings.progress("Tuning importance sampling")
-        integrator = unbiased_integrator(proposal, rng)
+        integrator = unbiased_integrator(proposal, rng, progress=settings.progress)
         proposal, efficiency, level = proposal.tuned(integrator, rng, settings.progress)
         self._run = _Run(proposal, integrator, efficiency, level, "group by group", settings, rng)
 
@@ -75,7 +75,7 @@ class Sampler:
         weights = sample.smoothed.weights
         posterior = GroupedPosterior(Draws(sample.points, weights), run.tally.joint(weights))
         effects = run.tally.summary(Points.joined(run.batches), weights, self.settings.levels)
-        return sample.fit(posterior, peaks.doubts(self.target), effects=effects)
+        return sample.fit(posterior, peaks.doubts(self.target, self.settings.progress), effects=effects)
 
 
 def require_few_crossed(target: GroupedTarget) -> None:
@@ -87,7 +87,12 @@ def require_few_crossed(target: GroupedTarget) -> None:
         )
 
 
-def unbiased_integrator(proposal: Proposal, rng: np.random.Generator, quiet: float = _QUIET) -> Integrator:
+def unbiased_integrator(
+    proposal: Proposal,
+    rng: np.random.Generator,
+    quiet: float = _QUIET,
+    progress: Callable[[str], None] = silent,
+) -> Integrator:
     """The cheapest whose noise is small, as measured by running it twice at the same points."""
     points = proposal.draw(rng, _TEST_POINTS)
     chosen = None
@@ -95,7 +100,10 @@ def unbiased_integrator(proposal: Proposal, rng: np.random.Generator, quiet: flo
         if chosen and integrator.cost > min(MOST_COST, _MOST_WORK / LEAST_ESS):
             break
         chosen = integrator
-        one, other = (integrator.log_density(points.dense, points.hyper) for _ in range(2))
+        meter = Meter(
+            progress, f"Trying {integrator.nodes:,} nodes in each group", 2 * _TEST_POINTS, "points"
+        )
+        one, other = (integrator.log_density(points.dense, points.hyper, meter) for _ in range(2))
         # A point far out in the proposal's tail may be noisy, and has no weight.
         if np.sort((one - other) ** 2 / 2)[:-2].mean() < 0.7 * quiet:
             break

@@ -4,9 +4,12 @@ Given the coefficients, the crossed effects and h, the groups of the nest separa
 one axis of nodes, coarsest first, so arrays are (points, nodes of each grouping…, levels).
 """
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import product
+from functools import partial
+from itertools import islice, product
 from typing import Protocol
 
 import numpy as np
@@ -14,12 +17,21 @@ from scipy.special import softmax
 
 from bayeslin.core.progress import Meter
 from bayeslin.methods.groups.conditional import Conditional
+from bayeslin.methods.groups.level_sums import LevelSums, Sums
 from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.quadrature import hermite
 from bayeslin.posteriors.gaussian import LOG_TWO_PI
 
-_CACHED = 1 << 15
-"""Numbers in an array, several of which stay in the cache."""
+_WORTH_COMPILING = 1.5e8
+"""Evaluations of a likelihood that repay the half second of loading the kernel."""
+_BLOCK = 1 << 16
+"""Nodes of all the levels, in a block of points."""
+_CELLS_AS_ONE = 64
+"""So many evaluations count as one such node, which keeps a block short where levels are large."""
+_AT_ONCE = 2
+"""Blocks of points, each on its own thread. It is the same on any machine, and so are the random numbers."""
+_MOST_SHARED = 4_000_000
+"""Points that cost more than this are taken one at a time, to spare memory."""
 
 
 class Nodes(Protocol):
@@ -141,22 +153,18 @@ class Integrator:
         """There is one rule for each grouping of the nest."""
         self.conditional = conditional
         self.rules = rules
-        target = conditional.target
-        self.likelihood = target.likelihood[conditional.order]
-        self.counts = target.counts[conditional.order]
-        self.offset = target.offset[conditional.order]
-        self._weighted = bool((self.counts != 1).any())
-        self._values = [None if (values == 1).all() else values for values in conditional.values]
         self.nodes = int(
             np.prod(
                 [r.count(len(own)) for r, own in zip(rules, conditional.stages, strict=True)], dtype=float
             )
         )
+        self._sums = LevelSums(conditional, self.nodes)
+        self._work = 0.0
 
     @property
     def cost(self) -> int:
         """Evaluations of the likelihood at one point."""
-        return self.nodes * len(self.counts)
+        return self.nodes * self.conditional.target.cost
 
     def over(
         self, dense: Array, hyper: Array, meter: Meter | None = None
@@ -164,10 +172,28 @@ class Integrator:
         """A few points at a time."""
         with np.errstate(all="ignore"):
             priors = self._log_prior(dense, hyper)
-        width = max(self.nodes * self.conditional.target.nest[0].place.count, len(self.counts))
-        for some in blocks(len(dense), width):
-            with np.errstate(all="ignore"):
-                found = self._at(dense[some], hyper[some], priors[some])
+        self._work += len(dense) * self.cost
+        compiled = self._work > _WORTH_COMPILING and self.cost <= _MOST_SHARED
+        sums = self._sums.by_kernel() if compiled else self._sums.by_numpy
+        nest = self.conditional.target.nest
+
+        def jobs() -> Iterator[Callable[[], Integrals]]:
+            for some in parts:
+                nodes = [
+                    rule.make(some.stop - some.start, g.place.count, g.place.size)
+                    for rule, g in zip(self.rules, nest, strict=True)
+                ]
+                yield partial(self._at, dense[some], hyper[some], priors[some], nodes, sums)
+
+        parts = list(
+            blocks(
+                len(dense),
+                max(self.nodes * nest[0].place.count, self.cost // _CELLS_AS_ONE),
+                _BLOCK,
+            )
+        )
+        threads = _AT_ONCE if len(parts) > 1 and self.cost <= _MOST_SHARED else 1
+        for some, found in zip(parts, _in_order(jobs(), threads), strict=True):
             yield some, found
             if meter:
                 meter.advance(some.stop - some.start)
@@ -175,21 +201,27 @@ class Integrator:
     def log_density(self, dense: Array, hyper: Array, meter: Meter | None = None) -> Array:
         return np.concatenate([found.log_density for _, found in self.over(dense, hyper, meter)])
 
-    def _at(self, dense: Array, hyper: Array, log_prior: Array) -> Integrals:
+    @np.errstate(all="ignore")
+    def _at(
+        self,
+        dense: Array,
+        hyper: Array,
+        log_prior: Array,
+        made: list[tuple[list[Array], Array]],
+        sums: Sums,
+    ) -> Integrals:
         conditional, target = self.conditional, self.conditional.target
         depth = len(self.rules)
         node_axes = tuple(range(1, depth + 1))
         wide = np.expand_dims(hyper, node_axes)
         z: list[Array] = []
         log_weights = []
-        for number, (rule, group) in enumerate(zip(self.rules, target.nest, strict=True)):
-            nodes, logs = rule.make(len(dense), group.place.count, group.place.size)
+        for number, (nodes, logs) in enumerate(made):
             others = tuple(axis for axis in node_axes if axis != depth - number)
             z += [np.expand_dims(each, others) for each in nodes]
             log_weights.append(np.expand_dims(logs, others))
-        rest = np.expand_dims(dense @ conditional.rest.T, node_axes)
-        effects, log_sds = conditional.place_nest(wide, rest, z)
-        total = self._log_likelihoods(wide, rest + self.offset, effects)
+        effects, log_sds = conditional.place_nest(wide, dense, z)
+        total = sums(wide, dense, effects)
         logs_by_grouping = []
         for number, (group, own) in enumerate(zip(target.nest, conditional.stages, strict=True)):
             prior = group.covariance.log_density(wide, [effects[a] for a in own])
@@ -202,32 +234,6 @@ class Integrator:
         log_density = total.reshape(len(dense), -1).sum(axis=1) + log_prior
         return Integrals(np.where(np.isnan(log_density), -np.inf, log_density), effects, logs_by_grouping)
 
-    def _log_likelihoods(self, hyper: Array, rest: Array, effects: list[Array]) -> Array:
-        """Of each of the finest levels at each node. It works on the rows in pieces that fit the cache."""
-        conditional = self.conditional
-        rows = conditional.segments[0]
-        by_level = []
-        for number, own in enumerate(conditional.stages):
-            for a in own:
-                spread = effects[a]
-                for segments in reversed(conditional.segments[1 : number + 1]):
-                    spread = segments.spread(spread)
-                by_level.append(spread)
-        pairs = list(zip(by_level, self._values, strict=True))
-        intercepts = sum(each for each, values in pairs if values is None)
-        terms = [(each, values) for each, values in pairs if values is not None]
-        if np.ndim(intercepts):
-            terms.append((intercepts, None))
-        totals = np.empty(np.broadcast_shapes(*(each.shape for each in by_level)))
-        for some in blocks(len(rest), self.cost, _CACHED):
-            eta = np.empty((*totals[some].shape[:-1], len(self.counts)))
-            for at, (each, values) in enumerate(terms):
-                part = rows.spread(each[some])
-                np.add(eta if at else rest[some], part if values is None else part * values, out=eta)
-            logs = self.likelihood.given(hyper[some]).log(eta)
-            totals[some] = rows.total(logs * self.counts if self._weighted else logs)
-        return totals
-
     def _log_prior(self, dense: Array, hyper: Array) -> Array:
         target = self.conditional.target
         total = target.prior.log_density(np.hstack([dense[:, -target.coefficients :], hyper]))
@@ -235,3 +241,16 @@ class Integrator:
             columns = [dense[:, self.conditional.columns(group, a)] for a in range(group.place.size)]
             total += group.covariance.log_density(hyper, columns).sum(axis=1)
         return total
+
+
+def _in_order(jobs: Iterator[Callable[[], Integrals]], threads: int) -> Iterator[Integrals]:
+    """Their results. No more are begun than there are threads."""
+    if threads == 1:
+        yield from (job() for job in jobs)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        begun = deque(pool.submit(job) for job in islice(jobs, threads))
+        while begun:
+            found = begun.popleft().result()
+            begun.extend(pool.submit(job) for job in islice(jobs, 1))
+            yield found

@@ -18,6 +18,7 @@ from scipy import sparse
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit, Settings
 from bayeslin.core.parameters import Linear
+from bayeslin.core.progress import Meter
 from bayeslin.methods.groups.peaks import rough_peaks
 from bayeslin.methods.nested_laplace import at_mode, require_smooth
 from bayeslin.numerics import differences
@@ -108,7 +109,7 @@ class Integral:
 
 def laplace(target: GroupedTarget, settings: Settings) -> Fit:
     require_smooth(target)
-    hyper = rough_peaks(target)[0]
+    hyper = rough_peaks(target, settings.progress)[0]
     start = at_mode(target.joint.given(hyper), None).q.mean
     best = Integral.at(target, np.append(start[: target.coefficients], hyper), start)
 
@@ -123,7 +124,7 @@ def laplace(target: GroupedTarget, settings: Settings) -> Fit:
             if here.log_density < best.log_density - 1e-6:
                 return nowhere
             best = here
-            return _Around(target, here).expansion()
+            return _Around(target, here, settings).expansion()
         except NotPositiveDefinite:
             return nowhere
 
@@ -136,9 +137,9 @@ def laplace(target: GroupedTarget, settings: Settings) -> Fit:
         )
     if not peak.converged:
         raise NotApplicable("with the effects integrated out, the search found no mode")
-    around = _Around(target, Integral.at(target, peak.point, best.latent))
+    around = _Around(target, Integral.at(target, peak.point, best.latent), settings, whole=True)
     try:
-        population = Gaussian(peak.point, around.curvature(whole=True).inverse_root())
+        population = Gaussian(peak.point, around.curvature().inverse_root())
     except NotPositiveDefinite:
         raise NotApplicable(
             "the Hessian at the mode is not negative definite: there is a flat direction"
@@ -157,15 +158,24 @@ def laplace(target: GroupedTarget, settings: Settings) -> Fit:
 class _Around:
     """Derivatives at one θ: in h from differences, and in β from its gradient."""
 
-    def __init__(self, target: GroupedTarget, centre: Integral) -> None:
+    def __init__(
+        self, target: GroupedTarget, centre: Integral, settings: Settings, whole: bool = False
+    ) -> None:
+        """On the way up, the curvature in β need only be rough. With `whole` it is exact."""
         self.target = target
         self.centre = centre
         self.steps = _STEP * np.eye(len(centre.point))[centre.size :]
+        self.whole = whole and not centre.given.factors[0].term.gaussian
+        count = len(self.steps) * (len(self.steps) + 1) + (2 * centre.size if self.whole else 0)
+        stage = "Laplace: the curvature at the mode" if whole else "Laplace: one step towards the mode"
+        self._meter = Meter(settings.progress, stage, count, "integrals")
         self.right = [self.moved(step) for step in self.steps]
         self.left = [self.moved(-step) for step in self.steps]
 
     def moved(self, step: Array) -> Integral:
-        return Integral.at(self.target, self.centre.point + step, self.centre.latent)
+        found = Integral.at(self.target, self.centre.point + step, self.centre.latent)
+        self._meter.advance()
+        return found
 
     def slope(self, name: str) -> Array:
         pairs = zip(self.right, self.left, strict=True)
@@ -180,8 +190,7 @@ class _Around:
         gradient = np.append(self.centre.gradient, self.slope("log_density"))
         return Expansion(self.centre.log_density, gradient, self.curvature)
 
-    def curvature(self, whole: bool = False) -> DenseCurvature:
-        """On the way up, the block for β need only be rough."""
+    def curvature(self) -> DenseCurvature:
         centre = self.centre
         top = 2 * centre.log_density
         corner = np.diag(
@@ -193,7 +202,7 @@ class _Around:
             )
             corner[i, j] = corner[j, i] = (both - corner[i, i] - corner[j, j]) / 2
         inner = centre.rough_curvature
-        if whole and not centre.given.factors[0].term.gaussian:
+        if self.whole:
             steps = _STEP * DenseCurvature(inner).convexified().inverse_root().apply(np.eye(centre.size))
             padded = np.pad(steps, ((0, 0), (0, len(corner))))
             changes = [self.moved(-step).gradient - self.moved(step).gradient for step in padded]

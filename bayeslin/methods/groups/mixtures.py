@@ -6,13 +6,13 @@ the mode. `ep` matches moments, and is then corrected within each group.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
 from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.progress import Meter
 from bayeslin.core.summary import Levels, Summary
 from bayeslin.methods.ep import propagate
 from bayeslin.methods.exact import exact as exact_latent
@@ -75,55 +75,59 @@ def by_ep(target: GroupedTarget, settings: Settings) -> Integrated:
     def inner(given: LatentTarget, near: Solution | None) -> Solution:
         return corrected(target, given, group_sites(target, given, near))
 
-    return _once(target, "ep", lambda: _integrated(target, inner, "EP", settings))
+    return _once(target, "ep", settings, lambda: _integrated(target, inner, "EP", settings))
 
 
 def _gaussian(target: GroupedTarget, settings: Settings) -> Integrated:
-    return _once(target, "exact", lambda: _integrated(target, regression, "Exact", settings))
+    return _once(target, "exact", settings, lambda: _integrated(target, regression, "Exact", settings))
 
 
 def by_modes(target: GroupedTarget, settings: Settings) -> Integrated:
     if target.joint.gaussian:
         return _gaussian(target, settings)
-    return _once(target, "modes", lambda: _integrated(target, at_mode, "Nested Laplace", settings))
+    return _once(target, "modes", settings, lambda: _integrated(target, at_mode, "Nested Laplace", settings))
 
 
-def _once(target: GroupedTarget, name: str, compute: Callable[[], Integrated]) -> Integrated:
-    rough_peaks(target)
+def _once(
+    target: GroupedTarget, name: str, settings: Settings, compute: Callable[[], Integrated]
+) -> Integrated:
+    rough_peaks(target, settings.progress)
     return target.shared.get(name, compute)
 
 
 def _integrated(target: GroupedTarget, inner: Inner, title: str, settings: Settings) -> Integrated:
-    runs = count(1)
-    inner = with_foretold_starts(target.joint, inner)
-
-    def shown(given: LatentTarget, near: Solution | None) -> Solution:
-        settings.progress(f"{title}: value {next(runs):,} of the hyperparameters")
-        return inner(given, near)
+    def progress(line: str) -> None:
+        settings.progress(f"{title}. {line}")
 
     joint = replace(target.joint, guesses=rough_peaks(target))
-    fit = integrate(joint, shown)
+    fit = integrate(joint, with_foretold_starts(joint, inner), progress)
     mixture: Mixture = fit.posterior  # type: ignore[assignment]
     nodes: Nearest = mixture.conditional  # type: ignore[assignment]
     weights = np.bincount(nodes.nearest(mixture.marginal.points), mixture.marginal.weights, len(nodes.points))
     coefficients = tuple(q.on_axes(np.arange(target.coefficients)) for q in nodes.gaussians)
     population = Mixture(mixture.marginal, replace(nodes, gaussians=coefficients))
-    effects = _effects(target, nodes.gaussians, weights, settings.levels).within(target.effect_tails)
+    effects = _effects(target, nodes.gaussians, weights, settings).within(target.effect_tails)
     posterior = GroupedPosterior(population, _for_predicting(target, mixture, nodes))
     centre = mixture.marginal.weights @ mixture.marginal.points
     return Integrated(replace(fit, posterior=posterior, effects=effects), mixture, nodes, weights, centre)
 
 
 def _effects(
-    target: GroupedTarget, gaussians: tuple[Gaussian, ...], weights: Array, levels: Levels
+    target: GroupedTarget, gaussians: tuple[Gaussian, ...], weights: Array, settings: Settings
 ) -> Summary:
     """Each effect is a mixture of normals, whose quantiles then move by any skew that a correction found."""
     span = target.effect_span
+    levels = settings.levels
     parts = []
-    for some in blocks(span.stop - span.start, len(weights), cells=1 << 21):
+    pieces = list(blocks(span.stop - span.start, len(weights), cells=1 << 21))
+    meter = Meter(settings.progress, "Summarising the effects", len(pieces) * len(gaussians), "parts")
+    for some in pieces:
         rows = sparse.eye_array(some.stop - some.start, span.stop, k=span.start + some.start, format="csr")
         means = np.array([q.mean[span][some] for q in gaussians])
-        variances = np.array([q.root.variances(rows) for q in gaussians])
+        variances = np.empty_like(means)
+        for at, q in enumerate(gaussians):
+            variances[at] = q.root.variances(rows)
+            meter.advance()
         moves = np.zeros((len(levels), means.shape[1]))
         for weight, q, variance in zip(weights, gaussians, variances, strict=True):
             if q.shapes is not None:

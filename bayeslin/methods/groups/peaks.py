@@ -1,11 +1,12 @@
 """Where the posterior of a grouped model peaks, and whether it may have mass elsewhere."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from bayeslin.core.fit import silent
 from bayeslin.core.parameters import Linear, Parameters
 from bayeslin.methods.exact import regression
 from bayeslin.methods.groups.outliers import has_rival_modes
@@ -28,14 +29,14 @@ _FAR = 5.0
 """In sds of the main mode: mass beyond this is out of a reference's sight."""
 
 
-def rough_peaks(target: GroupedTarget) -> tuple[Array, ...]:
+def rough_peaks(target: GroupedTarget, progress: Callable[[str], None] = silent) -> tuple[Array, ...]:
     """The peaks of h that matter, highest first, by the cheapest route. Every method starts from them."""
-    return target.shared.get("peaks", lambda: _search(target))
+    return target.shared.get("peaks", lambda: _search(target, progress))
 
 
-def _search(target: GroupedTarget) -> tuple[Array, ...]:
+def _search(target: GroupedTarget, progress: Callable[[str], None]) -> tuple[Array, ...]:
     guess, *others = target.joint.guesses
-    runs = _runs(target.joint.softened())
+    runs = _runs(target.joint.softened(), progress)
     if (first := runs.peak(guess)) is None:
         return (guess,)
     found = [first[0]]
@@ -89,8 +90,8 @@ def _prior_peak(target: GroupedTarget, peak: Run, axis: int) -> float:
     return float(peak.hyper[axis] - _BELOW[np.nanargmax(heights - 1e-6 * _BELOW)])
 
 
-def _runs(joint: LatentTarget) -> Runs:
-    return Runs(joint, regression if joint.gaussian else at_mode)
+def _runs(joint: LatentTarget, progress: Callable[[str], None]) -> Runs:
+    return Runs(joint, regression if joint.gaussian else at_mode, progress)
 
 
 def _scales(target: GroupedTarget) -> list[Array]:
@@ -102,24 +103,24 @@ def _scales(target: GroupedTarget) -> list[Array]:
     return [(axes >= start) & (axes < start + size) for start, size in starts]
 
 
-def doubts(target: GroupedTarget) -> tuple[str, ...]:
+def doubts(target: GroupedTarget, progress: Callable[[str], None] = silent) -> tuple[str, ...]:
     """With group effects no reference weights separate modes, so any sign of them is a doubt."""
     if not target.joint.structured:
         best, *others = rough_peaks(target)
-        if len(others) > 0 or target.shared.get("rivals", partial(has_rival_modes, target, best)):
+        if len(others) > 0 or target.shared.get("rivals", partial(has_rival_modes, target, best, progress)):
             return ("the posterior has separate modes, which take different rows for outliers",)
     if len(rough_peaks(target)) > 1:
         return ("a coefficient's or an sd's prior is at odds with the data, which makes separate modes",)
-    if target.prior.heavy_tailed and _torn(target):
+    if target.prior.heavy_tailed and _torn(target, progress):
         return ("heavy-tailed priors give the posterior modes or shoulders far from its bulk",)
     return ()
 
 
-def _torn(target: GroupedTarget) -> bool:
+def _torn(target: GroupedTarget, progress: Callable[[str], None]) -> bool:
     """Search the coefficients alone, under a Gaussian for the data, at the sds that suit either extreme."""
     centres = []
     for widen in (0.3, 300.0):
-        peak = _runs(target.joint.softened(widen)).peak(rough_peaks(target)[0])
+        peak = _runs(target.joint.softened(widen), progress).peak(rough_peaks(target)[0])
         if peak is None:
             return True
         coverage = Coverage(_coefficients_alone(target, peak[0]))

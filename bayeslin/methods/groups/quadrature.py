@@ -37,7 +37,7 @@ def quadrature(target: GroupedTarget, settings: Settings) -> Fit:
     rng = np.random.default_rng(0)
     proposal = Proposal.of(target, settings)
     settings.progress("Quadrature: choosing the nodes")
-    integrator, order, settled = _enough_nodes(proposal)
+    integrator, order, settled = _enough_nodes(proposal, settings)
     proposal = proposal.tuned(integrator, rng, settings.progress)[0]
     count = int(
         np.clip(
@@ -67,9 +67,11 @@ def quadrature(target: GroupedTarget, settings: Settings) -> Fit:
     first = points[: max(count // 2, _LEAST_POINTS)]
     shares = weights[: len(first.hyper)] / weights[: len(first.hyper)].sum()
     meter = Meter(settings.progress, "Quadrature of the effects", len(shares), "points")
-    for some, found in unbiased_integrator(proposal, rng, quiet=1.0).over(first.dense, first.hyper, meter):
+    for some, found in unbiased_integrator(proposal, rng, 1.0, settings.progress).over(
+        first.dense, first.hyper, meter
+    ):
         tally.add(first[some], found, shares[some])
-    doubts = peaks.doubts(target)
+    doubts = peaks.doubts(target, settings.progress)
     if not settled:
         doubts += (f"{order} nodes on each axis were too few, and more would take too long",)
     if not enough:
@@ -94,7 +96,7 @@ def require_separate_groups(target: GroupedTarget) -> None:
         )
 
 
-def _enough_nodes(proposal: Proposal) -> tuple[Integrator, int, bool]:
+def _enough_nodes(proposal: Proposal, settings: Settings) -> tuple[Integrator, int, bool]:
     """Of the first two numbers of nodes that agree, the larger if it is cheap; and whether any did."""
     conditional = proposal.conditional
     points = proposal.spread(16)
@@ -103,7 +105,8 @@ def _enough_nodes(proposal: Proposal) -> tuple[Integrator, int, bool]:
         integrator = Integrator(conditional, [Hermite(order) for _ in conditional.stages])
         if last and integrator.cost > min(MOST_COST, 4 * _MOST_WORK / _LEAST_POINTS):
             break
-        values = integrator.log_density(points.dense, points.hyper)
+        meter = Meter(settings.progress, f"Trying {order} nodes on each axis", len(points.hyper), "points")
+        values = integrator.log_density(points.dense, points.hyper, meter)
         if last:
             change = values - last[2]
             if change.std() < _TOLERANCE and abs(change.mean()) < 2 * _TOLERANCE:

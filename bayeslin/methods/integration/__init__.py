@@ -3,9 +3,10 @@
 p(u, h | y) ≈ q(h) q(u | h),    q(h) ∝ the inner method's evidence given h
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
-from bayeslin.core.fit import Fit
+from bayeslin.core.fit import Fit, silent
 from bayeslin.methods.integration.line import over_line
 from bayeslin.methods.integration.noise import over_noise
 from bayeslin.methods.integration.runs import Inner, Runs, Solution
@@ -15,11 +16,11 @@ from bayeslin.targets.latent import LatentTarget
 __all__ = ["Inner", "Solution", "integrate"]
 
 
-def integrate(target: LatentTarget, inner: Inner) -> Fit:
+def integrate(target: LatentTarget, inner: Inner, progress: Callable[[str], None] = silent) -> Fit:
     if target.hyper_size == 0:
         found = inner(target, None)
         return Fit(found.q, found.log_evidence, converged=found.converged, iterations=found.iterations)
-    runs = Runs(target, inner)
+    runs = Runs(target, inner, progress)
     if target.gaussian and target.only_noise:
         fit = over_noise(runs)
     elif target.hyper_size == 1:

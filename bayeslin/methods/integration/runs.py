@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from bayeslin.core.fit import silent
+from bayeslin.core.progress import Meter
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import DenseCurvature
 from bayeslin.numerics.newton import Expansion, maximise
@@ -53,8 +55,16 @@ class Run:
 class Runs:
     target: LatentTarget
     inner: Inner
+    progress: Callable[[str], None] = silent
     iterations: int = 0
     """The inner method's, over all runs."""
+
+    def __post_init__(self) -> None:
+        self.begin("Finding the peak", None)
+
+    def begin(self, stage: str, count: int | None) -> None:
+        """Report the runs that follow as one stage, of about so many."""
+        self._meter = Meter(self.progress, stage, count, "values of the hyperparameters")
 
     def at(self, hyper: Array, near: Run | None) -> Run | None:
         """None where the method breaks down, as it may at an extreme h."""
@@ -63,6 +73,7 @@ class Runs:
                 solution = self.inner(self.target.given(hyper), near.solution if near else None)
         except (ArithmeticError, np.linalg.LinAlgError):
             return None if near is None else self.at(hyper, None)
+        self._meter.advance()
         self.iterations += solution.iterations
         return Run(hyper, solution) if np.isfinite(solution.log_evidence) else None
 
