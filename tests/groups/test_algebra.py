@@ -7,7 +7,7 @@ from scipy import integrate, stats
 
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.methods.groups import conditional as conditional_module
-from bayeslin.methods.groups import integrals, recentring
+from bayeslin.methods.groups import integrals, mixtures, recentring
 from bayeslin.methods.groups.conditional import Conditional
 from bayeslin.methods.groups.integrals import Hermite, Integrator, Lattice, Pairs
 from bayeslin.methods.groups.laplace import Integral
@@ -19,7 +19,7 @@ from bayeslin.numerics.levels import LevelRows, Levels
 from bayeslin.numerics.roots import multiply
 from bayeslin.targets.groups.covariance import Correlations, Lkj
 from tests.groups.cases import CASES, case, frame
-from tests.zoo import model_of
+from tests.zoo import SETTINGS, model_of
 
 every_case = pytest.mark.parametrize("name", CASES)
 RNG = np.random.default_rng(0)
@@ -227,3 +227,17 @@ def test_nuts_coordinates_have_the_right_gradient_and_jacobian(name, most, monke
     if most and name == "known-noise":
         # With Gaussian noise there is no funnel left at all: z is standard normal at every h.
         assert_allclose(gradient[:size], -point[:size], atol=1e-8)
+
+
+@pytest.mark.parametrize("method", [mixtures.ep, mixtures.nested_laplace])
+def test_foretold_starts_and_remade_roots_change_no_answer(method, monkeypatch):
+    def answer():
+        fit = method(model_of("b ~ x + (1 | g) + (1 | h)", frame()).target, SETTINGS)
+        return fit.log_evidence, fit.effects.values, fit.posterior.joint.draw(np.random.default_rng(0), 5)
+
+    monkeypatch.setattr(mixtures, "_MOST_HELD", 0)
+    found = answer()
+    monkeypatch.undo()
+    monkeypatch.setattr(mixtures, "with_foretold_starts", lambda joint, inner: inner)
+    for ours, plain in zip(found, answer(), strict=True):
+        assert_allclose(ours, plain, atol=5e-3)

@@ -6,19 +6,21 @@ the mode. `ep` matches moments, and is then corrected within each group.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
 from bayeslin.core.fit import Fit, Settings
-from bayeslin.core.progress import Meter
+from bayeslin.core.progress import metered
 from bayeslin.core.summary import Levels, Summary
 from bayeslin.methods.ep import propagate
 from bayeslin.methods.exact import exact as exact_latent
 from bayeslin.methods.exact import regression
 from bayeslin.methods.groups.correction import corrected
 from bayeslin.methods.groups.peaks import rough_peaks
+from bayeslin.methods.groups.remade import with_remade_roots
 from bayeslin.methods.groups.starts import with_foretold_starts
 from bayeslin.methods.integration import Inner, Solution, integrate
 from bayeslin.methods.nested_laplace import at_mode, require_smooth
@@ -32,6 +34,8 @@ from bayeslin.targets.latent import LatentTarget
 
 _EP_TOLERANCE = 1e-4
 """EP's evidence is stationary at its fixed point, so it is far more accurate than this."""
+_MOST_HELD = 200
+"""With more coefficients and crossed effects, a run's root is made again when it is needed."""
 _MOST_KEPT = 4_000_000
 """Numbers in all the Gaussians that a fit keeps for predicting, unless the fewest that serve have more."""
 
@@ -100,34 +104,44 @@ def _integrated(target: GroupedTarget, inner: Inner, title: str, settings: Setti
         settings.progress(f"{title}. {line}")
 
     joint = replace(target.joint, guesses=rough_peaks(target))
-    fit = integrate(joint, with_foretold_starts(joint, inner), progress)
+    inner = with_foretold_starts(joint, inner)
+    large = len(target.level_rows.dense) > _MOST_HELD
+    fit = integrate(joint, with_remade_roots(inner) if large else inner, progress)
+
+    def whole(q: Any) -> Gaussian:
+        return Gaussian(q.mean, q.root.made() if large else q.root)
+
     mixture: Mixture = fit.posterior  # type: ignore[assignment]
     nodes: Nearest = mixture.conditional  # type: ignore[assignment]
     weights = np.bincount(nodes.nearest(mixture.marginal.points), mixture.marginal.weights, len(nodes.points))
-    coefficients = tuple(q.on_axes(np.arange(target.coefficients)) for q in nodes.gaussians)
-    population = Mixture(mixture.marginal, replace(nodes, gaussians=coefficients))
-    effects = _effects(target, nodes.gaussians, weights, settings).within(target.effect_tails)
-    posterior = GroupedPosterior(population, _for_predicting(target, mixture, nodes))
+    span = target.effect_span
+    picks = sparse.eye_array(span.stop - span.start, span.stop, k=span.start, format="csr")
+    coefficients, variances = [], []
+    for q in map(whole, metered(nodes.gaussians, progress, "Summarising", "values of the hyperparameters")):
+        coefficients.append(q.on_axes(np.arange(target.coefficients)))
+        variances.append(q.root.variances(picks))
+    population = Mixture(mixture.marginal, replace(nodes, gaussians=tuple(coefficients)))
+    effects = _effects(target, nodes.gaussians, variances, weights, settings.levels).within(
+        target.effect_tails
+    )
+    posterior = GroupedPosterior(population, _for_predicting(target, mixture, nodes, whole))
     centre = mixture.marginal.weights @ mixture.marginal.points
     return Integrated(replace(fit, posterior=posterior, effects=effects), mixture, nodes, weights, centre)
 
 
 def _effects(
-    target: GroupedTarget, gaussians: tuple[Gaussian, ...], weights: Array, settings: Settings
+    target: GroupedTarget,
+    gaussians: tuple[Gaussian, ...],
+    all_variances: list[Array],
+    weights: Array,
+    levels: Levels,
 ) -> Summary:
     """Each effect is a mixture of normals, whose quantiles then move by any skew that a correction found."""
     span = target.effect_span
-    levels = settings.levels
     parts = []
-    pieces = list(blocks(span.stop - span.start, len(weights), cells=1 << 21))
-    meter = Meter(settings.progress, "Summarising the effects", len(pieces) * len(gaussians), "parts")
-    for some in pieces:
-        rows = sparse.eye_array(some.stop - some.start, span.stop, k=span.start + some.start, format="csr")
+    for some in blocks(span.stop - span.start, len(weights), cells=1 << 21):
         means = np.array([q.mean[span][some] for q in gaussians])
-        variances = np.empty_like(means)
-        for at, q in enumerate(gaussians):
-            variances[at] = q.root.variances(rows)
-            meter.advance()
+        variances = np.array([each[some] for each in all_variances])
         moves = np.zeros((len(levels), means.shape[1]))
         for weight, q, variance in zip(weights, gaussians, variances, strict=True):
             if q.shapes is not None:
@@ -147,15 +161,15 @@ def _cornish_fisher(skewness: Array, kurtosis: Array, levels: Levels) -> Array:
     return (z**2 - 1) * skewness / 6 + (z**3 - 3 * z) * kurtosis / 24 - (2 * z**3 - 5 * z) * skewness**2 / 36
 
 
-def _for_predicting(target: GroupedTarget, mixture: Mixture, nodes: Nearest) -> Mixture:
+def _for_predicting(
+    target: GroupedTarget, mixture: Mixture, nodes: Nearest, whole: Callable[[Gaussian], Gaussian]
+) -> Mixture:
     """With large Gaussians, only the few nodes that it takes to keep the mean and covariance of h."""
+    size = len(target.level_rows.dense) ** 2 + target.effect_span.stop * (2 + target.coefficients)
+    if size * len(nodes.gaussians) <= _MOST_KEPT:
+        return Mixture(mixture.marginal, replace(nodes, gaussians=tuple(map(whole, nodes.gaussians))))
     from scipy.optimize import nnls
 
-    gaussians = tuple(Gaussian(q.mean, q.root) for q in nodes.gaussians)
-    crossed = target.coefficients + sum(group.place.stop - group.place.start for group in target.crossed)
-    size = crossed**2 + target.effect_span.stop * (2 + target.coefficients)
-    if size * len(gaussians) <= _MOST_KEPT:
-        return Mixture(mixture.marginal, replace(nodes, gaussians=gaussians))
     shape = Gaussian.matching(mixture.marginal.points, mixture.marginal.weights)
     z = shape.root.whiten(nodes.points - shape.mean)
     i, j = np.triu_indices(z.shape[1])
@@ -165,4 +179,4 @@ def _for_predicting(target: GroupedTarget, mixture: Mixture, nodes: Nearest) -> 
     weights = nnls(features.T, np.eye(features.shape[1])[0])[0]
     kept = near[weights > 0]
     marginal = Scattered.of_nodes(nodes.points[kept], weights[weights > 0] / weights.sum())
-    return Mixture(marginal, Nearest(nodes.points[kept], tuple(gaussians[k] for k in kept)))
+    return Mixture(marginal, Nearest(nodes.points[kept], tuple(whole(nodes.gaussians[k]) for k in kept)))
