@@ -1,5 +1,6 @@
 """Small grouped models of every shape."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -59,6 +60,6 @@ def case(name):
     return model_of(formula, frame(), **options)
 
 
-def fitted(model, method):
-    fit = METHODS[method].fit(model, SETTINGS)
+def fitted(model, method, ess=SETTINGS.ess):
+    fit = METHODS[method].fit(model, replace(SETTINGS, ess=ess))
     return fit, summarise(fit, model, SETTINGS)

@@ -136,7 +136,9 @@ def test_a_meta_analysis_whose_sd_may_be_zero(method, spread):
     [("known-noise", "exact"), ("nested", "quadrature"), ("poisson", "quadrature"), ("crossed", "ep")],
 )
 def test_the_best_fast_method_agrees_with_importance_sampling(name, method):
-    (fit, summary), (reference, expected) = (fitted(case(name), each) for each in (method, "importance"))
+    # The crossed factor has few levels. At the usual ESS its sd's upper end can be 0.2 sd out by chance.
+    ess = 40_000 if name == "crossed" else 10_000
+    (fit, summary), (reference, expected) = (fitted(case(name), each, ess) for each in (method, "importance"))
     assert fit.converged and reference.converged
     for ours, theirs in ((summary, expected), (fit.effects, reference.effects)):
         gaps = np.abs(ours.values - theirs.values) / theirs.sd
