@@ -1,7 +1,6 @@
 """The rows of delimited text. Arrow parses them for as long as each line is one full row."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice, pairwise
 
@@ -13,6 +12,7 @@ from bayeslin.core.progress import Meter
 from bayeslin.inputs.tables.heading import Heading
 from bayeslin.inputs.tables.layout import Body, Layout, find_layout, gather_body
 from bayeslin.inputs.tables.records import SAMPLE, Record, split_records
+from bayeslin.numerics.arrays import on_threads
 
 _BLOCK = 1 << 20
 """Characters that a thread parses at once: few enough that no copy of them leaves the cache."""
@@ -87,15 +87,11 @@ def _block_edges(text: str, start: int) -> Iterator[int]:
 def _full_blocks(text: str, edges: list[int], sep: str, width: int, meter: Meter) -> list[pa.Table]:
     """The blocks before the first in which some line is not one full row."""
     parts = []
-    pool = ThreadPoolExecutor(pa.cpu_count())
-    try:
-        for part in pool.map(partial(_full_rows, text, sep, width), pairwise(edges)):
-            if part is None:
-                break
-            parts.append(part)
-            meter.advance()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    for part in on_threads(partial(_full_rows, text, sep, width), list(pairwise(edges))):
+        if part is None:
+            break
+        parts.append(part)
+        meter.advance()
     return parts
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayeslin.inputs.tables import cells
-from bayeslin.numerics.arrays import Array, blocks, sum_blocks
+from bayeslin.numerics.arrays import Array, blocks, on_threads
 
 _GAPS = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "\\N", "?", "."]
 _BLOCK = 1 << 15
@@ -45,11 +45,10 @@ def _parsed(texts: pa.ChunkedArray, decimal: str) -> Array:
     """Raises if a cell is neither a gap nor a number with this mark."""
     values = np.empty(len(texts))
 
-    def parse(rows: slice) -> Array:
+    def parse(rows: slice) -> None:
         values[rows] = _floats(texts[rows], decimal).to_numpy()
-        return np.zeros(0)
 
-    sum_blocks(parse, len(texts), 1, _BLOCK)
+    list(on_threads(parse, list(blocks(len(texts), 1, _BLOCK))))
     return values
 
 

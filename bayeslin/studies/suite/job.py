@@ -45,7 +45,8 @@ def prepare(entry: SuiteEntry, seed: int, load_model: Loader | None = None) -> C
             if load_model is None:
                 raise InputError("A model file is code, which only the command `bayeslin suite` runs.")
             return partial(task, load_model(entry.folder / entry.pymc), **options)
-        table = read_table(entry.data_path, **{key: options.get(key) for key in READING})
+        reading: dict[str, Any] = {key: options.get(key) for key in READING}
+        table = read_table(entry.data_path, **reading)
         if "noise_cov" in options:
             path = entry.folder / options["noise_cov"]
             options["noise_cov"] = read_matrix(path, decimal=options.get("decimal"))
