@@ -18,7 +18,7 @@ from scipy.special import expit
 import bayeslin
 
 ROWS, INPUTS = 1_000_000, 9
-KINDS = ("floats in full", "floats to 4 decimals", "integers", "floats and a category")
+KINDS = ("floats in full", "floats to 4 decimals", "floats and a category")
 METHODS = {"linear": "exact", "logistic": "laplace"}
 REPEATS = 3
 
@@ -30,9 +30,7 @@ def write_file(path: Path, kind: str, family: str) -> None:
     columns: dict[str, Any] = {f"x{index}": values for index, values in enumerate(inputs)}
     if family == "linear":
         columns["y"] = eta + rng.normal(size=ROWS)
-    if kind == "integers":
-        columns = {name: (500 + 100 * values).astype(int) for name, values in columns.items()}
-    elif kind != "floats in full":
+    if kind != "floats in full":
         columns = {name: values.round(4) for name, values in columns.items()}
     if kind == "floats and a category":
         columns["x0"] = np.array(["north", "east", "south", "west"])[np.digitize(inputs[0], [-1, 0, 1])]
@@ -64,7 +62,7 @@ def measure() -> Iterator[dict[str, Any]]:
                 work = f"a CSV of {kind} and a {family} fit by `{method}`, beside `read_csv`"
                 ours = partial(bayeslin.fit, "y ~ .", path, method=method)
                 yield {"work": work, **best_of_turns(ours, partial(pd.read_csv, path))}
-                if kind == KINDS[0]:
+                if family == "logistic" and kind in (KINDS[0], KINDS[-1]):
                     command = process("-m", "bayeslin", "fit", "y ~ .", str(path), "--method", method)
                     script = process("-c", "import sys, pandas; pandas.read_csv(sys.argv[1])", str(path))
                     yield {"work": "the same, as whole processes", **best_of_turns(command, script)}
