@@ -1,7 +1,6 @@
 """`demo`, `compare` and `check`."""
 
 import argparse
-from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 from importlib import import_module
@@ -17,11 +16,12 @@ from bayeslin.cli.model_file import add_model_arguments, given_model
 from bayeslin.cli.output import output_folder, print_json, print_warnings, progress, warn
 from bayeslin.core.errors import choose
 from bayeslin.core.quiet import quiet_libraries
+from bayeslin.core.second_process import Progress, SecondProcess, loading
 from bayeslin.inputs.datasets import DATASETS
-from bayeslin.methods.table import METHODS, REFERENCES
+from bayeslin.methods.table import ARVIZ_LIBRARIES, METHODS, REFERENCES
 from bayeslin.storage.files import write_files
 
-_FOR_REPORTS = ("bayeslin.api.paging", "matplotlib.backends.backend_svg", "h5netcdf", "h5py")
+_FOR_PAGES = ("bayeslin.api.paging", "matplotlib.backends.backend_svg")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -73,7 +73,11 @@ def run(arguments: argparse.Namespace) -> int:
     with progress() as show:
         second = arguments.second_process
         # Nothing is written inside this block, since the check of NUTS against PyMC ends only with it.
-        with second.lent(show, partial(_load_libraries, show, bool(folder))) if second else nullcontext():
+        with (
+            second.lent(show, partial(_load_libraries, second, show, bool(folder)))
+            if second
+            else nullcontext()
+        ):
             result = _compare(arguments, asked | {"progress": show})
             files = {}
             if folder is not None:
@@ -107,11 +111,13 @@ def run(arguments: argparse.Namespace) -> int:
     return 1 if missed else 0
 
 
-def _load_libraries(show: Callable[[str], None], with_report: bool) -> None:
-    """Those that will be needed once NUTS has run."""
+def _load_libraries(second: SecondProcess, show: Progress, with_report: bool) -> None:
+    """Those that each process will need once NUTS has run."""
+    if with_report:
+        second.begin(loading, (*_FOR_PAGES, "arviz_plots", "arviz_plots.backend.matplotlib"))
     show("Loading ArviZ")
     with quiet_libraries():
-        for module in ("arviz_stats.base", *(_FOR_REPORTS if with_report else ())):
+        for module in (*ARVIZ_LIBRARIES, *((*_FOR_PAGES, "h5netcdf", "h5py") if with_report else ())):
             import_module(module)
 
 

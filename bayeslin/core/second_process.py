@@ -13,7 +13,7 @@ import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from importlib import import_module
@@ -116,6 +116,13 @@ class SecondProcess:
             f"The second process {how}. The machine may have run out of memory: use fewer rows or columns, "
             "or a smaller --ess. In Python, bayeslin.compare uses one process."
         )
+
+
+def loading(progress: Progress, modules: Sequence[str]) -> Iterator[Any]:
+    """A task with no answer: to import what a later one needs, while there is nothing else to do."""
+    for module in modules:
+        import_module(module)
+    yield from ()
 
 
 def serve(module: str) -> None:

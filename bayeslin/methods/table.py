@@ -145,6 +145,8 @@ _ONE_GAUSSIAN = (
     "it fits one Gaussian to all the parameters, which cannot follow the funnel between effects and their sd"
 )
 _NO_DENSITY = "it needs the population parameters' true density, which has the effects integrated out"
+ARVIZ_LIBRARIES = ("arviz_base", "arviz_stats.base")
+"""The first inspects the stack as it loads, which is slow from deep inside the second."""
 _in_pymc = partial(Method, any_model=True, needs_pymc=True, libraries=("pymc",))
 METHODS = {
     method.name: method
@@ -226,6 +228,7 @@ METHODS = {
             "NUTS",
             nuts,
             group_nuts,
+            libraries=ARVIZ_LIBRARIES,
             packages=("pymc", "nutpie"),
             command="compare",
             chains=True,
