@@ -1,5 +1,6 @@
 """`choose`."""
 
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -22,6 +23,7 @@ from bayeslin.core.caches import explained_caches
 from bayeslin.core.errors import ComputationError, InputError
 from bayeslin.core.errors import choose as look_up
 from bayeslin.core.fit import silent
+from bayeslin.core.progress import duration
 from bayeslin.grading.loo import MOST_REFITS
 from bayeslin.grading.quantities import Quantities
 from bayeslin.methods.table import METHODS, REFERENCES
@@ -136,9 +138,17 @@ def _run(candidates: list[Candidate], plan: Plan, jobs: int | None, scheduler: s
     models = {at: each.model for at, each in enumerate(candidates) if each.model}
     is_local = scheduler is None and (jobs or 1) == 1
 
+    started = time.monotonic()
+
+    def time_left() -> str:
+        finished = sum(number in outcomes for number in models)
+        if finished in (0, len(models)):
+            return ""
+        return f", about {duration((time.monotonic() - started) * (len(models) - finished) / finished)} left"
+
     def tasks() -> Iterator[Callable[[], Outcome]]:
         for number, model in models.items():
-            prefix = f"Model {number} ({len(outcomes):,} of {len(candidates):,} finished)"
+            prefix = f"Model {number} ({len(outcomes):,} of {len(candidates):,} finished{time_left()})"
             own = partial(_prefixed, show, prefix) if is_local else silent
             own_plan = replace(plan, settings=replace(plan.settings, progress=own))
             yield partial(_assess, model, candidates[number].quantities, own_plan)
@@ -147,7 +157,7 @@ def _run(candidates: list[Candidate], plan: Plan, jobs: int | None, scheduler: s
         with open_workers(jobs, scheduler, show) as workers:
             for at, done in workers.each(call, tasks()):
                 outcomes[list(models)[at]] = _failed(done) if isinstance(done, Lost) else done
-                show(f"Finished {len(outcomes):,} of {len(candidates):,} models")
+                show(f"Finished {len(outcomes):,} of {len(candidates):,} models{time_left()}")
     return [outcomes[number] for number in range(len(candidates))]
 
 

@@ -6,12 +6,14 @@ family's own. A product of terms needs only one-dimensional integrals; any other
 over fixed Sobol points.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from bayeslin.core.errors import NotApplicable
-from bayeslin.core.fit import Fit
+from bayeslin.core.fit import Fit, silent
+from bayeslin.core.progress import Meter
 from bayeslin.core.target import Target
 from bayeslin.methods.best import as_gaussian, best_posterior
 from bayeslin.methods.compiled import LIBRARY, Evaluate, compiles_gradient, density_and_gradient
@@ -26,13 +28,14 @@ from bayeslin.targets.latent import LatentTarget, as_latent
 _LARGEST_COVARIANCE = 300
 
 
-def gaussian_vb(target: Target) -> Fit:
+def gaussian_vb(target: Target, progress: Callable[[str], None] = silent) -> Fit:
     start = _start(target)
     rows, columns = np.tril_indices(target.dimension)
-    return _optimise(target, start, start.root.apply(np.eye(target.dimension)).T, rows, columns)
+    meter = Meter(progress, "Fitting gaussian-vb", None, "iterations")
+    return _optimise(target, start, start.root.apply(np.eye(target.dimension)).T, rows, columns, meter)
 
 
-def mean_field(target: Target) -> Fit:
+def mean_field(target: Target, progress: Callable[[str], None] = silent) -> Fit:
     matrix = target.parameters.matrix
     if matrix is None or matrix.shape[0] != target.dimension:
         raise NotApplicable("the reported parameters are tied by constraints, so they cannot be independent")
@@ -40,7 +43,10 @@ def mean_field(target: Target) -> Fit:
     axes = np.linalg.inv(matrix.toarray())
     # For a Gaussian the answer is each parameter's sd given all the others.
     root = axes / np.linalg.norm(start.root.whiten(axes.T), axis=1)
-    return _optimise(target, start, root, *np.diag_indices(target.dimension))
+    rows, columns = np.diag_indices(target.dimension)
+    return _optimise(
+        target, start, root, rows, columns, Meter(progress, "Fitting mean-field", None, "iterations")
+    )
 
 
 def libraries_for(target: Target) -> tuple[str, ...]:
@@ -61,7 +67,7 @@ def _start(target: Target) -> Gaussian:
     return as_gaussian(best_posterior(target, (laplace, vb)), target)
 
 
-def _optimise(target: Target, start: Gaussian, root: Array, rows: Array, columns: Array) -> Fit:
+def _optimise(target: Target, start: Gaussian, root: Array, rows: Array, columns: Array, meter: Meter) -> Fit:
     """Over q = N(m₀ + S₀ μ, S Sᵀ) with S = root · L, for L free at (rows, columns) with a log diagonal."""
     from scipy.optimize import minimize
 
@@ -95,7 +101,14 @@ def _optimise(target: Target, start: Gaussian, root: Array, rows: Array, columns
 
     options = {"gtol": 1e-3 if rough else 1e-5, "ftol": 1e-15, "maxiter": 2000, "maxcor": 20}
     with np.errstate(all="ignore"):
-        found = minimize(objective, np.zeros(size + len(rows)), jac=True, method="L-BFGS-B", options=options)
+        found = minimize(
+            objective,
+            np.zeros(size + len(rows)),
+            jac=True,
+            method="L-BFGS-B",
+            options=options,
+            callback=lambda _: meter.advance(),
+        )
     converged = bool(found.fun < 1e100 and np.abs(found.jac).max() < (1e-2 if rough else 1e-3))
     return Fit(unpack(found.x)[0], -float(found.fun), "bound", converged=converged, iterations=found.nit)
 

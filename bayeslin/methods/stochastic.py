@@ -9,6 +9,7 @@ import numpy as np
 
 from bayeslin.core.errors import ComputationError, NotApplicable
 from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.progress import Meter
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.models.foreign import graphs
 from bayeslin.models.model import Model, Writing
@@ -18,6 +19,7 @@ from bayeslin.posteriors.draws import Draws
 from bayeslin.posteriors.gaussian import Gaussian
 from bayeslin.targets.groups.target import as_grouped
 
+_STEPS = 10_000
 _WINDOW = 1000
 _STEEP = 2.0
 """A mean gradient, in its own sds. For draws of the right width, that is their error in posterior sds."""
@@ -29,8 +31,15 @@ def advi(model: Model, settings: Settings) -> Fit:
         import pymc as pm
 
         writing = model.to_pymc()
+        meter = Meter(settings.progress, "Fitting advi", _STEPS, "steps")
         try:
-            fitted = pm.fit(model=writing.model, random_seed=_seed(settings, "advi"), progressbar=False)
+            fitted = pm.fit(
+                _STEPS,
+                model=writing.model,
+                random_seed=_seed(settings, "advi"),
+                progressbar=False,
+                callbacks=[lambda *_: meter.advance()],
+            )
         except FloatingPointError:
             raise ComputationError(
                 "ADVI's optimiser ran into NaN. Try --standardize, or mean-field."

@@ -137,6 +137,10 @@ def _analytic(method: Callable[[Target], Fit]) -> Runner:
     return lambda model, settings: method(model.target)
 
 
+def _iterative(method: Callable[[Target, Callable[[str], None]], Fit]) -> Runner:
+    return lambda model, settings: method(model.target, settings.progress)
+
+
 def _skewed(method: Callable[[Target], Fit]) -> Runner:
     return lambda model, settings: skew(model.target, method(model.target), settings)
 
@@ -176,7 +180,7 @@ METHODS = {
         Method(
             "vb",
             "Variational Bayes",
-            _analytic(vb),
+            _iterative(vb),
             "its updates have a closed form only for the coefficients and one unknown noise",
             rests_on="bound",
         ),
@@ -191,7 +195,7 @@ METHODS = {
         Method(
             "mean-field",
             "Mean-field Gaussian",
-            _analytic(mean_field),
+            _iterative(mean_field),
             _ONE_GAUSSIAN,
             libraries=libraries_for,
             rests_on="independence",
@@ -199,7 +203,7 @@ METHODS = {
         Method(
             "gaussian-vb",
             "Full Gaussian VB",
-            _analytic(gaussian_vb),
+            _iterative(gaussian_vb),
             _ONE_GAUSSIAN,
             libraries=libraries_for,
         ),

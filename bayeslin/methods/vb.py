@@ -5,11 +5,14 @@ that of Jaakkola and Jordan. The Gaussian posterior and ξ² = E a² are then up
 unknown noise the posterior is taken to factorise, q(w) q(σ). The evidence is a lower bound.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bayeslin.core.errors import NotApplicable
-from bayeslin.core.fit import Fit
+from bayeslin.core.fit import Fit, silent
 from bayeslin.core.posterior import Posterior
+from bayeslin.core.progress import Meter
 from bayeslin.core.target import Target
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.fixed_point import ascend
@@ -20,22 +23,28 @@ from bayeslin.targets.latent import LatentTarget, as_latent
 _TOLERANCE = 1e-8
 
 
-def vb(target: Target) -> Fit:
+def vb(target: Target, progress: Callable[[str], None] = silent) -> Fit:
     latent = as_latent(target)
     if latent is None or any(group.term.bound_slope is None for group in latent.factors):
         raise NotApplicable("this likelihood has no quadratic bound; gaussian-vb needs none")
     if latent.hyper_size and not latent.only_noise:
         raise NotApplicable("its updates have a closed form only for the coefficients and one unknown noise")
-    fits = [_climb(latent, start) for start in latent.starts()]
+    meter = Meter(progress, "Fitting vb", None, "iterations")
+    fits = [_climb(latent, start, meter) for start in latent.starts()]
     return max(fits, key=lambda fit: fit.log_evidence or -np.inf)
 
 
-def _climb(target: LatentTarget, start: Array) -> Fit:
+def _climb(target: LatentTarget, start: Array, meter: Meter) -> Fit:
     """The state of the iteration is log ξ for every factor in turn, and then the hyperparameter, if any."""
     u, hyper = np.split(start, [target.latent_size])
     xis = [np.hypot(group.map.apply(u), 1) for group in target.given(hyper).factors]
     state = np.append(np.log(np.concatenate(xis)), hyper)
-    (posterior, bound), converged, iterations = ascend(lambda at: _step(target, at, u), state, _TOLERANCE)
+
+    def step(at: Array) -> tuple[Array, float, tuple[Posterior, float]]:
+        meter.advance()
+        return _step(target, at, u)
+
+    (posterior, bound), converged, iterations = ascend(step, state, _TOLERANCE)
     return Fit(posterior, bound, "bound", converged=converged, iterations=iterations)
 
 
