@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from bayeslin.core.quiet import quiet_libraries
+from bayeslin.core.second_process import in_either_process
 from bayeslin.numerics.arrays import Array
 
 _LEAST_LOG = -100.0
@@ -29,7 +30,7 @@ def stacking_weights(pointwise: Array, counts: Array) -> Array:
     # A row's own level does not change the weights, and a whole group's would underflow.
     logs = np.maximum(pointwise - pointwise.max(axis=0), _LEAST_LOG)
     densities, shares = np.exp(logs), counts / counts.sum()
-    weights = _from_arviz(logs)
+    weights = in_either_process(_from_arviz, logs)
     slope = min(_SLOPE, _TOTAL_SLOPE / counts.sum())
     if _is_best(weights, densities, shares, slope):
         return weights

@@ -27,6 +27,12 @@ COMMANDS = {
     "study": ("study", "simulation studies: calibration, and regimes"),
     "lesson": ("lesson", "write a lesson as a page or a notebook"),
 }
+_IN_SECOND_PROCESS = {
+    "demo": "bayeslin.grading.ahead",
+    "compare": "bayeslin.grading.ahead",
+    "choose": "arviz_stats",
+}
+"""The commands that have a second process, and the module that it loads first."""
 _EPILOG = """Start with:  bayeslin demo
 Then:        bayeslin compare "y ~ x1 + x2" data.csv
 
@@ -50,7 +56,7 @@ def start() -> int:
 
 
 def main(argv: Sequence[str] | None = None, side_by_side: bool = False) -> int:
-    """With `side_by_side`, a command that compares runs NUTS in a second process."""
+    """With `side_by_side`, some commands share their work with a second process."""
     words = list(sys.argv[1:] if argv is None else argv)
     with guarded_streams() as streams:
         try:
@@ -82,11 +88,11 @@ def _run(words: list[str], side_by_side: bool) -> int:
 def _second_process(words: list[str]) -> AbstractContextManager[object]:
     """It starts before the arguments are parsed, as that already loads libraries for a second."""
     options = {word.partition("=")[0] for word in words}
-    if words[0] not in ("compare", "demo") or options & {"-h", "--help", "--list", "--pymc"}:
+    if words[0] not in _IN_SECOND_PROCESS or options & {"-h", "--help", "--list", "--pymc"}:
         return nullcontext()
     from bayeslin.core.second_process import SecondProcess
 
-    return SecondProcess("bayeslin.grading.ahead")
+    return SecondProcess(_IN_SECOND_PROCESS[words[0]])
 
 
 def _lost_output(streams: Sequence[Stream]) -> int:

@@ -1,6 +1,7 @@
 """`choose`."""
 
 import argparse
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -67,6 +68,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    second = arguments.second_process
+    with second.lent() if second else nullcontext():
+        return _choose(arguments)
+
+
+def _choose(arguments: argparse.Namespace) -> int:
     if "~" in arguments.data[1:] and not Path(arguments.data).expanduser().exists():
         raise InputError(
             "Give the data file after the formulas, as in: bayeslin choose 'y ~ x' 'y ~ z' data.csv"

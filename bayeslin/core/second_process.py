@@ -28,7 +28,11 @@ Task = Callable[..., Iterator[Any]]
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
 LENT: ContextVar["SecondProcess | None"] = ContextVar("second_process", default=None)
-"""The process that a comparison may use. Only the command lends one."""
+"""The process that may be given work. Only a command lends one."""
+
+
+def _nothing(*_: object) -> None:
+    pass
 
 
 class SecondProcess:
@@ -47,8 +51,8 @@ class SecondProcess:
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
         self._unfinished = 0
-        self._progress: Progress = lambda line: None
-        self._meanwhile: Callable[[], object] = lambda: None
+        self._progress: Progress = _nothing
+        self._meanwhile: Callable[[], object] = _nothing
 
     def __enter__(self) -> "SecondProcess":
         return self
@@ -62,7 +66,9 @@ class SecondProcess:
             pass
 
     @contextmanager
-    def lent(self, progress: Progress, meanwhile: Callable[[], object]) -> Iterator[None]:
+    def lent(
+        self, progress: Progress = _nothing, meanwhile: Callable[[], object] = _nothing
+    ) -> Iterator[None]:
         """The block is left only when every task has ended, and with a task's error if one had any.
 
         `meanwhile` is work for the first process that can be done before an answer is there.
@@ -85,7 +91,7 @@ class SecondProcess:
 
     def answer(self) -> Any:
         """The earliest that has not been taken."""
-        meanwhile, self._meanwhile = self._meanwhile, lambda: None
+        meanwhile, self._meanwhile = self._meanwhile, _nothing
         meanwhile()
         return next(self._answers())
 
@@ -114,8 +120,21 @@ class SecondProcess:
         how = f"was stopped by signal {-status}" if status < 0 else f"ended with status {status}"
         return ComputationError(
             f"The second process {how}. The machine may have run out of memory: use fewer rows or columns, "
-            "or a smaller --ess. In Python, bayeslin.compare uses one process."
+            "or a smaller --ess. In Python, bayeslin uses one process."
         )
+
+
+def in_either_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    """For a call whose cost is in loading a library, which a lent process has done already."""
+    second = LENT.get()
+    if second is None:
+        return function(*arguments)
+    second.begin(_calling, function, arguments)
+    return second.answer()
+
+
+def _calling(progress: Progress, function: Callable[..., Any], arguments: Sequence[Any]) -> Iterator[Any]:
+    yield function(*arguments)
 
 
 def loading(progress: Progress, modules: Sequence[str]) -> Iterator[Any]:

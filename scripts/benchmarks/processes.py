@@ -11,9 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from benchmarks.cases import CASES, Case
-
 from bayeslin.inputs.datasets import DATASETS
+from benchmarks.cases import CASES, Case
 
 Command = list[str]
 Row = tuple[str, float, float, str]
@@ -91,9 +90,13 @@ def case_rows(commands: dict[str, tuple[Command, Command]]) -> Iterator[Row]:
 
 
 def summary_rows(rows: list[Row]) -> list[Row]:
-    ours, peer = (statistics.geometric_mean(row[side] for row in rows) for side in (1, 2))
-    work, *worst = max(rows, key=lambda row: row[1] / row[2])
-    return [(f"the geometric mean of {len(rows)} cases", ours, peer, "s"), (f"the worst: {work}", *worst)]
+    ours = statistics.geometric_mean(row[1] for row in rows)
+    peer = statistics.geometric_mean(row[2] for row in rows)
+    worst = max(rows, key=lambda row: row[1] / row[2])
+    return [
+        (f"the geometric mean of {len(rows)} cases", ours, peer, "s"),
+        (f"the worst: {worst[0]}", *worst[1:]),
+    ]
 
 
 def all_rows(folder: Path) -> Iterator[Row]:

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from bayeslin.core.errors import ComputationError, InputError
-from bayeslin.core.second_process import LENT, SecondProcess
+from bayeslin.core.second_process import LENT, SecondProcess, in_either_process
 
 
 def doubling(progress, text):
@@ -75,6 +75,13 @@ def test_an_unforeseen_error_keeps_its_name_and_its_traceback():
     with pytest.raises(RuntimeError, match="KeyError: 'w'") as caught:
         answer_of(failing, KeyError("w"), False)
     assert "in failing" in caught.value.__notes__[0]
+
+
+def test_a_call_goes_to_the_second_process_only_while_that_is_lent():
+    with SecondProcess("os") as second:
+        with second.lent():
+            assert in_either_process(os.getppid) == os.getpid()
+        assert in_either_process(os.getpid) == os.getpid()
 
 
 def test_a_killed_process_is_reported():
