@@ -1,4 +1,4 @@
-"""Print how often the calibration study fails a correct method: the table in docs/suites-and-studies.md.
+"""Print how often the calibration study fails a correct method.
 
     .venv/bin/python scripts/calibration_alarms.py
 
@@ -14,8 +14,8 @@ POOL = 60_000
 """Each study takes its replicates at random from so many."""
 SIZES = (20, 200)
 POSTERIORS = {
-    "3 parameters with correlation 0.9": (3, 0.9),
     "10 independent parameters": (10, 0.0),
+    "3 parameters with correlation 0.9": (3, 0.9),
 }
 
 
@@ -28,7 +28,7 @@ def replicate(rng: np.random.Generator, parameters: int, correlation: float) -> 
 
 
 def main() -> None:
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(2)
     print(f"| Posterior | {' | '.join(f'{size} ranks' for size in SIZES)} |")
     print("|---|" + "--:|" * len(SIZES))
     for name, posterior in POSTERIORS.items():
