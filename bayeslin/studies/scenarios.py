@@ -61,7 +61,8 @@ class Scenario:
 
 
 def built_in_scenarios() -> list[Scenario]:
-    one_matters = partial(logistic_model, **USUAL | {"columns": MOST_COLUMNS, "columns_that_matter": 1})
+    usual = partial(logistic_model, **USUAL)
+    one_matters = partial(usual, columns=MOST_COLUMNS, columns_that_matter=1)
     return [
         *varied_in_turn(logistic_model, USUAL, _VARIED),
         Scenario(Label("columns_that_matter", 1, False), one_matters),

@@ -16,6 +16,7 @@ import numpy as np
 from bayeslin.api.comparing import names_for
 from bayeslin.core.errors import BayeslinError, InputError
 from bayeslin.core.fit import Settings
+from bayeslin.core.progress import Meter
 from bayeslin.grading.comparison import describe_notes
 from bayeslin.methods.table import METHODS, REFERENCES
 from bayeslin.models.model import DataModel
@@ -75,9 +76,10 @@ def run_study(
     tasks = (partial(_replicate, bare, names, Settings(int(each), settings.ess)) for each in seeds)
     found = []
     with open_workers(jobs, scheduler, settings.progress) as workers:
+        meter = Meter(settings.progress, "Fitting", repeats, "data sets")
         for result in workers.map(call, tasks):
             found.append(result)
-            settings.progress(f"Fitted {len(found):,} of {repeats:,} data sets")
+            meter.advance()
     ranks = {name: _gathered([each[name] for each in found]) for name in names}
     declined = {name: next(iter(each.reasons)) for name, each in ranks.items() if not len(each.values)}
     require_some(names, declined)

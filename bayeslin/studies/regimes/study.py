@@ -14,6 +14,7 @@ import numpy as np
 from bayeslin.api.comparing import method_names, names_for
 from bayeslin.core.errors import BayeslinError, InputError
 from bayeslin.core.fit import Settings, check_gradable
+from bayeslin.core.progress import Meter
 from bayeslin.grading.comparison import describe_notes
 from bayeslin.grading.grades import GOOD, grade
 from bayeslin.grading.trust import Reference, fit_reference, summarise
@@ -91,9 +92,10 @@ def run_study(
 
     found = {}
     with open_workers(jobs, scheduler, settings.progress) as workers:
+        meter = Meter(settings.progress, "Grading", len(keys), "data sets")
         for key, outcomes in zip(keys, workers.map(call, (task(*key) for key in keys)), strict=True):
             found[key] = outcomes
-            settings.progress(f"Graded {len(found):,} of {len(keys):,} data sets")
+            meter.advance()
     declined = _never_applied(names, list(found.values()))
     cells = {
         name: [[tuple(found[s.make, n, k][name] for k in range(repeats)) for n in sizes] for s in scenarios]
