@@ -15,6 +15,8 @@ from bayeslin.lessons.typesetting import Typesetter
 from bayeslin.report.kit.blocks import Section
 from bayeslin.report.kit.page import render
 
+_RERUN = "To rerun this lesson with other numbers, get it as a notebook: <code>{} --notebook</code>"
+
 
 def lesson_page(
     lesson: Lesson, seed: int | None, cells: list[tuple[ScriptCell, list[Output]]], gallery: str | None
@@ -36,7 +38,7 @@ def lesson_page(
         title=lesson.title,
         kicker=kicker,
         subtitle=lesson.summary,
-        footer=f"To rerun this lesson with other numbers, get it as a notebook: {command} --notebook",
+        footer=Markup(_RERUN).format(command),
         sections=[Section(unescape(title), [Markup(content)]) for title, content in sections],
         glyphs=typesetter.glyphs(),
         gallery=gallery,

@@ -192,6 +192,7 @@ def misfit(v):
     assert v.by_method < 0.03 and 1.8 < v.by_model < 2.4
     assert v.rough[v.flexible].summary().loc[v.WOOL, "sd"] == approx(v.wool[v.flexible]["sd"], rel=0.1)
     assert v.wool[v.simple]["q975"] < 0 < v.wool[v.flexible]["q975"]
+    assert v.doubt[v.simple] < 0.001 and 0.025 < v.doubt[v.flexible] < 0.07
     assert v.inside[v.simple].mean() < 0.75 and v.inside[v.flexible].mean() >= 0.95
     assert v.ranking.loc[v.simple, "elpd_difference"] < -3 * v.ranking.loc[v.simple, "difference_se"]
     assert all(result.summary().loc["laplace", "verdict"] == "good" for result in v.graded.values())
@@ -208,7 +209,7 @@ def misfit(v):
     assert abs(student[-1] - student[0]) < 0.6 and student.argmin() < len(student) - 1
     assert v.nu[v.far] < 3 and v.nu[v.near] > 10 and max(v.premiums) < 1.15
     assert v.effect["mean"] > 10 * v.effect["sd"] and v.codes == []
-    assert v.fooled.summary().loc["laplace", "verdict"] != "poor"
+    assert v.fooled.summary().loc["exact", "verdict"] == "good"
 
 
 def check(name, variables):

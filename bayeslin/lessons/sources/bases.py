@@ -162,7 +162,8 @@ scores = {
     for rows in FEW_ROWS
 }
 caption = """Each number is a share of the exact value. A verdict is good when every parameter's mean is
-    within 0.1 posterior sds, its sd within 10%, and the ends of its 95% interval within 0.25 sds."""
+    within 0.1 posterior sds, its sd within 10%, and the ends of its 95% interval within 0.25 sds. It is
+    borderline if the sampling noise of the check could change it."""
 table(pd.DataFrame.from_dict(scores, orient="index").rename_axis("readings"), caption, ".0%")
 
 # %% text

@@ -43,8 +43,9 @@ first from the prior alone.
 $$\text{LOO} = \sum_n \ln\, p(t_n \mid \mathbf{t}_{-n}) \qquad
 \ln\, p(\mathbf{t}) = \sum_n \ln\, p(t_n \mid t_1, \ldots, t_{n-1})$$
 
-We predict diabetes in Pima women (Smith and others, 1988), and add one measurement at a time. `choose` finds
-each model's evidence by importance sampling, and its LOO by reweighting the same draws.
+We predict diabetes in Pima women (Smith and others, 1988), and add one measurement at a time: glucose,
+pregnancies, body mass, family history, age, blood pressure and skin fold. `choose` finds each model's
+evidence by importance sampling, and its LOO by reweighting the same draws.
 """)
 
 # %%
@@ -127,11 +128,11 @@ slider(draw_width, "Prior sd", PRIOR_SDS, 1000, "The same data, another winner",
 tight, loose = min(PRIOR_SDS), max(PRIOR_SDS)
 drift = (scores[loose] - usual).abs().max()
 say(f"""
-Under a prior sd of {tight} the evidence picks {picks[tight]["evidence"]} inputs, and under {loose:,} it picks
-{picks[loose]["evidence"]}. From {USUAL} to {loose:,}, it changes by up to {drift["evidence"]:.1f}, and LOO by
-at most {drift["LOO"]:.1f}. A wide enough prior makes the smallest model win, whatever the data say. This is
-*Lindley's paradox*. The evidence is doing its job: a prior is part of a model, and one that expects huge
-effects is a bad model of these data.
+Under a prior sd of {tight} the evidence picks {picks[tight]["evidence"]} inputs, and under {loose:,} it
+picks {picks[loose]["evidence"]}. Between sds of {USUAL} and {loose:,} the log evidence changes by up to
+{drift["evidence"]:.1f}, and LOO by at most {drift["LOO"]:.1f}. A wide enough prior makes the smallest model
+win, whatever the data say. This is *Lindley's paradox*. The evidence is doing its job: a prior is part of a
+model, and one that expects huge effects is a bad model of these data.
 """)
 
 # %% text

@@ -186,6 +186,7 @@ scores, reference = result.summary(), result.to_dict()["reference"]
 
 # %% drawing
 scores["milliseconds"] = 1000 * scores["seconds"]
+times = [*scores["milliseconds"], 1000 * reference["sampling_seconds"]]
 
 
 def draw_costs() -> Panels:
@@ -194,8 +195,7 @@ def draw_costs() -> Panels:
         ("interval_error", "The 95% interval", 0.25),
     ):
         plot = Plot(label, "time (ms)", "error (sds)", ylim=(0, 1.08 * scores[error].max()), log="x")
-        span = [scores["milliseconds"].min() / 2, 2000 * reference["sampling_seconds"]]
-        plot.band(span, 0, limit, "green", "good", tint=0.15)
+        plot.band([min(times) / 2, 2 * max(times)], 0, limit, "green", "good", tint=0.15)
         for method, row in scores.iterrows():
             plot.points(row["milliseconds"], row[error], str(method), markersize=8, clip_on=False)
         plot.points(1000 * reference["sampling_seconds"], 0, "nuts", markersize=8, clip_on=False)

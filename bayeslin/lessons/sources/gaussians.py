@@ -108,8 +108,8 @@ After {ROWS} points, even the least certain direction has an sd of {after_all[1]
 
 ## Does a sampler agree?
 
-The No-U-Turn Sampler (NUTS) knows none of this algebra. It is given the log density, written separately in
-PyMC, and explores it by following gradients. If the two routes agree, each is a check on the other.
+The No-U-Turn Sampler (NUTS) knows none of this algebra. It is given only the log density, and
+explores it by following gradients. If the two routes agree, each is a check on the other.
 """)
 
 # %%

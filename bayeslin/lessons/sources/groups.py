@@ -168,8 +168,8 @@ $\ln\tau$, which so few groups leave skewed. It is graded *{verdicts(pooled)["la
 say(r"""
 ## Where Laplace breaks
 
-Now let each group have $n$ binary rows, of which $k$ are events. Its effect $u$ adds to the log odds, and the
-integral over it has no closed form:
+Now let each group have $n$ binary rows, of which $k$ are events. Its log odds are an intercept $b$
+plus its own effect $u$. With $\sigma$ as the logistic function, the integral over $u$ has no closed form:
 
 $$p(k \mid b, \tau) = \int \mathrm{Bin}(k \mid n, \sigma(b + u))\,\mathcal{N}(u \mid 0, \tau^2)\,du$$
 
@@ -299,7 +299,8 @@ def draw_toenail() -> Panels:
 caption = "Laplace's intercept is too low, and both of its posteriors are too wide."
 figure(draw_toenail, "The toenail trial", caption)
 grades = result.summary()[["verdict", "mean_error", "sd_error", "interval_error"]]
-caption = "The worst error over the coefficients and the sd, in posterior sds; the sd's error is relative."
+caption = """The worst error over all the parameters, in posterior sds; the error of a posterior's sd is
+    relative. A verdict is borderline if the sampling noise of the check could change it."""
 table(grades.assign(verdict=verdicts(result)), caption, ".2f")
 
 # %% text
@@ -354,5 +355,5 @@ exercise(
     f"""With {some} rows in a group and an sd of {wide}, Laplace is {errors.loc[some, wide]:.2f} standard
     errors out. Would four times as many groups cure that?""",
     f"""No: it becomes {larger:.2f}. Each new group brings the same error in its own integral, so the bias
-    stays while the standard errors halve. It takes more rows in each group, or a better integral.""",
+    stays while the standard errors halve. The cure is a better integral.""",
 )

@@ -24,11 +24,11 @@ say(r"""
 ## Counts that vary too much
 
 A Poisson model has no parameter for its noise: once the mean is known, so is the variance. The negative
-binomial lets each row's rate vary about the mean, by an amount that the *dispersion* $\kappa$ sets. In both,
+binomial lets each row's rate vary about the mean, by an amount that the *dispersion* $\delta$ sets. In both,
 $\ln\mu$ is linear in the inputs.
 
 $$\text{Poisson:}\;\; \mathrm{var}[t] = \mu \qquad
-\text{negative binomial:}\;\; \mathrm{var}[t] = \mu + \kappa\,\mu^2$$
+\text{negative binomial:}\;\; \mathrm{var}[t] = \mu + \delta\,\mu^2$$
 
 Tippett (1950) counted the breaks in yarn on looms with two wools, at three tensions. Does wool B break less
 often than wool A? We fit both models, and grade the Laplace approximation of each.
@@ -77,7 +77,8 @@ def draw_looms() -> Panels:
 
 caption = "For the wool, Laplace is close to each model's posterior. It is the models that disagree."
 figure(draw_wool, "One question, two answers", caption)
-caption = "Each model's forecast, beside the looms that it was fitted to. Up to one in twenty may miss."
+caption = """Each model's forecast, beside the looms that it was fitted to. If the model is right, about one
+    loom in twenty falls outside, or fewer."""
 figure(draw_looms, "Ask each model to predict its own data", caption)
 wool = {family: fit.summary().loc[WOOL] for family, fit in true.items()}
 ranking = choice.summary().set_index("family")
@@ -98,7 +99,11 @@ by_method = abs(rough[simple].summary().loc[WOOL, "sd"] / wool[simple]["sd"] - 1
 by_model = wool[flexible]["sd"] / wool[simple]["sd"]
 weakest = results[flexible].to_dict()["methods"]["laplace"]["worst_parameter"]
 told = {note["code"]: note["message"] for note in results[simple].to_dict()["warnings"]}
+doubt = {family: (fit.draws(10_000)[WOOL] > 0).mean() for family, fit in true.items()}
 say(f"""
+Could wool B be the worse one? The Poisson model gives that a probability of {doubt[simple]:.1%}, and the
+negative binomial {doubt[flexible]:.1%}.
+
 On the Poisson model Laplace is *{verdicts(results[simple])["laplace"]}*, and gets the sd of the wool's weight
 right to {by_method:.1%}. But under the negative binomial that sd is {by_model:.1f} times as large, and LOO
 puts the Poisson model {-ranking.loc[simple, "elpd_difference"]:.0f} ±
@@ -118,7 +123,7 @@ With simulated counts we know the truth. We run many small experiments, and give
 estimate. The Poisson interval is too narrow by the root of the ratio of the variances, so with $\Phi$ as the
 normal distribution function, the share of its “95%” intervals that hold the truth is about
 
-$$2\,\Phi\left(\frac{1.96}{\sqrt{1 + \kappa\,\mu}}\right) - 1$$
+$$2\,\Phi\left(\frac{1.96}{\sqrt{1 + \delta\,\mu}}\right) - 1$$
 """)
 
 # %%
@@ -165,7 +170,7 @@ def draw_intervals(dispersion: float) -> Panels:
 
 caption = """Each bar is one experiment's 95% interval. As the counts grow noisier the Poisson intervals
     scatter but do not widen. The approximation is as accurate as ever."""
-slider(draw_intervals, "Dispersion κ", DISPERSIONS, 0.25, "Sure, and wrong", caption)
+slider(draw_intervals, "Dispersion δ", DISPERSIONS, 0.25, "Sure, and wrong", caption)
 
 # %% text
 most = max(DISPERSIONS)
@@ -257,8 +262,8 @@ still = intervals(plenty.summary())["holds"].mean()
 exercise(
     f"Keep the dispersion at {most}, and give each experiment ten times the counts. Does Poisson recover?",
     f"""No. Its intervals hold the truth in {still:.0%} of the experiments, and the formula still gives
-    {expected:.0%}. The estimates improve, but the intervals shrink just as fast. More data cure Laplace's
-    error, and not the model's.""",
+    {expected:.0%}. The estimates improve, but the intervals shrink just as fast. More data do not cure a
+    wrong model.""",
 )
 
 # %% exercise
@@ -274,13 +279,13 @@ exercise(
 # %% exercise
 hidden, own = rng.normal(size=(2, 400))
 study = pd.DataFrame({"x": hidden + own, "t": 2 * hidden + rng.normal(size=400)})
-fooled = bayeslin.check("t ~ x", study, methods="laplace", seed=SEED)
-effect, codes = fooled.fit("laplace").summary().loc["x"], [n["code"] for n in fooled.to_dict()["warnings"]]
+fooled = bayeslin.check("t ~ x", study, methods="exact", seed=SEED)
+effect, codes = fooled.fit("exact").summary().loc["x"], [n["code"] for n in fooled.to_dict()["warnings"]]
 exercise(
     """A hidden cause drives both $x$ and $t$, and $x$ itself has no effect. Will a verdict or a warning
     tell us?""",
-    f"""No. The slope is {effect["mean"]:.2f} ± {effect["sd"]:.2f}, Laplace is
-    *{verdicts(fooled)["laplace"]}*, and the warnings are: {", ".join(codes) or "none"}. The model describes
+    f"""No. The slope is {effect["mean"]:.2f} ± {effect["sd"]:.2f}, its verdict is
+    *{verdicts(fooled)["exact"]}*, and the warnings are: {", ".join(codes) or "none"}. The model describes
     these data correctly, and would predict well. What is wrong is to read its slope as the effect of changing
     $x$, and no test of these two columns can show that.""",
 )
