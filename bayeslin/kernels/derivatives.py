@@ -1,6 +1,7 @@
 """Reverse-mode differentiation: the gradient of a graph, as more nodes of the same graph."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -23,12 +24,16 @@ def pull_back(graph: Graph, gradients: dict[Node, Node], source: Node) -> Node:
     return graph.filled(pending.get(source.number, graph.constant(0)), source.size)
 
 
+def _pattern(node: Node) -> tuple[Any, ...]:
+    return node.op, *node.operands
+
+
 def _parts(graph: Graph, node: Node, gradient: Node) -> Iterator[tuple[Node, Node]]:
     """Each operand, with what the gradient in the node adds to the gradient in it."""
     apply = graph.apply
     zero = graph.constant(0)
     one = graph.constant(1)
-    match node.op, *node.operands:
+    match _pattern(node):
         case Op.ADD, a, b:
             yield a, gradient
             yield b, gradient
@@ -70,7 +75,7 @@ def _parts(graph: Graph, node: Node, gradient: Node) -> Iterator[tuple[Node, Nod
 
 
 def _vector_parts(graph: Graph, node: Node, gradient: Node) -> Iterator[tuple[Node, Node]]:
-    match node.op, *node.operands:
+    match _pattern(node):
         case Op.JOIN, *operands:
             start = 0
             for each in operands:

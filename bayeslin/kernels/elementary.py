@@ -40,7 +40,7 @@ _ERFCX_CENTRE = 3.75
 def _erfcx_series() -> tuple[float, ...]:
     """(1 + 2x) erfcx(x) is nearly a polynomial in (x − c) / (x + c) (Shepherd and Laframboise, 1981)."""
 
-    def smooth(t: float) -> float:
+    def smooth(t: Any) -> Any:
         x = _ERFCX_CENTRE * (1 + t) / (1 - t)
         return (1 + 2 * x) * erfcx(x)
 
@@ -81,7 +81,7 @@ def _power_of_two(k: int) -> float:
 
 
 @_inlined
-def _split_exp(x: float) -> tuple[int, float]:
+def _split_exp(x: float) -> tuple[Any, float]:
     """k and f, with exp(x) = 2ᵏ (1 + f)."""
     rounded = x * (1 / _LOG_TWO) + _ROUNDER
     k = rounded - _ROUNDER

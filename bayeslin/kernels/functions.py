@@ -25,6 +25,17 @@ def through(routine: Routine, vector: Traced) -> Traced:
     return Traced.row(graph, graph.call(routine.forward, routine, vector.flat(), routine.size))
 
 
+def stretch_sums(values: Traced, sizes: Array) -> Traced:
+    """The sums of its first so many entries, of the next so many, and so on."""
+    places = np.arange(values.size), np.append(0, np.cumsum(sizes))
+    entries = values.graph.filled(values.flat(), values.size)
+    return Traced.shaped(
+        values.graph,
+        values.graph.node(Op.COLLECT, len(sizes), [entries], places, sizes.tobytes()),
+        sizes.shape,
+    )
+
+
 def _power(x: Any, exponent: Any) -> Any:
     if np.ndim(exponent) == 0 and type(exponent) is not Traced:
         if exponent < 0:
@@ -148,14 +159,3 @@ FUNCTIONS |= {
 }
 stirling.stirling_remainder.register(Traced, partial(elementwise, Op.STIRLING))
 sigmoid.log_sigmoid.register(Traced, partial(elementwise, Op.LOG_SIGMOID))
-
-
-def stretch_sums(values: Traced, sizes: Array) -> Traced:
-    """The sums of its first so many entries, of the next so many, and so on."""
-    places = np.arange(values.size), np.append(0, np.cumsum(sizes))
-    entries = values.graph.filled(values.flat(), values.size)
-    return Traced.shaped(
-        values.graph,
-        values.graph.node(Op.COLLECT, len(sizes), [entries], places, sizes.tobytes()),
-        sizes.shape,
-    )

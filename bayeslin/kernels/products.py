@@ -1,6 +1,5 @@
 """Matrix products of stand-ins."""
 
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -38,7 +37,7 @@ def _times_matrix(vectors: Traced, matrix: Any) -> Traced:
             product = graph.combine if by_columns else graph.project
             node = product(vector[dense].flat(), block.T if by_columns else block)
             parts.append(Traced.shaped(graph, node, matrix.shape[:1]))
-        results.append(reduce(np.add, parts, Traced.of(graph, np.zeros(matrix.shape[0]))))
+        results.append(sum(parts, Traced.of(graph, np.zeros(matrix.shape[0]))))
     return np.stack(results).reshape(*vectors.shape[:-1], -1)  # type: ignore[return-value]
 
 

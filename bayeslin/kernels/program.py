@@ -36,7 +36,9 @@ class Program:
         """A row of results for each row of the one or two inputs."""
         parts = first, first[:, :0] if second is None else second
         results = np.empty((len(first), self.results))
-        machine.run_on_rows(*self.machine(), *(np.require(each, float, "CW") for each in parts), results)
+        machine.run_on_rows(
+            *self.machine(), *(np.require(each, float, ["C", "W"]) for each in parts), results
+        )
         return results
 
 
@@ -110,7 +112,7 @@ def _assemble(graph: Graph, source: Node, results: Sequence[Node]) -> Program:
     code = _Store(machine.WIDTH * (1 + sum(len(node.operands) for node in needed)))
     places = {source: 0, last: source.size}
     free: dict[int, list[int]] = defaultdict(list)
-    instructions = []
+    instructions: list[list[int]] = []
     for node in needed:
         if node.op is Op.CONSTANT:
             places[node] = memory.add(node.data)
@@ -121,8 +123,9 @@ def _assemble(graph: Graph, source: Node, results: Sequence[Node]) -> Program:
         for operand in dict.fromkeys(node.operands):
             if last_use[operand] is node and operand.op not in (Op.INPUT, Op.CONSTANT):
                 free[_padded(operand.size)].append(places[operand])
+    instructions.append([Op.STOP])
     words = code.whole(np.int64)
-    for number, instruction in enumerate([*instructions, [Op.STOP]]):
+    for number, instruction in enumerate(instructions):
         words[machine.WIDTH * number :][: len(instruction)] = instruction
     return Program(words, table.whole(float), memory.whole(float), last.size)
 

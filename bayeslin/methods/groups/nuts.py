@@ -63,7 +63,7 @@ def nuts(model: Model, target: GroupedTarget, settings: Settings) -> Fit:
             settings.progress("Estimating the evidence")
             evidence, error = _evidence(proposal, points.reshape(chains.points.shape), rng)
         effects = Summary.of_chains(points[:, target.effect_span].reshape(CHAINS, -1, count), settings.levels)
-    by_chain = points.reshape(chains.points.shape)
+    by_chain: Array = points.reshape(chains.points.shape)
     kept = np.concatenate(by_chain[:, spaced_draws(by_chain.shape[1], kept_draws(count) // CHAINS)])
     return Fit(
         GroupedPosterior(
