@@ -18,8 +18,10 @@ from bayeslin.numerics.arrays import Array, blocks
 from bayeslin.numerics.curvature import NotPositiveDefinite
 from bayeslin.numerics.roots import CovarianceRoot, DenseRoot
 
-_MOST_CELLS = 1 << 21
+_MOST_CELLS = 1 << 18
 """Of a dense array that is only a step on the way."""
+_FEWEST_COLUMNS = 16
+"""A sparse product with fewer at a time is slow."""
 _FEW = 3
 """Blocks larger than this are left to LAPACK."""
 
@@ -119,14 +121,16 @@ class EliminatedRoot:
         whole = getattr(self.rest, "matrix", None)
         if whole is not None and rows.shape[0] > own.shape[1]:
             # Rows share their levels, so it is less work to turn the coupling than each row.
-            for some in blocks(whole.shape[1], rows.shape[0], _MOST_CELLS):
+            for some in blocks(
+                whole.shape[1], rows.shape[0], max(_MOST_CELLS, _FEWEST_COLUMNS * rows.shape[0])
+            ):
                 part = np.ascontiguousarray(whole[:, some])
                 turned = others @ part
                 turned -= own @ (self.coupling @ part)
                 result += np.einsum("ij,ij->i", turned, turned)
             return result
         filled = self.coupling.size // own.shape[1] + 1
-        for some in blocks(len(result), filled, _MOST_CELLS):
+        for some in blocks(len(result), filled, 4 * _MOST_CELLS):
             result[some] += self.rest.variances(others[some] - own[some] @ self.coupling)
         return result
 

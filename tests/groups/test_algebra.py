@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
+from bayeslin.classical.mixed.laplace_height import laplace_height
+from bayeslin.classical.mixed.spherical import Spherical
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.methods.groups import conditional as conditional_module
 from bayeslin.methods.groups import integrals, mixtures, recentring
@@ -144,6 +146,29 @@ def test_the_laplace_integrals_gradient_matches_differences(name):
         lambda rows: np.array([at(r).log_density for r in rows]), start, np.full(size, 1e-3)
     )
     assert_allclose(at(start).gradient, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if not CASES[name][0].startswith("t ~")])
+def test_the_likelihoods_gradient_matches_differences(name):
+    model = case(name)
+    guess = model.target.prior.guesses[0][model.group_priors.parameters.dimension :]
+    spherical = Spherical(model, guess)
+    shape = np.linspace(0.8, -0.6, len(spherical.start))
+    coefficients, effects = np.split(
+        at_mode(spherical.given(shape), None).q.mean, [model.target.coefficients]
+    )
+
+    def at(point):
+        return laplace_height(
+            spherical, *np.split(point, np.cumsum([len(coefficients), len(shape)])), effects
+        )
+
+    start = np.concatenate([coefficients + 0.05, shape, guess])
+    expected = differences.gradient(
+        lambda rows: np.array([at(row).value for row in rows]), start, np.full(len(start), 1e-3)
+    )
+    found = at(start)
+    assert_allclose(np.r_[found.by_coefficients, found.by_shape, found.by_own], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["slopes", "one-noise", "nested", "poisson", "cloglog"])

@@ -77,10 +77,10 @@ def as_scored(likelihood: Likelihood) -> Any:
 
 def laplace_integral(target: GroupedTarget, point: Array, start: Array) -> Integral:
     true = Integral.at(target, point, start)
-    given = true.given
-    if not target.likelihood.conjugate:
-        data, *priors = given.factors
-        given = replace(given, factors=(replace(data, term=as_scored(target.likelihood)), *priors))
+    if target.likelihood.conjugate:
+        return true
+    data, *priors = true.given.factors
+    given = replace(true.given, factors=(replace(data, term=as_scored(target.likelihood)), *priors))
     expansion: Any = given.expand(true.latent)
     root = expansion.curvature().without_fixed().inverse_root()
     log_density = expansion.value + Gaussian(true.latent[true.size :], root).log_volume

@@ -109,7 +109,8 @@ class LevelSums:
     def _terms(self, effects: list[Array]) -> list[Array]:
         """Over the finest levels, and all of one shape."""
         conditional = self.conditional
-        slopes, intercepts = [], []
+        slopes: list[Array] = []
+        intercepts: list[Array] = []
         for number, own in enumerate(conditional.stages):
             for a in own:
                 spread = effects[a]
