@@ -46,10 +46,18 @@ TRIAL_OPTIONS = {
 }
 PICTURES = {
     "report": ("toenail/report.html", None, "The top of a report, on the toenail data"),
-    "marginals": ("executions/report.html", 0, "Marginals under separation, where every Gaussian fails"),
-    "regimes": ("regimes/report.html", 0, "How many rows each method needs, against the number of columns"),
+    "marginals": (
+        "executions/report.html",
+        "Marginals and intervals",
+        "Marginals under separation, where every Gaussian fails",
+    ),
+    "regimes": (
+        "regimes/report.html",
+        "Rows needed against columns",
+        "How many rows each method needs, against the number of columns",
+    ),
 }
-"""Each one's page, which of its figures (None for the top of the page), and its description."""
+"""Each one's page, words of its figure's title (None for the top of the page), and its description."""
 PICTURE_WIDTH = 860
 """About that of a README's column, so that a picture's text is shown at its own size."""
 
@@ -104,7 +112,7 @@ def photograph(folder: Path, browser: str) -> None:
             page.goto((folder / source).as_uri())
             path = folder / "pictures" / f"{name}.png"
             if figure is not None:
-                page.locator("figure").nth(figure).screenshot(path=path)
+                page.locator("figure", has_text=figure).first.screenshot(path=path)
                 continue
             page.add_style_tag(content=".back, nav { display: none; }")  # Links are no use in a picture.
             bottom = page.locator(".findings").first.evaluate("list => list.getBoundingClientRect().bottom")
