@@ -81,8 +81,8 @@ def pima_rows(compare: Command, peer: Command) -> list[Row]:
 
 
 def case_rows(commands: dict[str, tuple[Command, Command]]) -> Iterator[Row]:
-    """One run of each. Short runs fill the compile caches first, side by side as they are not timed."""
-    short = [each for ours, peer in commands.values() for each in ([*ours, "--ess=400"], [*peer, "--short"])]
+    """One run each. Short runs first fill the peer's compile caches, side by side as they are not timed."""
+    short = [[*peer, "--short"] for _, peer in commands.values()]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(run, short))
     for name, (ours, peer) in commands.items():
