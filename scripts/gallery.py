@@ -58,8 +58,8 @@ PICTURES = {
     ),
 }
 """Each one's page, words of its figure's title (None for the top of the page), and its description."""
-PICTURE_WIDTH = 860
-"""About that of a README's column, so that a picture's text is shown at its own size."""
+PICTURE_WIDTH = 1000
+"""Wide enough for three panels across, and narrow enough for the text to be legible in a README."""
 
 
 def run(command: str) -> None:
@@ -116,8 +116,9 @@ def photograph(folder: Path, browser: str) -> None:
                 continue
             page.add_style_tag(content=".back, nav { display: none; }")  # Links are no use in a picture.
             bottom = page.locator(".findings").first.evaluate("list => list.getBoundingClientRect().bottom")
-            top = {"x": 0, "y": 0, "width": PICTURE_WIDTH, "height": bottom}
-            page.screenshot(path=path, full_page=True, clip=top)
+            page.screenshot(
+                path=path, full_page=True, clip={"x": 0, "y": 0, "width": PICTURE_WIDTH, "height": bottom}
+            )
 
 
 def readme(entries: list[dict[str, Any]], links: list[dict[str, str]]) -> str:
