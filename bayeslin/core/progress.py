@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -75,3 +77,21 @@ def metered(
     for item in items:
         yield item
         meter.advance()
+
+
+_STEPS: ContextVar[Meter | None] = ContextVar("steps", default=None)
+
+
+@contextmanager
+def counting_steps(progress: Callable[[str], None], label: str) -> Iterator[None]:
+    """For a method that iterates until it converges, in loops too deep to be handed `progress`."""
+    token = _STEPS.set(Meter(progress, label, None, "steps"))
+    try:
+        yield
+    finally:
+        _STEPS.reset(token)
+
+
+def count_step(detail: str = "") -> None:
+    if meter := _STEPS.get():
+        meter.advance(1, detail)

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayeslin.core.errors import ComputationError, NotApplicable, Note
 from bayeslin.core.fit import Fit, Settings, check_gradable
+from bayeslin.core.progress import metered
 from bayeslin.core.summary import Summary
 from bayeslin.grading import measures
 from bayeslin.grading.ahead import begin_fit
@@ -50,7 +51,8 @@ def run_comparison(
     entries, declined = _approximate(model, names, settings)
     entries += [_outside_entry(name, draws, model, settings) for name, draws in outside.items()]
     settings.progress("Leaving out each row in turn")
-    entries = [_with_loo(each, model, settings) for each in entries]
+    in_turn = metered(entries, settings.progress, "Leaving out each row in turn", "methods")
+    entries = [_with_loo(each, model, settings) for each in in_turn]
     others = {entry.name: entry.fit for entry in entries if entry.fit}
     found = as_reference(method, reference_fit(), model, settings, others)
     fit, doubts = found.fit, found.doubts
@@ -173,7 +175,7 @@ def _grade_all(
     evidence = reference.fit.log_evidence
     together = JointReference.of(model, reference.fit, reference.summary, settings) if trusted else None
     methods = {}
-    for entry in entries:
+    for entry in metered(entries, settings.progress, "Grading", "methods"):
         fit = entry.fit
         found = dict.fromkeys(_MEASURES, np.nan)
         if fit:

@@ -12,6 +12,7 @@ import numpy as np
 
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit
+from bayeslin.core.progress import count_step
 from bayeslin.core.target import Target
 from bayeslin.methods.exact import regression
 from bayeslin.methods.integration import Solution, integrate
@@ -135,6 +136,7 @@ def _blend(past: list[tuple[Array, Array, Array]]) -> Array:
 
 
 def _match_all(target: LatentTarget, sites: Sites, q: Gaussian) -> list["_Update"]:
+    count_step()
     return [_match(group, site, q) for group, site in zip(target.factors, sites, strict=True)]
 
 

@@ -93,7 +93,9 @@ class LinearForecast:
 
     def predictors(self, matrix: Array, offset: Array, cost: int = 1) -> Iterator[Projection]:
         """For one block of rows after another."""
-        for rows in blocks(len(matrix), max(self.posterior.components, cost), cells=1 << 18):
+        # Each block reads all of a posterior's draws, so a wide design needs more rows in it.
+        cells = max(1 << 18, self.posterior.components * matrix.shape[1] // 8)
+        for rows in blocks(len(matrix), max(self.posterior.components, cost), cells):
             projection = self.posterior.project(self.coordinates.design_rows(matrix[rows]))
             yield replace(projection, mean=projection.mean + offset[rows])
 

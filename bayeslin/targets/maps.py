@@ -13,6 +13,10 @@ from bayeslin.numerics.curvature import RowCurvature
 from bayeslin.numerics.roots import CovarianceRoot
 from bayeslin.targets.coordinates import Coordinates
 
+_LARGE = 1 << 16
+_UNLOCKED = 500
+"""NumPy lets other threads run during a product whose result is longer than this."""
+
 
 class LinearMap(Protocol):
     """a = X u + offset."""
@@ -69,10 +73,16 @@ class RowMap:
         return self.coordinates.coefficients(step) @ self.matrix.T
 
     def transpose(self, gradient: Array) -> Array:
-        if gradient.ndim > 1:
+        if gradient.ndim > 1 or self.matrix.size < _LARGE:
             return self.coordinates.rows(gradient @ self.matrix)
-        # With so short a result, `@` keeps the interpreter's lock and threads would queue for it.
-        return self.coordinates.rows(np.einsum("n,nd->d", gradient, self.matrix))
+        # `@` keeps the interpreter's lock if its result is short, and threads would queue for it.
+        count, size = self.shape
+        runs = _UNLOCKED // max(size, 1) + 1
+        whole = count - count % runs
+        parts = gradient[:whole].reshape(runs, 1, count // runs) @ self.matrix[:whole].reshape(
+            runs, count // runs, size
+        )
+        return self.coordinates.rows(parts.sum(axis=(0, 1)) + gradient[whole:] @ self.matrix[whole:])
 
     def variances(self, root: CovarianceRoot) -> Array:
         count, size = self.shape

@@ -15,6 +15,7 @@ import numpy as np
 
 from bayeslin.core.errors import ComputationError, InputError, NotApplicable
 from bayeslin.core.fit import Fit, Settings
+from bayeslin.core.progress import metered
 from bayeslin.grading.loo.record import Loo
 from bayeslin.grading.loo.units import weights_of
 from bayeslin.inputs.design.grouping import Grouping
@@ -67,8 +68,9 @@ def refit(model: DataModel, found: Loo, index: Array | None, most: int, settings
     refitted = np.zeros(len(pointwise), bool)
     variance = found.mc_error**2
     quiet = Settings(settings.seed, LEAST_ESS)
-    for number, unit in enumerate(chosen):
-        settings.progress(f"LOO: refitting without {what} {number + 1} of {len(chosen)}")
+    label = f"LOO: refitting without each of {len(chosen):,} {what}s"
+    settings.progress(label)
+    for unit in metered(chosen, settings.progress, label, "refits"):
         rows = np.array([unit]) if index is None else np.flatnonzero(index == unit)
         try:
             pointwise[unit], error = _left_out(model, rows, index is not None, quiet)

@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import softmax
 
 from bayeslin.core.errors import NotApplicable
+from bayeslin.core.progress import count_step
 from bayeslin.core.target import Target
 from bayeslin.methods.modes.outliers import plane_starts, swap_starts
 from bayeslin.methods.modes.peaks import Mode, climb, first_peaks, mode_at, rough_mode
@@ -140,6 +141,7 @@ class ModeSearch:
 
     def climb_from(self, start: Array, steps: int = _MOST_STEPS) -> bool:
         """False if there is no mode above this start."""
+        count_step("searching for modes")
         if self.target.smooth:
             return self.near_known(start, _SAME_BASIN) or self.record(climb(self.target, start, steps))
         point = self._ascend(start, rough_mode(self.target, start))
@@ -264,6 +266,8 @@ class ModeSearch:
     def _ascend(self, start: Array, shape: Gaussian) -> Array:
         """By L-BFGS, in coordinates whitened by `shape`."""
         from scipy.optimize import minimize
+
+        count_step("searching for modes")
 
         def descent(z: Array) -> tuple[float, Array]:
             point = (start + shape.root.apply(z))[None]
