@@ -9,15 +9,18 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from bayeslin.core import progress
 from bayeslin.core.errors import NotApplicable
+from bayeslin.core.fit import Settings
 from bayeslin.core.shared import Shared
 from bayeslin.methods import densities
 from bayeslin.methods.densities import TOLERANCE, log_densities
 from bayeslin.methods.ep import ep
 from bayeslin.methods.importance.proposals import Student
 from bayeslin.methods.laplace import laplace
+from bayeslin.methods.table import METHODS
 from bayeslin.targets.quartic import MOST_ERROR
-from tests.zoo import model_of
+from tests.zoo import frame, model_of
 
 ROWS = 4000
 RARE = 12
@@ -99,3 +102,14 @@ def test_a_refusal_is_reached_once():
         with pytest.raises(NotApplicable, match="no fixed point"):
             shared.get("ep", refuse)
     assert len(calls) == 1
+
+
+def test_long_loops_say_how_far_they_are(monkeypatch):
+    monkeypatch.setattr(progress, "_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(densities, "_STEP", 1)
+    model, lines = model_of("b ~ x", frame(40)), []
+    METHODS["skew-ep"].fit(model, Settings(1, progress=lines.append))
+    assert lines[1].startswith("Fitting skew-ep: 2 steps")
+    assert any(
+        line.startswith("Correcting the skew: 64 of 20,000 draws") and "left" in line for line in lines
+    )

@@ -113,7 +113,7 @@ def _first_pass(units: Units, chosen: Array, points: Array, found: Estimate) -> 
         return some[~light], ratios @ np.where(light, shares, 0), heavy
 
     influential, influences, each = zip(*units.map(score, chosen, with_probes), strict=True)
-    return np.concatenate(influential), sum(influences), np.hstack(each)
+    return np.concatenate(influential), np.sum(influences, axis=0), np.hstack(each)
 
 
 def _second_pass(

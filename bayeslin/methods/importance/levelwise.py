@@ -16,6 +16,7 @@ from bayeslin.core.weights import Smoothed
 from bayeslin.methods.importance.proposals import Student
 from bayeslin.numerics.arrays import Array, blocks, by_columns
 from bayeslin.numerics.roots import DenseRoot
+from bayeslin.numerics.triangles import merge_triangles
 from bayeslin.posteriors.gaussian import LOG_TWO_PI, Gaussian
 from bayeslin.targets.latent import LatentTarget, as_latent
 from bayeslin.targets.levels import LevelMap, as_levels
@@ -88,7 +89,7 @@ def levelwise(target: Target, shape: Gaussian) -> Levelwise | None:
     border = np.vstack(
         [np.pad(levels.border, ((0, 0), (0, latent.hyper_size))), np.eye(size)[latent.latent_size :]]
     )
-    root = np.linalg.qr(shape.root.apply_transpose(border).T, mode="r").T
+    root = merge_triangles([shape.root.apply_transpose(border).T]).T
     others = Gaussian(border @ shape.mean, DenseRoot(root))
     conditionals = _Conditionals(latent, levels, border, shape.mean[levels.axes])
     grid = conditionals.mean + _FIRST_GRID[:, None] * np.sqrt(shape.root.variances(np.eye(size)[levels.axes]))
