@@ -45,7 +45,7 @@ class Summary:
     def of_draws(cls, draws: Array, weights: Array, levels: Levels = LEVELS) -> "Summary":
         """From independent (m, parameters) draws whose weights sum to one; errors by the delta method."""
         parts = by_columns(draws, lambda columns, _: [_weighted(each, weights, levels) for each in columns])
-        result = np.concatenate(parts)
+        result: Array = np.concatenate(parts)
         return cls.of_rows(result[:, 0].T, result[:, 1].T)
 
     @classmethod
@@ -119,7 +119,7 @@ def _weighted(draws: Array, weights: Array, levels: Levels) -> Array:
 
 
 def _ordered(
-    draws: Array, weights: Array, outer: Array, mean: float, margin: float, levels: Levels
+    draws: Array, weights: Array, outer: Array, mean: Array | float, margin: float, levels: Levels
 ) -> tuple[Array, Array]:
     """Ascending draws, and the weight below each. Only the `outer`, if they cover each level ± margin."""
     order = outer[np.argsort(draws[outer])]

@@ -50,7 +50,7 @@ def on_threads(function: Callable[[Item], Value], items: Sequence[Item]) -> Iter
 
 def by_rows(function: Callable[..., Array], *arrays: Array) -> Array:
     """`function` of the arrays, a block of their rows at a time. The last is the widest."""
-    places = list(blocks(*arrays[-1].shape[:2], 1 << 18))
+    places = list(blocks(len(arrays[-1]), arrays[-1].shape[1], 1 << 18))
     if len(places) < 2:
         return function(*arrays)
     return np.concatenate(list(on_threads(lambda some: function(*(each[some] for each in arrays)), places)))

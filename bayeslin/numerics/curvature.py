@@ -114,7 +114,7 @@ class RowCurvature:
         if self.brief and self.brief._wide:
             with suppress(NotPositiveDefinite):
                 root = self.brief._by_low_rank()
-                if root.stretch.max() < _MOST_BRIEF_STRETCH * root.stretch.min():
+                if root.stretch.max(initial=1) < _MOST_BRIEF_STRETCH * root.stretch.min(initial=1):
                     return root
         matrix = self.matrix
         with suppress(NotPositiveDefinite):
@@ -163,7 +163,7 @@ class RowCurvature:
         weights = np.concatenate([self.weights, (self.diagonal - diagonal)[apart]])
         q, r = np.linalg.qr((np.vstack([rows, axes]) / np.sqrt(diagonal)).T)
         values, vectors = np.linalg.eigh(np.eye(len(r)) + (r * weights) @ r.T)
-        if values[0] <= 1e-15 * values[-1]:
+        if len(values) and values[0] <= 1e-15 * values[-1]:
             raise NotPositiveDefinite
         return LowRankRoot(diagonal**-0.5, q @ vectors, values**-0.5)
 

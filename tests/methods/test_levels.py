@@ -32,6 +32,8 @@ def table(levels, each):
     [
         ("b ~ x + C(g) + year + I(year**2)", 260, {}),
         ("c ~ C(g) + x", 260, {"family": "negative-binomial", "prior": "normal(0, 2)"}),
+        ("c ~ 0 + C(g)", 260, {"family": "poisson", "prior": "normal(0, 2)"}),
+        ("I(c + 0.5) ~ 0 + C(g)", 260, {"family": "gamma"}),
         ("k ~ 0 + C(g) + x", 40, {"trials": "n"}),
         ("b ~ C(g):x", 40, {"prior": ["normal(0, 1)", "Intercept=flat"]}),
     ],
