@@ -56,6 +56,8 @@ def forest_figure(estimates: Estimates) -> list[Figure]:
         caption += f" Each class is set against {shorten(scale.classes[0])}."
     if scale.ratio:
         caption += " The axis is logarithmic."
+        if cut := [shorten(labels[at]) for at in np.flatnonzero((np.abs(values) > _WIDEST).any(axis=0))]:
+            caption += f" It is cut off before the end of the interval of {listing(cut)}: see the table."
     uncompared = [row for row in estimates.rows if row.role == "coefficient" and row.meaning is None]
     if not scale.by_class and any(row.name != "Intercept" for row in uncompared):
         caption += " A column that cannot move by itself, such as a spline's, is left out."

@@ -10,6 +10,7 @@ from typing import Any
 
 from bayeslin import __version__
 from bayeslin.api.commands import read_requirements, unmet
+from bayeslin.core.progress import duration
 from bayeslin.grading.comparison import SCHEMA
 from bayeslin.models.request import settings_of
 from bayeslin.parallel.placement import check_placement, open_workers
@@ -69,7 +70,7 @@ def run_suite(
     if folder is not None:
         state.record_seed(folder, settings.seed)
     publish()
-    published = time.monotonic()
+    started = published = time.monotonic()
     for number, (entry, done) in enumerate(results(), 1):
         if done.error:
             rows[entry] |= {"status": "failed", "error": done.error, "exit_status": done.status}
@@ -80,7 +81,9 @@ def run_suite(
         if time.monotonic() - published > _INDEX_SECONDS:
             publish()
             published = time.monotonic()
-        settings.progress(f"Finished {number:,} of {len(todo):,}: {entry.name}")
+        left = (time.monotonic() - started) * (len(todo) - number) / number
+        rest = f" (about {duration(left)} left)" if number < len(todo) else ""
+        settings.progress(f"Finished {number:,} of {len(todo):,}{rest}: {entry.name}")
     return publish()
 
 
