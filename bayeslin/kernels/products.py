@@ -13,7 +13,7 @@ _FEW_COLUMNS = 8
 
 
 def matmul(left: Any, right: Any) -> Any:
-    if not left.shape[-1]:
+    if 0 in (*left.shape, *right.shape):
         return np.zeros(left.shape) @ np.zeros(right.shape)
     if right.ndim == 1:
         return (left * right).sum(axis=-1)

@@ -133,7 +133,8 @@ def test_many_rows_are_summed_in_pieces():
     assert_same_density(target, near_posterior(target, 3))
 
 
-def test_a_factor_with_many_levels():
+@pytest.mark.parametrize("formula", ["b ~ x + level", "b ~ 0 + level"])
+def test_a_factor_with_many_levels(formula):
     data = frame(400).assign(level=[f"l{k % 50}" for k in range(400)])
-    target = model_of("b ~ x + level", data).target
+    target = model_of(formula, data).target
     assert_same_density(target, near_posterior(target, 3))
