@@ -59,7 +59,9 @@ class Summary:
         unit = np.where(values[1] > 0, values[1], 1.0)
         series = (series - values[0][:, None, None]) / unit[:, None, None]
         with np.errstate(all="ignore"):
-            errors = [array_stats.mcse(series, method=method) for method in ("mean", "sd")]
+            # The sd's error follows from that of the squares, which mix far worse than draws that alternate
+            # sides, as NUTS's do. ArviZ 0.x's own takes the ESS of the draws for theirs.
+            errors = [array_stats.mcse(each, method="mean") for each in (series, series**2 / 2)]
             errors += [array_stats.mcse(series, method="quantile", prob=level) for level in LEVELS]
         return cls.of_rows(np.array(values), np.nan_to_num(errors) * unit)
 
