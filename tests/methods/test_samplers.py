@@ -167,9 +167,11 @@ def test_a_difference_from_pymc_at_the_last_of_64_draws_stops_the_run(part, what
         run(case("logistic"), "auto")
 
 
-def test_the_interpreted_pymc_density_is_right_in_far_tails():
-    model = case("logistic")
-    points = 6 * near_posterior(model.target, 4)
+@pytest.mark.parametrize("family", ["logistic", "probit", "cloglog"])
+def test_the_interpreted_pymc_density_is_right_in_far_tails(family):
+    data = {"x": [-800, -45, -6, -1, 0, 0, 2, 3, 45, 800], "y": [0, 0, 1, 0, 0, 1, 1, 0, 1, 1]}
+    model = model_of("y ~ x", data, family=family, prior="normal(0, 1)")
+    points = np.array([[0.0, 0.0], [0.0, 1.0], [0.3, 0.8]])
     values, gradients = compiling.pymc_density(model.to_pymc(), points)
     assert values == pytest.approx(model.target.log_density(points))
     assert gradients == pytest.approx(model.target.gradient(points))

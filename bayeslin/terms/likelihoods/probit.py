@@ -19,10 +19,12 @@ class Probit(Binary):
         return ndtr(eta)
 
     def pymc_log_odds(self, eta: Any) -> Any:
-        import pymc as pm
+        """By the smaller tail. PyMC's `logcdf` has two branches, and past 38 the one not taken gives NaN."""
+        import pytensor.tensor as pt
 
-        normal = pm.Normal.dist()
-        return pm.logcdf(normal, eta) - pm.logcdf(normal, -eta)
+        side = pt.switch(eta < 0, -1.0, 1.0)
+        log_tail = pt.log(pt.erfcx(side * eta / np.sqrt(2)) / 2) - eta**2 / 2
+        return side * (pt.log1p(-pt.exp(log_tail)) - log_tail)
 
     def log(self, a: Array) -> Array:
         return log_ndtr((2 * self.y - 1) * a)
