@@ -97,6 +97,7 @@ def failures(v):
     assert v.good["ep"] >= 2 * v.good["laplace"] and v.good["ep"] >= 12 and v.good["vb"] <= 2
     assert v.errors.loc[v.broad, v.some] > 1.5 * v.errors.loc[v.narrow, v.some]
     assert 2 < (v.errors[200] / v.errors[2000]).median() < 4.5
+    assert v.ends[v.broad] < v.ends.drop(v.broad).max()
     assert v.south.executed.all()
     assert v.drift.loc["laplace", v.tight] < 0.25 and v.drift.loc["laplace", v.loose] > 2
     assert v.reference["trusted"] and list(v.scores.index[v.scores["verdict"] == "good"]) == ["importance"]

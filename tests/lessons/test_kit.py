@@ -1,15 +1,21 @@
 """What the lessons show their results with, on a script that computes nothing."""
 
+import io
 import re
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.image import imread
 
 from bayeslin.lessons import LESSONS, Lesson
+from bayeslin.lessons.compact import compacted
 from bayeslin.lessons.kit import Plot, table, verdicts
 from bayeslin.lessons.outputs import DESTINATION
 from bayeslin.lessons.running import run_lesson
+from bayeslin.report.kit.drawing import drawing, panel
+from tests.browser import open_page
 from tests.lessons.firefox import END, HOME, RIGHT, open_in_firefox
 
 SCRIPT = """# %%
@@ -75,6 +81,26 @@ def test_an_upright_line_looks_like_no_other(look):
     plot.upright(0)
     level, upright = plot.axes.lines
     assert level.get_color() != upright.get_color()
+
+
+def test_a_compacted_panel_looks_the_same_in_half_the_bytes():
+    x = np.linspace(-3, 3, 200)
+    with drawing():
+        plot = Plot("", "x < 3 & 'more'", '"y" #1, 50%', ylim=(-0.8, 1.5))
+        plot.band(x, np.sin(x), 1.2, "grey")
+        plot.line(x, np.where(np.abs(x) < 1, np.nan, np.cos(3 * x)), "orange")
+        plot.points(x[::10], np.sin(x[::10]), "blue")
+        plot.ellipse([0, 0], [[0.3, 0.05], [0.05, 0.05]], "black")
+        whole = panel(plot.axes, "")
+    small = compacted(whole)
+    assert len(small.image) < len(whole.image) / 2
+    with open_page(f'<img src="{whole.image}"><br><img src="{small.image}">') as page:
+        page.add_style_tag(content="img { position: absolute; top: 0; left: 0; background: white }")
+        pictures = []
+        for _ in range(2):
+            pictures.append(imread(io.BytesIO(page.locator("img").last.screenshot())))
+            page.locator("img").last.evaluate("image => image.remove()")
+    assert pictures[0].std() > 0.05 and (np.abs(pictures[0] - pictures[1]) > 0.3).mean() < 0.001
 
 
 def test_the_manual_lists_every_lesson():

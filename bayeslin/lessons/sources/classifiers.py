@@ -116,7 +116,7 @@ def draw_losses() -> Panels:
     plot = Plot("", "t × score (negative is a mistake)", "cost of one point", ylim=(0, 6))
     plot.line(scores, (scores - 1) ** 2, "grey", "least squares", linewidth=3.5)
     plot.line(scores, np.logaddexp(0, -scores), "black", "logistic")
-    plot.upright(0)
+    plot.upright(0, "a point on the boundary")
     yield plot
 
 

@@ -105,12 +105,18 @@ figure(draw_errors, "How fast Laplace improves", caption)
 # %% text
 narrow, broad, some = min(COLUMNS), max(COLUMNS), ROWS[len(ROWS) // 2]
 good = (middle["verdict"] == "good").groupby("method").sum()
+ends = squares["interval_error"].median()["ep"].xs(min(ROWS), level="rows")
 say(f"""
 At {some} rows, Laplace's mean is off by {errors.loc[narrow, some]:.2f} sds in the narrowest model, and by
 {errors.loc[broad, some]:.2f} with {broad} columns. Of the {errors.size} squares, Laplace is good in
 {good["laplace"]}, VB in {good["vb"]} and EP in {good["ep"]}. VB has a fault of its own, which rows do not
 cure: its bound is more sharply curved than the likelihood wherever a prediction is confident, so its sds are
-too small. For a map of your own design, run `bayeslin study regimes`.
+too small.
+
+More columns need not hurt EP. At {min(ROWS)} rows, the worst end of its intervals is off by
+{ends.drop(broad).max():.2f} sds in one of the narrower models, but by {ends[broad]:.2f} with {broad} columns.
+EP finds the mean and the sd, but not each weight's skew. With many columns a weight mixes many
+directions, whose skews average out. For a map of your own design, run `bayeslin study regimes`.
 """)
 
 # %% text

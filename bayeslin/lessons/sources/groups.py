@@ -183,7 +183,9 @@ Laplace's error is that of the intercept or the sd, whichever is worse, in stand
 effects = np.linspace(-80, 80, 1601)
 
 
-def log_joint(u: np.ndarray, events: np.ndarray, rows: int, sd: float, b: float = INTERCEPT) -> np.ndarray:
+def log_joint(
+    u: np.ndarray, events: np.ndarray | int, rows: int, sd: float, b: float = INTERCEPT
+) -> np.ndarray:
     return stats.binom.logpmf(events, rows, special.expit(b + u)) + stats.norm.logpdf(u, 0, sd)
 
 
@@ -221,7 +223,7 @@ def area_found(rows: int, b: float, sd: float) -> float:
     return fitted.sum() / truth.sum()
 
 
-def draw_trial(rows: int, sd: float) -> Panels:
+def draw_trial(rows: int, sd: int) -> Panels:
     truth, fitted = no_events(rows, INTERCEPT, sd)
     near = np.abs(effects - effects[truth.argmax()]) < 3.3 * sd
     group = Plot("A group with no events", "its effect u", None, ylim=(0, 1.08 * truth.max()))

@@ -195,7 +195,7 @@ caption = """The true density of the rate never changes, but its approximation d
     on the right; in ln z it is on the left; in between there is almost no skew. For α between 0 and 1, the
     Gaussian's tail runs over the edge where z = 0. Mapping back squeezes the part beside that edge into a
     sliver of rates, which shows as a spike if the tail is thick enough there."""
-slider(draw_changed, "Power α", POWERS, 0, "One posterior, many Laplace approximations", caption)
+slider(draw_changed, "Power α", POWERS, 0.5, "One posterior, many Laplace approximations", caption)
 
 # %% text
 best = min(POWERS, key=lambda power: misplaced[power])

@@ -1,6 +1,8 @@
 """A good approximation of a bad model."""
 
 # %%
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -127,7 +129,7 @@ $$2\,\Phi\left(\frac{1.96}{\sqrt{1 + \delta\,\mu}}\right) - 1$$
 """)
 
 # %%
-each_alone = {"formula": "t ~ 0 + C(experiment)", "prior": "normal(0, 10)", "seed": SEED}
+each_alone: dict[str, Any] = {"formula": "t ~ 0 + C(experiment)", "prior": "normal(0, 10)", "seed": SEED}
 
 
 def simulate(dispersion: float, counts: int = COUNTS) -> pd.DataFrame:
@@ -214,7 +216,7 @@ LOOKS = {"normal": "orange", "Student-t": "blue"}
 slopes = {d: {name: fit.summary().loc["x"] for name, fit in fits.items()} for d, fits in lines.items()}
 
 
-def draw_outliers(distance: float) -> Panels:
+def draw_outliers(distance: int) -> Panels:
     data = readings[distance]
     fitted = Plot("The fitted lines", "x", "t")
     fitted.points(x[~spoilt], data.t[~spoilt], "black", "readings", markersize=4)

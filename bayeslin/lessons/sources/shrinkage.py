@@ -196,7 +196,7 @@ chosen = (posteriors[usual].mean().abs() / posteriors[usual].std())[
 def draw_posterior(b: float) -> Panels:
     draws, at = posteriors[b], np.arange(len(modes[b]))[::-1]
     forest = Plot("Every weight", "weight", "", (-25, 35))
-    forest.upright(0)
+    forest.upright(0, "zero")
     forest.line(draws.quantile([0.025, 0.975]).to_numpy(), [at, at], "blue", "posterior, 95%", linewidth=2.2)
     forest.points(draws.mean(), at, "blue", "posterior mean")
     forest.points(modes[b], at - 0.3, "orange", "Lasso", markersize=7)
