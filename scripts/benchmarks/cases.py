@@ -15,6 +15,8 @@ import pandas as pd
 EMBEDDED = Path(__file__).parents[2] / "bayeslin" / "inputs" / "data"
 WIDTH = 2.5
 CUT_WIDTH = 5.0
+CHANCES = (1e-15, 1 - 1e-15)
+"""ADVI stops with NaN if one of its first, wide draws makes a probability round to 0 or 1."""
 
 
 @dataclass(frozen=True)
@@ -98,9 +100,9 @@ def _binary(pm: Any, case: Case, data: pd.DataFrame, inputs: Any) -> None:
     if case.family == "logistic":
         chance = {"logit_p": eta}
     elif case.family == "probit":
-        chance = {"p": pm.math.invprobit(eta)}
+        chance = {"p": pm.math.clip(pm.math.invprobit(eta), *CHANCES)}
     else:
-        chance = {"p": 1 - pm.math.exp(-pm.math.exp(eta))}
+        chance = {"p": pm.math.clip(1 - pm.math.exp(-pm.math.exp(eta)), *CHANCES)}
     if "trials" in case.more:
         pm.Binomial("y", data[case.more["trials"]].to_numpy(), **chance, observed=data[case.response])
     else:
