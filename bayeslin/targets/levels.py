@@ -15,6 +15,7 @@ import numpy as np
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import RowCurvature
 from bayeslin.numerics.roots import CovarianceRoot
+from bayeslin.numerics.triangles import triangle
 from bayeslin.targets.maps import LinearMap, RowMap
 
 _LEAST_LEVELS = 32
@@ -77,7 +78,10 @@ class LevelMap(RowMap):
             np.vstack([left + right, left - right, picks]),
             np.concatenate([np.repeat([0.5, -0.5], len(sizes)), -sizes]),
         )
-        return replace(total.plus_rows(self, weights), brief=brief)
+        if not (weights >= 0).all():
+            return replace(total.plus_rows(self, weights), brief=brief)
+        rotated = _RotatedRows(self, weights)
+        return replace(total.plus_rows(rotated, np.ones(rotated.shape[0])), brief=brief)
 
     def subset(self, index: Any) -> "LevelMap":
         if isinstance(index, slice) and len(self.offset[index]) == len(self.offset):
@@ -98,6 +102,38 @@ class LevelMap(RowMap):
         """G V again, with orthonormal columns on the left: nearly collinear ones would cancel."""
         basis, triangle = np.linalg.qr(self.dense)
         return basis, triangle @ self.border
+
+
+@dataclass(frozen=True, eq=False)
+class _RotatedRows:
+    """The weighted rows, rotated within each level: one row for it, and a few for all that is left over.
+
+    Nothing cancels, so these serve where QR is needed. They are made only then.
+    """
+
+    source: LevelMap
+    weights: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.source.axes) + self.source.dense.shape[1], self.source.shape[1]
+
+    def __getitem__(self, rows: slice) -> Array:
+        return self._matrix[rows]
+
+    @cached_property
+    def _matrix(self) -> Array:
+        source = self.source
+        levels = len(source.axes)
+        sizes = source.by_level(self.weights * source.value**2)
+        means = source.by_level(source.dense.T * self.weights * source.value) / np.where(sizes > 0, sizes, 1)
+        left = triangle(self.weights, source.dense - (means[:, source.column] * source.value).T)
+        matrix = np.zeros(self.shape)
+        matrix[:levels] = means[:, source.axes].T @ source.border
+        matrix[np.arange(levels), source.axes] += 1
+        matrix[:levels] *= np.sqrt(sizes[source.axes])[:, None]
+        matrix[levels : levels + len(left)] = left @ source.border
+        return matrix
 
 
 def with_levels(rows: RowMap) -> RowMap:

@@ -54,6 +54,9 @@ def test_the_map_of_levels_gives_what_the_dense_design_does(formula, levels, opt
     assert density_for(target, 10**9)(points) == pytest.approx(dense.log_density(points))
     root = q.on_axes(np.arange(target.latent_size)).root
     assert ours.variances(root) == pytest.approx(theirs.variances(root))
+    weights = [np.arange(len(group.counts)) % 3 + 1.0 * group.is_prior for group in target.factors]
+    by_qr = [each.curvature(weights)._by_qr() for each in (target, dense)]
+    assert theirs.variances(by_qr[0]) == pytest.approx(theirs.variances(by_qr[1]))
 
 
 def test_a_large_factor_is_factorised_in_low_rank_form():
