@@ -17,8 +17,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from benchmarks.processes import BAYESLIN, Row, run
 from scipy.special import expit
+
+from benchmarks.processes import BAYESLIN, Row, run
 
 PEER = str(Path(__file__).with_name("many_rows_peer.py"))
 FAMILIES = ("logistic", "poisson")

@@ -96,7 +96,7 @@ def test_the_command(tmp_path, capsys):
     NEW[["Days"]].to_csv(days := str(tmp_path / "days.csv"), index=False)
     assert cli.main(["predict", saved, rows, "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
-    assert [note["code"] for note in found["warnings"]] == ["new-groups", "rows-not-predicted"]
+    assert [note["code"] for note in found["warnings"]] == ["new-groups", "rows-not-predicted", "outliers"]
     assert found["rows"][1]["mean"] == pytest.approx(227.63, abs=2)
     assert cli.main(["predict", saved, days]) == 2
     assert "--effects zero" in capsys.readouterr().err
