@@ -145,11 +145,12 @@ def observe(name: str, distribution: Any, data: Any, weights: Array | None) -> N
     """Add data to the PyMC model being built. A frequency weight multiplies the row's log density."""
     import pymc as pm
 
-    data = container(f"{name}_data", data) if isinstance(data, np.ndarray) else data
+    # As floats, since PyMC holds whole numbers in 32 bits, which counts in the billions overflow.
+    data = container(f"{name}_data", data.astype(float)) if isinstance(data, np.ndarray) else data
     if weights is None:
         pm.modelcontext(None).register_rv(distribution, name, observed=data)
     else:
-        pm.Potential(name, pm.math.sum(weights * pm.logp(distribution, data)))
+        pm.Potential(name, pm.math.sum(weights * pm.logp(distribution, data.astype(distribution.dtype))))
 
 
 def container(name: str, data: Array) -> Any:

@@ -39,6 +39,15 @@ def test_both_writings_give_the_same_log_joint(name):
     np.testing.assert_allclose(model.target.log_density(points), theirs, rtol=2e-7)
 
 
+@pytest.mark.parametrize("options", [{"family": "poisson"}, {"trials": "n", "weights": "w"}])
+def test_both_writings_hold_counts_in_the_billions(options):
+    model = model_of("y ~ 1", {"y": [5e9, 5.0001e9], "n": [1e10, 1e10], "w": [1, 2]}, **options)
+    points = near_posterior(model.target, 2)
+    with quiet_libraries():
+        theirs = pymc_log_density(model.to_pymc(), points)
+    np.testing.assert_allclose(theirs, model.target.log_density(points), atol=1e-3)
+
+
 @every_case
 def test_gradient_and_hessian_match_differences(name):
     target = case(name).target
