@@ -1,7 +1,7 @@
 """Measure bayeslin beside its peers in one run, and print the table of docs/speed.md.
 
     .venv/bin/pip install -c scripts/constraints.txt -e '.[dev,bench]'
-    .venv/bin/python scripts/benchmark.py [processes] [sampling] [scaling] [max_margin] [reading] [lme4]
+    .venv/bin/python scripts/benchmark.py [PART ...]
 
 Run it when nothing else is running.
 """

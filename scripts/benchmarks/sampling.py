@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from benchmarks.cases import CASES, WIDTH, Case
 
 import bayeslin
 from bayeslin.core.quiet import quiet_libraries
+from benchmarks.cases import CASES, WIDTH, Case
 
 SEEDS = (1, 2, 3)
 GROUPED_ESS = 2000

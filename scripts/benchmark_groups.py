@@ -1,7 +1,7 @@
 """The time and peak memory of whole `fit` processes with group effects. Run it on an idle machine.
 
     .venv/bin/pip install -c scripts/constraints.txt -e '.[dev,bench]'
-    .venv/bin/python scripts/benchmarks/groups.py [--only scaling|insteval] [--levels 10000 100000]
+    .venv/bin/python scripts/benchmark_groups.py [--only scaling|insteval] [--levels 10000 100000]
 
 It prints Markdown. Each figure includes starting Python, reading the CSV file and printing the JSON.
 """
@@ -14,7 +14,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from processes import run
+from benchmarks.processes import run
 
 GROUP_ROWS = 4
 SCALING = [("gaussian", "amount", "exact"), ("logistic", "event", "laplace"), ("logistic", "event", "ep")]
