@@ -90,7 +90,11 @@ class Runs:
         def expand(hyper: Array) -> Expansion:
             nonlocal best
             assert best is not None
-            run = self.at(hyper, best) if np.abs(hyper - best.hyper).max() < _WIDEST else None
+            move = np.abs(hyper - best.hyper).max()
+            # A second run at the best point could come out a shade lower, and leave the peak with no width.
+            if move == 0:
+                return _differenced(height, hyper, best.log_evidence)
+            run = self.at(hyper, best) if move < _WIDEST else None
             if run is None or run.log_evidence < best.log_evidence - 1e-6:
                 return Expansion(-np.inf, 0 * hyper, lambda: DenseCurvature(np.eye(len(hyper))))
             best = run
