@@ -15,7 +15,7 @@ from bayeslin.inputs.design import Design
 from bayeslin.models.existence import through
 from bayeslin.models.glm import GeneralisedLinear
 from bayeslin.models.priors.request import PriorRequest
-from bayeslin.numerics.arrays import Array, blocks
+from bayeslin.numerics.arrays import Array, blocks, on_threads
 from bayeslin.numerics.triangles import stacked_triangle
 from bayeslin.posteriors.gaussian import LOG_TWO_PI
 from bayeslin.targets.coordinates import Coordinates
@@ -74,8 +74,14 @@ class LinearRegression(GeneralisedLinear):
         roots = np.sqrt(design.counts)[:, None]
         if design.noise_sd is not None:
             roots = roots / design.noise_sd[:, None]
-        pieces = (np.column_stack([rows[some], y[some]]) * roots[some] for some in blocks(len(y), size))
-        reduced = stacked_triangle(pieces, size + 1)
+
+        def reduce(shard: slice) -> Array:
+            parts = rows[shard], y[shard], roots[shard]
+            pieces = ([part[some] for part in parts] for some in blocks(len(parts[1]), size))
+            return stacked_triangle((np.column_stack([x, t]) * root for x, t, root in pieces), size + 1)
+
+        shards = list(blocks(len(y), size, max(1 << 21, 16 * size**2)))
+        reduced = stacked_triangle(on_threads(reduce, shards), size + 1)
         return RowMap(reduced[:, :-1], Coordinates(size), -reduced[:, -1])
 
     def data_factors(self) -> tuple[Factors, float]:

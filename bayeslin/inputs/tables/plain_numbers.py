@@ -71,8 +71,9 @@ def _tidied(texts: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _decimal_shown(texts: pa.ChunkedArray) -> str | None:
     """None if the first marks could all be for thousands. Whole numbers read alike under either mark."""
-    shown = [cells.decimal_shown([text]) for text in islice(_marked(texts), _MARKED)]
-    return next(filter(None, shown), None) if shown else "."
+    marked = list(islice(_marked(texts), _MARKED))
+    shown = (cells.decimal_shown([text]) for text in marked)
+    return next(filter(None, shown), None) if marked else "."
 
 
 def _marked(texts: pa.ChunkedArray) -> Iterator[str]:
