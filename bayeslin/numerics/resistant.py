@@ -37,8 +37,8 @@ def resistant_fits(matrix: Array, y: Array, counts: Array) -> tuple[Array, Array
     keys = np.random.default_rng(0).gumbel(size=(starts, rows)) + np.log(
         np.square(basis).sum(axis=1) + 1e-300
     )
-    picked = np.argsort(np.argsort(-keys, axis=1), axis=1) < basis.shape[1]
-    first = _refitted(basis, y, picked.astype(float), np.zeros((starts, basis.shape[1])))
+    picked = _nearest(-keys, np.ones(rows), basis.shape[1])
+    first = _refitted(basis, y, picked, np.zeros((starts, basis.shape[1])))
     planes, scales = [], []
     for share in _SHARES:
         wanted = basis.shape[1] + share * (counts.sum() - basis.shape[1])
@@ -57,16 +57,24 @@ def resistant_fits(matrix: Array, y: Array, counts: Array) -> tuple[Array, Array
 
 def _nearest(distances: Array, counts: Array, wanted: float) -> Array:
     """For each plane, the counts of its nearest rows, and zero for the rest."""
-    order = np.argsort(distances, axis=1)
-    before = np.cumsum(counts[order], axis=1) - counts[order]
-    return np.take_along_axis(before < wanted, np.argsort(order, axis=1), axis=1) * counts
+    kept = np.zeros(distances.shape, dtype=bool)
+    if counts.min() == counts.max():
+        number = min(int(np.ceil(wanted / counts[0])), len(counts))
+        np.put_along_axis(kept, np.argpartition(distances, number - 1, axis=1)[:, :number], True, axis=1)
+    else:
+        order = np.argsort(distances, axis=1)
+        before = np.cumsum(counts[order], axis=1) - counts[order]
+        np.put_along_axis(kept, order, before < wanted, axis=1)
+    return kept * counts
 
 
 def _refitted(basis: Array, y: Array, weights: Array, planes: Array) -> Array:
     """By weighted least squares. A plane stays as it is along any direction that its rows do not fix."""
-    weighted = basis.T * weights[:, None, :]
-    inverse = np.linalg.pinv(weighted @ basis, hermitian=True, rcond=1e-10)
-    return planes + (inverse @ (weighted @ (y - planes @ basis.T)[..., None]))[..., 0]
+    rows, size = basis.shape
+    products = (basis[:, :, None] * basis[:, None, :]).reshape(rows, -1)
+    inverse = np.linalg.pinv((weights @ products).reshape(-1, size, size), hermitian=True, rcond=1e-10)
+    pulls = (weights * (y - planes @ basis.T)) @ basis
+    return planes + (inverse @ pulls[..., None])[..., 0]
 
 
 def _distinct(fitted: Array, spread: Array) -> list[int]:
