@@ -81,7 +81,10 @@ def pima_rows(compare: Command, peer: Command) -> list[Row]:
 
 
 def case_rows(commands: dict[str, tuple[Command, Command]]) -> Iterator[Row]:
-    """One run each. Short runs first fill the peer's compile caches, side by side as they are not timed."""
+    """One run each. Short runs first fill the peer's compile caches, side by side as they are not timed.
+
+    Ours are left as Pima filled them, since no family has anything of its own to compile.
+    """
     short = [[*peer, "--short"] for _, peer in commands.values()]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(run, short))

@@ -47,6 +47,22 @@ def test_the_two_samplers_agree_for_every_family(family):
         assert_agree(*(summarise(each, model, SETTINGS) for each in (fit, other)))
 
 
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_check_against_pymc_compiles_nothing(family, monkeypatch):
+    from pytensor.link.c.op import COp
+
+    compiled = []
+
+    def refuse(op, *arguments, **options):
+        compiled.append(op)
+        raise NotImplementedError
+
+    monkeypatch.setattr(COp, "make_c_thunk", refuse)
+    model = next(model for model in map(case, CASES) if model.family == family)
+    compiling.pymc_density(model.to_pymc(), near_posterior(model.target, 2))
+    assert not compiled
+
+
 @cache
 def grouped_model():
     return model_of("t ~ x + (1 | g)", grouped.frame())

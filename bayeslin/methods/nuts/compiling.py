@@ -68,9 +68,9 @@ def pymc_log_density(writing: Writing, points: Array) -> Array:
 
     model = writing.model
     shapes = value_shapes(model)
-    function = pytensor.function(
-        model.value_vars, rewrite_pregrad(log_joint_of(writing)), mode="FAST_COMPILE"
-    )
+    with _without_compiler():
+        log_joint = rewrite_pregrad(log_joint_of(writing))
+        function = pytensor.function(model.value_vars, log_joint, mode="FAST_COMPILE")
     return np.array([function(**writing.point(point, shapes)) for point in points])
 
 
@@ -87,13 +87,21 @@ def pymc_density(writing: Writing, points: Array) -> tuple[Array, Array]:
     log_joint = log_joint_of(writing)
     # As constants, the data are checked and cast once, and not at every point.
     data = {each: pt.constant(each.get_value()) for each in _containers(log_joint)}
-    log_joint = rewrite_pregrad(graph_replace(log_joint, data))
-    outputs = [log_joint, *pytensor.grad(log_joint, model.value_vars)]
-    function = pytensor.function(model.value_vars, _for_numpy(outputs), mode=Mode("py", "merge"))
+    with _without_compiler():
+        log_joint = rewrite_pregrad(graph_replace(log_joint, data))
+        outputs = [log_joint, *pytensor.grad(log_joint, model.value_vars)]
+        function = pytensor.function(model.value_vars, _for_numpy(outputs), mode=Mode("py", "merge"))
     found = np.array(
         [np.concatenate(function(**writing.point(point, shapes)), axis=None) for point in points]
     )
     return found[:, 0], found[:, 1:] @ writing.sparse_matrix
+
+
+def _without_compiler() -> Any:
+    """PyTensor would compile a C module, in about a second, for each constant that it folds."""
+    import pytensor
+
+    return pytensor.config.change_flags(cxx="")
 
 
 def _for_numpy(outputs: list[Any]) -> list[Any]:
