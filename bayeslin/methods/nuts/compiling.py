@@ -71,7 +71,7 @@ def pymc_log_density(writing: Writing, points: Array) -> Array:
     with _without_compiler():
         log_joint = rewrite_pregrad(log_joint_of(writing))
         function = pytensor.function(model.value_vars, log_joint, mode="FAST_COMPILE")
-    return np.array([function(**writing.point(point, shapes)) for point in points])
+        return np.array([function(**writing.point(point, shapes)) for point in points])
 
 
 def pymc_density(writing: Writing, points: Array) -> tuple[Array, Array]:
@@ -91,14 +91,14 @@ def pymc_density(writing: Writing, points: Array) -> tuple[Array, Array]:
         log_joint = rewrite_pregrad(graph_replace(log_joint, data))
         outputs = [log_joint, *pytensor.grad(log_joint, model.value_vars)]
         function = pytensor.function(model.value_vars, _for_numpy(outputs), mode=Mode("py", "merge"))
-    found = np.array(
-        [np.concatenate(function(**writing.point(point, shapes)), axis=None) for point in points]
-    )
+        found = np.array(
+            [np.concatenate(function(**writing.point(point, shapes)), axis=None) for point in points]
+        )
     return found[:, 0], found[:, 1:] @ writing.sparse_matrix
 
 
 def _without_compiler() -> Any:
-    """PyTensor would compile a C module, in about a second, for each constant that it folds."""
+    """PyTensor would compile C, for a second each, to fold a constant or to run an inner graph."""
     import pytensor
 
     return pytensor.config.change_flags(cxx="")
