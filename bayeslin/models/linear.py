@@ -76,10 +76,11 @@ class LinearRegression(GeneralisedLinear):
             roots = roots / design.noise_sd[:, None]
 
         def reduce(shard: slice) -> Array:
-            parts = rows[shard], y[shard], roots[shard]
-            pieces = ([part[some] for part in parts] for some in blocks(len(parts[1]), size))
-            return stacked_triangle((np.column_stack([x, t]) * root for x, t, root in pieces), size + 1)
+            x, t, root = rows[shard], y[shard], roots[shard]
+            pieces = (np.column_stack([x[some], t[some]]) * root[some] for some in blocks(len(t), size))
+            return stacked_triangle(pieces, size + 1)
 
+        # A shard has many more rows than columns, so that merging their triangles costs little.
         shards = list(blocks(len(y), size, max(1 << 21, 16 * size**2)))
         reduced = stacked_triangle(on_threads(reduce, shards), size + 1)
         return RowMap(reduced[:, :-1], Coordinates(size), -reduced[:, -1])

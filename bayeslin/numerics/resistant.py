@@ -38,13 +38,15 @@ def resistant_fits(matrix: Array, y: Array, counts: Array) -> tuple[Array, Array
         np.square(basis).sum(axis=1) + 1e-300
     )
     picked = _nearest(-keys, np.ones(rows), basis.shape[1])
-    first = _refitted(basis, y, picked, np.zeros((starts, basis.shape[1])))
+    products = (basis[:, :, None] * basis[:, None, :]).reshape(rows, -1)
+    first = _refitted(basis, products, y, picked, np.zeros((starts, basis.shape[1])))
     planes, scales = [], []
     for share in _SHARES:
         wanted = basis.shape[1] + share * (counts.sum() - basis.shape[1])
         found = first
         for _ in range(_REFITS):
-            found = _refitted(basis, y, _nearest(np.abs(y - found @ basis.T), counts, wanted), found)
+            weights = _nearest(np.abs(y - found @ basis.T), counts, wanted)
+            found = _refitted(basis, products, y, weights, found)
         distances = np.abs(y - found @ basis.T)
         weights = _nearest(distances, counts, wanted)
         spread = np.sqrt((weights * distances**2).sum(axis=1) / weights.sum(axis=1))
@@ -68,10 +70,12 @@ def _nearest(distances: Array, counts: Array, wanted: float) -> Array:
     return kept * counts
 
 
-def _refitted(basis: Array, y: Array, weights: Array, planes: Array) -> Array:
-    """By weighted least squares. A plane stays as it is along any direction that its rows do not fix."""
-    rows, size = basis.shape
-    products = (basis[:, :, None] * basis[:, None, :]).reshape(rows, -1)
+def _refitted(basis: Array, products: Array, y: Array, weights: Array, planes: Array) -> Array:
+    """By weighted least squares. A plane stays as it is along any direction that its rows do not fix.
+
+    `products` holds each row's outer product with itself, flattened.
+    """
+    size = basis.shape[1]
     inverse = np.linalg.pinv((weights @ products).reshape(-1, size, size), hermitian=True, rcond=1e-10)
     pulls = (weights * (y - planes @ basis.T)) @ basis
     return planes + (inverse @ pulls[..., None])[..., 0]
