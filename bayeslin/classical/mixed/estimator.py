@@ -25,7 +25,7 @@ from bayeslin.core.fit import silent
 from bayeslin.methods.groups.laplace import Integral
 from bayeslin.methods.groups.quadrature import require_separate_groups
 from bayeslin.models.groups.model import GroupedModel
-from bayeslin.models.request import whole
+from bayeslin.models.request import suitable_threads, whole
 from bayeslin.numerics.arrays import Array
 from bayeslin.targets.groups.target import GroupedTarget
 
@@ -54,6 +54,7 @@ def restricted_likelihood(model: GroupedModel, progress: Progress = silent) -> E
 
 
 @np.errstate(all="ignore")
+@suitable_threads()
 def _estimate(model: GroupedModel, method: str, restricted: bool, nodes: int, progress: Progress) -> Estimate:
     _require_maximum(model, method)
     try:
