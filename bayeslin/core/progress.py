@@ -1,5 +1,6 @@
 """How a loop says how far it is. What it says is a line of text, so any `progress` function can take it."""
 
+import math
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -25,7 +26,8 @@ def duration(seconds: float) -> str:
 class Meter:
     """The progress of one loop, timed from when this is made. A report costs a reading of the clock.
 
-    `total` is None if it is unknown. With `may_end_early` it is only a limit, and so is the time left.
+    With `may_end_early`, `total` is only a limit, and so is the time left. A loop that runs until it
+    converges has None, and its time left comes from the errors that it gives to `converge`.
     """
 
     def __init__(
@@ -44,6 +46,16 @@ class Meter:
         self._done = 0
         self._started = time.monotonic()
         self._spoke = self._started
+        self._gaps: list[tuple[float, float]] = []
+        """The time of each new least error, and the log of that error over the tolerance."""
+
+    def converge(self, error: float, tolerance: float) -> None:
+        if not tolerance < error < math.inf:
+            self._gaps.clear()
+            return
+        gap = math.log(error / tolerance)
+        if not self._gaps or gap < self._gaps[-1][1]:
+            self._gaps.append((time.monotonic() - self._started, gap))
 
     def advance(self, count: int = 1, detail: str = "") -> None:
         self.reach(self._done + count, detail)
@@ -58,7 +70,7 @@ class Meter:
 
     def _how_far(self, seconds: float) -> str:
         if not self._total or self._done > self._total:
-            return f"{self._done:,} {self._unit} in {duration(seconds)}"
+            return f"{self._done:,} {self._unit} in {duration(seconds)}{self._until_converged(seconds)}"
         limit = "at most " if self._may_end_early else ""
         counts = f"{self._done:,} of {limit}{self._total:,} {self._unit}"
         if self._done in (0, self._total):
@@ -67,6 +79,14 @@ class Meter:
         if self._may_end_early:
             return f"{counts}, up to {left} left"
         return f"{counts} ({100 * self._done // self._total}%), about {left} left"
+
+    def _until_converged(self, seconds: float) -> str:
+        """Supposing that the error goes on falling as fast as in the later half of its falls."""
+        if len(self._gaps) < 2:
+            return ""
+        then, earlier = self._gaps[(len(self._gaps) - 1) // 2]
+        gap = self._gaps[-1][1]
+        return f", roughly {duration((seconds - then) * gap / (earlier - gap))} left"
 
 
 def metered(
@@ -79,19 +99,18 @@ def metered(
         meter.advance()
 
 
-_STEPS: ContextVar[Meter | None] = ContextVar("steps", default=None)
+_CURRENT: ContextVar[Callable[[str], None]] = ContextVar("progress", default=lambda line: None)
 
 
 @contextmanager
-def counting_steps(progress: Callable[[str], None], label: str) -> Iterator[None]:
-    """For a method that iterates until it converges, in loops too deep to be handed `progress`."""
-    token = _STEPS.set(Meter(progress, label, None, "steps"))
+def reporting(progress: Callable[[str], None]) -> Iterator[None]:
+    """Where loops that lie too deep to be handed `progress` report, while this lasts."""
+    token = _CURRENT.set(progress)
     try:
         yield
     finally:
-        _STEPS.reset(token)
+        _CURRENT.reset(token)
 
 
-def count_step(detail: str = "") -> None:
-    if meter := _STEPS.get():
-        meter.advance(1, detail)
+def current_progress() -> Callable[[str], None]:
+    return _CURRENT.get()

@@ -12,7 +12,7 @@ import numpy as np
 
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit
-from bayeslin.core.progress import count_step
+from bayeslin.core.progress import Meter, current_progress
 from bayeslin.core.target import Target
 from bayeslin.methods.exact import regression
 from bayeslin.methods.integration import Solution, integrate
@@ -57,6 +57,7 @@ def propagate(
     damping = 1.0
     last_change = np.inf
     last_mismatch = None
+    meter = _meter()
     for sweep in range(1, _MOST_SWEEPS + 1):
         updates = _match_all(target, sites, q)
         log_evidence = _log_evidence(target, q, updates)
@@ -85,6 +86,8 @@ def propagate(
             return Solution(after, log_evidence, bool(np.isfinite(log_evidence)), sweep, moved)
         q, sites = after, moved
         last_change, last_mismatch = change, mismatch
+        meter.converge(change, tolerance)
+        meter.advance()
     return Solution(q, log_evidence, False, _MOST_SWEEPS, sites)
 
 
@@ -100,6 +103,7 @@ def _propagate_with_care(target: LatentTarget, sites: Sites, q: Gaussian, tolera
     centres = np.concatenate([group.map.apply(q.mean) for group in target.factors])
     sds = np.sqrt(np.concatenate([group.map.variances(q.root) for group in target.factors]))
     past: list[tuple[Array, Array, Array]] = []
+    meter = _meter()
     for sweep in range(1, _MOST_CAREFUL_SWEEPS + 1):
         log_evidence = _log_evidence(target, q, updates)
         mismatch = max(np.abs(update.mismatch).max(initial=0) for update in updates)
@@ -107,6 +111,8 @@ def _propagate_with_care(target: LatentTarget, sites: Sites, q: Gaussian, tolera
             return Solution(q, log_evidence, bool(np.isfinite(log_evidence)), sweep, sites)
         if sweep > _MOST_CAREFUL_SWEEPS / 3 and mismatch > _NEARLY:
             break
+        meter.converge(mismatch, max(tolerance, 30 * _TOLERANCE))
+        meter.advance()
         here = np.hstack(sites)
         step = np.hstack([update.site for update in updates]) - here
         residual = np.concatenate([step[0] * sds**2, (step[1] - step[0] * centres) * sds])
@@ -128,6 +134,10 @@ def _propagate_with_care(target: LatentTarget, sites: Sites, q: Gaussian, tolera
     return Solution(q, log_evidence if mismatch < _NEARLY else np.nan, False, sweep, sites)
 
 
+def _meter() -> Meter:
+    return Meter(current_progress(), "Matching moments", None, "sweeps")
+
+
 def _blend(past: list[tuple[Array, Array, Array]]) -> Array:
     """The mix of the past sites whose residual is least, moved on by a damped step."""
     places, steps, residuals = map(np.array, zip(*past, strict=True))
@@ -136,7 +146,6 @@ def _blend(past: list[tuple[Array, Array, Array]]) -> Array:
 
 
 def _match_all(target: LatentTarget, sites: Sites, q: Gaussian) -> list["_Update"]:
-    count_step()
     return [_match(group, site, q) for group, site in zip(target.factors, sites, strict=True)]
 
 

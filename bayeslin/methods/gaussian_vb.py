@@ -83,6 +83,8 @@ def _optimise(target: Target, start: Gaussian, root: Array, rows: Array, columns
         # A kink leaves the average over fixed points with small kinks of its own.
         rough = not target.smooth
 
+    tolerance = 1e-3 if rough else 1e-5
+
     def unpack(free: Array) -> tuple[Gaussian, Array, Array]:
         lower = np.zeros((size, size))
         lower[rows, columns] = np.where(diagonal, np.exp(np.clip(free[size:], -30, 30)), free[size:])
@@ -97,9 +99,10 @@ def _optimise(target: Target, start: Gaussian, root: Array, rows: Array, columns
         gradient = np.concatenate([start.root.apply_transpose(by_mean), by_free])
         if not (np.isfinite(value) and np.isfinite(gradient).all()):
             return 1e100, np.zeros_like(free)
+        meter.converge(np.abs(gradient).max(), tolerance)
         return -(value + q.entropy), -gradient
 
-    options = {"gtol": 1e-3 if rough else 1e-5, "ftol": 1e-15, "maxiter": 2000, "maxcor": 20}
+    options = {"gtol": tolerance, "ftol": 1e-15, "maxiter": 2000, "maxcor": 20}
     with np.errstate(all="ignore"):
         found = minimize(
             objective,

@@ -8,7 +8,6 @@ import numpy as np
 
 from bayeslin.core.errors import NotApplicable
 from bayeslin.core.fit import Fit
-from bayeslin.core.progress import count_step
 from bayeslin.core.target import Target
 from bayeslin.methods.integration import Solution, integrate
 from bayeslin.methods.modes.heaviest import from_heaviest_mode
@@ -30,7 +29,6 @@ def nested_laplace(target: Target) -> Fit:
 
 
 def at_mode(target: LatentTarget, near: Solution | None) -> Solution:
-    count_step()
     starts = [near.q.mean] if near else target.starts()
     if near and not target.structured:
         starts = [target.softened().scored_from(near.q.mean)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from bayeslin.core.errors import ComputationError, NotApplicable, Note
 from bayeslin.core.fit import Fit, Settings
-from bayeslin.core.progress import counting_steps
+from bayeslin.core.progress import reporting
 from bayeslin.core.quiet import quiet_libraries
 from bayeslin.core.target import Target
 from bayeslin.methods.ep import ep
@@ -91,7 +91,7 @@ class Method:
                 import_module(library)
         target, started = model.target, time.perf_counter()
         try:
-            with counting_steps(settings.progress, f"Fitting {self.name}"):
+            with reporting(lambda line: settings.progress(f"Fitting {self.name}. {line}")):
                 fit = self._run(model, settings)
         except (ArithmeticError, np.linalg.LinAlgError):
             raise ComputationError(

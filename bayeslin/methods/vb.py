@@ -44,7 +44,10 @@ def _climb(target: LatentTarget, start: Array, meter: Meter) -> Fit:
         meter.advance()
         return _step(target, at, u)
 
-    (posterior, bound), converged, iterations = ascend(step, state, _TOLERANCE)
+    def report(change: float) -> None:
+        meter.converge(change, _TOLERANCE)
+
+    (posterior, bound), converged, iterations = ascend(step, state, report, _TOLERANCE)
     return Fit(posterior, bound, "bound", converged=converged, iterations=iterations)
 
 

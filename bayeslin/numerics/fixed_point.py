@@ -13,20 +13,23 @@ Result = TypeVar("Result")
 def ascend(
     step: Callable[[Array], tuple[Array, float, Result]],
     start: Array,
+    report: Callable[[float], None],
     tolerance: float = 1e-9,
     cycles: int = 1000,
 ) -> tuple[Result, bool, int]:
     """Iterate x ← step(x)[0] to its fixed point, by squared extrapolation (SQUAREM).
 
     `step` also gives an objective that plain steps never lower, and a result. An extrapolation that
-    lowers the objective is discarded. Returns the last result, convergence and the steps taken.
-    Source: Varadhan and Roland (2008).
+    lowers the objective is discarded. `report` is given each cycle's largest change.
+    Returns the last result, convergence and the steps taken. Source: Varadhan and Roland (2008).
     """
     point, reach, taken = start, 4.0, 0
     for _ in range(cycles):
         once, _, result = step(point)
         change = once - point
-        if np.abs(change).max(initial=0) < tolerance:
+        largest = float(np.abs(change).max(initial=0))
+        report(largest)
+        if largest < tolerance:
             return result, True, taken + 1
         twice, objective, result = step(once)
         second = twice - once - change

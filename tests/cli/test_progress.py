@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import bayeslin
 from bayeslin.cli import output
 from bayeslin.core.progress import Meter, duration, metered
 
@@ -49,6 +50,54 @@ def test_a_loop_says_what_it_knows(clock, total, may_end_early, says):
     meter.advance(600)
     meter.advance(1)
     assert said == [says]
+
+
+@pytest.mark.parametrize(
+    ("errors", "ending"),
+    [
+        ([1.0, 1e-1, 1e-2], ", roughly 40 s left"),
+        ([1.0, 1e-1, 1.0], ", roughly 2 min left"),
+        ([1.0, 1.0, 2.0], ""),
+        ([1e-5, 1e-7, 1.0], ""),
+        ([1.0, 1e-1, float("nan")], ""),
+    ],
+)
+def test_an_iteration_takes_its_time_left_from_the_fall_of_its_error(clock, errors, ending):
+    said = []
+    meter = Meter(said.append, "Climbing", None, "steps")
+    for error in errors:
+        clock.now += 10
+        meter.converge(error, 1e-6)
+        meter.advance()
+    assert said[-1] == f"Climbing: 3 steps in 30 s{ending}"
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "label"),
+    [
+        ("ep", {}, "Fitting ep. Matching moments"),
+        ("vb", {}, "Fitting vb"),
+        ("gaussian-vb", {}, "Fitting gaussian-vb"),
+        ("mean-field", {}, "Fitting mean-field"),
+        ("laplace", {"prior": "cauchy(0, 0.01)"}, "Fitting laplace. Searching for modes"),
+        ("max-margin", {"cost": 1}, "Finding the margin"),
+    ],
+)
+def test_iterative_methods_say_the_time_left(monkeypatch, method, options, label):
+    monkeypatch.setattr("bayeslin.core.progress._PAUSE_SECONDS", 0)
+    said = []
+    data = bayeslin.dataset("pima")
+    bayeslin.fit("type ~ glu + bmi + age", data, method=method, progress=said.append, seed=1, **options)
+    assert any(line.startswith(label) and " left" in line for line in said)
+
+
+def test_only_the_outer_loop_speaks_when_ep_runs_at_many_hyperparameters(monkeypatch):
+    monkeypatch.setattr("bayeslin.core.progress._PAUSE_SECONDS", 0)
+    said = []
+    data = bayeslin.dataset("pima")
+    bayeslin.fit("npreg ~ age", data, family="negative-binomial", method="ep", progress=said.append, seed=1)
+    assert any(line.startswith("Fitting ep. Walking the grid") and " left" in line for line in said)
+    assert not any("Matching moments" in line for line in said)
 
 
 def test_items_count_when_they_are_done(clock):

@@ -30,7 +30,9 @@ def _path(
     problem: Problem, shrinkage: Shrinkage, progress: Callable[[str], None], at_least: int = _KNOTS_FOLLOWED
 ) -> LassoPath:
     form, value = shrinkage
-    meter = Meter(progress, "Following the Lasso's path", None, "knots")
+    # Each column that can join makes one knot. Those that leave and join again make a few more.
+    knots = min(problem.matrix.shape) + 1
+    meter = Meter(progress, "Following the Lasso's path", knots, "knots", may_end_early=True)
 
     def enough(penalty: float, weights: Array) -> bool:
         return np.abs(weights).sum() > value if form == "bound" else penalty <= value

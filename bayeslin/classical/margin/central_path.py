@@ -16,6 +16,9 @@ from bayeslin.classical.margin.program import Solution, flaw
 from bayeslin.core.progress import Meter
 from bayeslin.numerics.arrays import Array
 
+_LEAST_GAP = 1e-7
+"""Below this relative duality gap, it is time to try setting the multipliers on their bounds."""
+
 
 def follow_path(
     system: System, costs: Array, limits: Array, tolerance: float, progress: Callable[[str], None]
@@ -36,10 +39,11 @@ def follow_path(
         primal = system.squared_norm(point, multipliers[0]) / 2 + limits @ slacks[1]
         objective = min(primal, multipliers[0].sum())
         gap = np.vdot(multipliers, slacks) / objective
+        meter.converge(gap, _LEAST_GAP)
         meter.advance(detail=f"the duality gap is {gap:.1g}")
         if gap < 1e-3 and limits is not costs and objective > limits[0] / 4:
             return None
-        if not gap >= 1e-7:
+        if not gap >= _LEAST_GAP:
             candidates.append(_set_on_bounds(system, point, multipliers, vanishing, barrier, costs))
             if candidates[-1].violation < tolerance or len(candidates) == 12:
                 break

@@ -55,9 +55,10 @@ class KernelProgram:
         pairwise = PairwiseSolver(row, diagonal, self.signs, self.costs)
 
         def step(steps: int) -> Solution:
-            near = certify(*pairwise.run(steps, 5e-3), self.signs, self.costs)
+            near = certify(*pairwise.run(steps, 5e-3, meter), self.signs, self.costs)
             if near.violation <= 5e-3:
-                near = certify(*(pairwise.finish() or pairwise.run(steps, TOLERANCE)), self.signs, self.costs)
+                finished = pairwise.finish() or pairwise.run(steps, TOLERANCE, meter)
+                near = certify(*finished, self.signs, self.costs)
             # Sums that were updated step by step know nothing of their own rounding.
             return near if 1e-14 * near.dual @ diagonal < TOLERANCE else self._certify(near.dual)
 

@@ -11,6 +11,7 @@ import numba
 import numpy as np
 from scipy.linalg import lapack
 
+from bayeslin.core.progress import Meter
 from bayeslin.numerics.arrays import Array
 
 _CACHE_BYTES = 400e6
@@ -37,12 +38,13 @@ class PairwiseSolver:
         self._owners, self._last_used = np.full(capacity, -1), np.zeros(capacity, dtype=np.int64)
         self._clock = np.ones(1, dtype=np.int64)
 
-    def run(self, steps: int, tolerance: float) -> tuple[Array, Array]:
+    def run(self, steps: int, tolerance: float, meter: Meter) -> tuple[Array, Array]:
         """Take at most `steps` more steps. Returns a and the projections Kβ."""
         end = self._clock[0] + steps
         while self._clock[0] < end:
             can_rise, can_fall = self._signed < self._high, self._signed > self._low
             top, bottom = self._gradient[can_rise].max(), self._gradient[can_fall].min()
+            meter.converge(top - bottom, tolerance)
             if top - bottom <= tolerance:
                 break
             # This round leaves out rows that are on a bound and meet their KKT condition.

@@ -23,6 +23,8 @@ MATTERS = 8.0
 _STEP = 0.02
 _FARTHEST = 15.0
 _WIDEST = 2.0
+_USUAL_STEPS = 3
+"""Of Newton's method, on the way to the peak."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +62,10 @@ class Runs:
     """The inner method's, over all runs."""
 
     def __post_init__(self) -> None:
-        self.begin("Finding the peak", None)
+        size = self.target.hyper_size
+        self.begin("Finding the peak", _USUAL_STEPS * (1 + size + size**2) * len(self.target.guesses))
 
-    def begin(self, stage: str, count: int | None) -> None:
+    def begin(self, stage: str, count: int) -> None:
         """Report the runs that follow as one stage, of about so many."""
         self._meter = Meter(self.progress, stage, count, "values of the hyperparameters")
 

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import softmax
 
 from bayeslin.core.errors import NotApplicable
-from bayeslin.core.progress import count_step
+from bayeslin.core.progress import Meter, current_progress, metered
 from bayeslin.core.target import Target
 from bayeslin.methods.modes.outliers import plane_starts, swap_starts
 from bayeslin.methods.modes.peaks import Mode, climb, first_peaks, mode_at, rough_mode
@@ -27,6 +27,7 @@ from bayeslin.targets.latent import LatentTarget, as_latent
 
 NEGLIGIBLE = 1e-3
 """A share of the mass, or of a variance, that no grade would notice."""
+_LABEL = "Searching for modes"
 _MOST_SUBSETS = 256
 _MOST_WORK = 1e9
 """For all subsets together, in multiplications of one Hessian each."""
@@ -141,7 +142,6 @@ class ModeSearch:
 
     def climb_from(self, start: Array, steps: int = _MOST_STEPS) -> bool:
         """False if there is no mode above this start."""
-        count_step("searching for modes")
         if self.target.smooth:
             return self.near_known(start, _SAME_BASIN) or self.record(climb(self.target, start, steps))
         point = self._ascend(start, rough_mode(self.target, start))
@@ -163,6 +163,7 @@ class ModeSearch:
         self.complete = self.complete and affordable
         tried: set[tuple[bool, ...]] = set()
         known_early = self.found[:]
+        meter = Meter(current_progress(), _LABEL, min(2**size, budget), "subsets", not affordable)
         for subset in product((False, True), repeat=size) if affordable else self._neighbours(contest):
             if subset in tried:
                 continue
@@ -174,6 +175,7 @@ class ModeSearch:
             tried.add(subset)
             for start in softened_modes(self.target, contest.widths(np.array(subset))):
                 self.climb_from(start.mean)
+            meter.advance()
 
     def _neighbours(self, contest: Contest) -> Iterator[tuple[bool, ...]]:
         """Subsets one step from the extremes and from each mode that matters, heaviest first."""
@@ -211,15 +213,15 @@ class ModeSearch:
         """From planes through many rows; then from each mode, by fitting a row that it ignores."""
         budget = int(np.clip(_MOST_WORK / hessian_cost(target), _FEWEST_CLIMBS, _MOST_SUBSETS))
         best = max((mode.log_evidence for mode in self.found), default=-np.inf)
-        for start in (
-            plane_starts(target, target.starts()[0], target.latent_size) if target.hyper_size else ()
-        ):
+        planes = plane_starts(target, target.starts()[0], target.latent_size) if target.hyper_size else ()
+        for start in metered(list(planes), current_progress(), _LABEL, "starts"):
             # With many rows, a plane that is much worse for each of them cannot catch up.
             if target.cost < _FEW_ROWS or target.log_density(start[None])[0] > best - target.cost / 20:
                 self._settle(target, start)
         visited: list[Mode] = []
         known_early = self.found[:]
         climbs = 0
+        meter = Meter(current_progress(), _LABEL, budget, "climbs", may_end_early=True)
         while waiting := [mode for mode in self.modes if mode not in visited]:
             visited.append(waiting[0])
             u, hyper = np.split(waiting[0].mean, [target.latent_size])
@@ -231,6 +233,7 @@ class ModeSearch:
                     self.overflowed = self._still_finding(known_early)
                     return
                 self._settle(target, np.append(start, hyper))
+                meter.advance()
         self.complete = True
 
     def _settle(self, target: LatentTarget, start: Array) -> None:
@@ -250,7 +253,8 @@ class ModeSearch:
         shape = self.found[0] if self.found else rough_mode(self.target, best[0])
         known_early = self.found[:]
         failures = 0
-        for count, start in enumerate(starts[np.isfinite(self.target.log_density(starts))]):
+        starts = starts[np.isfinite(self.target.log_density(starts))]
+        for count, start in enumerate(metered(starts, current_progress(), _LABEL, "starts")):
             if count == 3 * _PRIOR_STARTS // 4:
                 known_early = self.found[:]
             # Newton's method differences the gradient, which is dear, so it only finishes the climb.
@@ -266,8 +270,6 @@ class ModeSearch:
     def _ascend(self, start: Array, shape: Gaussian) -> Array:
         """By L-BFGS, in coordinates whitened by `shape`."""
         from scipy.optimize import minimize
-
-        count_step("searching for modes")
 
         def descent(z: Array) -> tuple[float, Array]:
             point = (start + shape.root.apply(z))[None]
