@@ -60,6 +60,7 @@ def assert_complete(page, run):
     )
     prose = " ".join(page.locator("main p, main li, figcaption, td").all_text_contents())
     assert not re.findall(r"[$\\{}\ue000-\ue002]|\*\*|\b(?:nan|inf)\b", prose)
+    assert not re.findall(r"probability of (?:0|100)(?:\.0+)?%|\b0\.0% of", prose), "rounded to a certainty"
     assert page.locator("main ol").count() == 0, "a number at the start of a line has begun a list"
     shown = page.locator("pre").all_text_contents()
     assert [cell.source for cell, _ in run.cells if cell.kind in ("code", "drawing")] == shown[:-3]

@@ -67,7 +67,8 @@ def draw_skewed(count: int) -> Panels:
     logs.line(z, np.maximum(p.logpdf(z) - p.logpdf(count), -20), "black")
     logs.line(z, q.logpdf(z) - q.logpdf(q.mean()), "laplace")
     yield logs
-    yield f"""The mean is {shift[count]:.2f} sds too low, and {q.cdf(0):.1%} of the Gaussian is on negative
+    negative = f"{q.cdf(0):.1%}" if q.cdf(0) >= 0.001 else "under 0.1%"
+    yield f"""The mean is {shift[count]:.2f} sds too low, and {negative} of the Gaussian is on negative
         rates."""
 
 

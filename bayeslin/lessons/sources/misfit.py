@@ -102,9 +102,10 @@ by_model = wool[flexible]["sd"] / wool[simple]["sd"]
 weakest = results[flexible].to_dict()["methods"]["laplace"]["worst_parameter"]
 told = {note["code"]: note["message"] for note in results[simple].to_dict()["warnings"]}
 doubt = {family: (fit.draws(10_000)[WOOL] > 0).mean() for family, fit in true.items()}
+worded = {family: f"{p:.1%}" if p >= 0.001 else "under 0.1%" for family, p in doubt.items()}
 say(f"""
-Could wool B be the worse one? The Poisson model gives that a probability of {doubt[simple]:.1%}, and the
-negative binomial {doubt[flexible]:.1%}.
+Could wool B be the worse one? The Poisson model gives that a probability of {worded[simple]}, and the
+negative binomial {worded[flexible]}.
 
 On the Poisson model Laplace is *{verdicts(results[simple])["laplace"]}*, and gets the sd of the wool's weight
 right to {by_method:.1%}. But under the negative binomial that sd is {by_model:.1f} times as large, and LOO
