@@ -17,6 +17,8 @@ from benchmarks.cases import CASES, WIDTH, Case
 SEEDS = (1, 2, 3)
 GROUPED_ESS = 2000
 """At the default of 10,000 the peer would take many minutes."""
+SLOW_ROWS = 5000
+"""With group effects and more rows than this, one run of the peer takes minutes, so there is only one."""
 
 
 def peer_rate(compiled: Any, names: list[str], draws: int, seed: int, setting: dict[str, Any]) -> float:
@@ -85,7 +87,8 @@ def grouped_rows() -> Iterator[dict[str, Any]]:
     ):
         formula = " + ".join([f"{response} ~ {inputs}", *(f"(1 | {group})" for group in groups)])
         model = non_centred(data, response, inputs, groups)
-        yield race(name, formula, data, {"ess": GROUPED_ESS}, model, SEEDS[:1])
+        seeds = SEEDS if len(data) < SLOW_ROWS else SEEDS[:1]
+        yield race(name, formula, data, {"ess": GROUPED_ESS}, model, seeds)
 
 
 def measure() -> Iterator[dict[str, Any]]:
