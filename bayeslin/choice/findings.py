@@ -167,7 +167,7 @@ def _too_close(choice: Choice) -> Iterator[Note]:
         gap = ranking.loo_gap(best, rivals[0])
         parts.append(
             f"{choice.criterion} cannot tell model {best} from {models(rivals)}: it leads model {rivals[0]} "
-            f"by {lead(gap)}{_noise(gap)}, and a clear lead is at least {LEAST_ELPD:g} and "
+            f"by {lead(gap)}{_noise(gap)}, and a clear lead is over {LEAST_ELPD:g} and also over "
             f"{ranking.errors_needed:.2g} standard errors."
         )
     if parts:

@@ -23,7 +23,7 @@ _FAR, _FAR_MULTIPLE = 30.0, 5.0
 """A model is off the scale if it is this far behind, and this many times as far as the second best."""
 _BAND = "#eef1f4"
 _DOT = REFERENCE.without_line
-_FOR_BEST, _FOR_RIVAL = (style.without_line for style in SERIES[:2])
+_OTHERS = Style("#b6bdc6")
 
 
 def _rows(numbers: Sequence[int], label: str, width: float = LARGE[0], pitch: float = 0.24) -> Axes:
@@ -62,9 +62,12 @@ def _evidence_gaps(choice: Choice, numbers: list[int], pitch: float = 0.24) -> A
     return axes
 
 
-def _without_far(axes: Axes, gaps: Array, second: float) -> Array:
+def _without_far(axes: Axes, gaps: Array, second: float, reaches: Array | float = 0.0) -> Array:
     """A model so far behind that it would squeeze the contest into a point gets only a number at the edge."""
     is_far = gaps < min(-_FAR, _FAR_MULTIPLE * second)
+    # Another model's line may stretch the scale to where this one is.
+    while (inside := is_far & (gaps > np.nanmin((gaps - reaches)[~is_far], initial=0))).any():
+        is_far &= ~inside
     for row in np.flatnonzero(is_far).tolist():
         text = f"← {fixed(gaps[row], 0)}".replace("-", "−")
         axes.text(0.01, row, text, transform=axes.get_yaxis_transform(), va="center", size=8.5, color=MUTED)
@@ -85,7 +88,7 @@ def ranking_figure(choice: Choice) -> list[Figure]:
         gaps, se = ranking.differences[:, numbers]
         second, its_se = ranking.differences[:, ranking.by_loo[1]]
         errors = ranking.errors_needed
-        gaps = _without_far(axes, gaps, second - errors * np.nan_to_num(its_se))
+        gaps = _without_far(axes, gaps, second - errors * np.nan_to_num(its_se), errors * se)
         axes.axvline(0, color=MUTED, linewidth=0.7)
         axes.hlines(range(len(numbers)), gaps - errors * se, gaps + errors * se, color=INK, linewidth=1.2)
         dots(axes, (gaps, range(len(numbers))), _DOT, 6, 1)
@@ -127,19 +130,30 @@ def error_figure(analysis: ChoiceAnalysis) -> list[Figure]:
     return [Figure("Errors beside gaps", caption, panels, keys)]
 
 
+def _by_interest(analysis: ChoiceAnalysis) -> list[int]:
+    """The best by the evidence, LOO's best and its rival, any that is best at some width, and the rest."""
+    choice = analysis.choice
+    pair = [analysis.deciding.best, analysis.deciding.rival] if analysis.deciding else []
+    winners = [choice.by_width[width].best_evidence for width in analysis.widths]
+    order = dict.fromkeys([choice.ranking.best_evidence, *pair, *winners, *choice.ranking.by_evidence])
+    return [number for number in order if number is not None]
+
+
+def _styles(analysis: ChoiceAnalysis) -> dict[int, Style]:
+    """A model looks the same in every figure."""
+    return dict(zip(_by_interest(analysis), SERIES, strict=False))
+
+
 def width_figure(analysis: ChoiceAnalysis) -> list[Figure]:
     choice = analysis.choice
     widths = np.array(analysis.widths)
     if not choice.ranking.by_evidence or len(widths) < 2:
         return []
-    # A model that is the best at any width gets a colour before those that are only near the top.
     rankings = [choice.by_width[width] for width in widths]
     winners = [ranking.best_evidence for ranking in rankings]
-    order = dict.fromkeys([choice.ranking.best_evidence, *winners, *choice.ranking.by_evidence])
-    ranked = [number for number in order if number is not None]
-    styles = dict(zip(ranked, SERIES, strict=False))
+    ranked = [number for number in _by_interest(analysis) if number in choice.ranking.by_evidence]
+    styles = {number: style for number, style in _styles(analysis).items() if number in ranked}
     contest = [*choice.ranking.by_evidence[:2], *(number for number in winners if number is not None)]
-    others = Style("#b6bdc6")
     evidence = np.array([ranking.log_evidence for ranking in rankings])
     panels = []
     for values, label in ((evidence, "log evidence"), (analysis.width_probabilities, "probability")):
@@ -151,7 +165,7 @@ def width_figure(analysis: ChoiceAnalysis) -> list[Figure]:
         axes.axvspan(1 / FACTOR, FACTOR, color=_BAND, linewidth=0)
         for number in reversed(ranked):
             known = np.isfinite(values[:, number])
-            style = styles.get(number, others)
+            style = styles.get(number, _OTHERS)
             axes.plot(widths[known], values[known, number], **style.line, marker=style.marker, markersize=4.5)
         axes.set_xlim(widths[0] / 1.2, widths[-1] * 1.2)
         if values is not evidence:
@@ -161,7 +175,7 @@ def width_figure(analysis: ChoiceAnalysis) -> list[Figure]:
         panels.append(panel(axes, f"Each model's {label} against the width of the prior."))
     keys = [Key(f"model {number}", styles[number]) for number in sorted(styles)]
     if len(ranked) > len(styles):
-        keys.append(Key("the others", others))
+        keys.append(Key("the others", _OTHERS))
     caption = (
         "Every coefficient's prior scale, the intercept's too, is divided or multiplied alike. The priors of "
         "sigma, a dispersion and a group's sd stay as given. A wider prior charges more for each "
@@ -171,12 +185,13 @@ def width_figure(analysis: ChoiceAnalysis) -> list[Figure]:
     return [Figure("The evidence against the prior's width", caption, panels, keys)]
 
 
-def deciding_figure(found: Deciding, unit: str) -> Figure:
+def deciding_figure(analysis: ChoiceAnalysis, found: Deciding, unit: str) -> Figure:
+    for_best, for_rival = (_styles(analysis)[number].without_line for number in (found.best, found.rival))
     size = (LARGE[0], 2.8)
     each = canvas(found.place, "difference in elpd", size)
     each.axhline(0, color=MUTED, linewidth=0.7)
     shown = np.union1d(found.by_size[: _MOST_DOTS // 2], spread_rows(len(found.gaps), _MOST_DOTS // 2))
-    for style, side in ((_FOR_BEST, found.gaps[shown] > 0), (_FOR_RIVAL, found.gaps[shown] <= 0)):
+    for style, side in ((for_best, found.gaps[shown] > 0), (for_rival, found.gaps[shown] <= 0)):
         points = (found.positions[shown[side]], found.gaps[shown[side]])
         dots(each, points, style, 5 if len(shown) < 100 else 3.2)
     total = canvas(f"{unit}s, the largest differences first", "running total", size)
@@ -195,7 +210,7 @@ def deciding_figure(found: Deciding, unit: str) -> Figure:
     )
     if len(shown) < len(found.gaps):
         caption += f" The dots are the largest differences, and an even sample of the other {unit}s."
-    keys = [Key(f"favours model {found.best}", _FOR_BEST), Key(f"favours model {found.rival}", _FOR_RIVAL)]
+    keys = [Key(f"favours model {found.best}", for_best), Key(f"favours model {found.rival}", for_rival)]
     return Figure(f"Model {found.best} against model {found.rival}, {unit} by {unit}", caption, panels, keys)
 
 

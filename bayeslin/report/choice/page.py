@@ -100,11 +100,13 @@ def _methods(analysis: ChoiceAnalysis) -> Section | None:
         "largest error of the log evidence",
         "posterior good in",
     ]
-    caption = (
-        "Each method ranks, by its own numbers, the models that it could fit: the table says how many if "
-        "that was not all, and with one it picks none. Lower bounds, marked ≥, are ranked only against each "
-        "other. The last column counts the models on which the method's posterior is graded good."
-    )
+    caption = "Each method ranks the models by its own numbers."
+    rankings = choice.by_method.values()
+    if any({*ours.by_evidence} - {*r.by_evidence} or {*ours.by_loo} - {*r.by_loo} for r in rankings):
+        caption += " If it could not rank them all, the table says how many; with one, it picks none."
+    if any(score.evidence and score.evidence.kind == "bound" for r in rankings for score in r.scores):
+        caption += " Lower bounds are ranked only against each other."
+    caption += " The last column counts the models on which the method's posterior is graded good."
     blocks: list[Part] = [
         Tabular(header, rows, caption),
         *figures.error_figure(analysis),
@@ -157,7 +159,11 @@ def _rows(analysis: ChoiceAnalysis) -> Section | None:
     ]
     header = [*(shorten(name, 24) for name in found.described[0]), f"model {found.best} less {found.rival}"]
     caption = f"The {unit}s that favour each model most."
-    blocks: list[Part] = [text, Tabular(header, rows, caption), figures.deciding_figure(found, unit)]
+    blocks: list[Part] = [
+        text,
+        Tabular(header, rows, caption),
+        figures.deciding_figure(analysis, found, unit),
+    ]
     return Section(f"The {unit}s that make the difference", blocks)
 
 
