@@ -114,6 +114,7 @@ def test_workers_that_have_paused_for_memory_are_not_waited_for_for_ever(tmp_pat
             list(pool.map(abs, [1]))
 
 
+@pytest.mark.slow
 def test_jobs_needs_no_main_guard_and_prints_nothing(parts, tmp_path):
     script = tmp_path / "script.py"
     script.write_text(

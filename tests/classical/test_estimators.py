@@ -85,7 +85,7 @@ def test_collinear_columns_are_named(method):
     ("formula", "options", "says"),
     [
         ("t ~ x + z", {"method": "lasso", "penalty": "cv"}, "Cross-validating: 5 of 10 folds (50%), about"),
-        ("t ~ x + z", {"method": "lasso", "penalty": 1}, "Following the Lasso's path: 2 knots"),
+        ("t ~ x + z", {"method": "lasso", "penalty": 1}, "Following the Lasso's path: 2 of at most 3 knots"),
         ("b ~ x + z", {"method": "max-margin", "cost": 1}, "Finding the margin: 3 Newton steps"),
         ("t ~ x", {"method": "ml", "family": "student"}, "Climbing to the maximum: 1 of"),
     ],

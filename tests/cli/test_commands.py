@@ -154,6 +154,7 @@ def test_ctrl_c_stops_a_long_run_cleanly():
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_on_an_empty_compile_cache(tmp_path):
     caches = {
         "NUMBA_CACHE_DIR": str(tmp_path / "numba"),

@@ -15,7 +15,9 @@ from tests.lessons.claims import check
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("name", LESSONS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=() if name == "laplace" else pytest.mark.slow) for name in LESSONS]
+)
 def test_notebook_runs_and_its_claims_hold_at_another_seed(name, tmp_path, monkeypatch):
     for variable in ("IPYTHONDIR", "JUPYTER_RUNTIME_DIR"):
         monkeypatch.setenv(variable, str(tmp_path))

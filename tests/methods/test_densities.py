@@ -109,7 +109,7 @@ def test_long_loops_say_how_far_they_are(monkeypatch):
     monkeypatch.setattr(densities, "_STEP", 1)
     model, lines = model_of("b ~ x", frame(40)), []
     METHODS["skew-ep"].fit(model, Settings(1, progress=lines.append))
-    assert lines[1].startswith("Fitting skew-ep: 2 steps")
+    assert lines[1].startswith("Fitting skew-ep. Matching moments: 2 sweeps")
     assert any(
         line.startswith("Correcting the skew: 64 of 20,000 draws") and "left" in line for line in lines
     )

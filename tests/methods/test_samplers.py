@@ -83,6 +83,7 @@ def grouped_run(sampler):
         return run(grouped_model(), sampler), calls[0]
 
 
+@pytest.mark.slow
 def test_the_two_samplers_agree_with_group_effects():
     fits = [grouped_run(sampler)[0] for sampler in ("auto", "pymc")]
     assert [fit.diagnostics["density"] for fit in fits] == ["compiled", "pymc"]
@@ -193,6 +194,7 @@ def test_the_interpreted_pymc_density_is_right_in_far_tails(family):
     assert gradients == pytest.approx(model.target.gradient(points))
 
 
+@pytest.mark.slow
 def test_pymcs_known_loss_of_digits_is_allowed_for_up_to_a_limit(monkeypatch):
     """Its negative binomial subtracts huge log-gammas when large counts are as steady as Poisson's."""
     x = np.random.default_rng(0).normal(size=60)

@@ -22,6 +22,7 @@ def pm():
     return pymc
 
 
+@pytest.mark.slow
 def test_vector_and_constrained_parameters_are_graded_on_their_own_scales(pm, tmp_path):
     with pm.Model(coords={"colour": ["red", "green", "blue"]}) as model:
         pm.Poisson("k", pm.Gamma("rate", 2, 1) * pm.Data("m", np.ones(3)), observed=[0, 1, 0])

@@ -111,6 +111,7 @@ def test_a_moment_that_does_not_exist_is_not_printed():
     assert " x – – " in text and "too heavy to have one" in text and "intervals with their medians" in text
 
 
+@pytest.mark.slow
 def test_a_pymc_model_has_signs_but_no_predictions():
     import pymc as pm
 
