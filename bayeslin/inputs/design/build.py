@@ -13,6 +13,7 @@ from bayeslin.inputs.design import Design, ResponseKind
 from bayeslin.inputs.design.blocks import code_terms
 from bayeslin.inputs.design.empty_cells import redundant_columns, zero_columns
 from bayeslin.inputs.design.encoder import Encoder
+from bayeslin.inputs.design.exposure import exposure_notes
 from bayeslin.inputs.design.factors import Factor, check_levels, learn_factor
 from bayeslin.inputs.design.group_terms import learn_groups
 from bayeslin.inputs.design.response import read_response
@@ -71,6 +72,8 @@ def build_design(
         notes += suggest_family(parsed.response, response, scope)
     if "weights" in extras:
         notes += weight_notes(parsed.options["weights"], extras["weights"], scope)
+    if "offset" in extras:
+        notes += exposure_notes(parsed.options["offset"], extras["offset"], response)
     factors = _learn_factors(parsed, scope)
     terms = [tuple(factors[expression] for expression in term) for term in parsed.terms]
     blocks = tuple(code_terms(terms))
