@@ -62,7 +62,6 @@ _ASCII = str.maketrans(
 )
 _EACH_END = 3
 _MOST_QUANTITIES = 2
-"""As many as fit across the screen."""
 _TINTS = {"": "", "fair": "yellow", "poor": "red"}
 _COLOURS = {"good": "bold cyan", "fair": "bold yellow", "poor": "bold red", "unknown": "dim"}
 
@@ -163,30 +162,25 @@ def _warning(note: Note) -> Text:
 
 
 def _quantities(comparison: Comparison) -> Iterator[RenderableType]:
+    """A table for each, as two side by side would leave no room for the methods' names."""
     shown = shown_quantities(comparison, _MOST_QUANTITIES)
     entries = [entry for entry in comparison.entries if entry.quantities is not None]
-    if not shown or not entries:
+    if not entries:
         return
-    headings = ["method", "quantities'\nverdict"]
     for at in shown:
-        headings.append(shorten(comparison.quantity_names[at], 14))
+        headings = ["method", "quantities'\nverdict", "mean"]
         if comparison.quantities[at].kind != "probability":
             headings.append(interval_heading(comparison))
-    table = new_table(headings, 2)
-    for entry in sorted(entries, key=lambda entry: entry is comparison.reference):
-        method = comparison.methods.get(entry.name)
-        grade = method.grade.quantities if method else None
-        named = (
-            _grade_cells(method, grade)[:2] if method and grade else [Text(shorten(entry.name, 24)), Text()]
-        )
-        cells = [
-            Text(cell.text, _TINTS[cell.tone])
-            for at in shown
-            for cell in quantity_cells(comparison, entry, at)
-        ]
-        table.add_row(*named, *cells, style="" if method else "dim")
-    yield Text()
-    yield table
+        table = new_table(headings, 2)
+        for entry in sorted(entries, key=lambda entry: entry is comparison.reference):
+            method = comparison.methods.get(entry.name)
+            grade = method.grade.quantities if method else None
+            verdict = _grade_cells(method, grade)[1] if method and grade else Text()
+            cells = [Text(cell.text, _TINTS[cell.tone]) for cell in quantity_cells(comparison, entry, at)]
+            table.add_row(Text(shorten(entry.name, 24)), verdict, *cells, style="" if method else "dim")
+        yield Text()
+        yield Text(f"{shorten(comparison.quantity_names[at], 60)}, by each method", "bold")
+        yield table
     if len(shown) < len(comparison.quantities):
         yield Text(
             f"The worst {len(shown)} of {len(comparison.quantities):,} quantities: --json gives them all",

@@ -21,6 +21,7 @@ from bayeslin.report.quantity_words import quantity_cells
 from bayeslin.report.sections.estimates import estimate_blocks
 from bayeslin.terms.likelihoods import LIKELIHOODS
 from tests import zoo
+from tests.browser import PHONE, open_page
 from tests.report import runs
 from tests.report.runs import figures_of, text_of
 
@@ -53,6 +54,31 @@ def test_the_terminal_and_the_page_give_the_same_table_at_the_asked_level():
         assert "log odds of b = 1" in text and f"P {reference['quantities']['P']['mean']:.3f}" in table
         assert f"unit of x multiplies the odds of b = 1 by {mean:.2f} (90% interval {low:.2f} to" in text
     assert max(map(len, repr(Result(comparison)).splitlines())) <= 80
+
+
+def test_the_terminal_names_every_method_and_quantity_in_full_however_long_the_numbers():
+    data = zoo.frame()
+    data["treatment"] = np.resize(["control", "high dose", "low dose"], len(data))
+    text = repr(
+        bayeslin.check("b ~ treatment", data, effect="treatment", methods="laplace,mean-field", seed=1)
+    )
+    for level in ("high dose", "low dose"):
+        table = text.split(f"effect(treatment[T.{level}]), by each method")[1].split("\n\n")[0]
+        assert [line.split()[0] for line in table.splitlines()[4:7]] == [
+            "laplace",
+            "mean-field",
+            "importance",
+        ]
+
+
+def test_on_a_phone_the_estimates_show_their_last_digit(tmp_path):
+    data = bayeslin.dataset("toenail").assign(time=lambda rows: rows.time / 1000)
+    result = bayeslin.check("time ~ treatment * outcome", data, methods="laplace", seed=1)
+    with open_page(result.save(tmp_path), PHONE) as page:
+        table = page.locator(".scroll", has_text="95% interval").first
+        whole, interval = (each.bounding_box() for each in (table, table.locator("thead th").nth(3)))
+        assert table.locator("thead th").nth(3).inner_text() == "95% interval"
+        assert interval["x"] + interval["width"] <= whole["x"] + whole["width"] + 0.5
 
 
 def test_what_only_repeats_the_verdicts_is_folded():
