@@ -57,6 +57,10 @@ class Meter:
         if not self._gaps or gap < self._gaps[-1][1]:
             self._gaps.append((time.monotonic() - self._started, gap))
 
+    def expect(self, more: int) -> None:
+        """For work whose size becomes known only as it goes."""
+        self._total = self._done + more
+
     def advance(self, count: int = 1, detail: str = "") -> None:
         self.reach(self._done + count, detail)
 

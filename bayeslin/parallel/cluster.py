@@ -74,7 +74,7 @@ class Cluster(Workers):
 
     def _keep_waiting(self, since: float) -> None:
         self.check()
-        self.progress("Waiting for a Dask worker that is running and has memory to spare")
+        self.progress("Waiting for a Dask worker to be ready")
         if time.monotonic() - since > NO_WORKER_SECONDS:
             raise ComputationError(
                 f"No Dask worker has been able to work for {NO_WORKER_SECONDS:.0f} seconds. Start one with "

@@ -1,5 +1,7 @@
 """Where tasks run, as --jobs and --scheduler ask. Dask is optional, so it is imported only for a cluster."""
 
+import shlex
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -22,7 +24,8 @@ def check_placement(jobs: int | None, scheduler: str | None) -> None:
     if (several or scheduler is not None) and not (find_spec("dask") and find_spec("distributed")):
         raise InputError(
             f"{'--jobs' if several else '--scheduler'} needs Dask, which is not installed. Install it with "
-            "`pip install 'dask[distributed]'`, or give --jobs 1 to work in this process."
+            f"`{shlex.quote(sys.executable)} -m pip install 'dask[distributed]'`, or give --jobs 1 to work "
+            "in this process."
         )
 
 

@@ -96,7 +96,11 @@ def test_only_the_outer_loop_speaks_when_ep_runs_at_many_hyperparameters(monkeyp
     said = []
     data = bayeslin.dataset("pima")
     bayeslin.fit("npreg ~ age", data, family="negative-binomial", method="ep", progress=said.append, seed=1)
-    assert any(line.startswith("Fitting ep. Walking the grid") and " left" in line for line in said)
+    lines = [line for line in said if line.startswith("Fitting ep. Integrating")]
+    assert all(" left" in line for line in lines if line.endswith("finding the peak"))
+    # One count runs through all the stages, so the time left is that of the whole.
+    assert [int(line.split(": ")[1].split()[0]) for line in lines] == list(range(1, len(lines) + 1))
+    assert lines[0].endswith("finding the peak") and lines[-1].endswith("walking the grid")
     assert not any("Matching moments" in line for line in said)
 
 

@@ -4,15 +4,13 @@ import numpy as np
 
 from bayeslin.core.errors import ComputationError
 from bayeslin.core.fit import Fit
-from bayeslin.methods.integration.runs import Run, Runs, all_converged
+from bayeslin.methods.integration.runs import USUAL_RUNS, Run, Runs, all_converged
 from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.mixture import Mixture, Nearest
 from bayeslin.posteriors.tabulated import Tabulated
 
 _SPACING = 0.35
 """Of the grid, in sds of the peak."""
-_USUAL_RUNS = 22
-"""What a normal peak takes."""
 
 
 def over_line(runs: Runs) -> Fit:
@@ -49,7 +47,7 @@ def _grid(runs: Runs) -> list[Run]:
         if found is None or not is_new(found[0].hyper):
             continue
         peak, shape = found
-        runs.begin("Walking the grid", _USUAL_RUNS)
+        runs.begin("walking the grid", USUAL_RUNS)
         piece = [peak]
         for side in (-1, 1):
             for run in runs.walk(peak, side * _SPACING * np.sqrt(shape.cov[0]), growth=1.03):

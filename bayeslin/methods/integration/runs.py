@@ -23,7 +23,9 @@ MATTERS = 8.0
 _STEP = 0.02
 _FARTHEST = 15.0
 _WIDEST = 2.0
-_USUAL_STEPS = 3
+USUAL_RUNS = 22
+"""For each hyperparameter, once a normal peak has been found."""
+_USUAL_STEPS = 5
 """Of Newton's method, on the way to the peak."""
 
 
@@ -62,12 +64,15 @@ class Runs:
     """The inner method's, over all runs."""
 
     def __post_init__(self) -> None:
+        self._meter = Meter(self.progress, "Integrating over the hyperparameters", None, "points")
         size = self.target.hyper_size
-        self.begin("Finding the peak", _USUAL_STEPS * (1 + size + size**2) * len(self.target.guesses))
+        to_peaks = _USUAL_STEPS * (1 + size + size**2) * len(self.target.guesses)
+        self.begin("finding the peak", to_peaks + USUAL_RUNS * size)
 
-    def begin(self, stage: str, count: int) -> None:
-        """Report the runs that follow as one stage, of about so many."""
-        self._meter = Meter(self.progress, stage, count, "values of the hyperparameters")
+    def begin(self, stage: str, left: int) -> None:
+        """Name the runs that follow. About so many are `left`, in this stage and the later ones."""
+        self._stage = stage
+        self._meter.expect(left)
 
     def at(self, hyper: Array, near: Run | None) -> Run | None:
         """None where the method breaks down, as it may at an extreme h."""
@@ -76,7 +81,7 @@ class Runs:
                 solution = self.inner(self.target.given(hyper), near.solution if near else None)
         except (ArithmeticError, np.linalg.LinAlgError):
             return None if near is None else self.at(hyper, None)
-        self._meter.advance()
+        self._meter.advance(detail=self._stage)
         self.iterations += solution.iterations
         return Run(hyper, solution) if np.isfinite(solution.log_evidence) else None
 

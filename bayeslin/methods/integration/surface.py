@@ -15,7 +15,15 @@ from scipy.special import logsumexp, softmax
 
 from bayeslin.core.errors import ComputationError
 from bayeslin.core.fit import Fit
-from bayeslin.methods.integration.runs import MATTERS, NEGLIGIBLE, Run, Runs, all_converged, handed_over
+from bayeslin.methods.integration.runs import (
+    MATTERS,
+    NEGLIGIBLE,
+    USUAL_RUNS,
+    Run,
+    Runs,
+    all_converged,
+    handed_over,
+)
 from bayeslin.numerics.arrays import Array
 from bayeslin.numerics.curvature import RowCurvature
 from bayeslin.numerics.newton import Expansion, maximise
@@ -34,8 +42,6 @@ _STEADY = 0.02
 _MOST_RUNS = 2048
 _MOST_ROUGH_RUNS = 128
 """In one round; and the same where outliers can make the evidence jump, so that more runs seldom help."""
-_RUNS_ON_AXIS = 10
-"""About what the lines through a normal peak take."""
 _SAMPLE = 1 << 14
 _SOFT_FLOOR = 3.0
 _CORRELATED = 0.15
@@ -51,13 +57,13 @@ def over_surface(runs: Runs) -> Fit:
         raise ComputationError(_NO_SOLUTION)
     peak, shape = max(peaks, key=lambda found: found[0].log_evidence)
     size = len(peak.hyper)
-    runs.begin("Following the tails", _RUNS_ON_AXIS * size)
+    runs.begin("following the tails", USUAL_RUNS * size)
     arms = _arms(runs, peak)
     surface = _from_lines(runs, peak, shape, arms)
     count = 1 << int(np.ceil(np.log2(8 * size)))
     for round_ in itertools.count():
         points = surface.proposal.place(_spread(size, count, seed=round_ + 1))
-        runs.begin(f"Round {round_ + 1} of the surface", count)
+        runs.begin(f"round {round_ + 1}, which may not be the last", count)
         latest = [found for hyper in points if (found := runs.at(hyper, peak))]
         if len(latest) < count / 2:
             raise ComputationError(_NO_SOLUTION)

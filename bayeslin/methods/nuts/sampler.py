@@ -163,7 +163,7 @@ def _run(
         more = min(max(have * (1.1 * shortfall - 1), 250), most - have)
         # An ESS from few draws is rough, so the chains are at most made five times as long.
         more = min(more, 4 * have)
-        chains += sample(more, f"Sampling on: the ESS is {found['ess_min']:,.0f} of {wanted:,}")
+        chains += sample(more, f"Sampling more, as the ESS is {found['ess_min']:,.0f} of {wanted:,}")
 
 
 def _diagnose(chains: Chains, target: Target) -> dict[str, Any]:
