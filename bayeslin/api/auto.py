@@ -26,6 +26,7 @@ AUTO = "auto"
 IS_EXACT = "It is the posterior itself, so it needs no check."
 _REFERENCE = REFERENCES["check"]
 _UNCHECKED = "name a method, such as --method ep or --method laplace, for a fit that has not been checked"
+_HARD_TO_SAMPLE = ("far-from-zero", "few-levels", "separation", "collinear", "offset-not-logged")
 _EARLY_KHAT = 0.55
 """With heavier weights than this, later draws may yet show mass that the first have missed."""
 _CLEAR = 2.5
@@ -64,7 +65,7 @@ def cheapest_good(model: Model, settings: Settings, quantities: Quantities | Non
                 return choice
     reference = _reference(method, model, settings)
     if reference.doubts:
-        raise _untrusted(reference.doubts, reference.remedy)
+        raise _untrusted(model, reference.doubts, reference.remedy)
     together = JointReference.of(model, reference.fit, reference.summary, settings)
     true_quantities = quantities_of(reference.fit)
     passed_over = []
@@ -73,7 +74,7 @@ def cheapest_good(model: Model, settings: Settings, quantities: Quantities | Non
             continue
         fit, summary = found
         if doubts := missing_mass(reference.fit, {name: fit}):
-            raise _untrusted(doubts, remedy(reference.fit) or SEARCH_ALIKE)
+            raise _untrusted(model, doubts, remedy(reference.fit) or SEARCH_ALIKE)
         fault = _fault(fit, summary, reference) or _joint_fault(fit, together, settings)
         own_quantities = None if fault else quantities_of(fit)
         if fault := fault or _quantity_fault(own_quantities, true_quantities):
@@ -160,11 +161,14 @@ def _reference(method: Method, model: Model, settings: Settings) -> Reference:
         ) from None
 
 
-def _untrusted(doubts: tuple[str, ...], advice: str | None) -> ComputationError:
+def _untrusted(model: Model, doubts: tuple[str, ...], advice: str | None) -> ComputationError:
+    """With no fit to carry them, the model's warnings that may be the cause go into the message."""
+    causes = " ".join(note.message for note in model.notes if note.code in _HARD_TO_SAMPLE)
     advice = advice or "Run compare, which checks against NUTS, or give a larger --ess."
     return ComputationError(
         f"No method is known to be good, as the reference ({_REFERENCE.phrase}) is not trusted: "
         f"{'; '.join(doubts)}. {advice} Or {_UNCHECKED}."
+        + (f"\nThis may be the cause: {causes}" if causes else "")
     )
 
 

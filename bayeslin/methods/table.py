@@ -100,12 +100,17 @@ class Method:
             ) from None
         fit = replace(fit, seconds=time.perf_counter() - started + (fit.seconds or 0))
         if not fit.converged:
-            why = "; ".join(fit.doubts) or f"it had not settled after {fit.iterations or 0:,} iterations"
+            why = "; ".join(fit.doubts) or (
+                f"it had not settled after {fit.iterations:,} iterations"
+                if fit.iterations
+                else "its integral over the hyperparameters had not settled"
+            )
             message = f"{self.name} did not converge: {why}. Do not rely on its numbers."
             if "remedy" in fit.diagnostics:
                 message += f" {fit.diagnostics['remedy']}"
             note = Note("not-converged", message)
-            fit = replace(fit, notes=(*fit.notes, note))
+            kind = "estimate" if fit.evidence_kind == "exact" else fit.evidence_kind
+            fit = replace(fit, notes=(*fit.notes, note), evidence_kind=kind)
         elif (ess := fit.diagnostics.get("ess_min", np.inf)) < settings.ess:
             message = (
                 f"{self.name} stopped at its limit on work with an ESS of {ess:,.0f}, not {settings.ess:,}."

@@ -197,3 +197,18 @@ def test_nested_laplace_is_graded_unasked_where_a_family_has_its_own_parameters(
     data = pd.DataFrame({"x": range(12), "y": [0, 1, 2, 1, 0, 2, 3, 1, 2, 3, 3, 2]})
     names = auto.names_for(Request(family=family).model("y ~ x", data), None, "importance")
     assert ("nested-laplace" in names, "quadrature" in names) == (nested, False)
+
+
+def test_a_refusal_carries_the_warning_that_may_explain_it(monkeypatch):
+    monkeypatch.setattr("bayeslin.methods.importance.samples.khat_limit", lambda draws: -np.inf)
+    data = pd.DataFrame({"x": [-3, -2, -1, 1, 2, 3], "y": [0, 0, 0, 1, 1, 1]})
+    with pytest.raises(ComputationError, match="This may be the cause: The outcomes are separated"):
+        bayeslin.fit("y ~ x", data, ess=100, seed=1)
+
+
+def test_an_integral_that_has_not_settled_is_not_called_exact(monkeypatch):
+    monkeypatch.setattr("bayeslin.methods.integration.surface.all_converged", lambda runs: False)
+    fit = bayeslin.fit("Reaction ~ Days + (1 | Subject)", bayeslin.dataset("sleepstudy"), method="exact")
+    found = fit.to_dict()
+    assert found["evidence_kind"] == "estimate"
+    assert any("over the hyperparameters had not settled" in note["message"] for note in found["warnings"])

@@ -118,7 +118,7 @@ def far_from_zero(design: Design) -> tuple[Note, ...]:
             "far-from-zero",
             f"{column} is far from zero, where the intercepts of {grouping.factor} are measured. The prior "
             f"of their sd then holds the sd of the slopes down. Subtract a central value from {column}, "
-            f"such as {values.mean():.4g}.",
+            f"such as {values.mean():.4g}, or give --standardize.",
         )
         for grouping in design.groups
         if (np.ptp(grouping.values, axis=0) == 0).any()
