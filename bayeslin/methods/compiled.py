@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from bayeslin.core.target import Target
-from bayeslin.numerics.arrays import Array
+from bayeslin.numerics.arrays import Array, blocks, on_threads
 from bayeslin.targets.latent import as_latent
 
 LIBRARY = "bayeslin.kernels.program"
@@ -23,6 +23,8 @@ _EFFORT_OF_COLUMN = 0.025
 _MOST_CELLS = 10_000_000
 """A program holds a copy of the design."""
 _LEAST_DIFFERENCED_TERMS = 100
+_SHARD = 1 << 19
+"""Evaluations of a term that are worth a task of their own."""
 
 Evaluate = Callable[[Array], Array]
 
@@ -36,7 +38,7 @@ def density_for(target: Target, count: int) -> Evaluate:
     effort = sum(len(group.counts) * group.term.effort for group in latent.factors)
     compiled_effort = _EFFORT_OF_TERM * latent.cost + _EFFORT_OF_COLUMN * cells
     if cells > _MOST_CELLS or count * (effort - compiled_effort) < _LEAST_SAVING:
-        return target.log_density
+        return partial(_in_shards, target)
     from bayeslin.kernels.program import values_of
 
     program = values_of(
@@ -60,6 +62,12 @@ def density_and_gradient(target: Target) -> Evaluate:
     from bayeslin.kernels.program import value_and_gradient
 
     return value_and_gradient(target.summands(), lambda points: (points, 0.0), target.dimension)
+
+
+def _in_shards(target: Target, points: Array) -> Array:
+    """By NumPy, on all cores. The shards are the same on any number of them, and so is the rounding."""
+    shards = [points[some] for some in blocks(len(points), target.cost, max(_SHARD, 8 * target.cost))]
+    return np.concatenate(list(on_threads(target.log_density, shards)))
 
 
 def _on_all_cores(program: Evaluate, points: Array) -> Array:

@@ -13,13 +13,25 @@ from tests.zoo import CASES, case, near_posterior
 @pytest.mark.parametrize("name", CASES)
 def test_many_points_get_the_same_density(name, monkeypatch):
     target = case(name).target
-    assert compiled.density_for(target, 100) == target.log_density
-    monkeypatch.setattr(compiled, "_LEAST_SAVING", -np.inf)
     if as_latent(target):
-        assert compiled.density_for(target, 100) != target.log_density
+        assert compiled.density_for(target, 100).func is compiled._in_shards
+        monkeypatch.setattr(compiled, "_LEAST_SAVING", -np.inf)
+        assert compiled.density_for(target, 100).func is compiled._on_all_cores
     near = near_posterior(target, 5)
     points = np.vstack([near, near[0] + 10 * (near - near[0]), np.full(target.dimension, np.nan)])
     assert log_densities(target, points) == pytest.approx(target.log_density(points), rel=1e-9)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_threads_give_the_same_density_on_any_number_of_cores(name, monkeypatch):
+    target = case(name).target
+    points = near_posterior(target, 50)
+    monkeypatch.setattr(compiled, "_SHARD", 1)
+    found = []
+    for cores in (1, 4):
+        monkeypatch.setattr("os.cpu_count", lambda cores=cores: cores)
+        found.append(log_densities(target, points))
+    assert np.array_equal(*found) and found[0] == pytest.approx(target.log_density(points), rel=1e-12)
 
 
 @pytest.mark.parametrize("family", ["student", "negative-binomial", "ordinal"])
