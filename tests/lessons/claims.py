@@ -30,6 +30,7 @@ def bases(v):
         assert noise.loc["mean", "vb"] == approx(noise.loc["mean", "exact"], rel=0.03)
         assert noise.loc["sd", "vb"] < noise.loc["sd", "exact"]
     assert v.scores[v.many]["Laplace"] == "poor"
+    assert v.scores[v.few]["its mean of σ"] > np.sqrt(1 - (v.best + 1) / v.few)
     assert v.moved < 3 and v.lost > 30
     assert v.scatter[True] < v.scatter[False] / 3 and 0.92 < v.covered.mean() < 0.98
     assert v.largest < 1e-8
@@ -87,6 +88,9 @@ def challenger(v):
     assert v.cold.min() > 0.9 and 10 * v.safe["plug-in"] < v.safe["nuts"] < v.safe["laplace"] / 2
     assert v.grades["mean_error"].idxmax() == "laplace" and v.grades["sd_error"].idxmax() == "vb"
     assert v.grades.loc["ep", "mean_error"] < 0.1 and v.grades.loc["ep", "sd_error"] < 0.12
+    vb, true = v.draws["vb"][:, 1], v.draws["nuts"][:, 1]
+    assert true.mean() < vb.mean() < 0 and vb.std() < true.std()
+    assert 0.5 < v.safe["vb"] / v.safe["nuts"] < 1.5
     assert np.ptp(v.limits[v.loose]) <= 2 and v.limits[v.strict]["laplace"] > v.limits[v.strict]["nuts"] + 4
     assert np.ptp(list(v.by_prior.values())) > np.ptp(v.cold) and min(v.by_prior.values()) > 0.5
     assert 0.3 < v.colder_is_worse["damaged"] < 0.7 and v.colder_is_worse["all"] > 0.98
@@ -107,6 +111,11 @@ def failures(v):
     for method, words in on_slider.items():
         other = in_table[method]
         assert words.split()[0] == other.split()[0] or "borderline" in words + other
+    by_ep = v.result.to_dict()["methods"]["ep"]["parameters"]
+    sds = {name: by_ep[name]["sd"] / true["sd"] for name, true in v.reference["parameters"].items()}
+    assert 1 - min(sds.values()) == approx(v.scores.loc["ep", "sd_error"]) and sds[v.SOUTH] < 0.9
+    shortfall = v.squares["sd_error"].median()["vb"].xs(max(v.ROWS), level="rows")
+    assert shortfall[v.broad] < 0.25 < shortfall[v.narrow]
     assert v.rare_error > 1.5 * v.usual_error and v.larger < 0.8 * v.last
     assert "does not exist" in v.refusal
 
@@ -189,7 +198,12 @@ def choosing(v):
 
 def misfit(v):
     verdicts = [result.summary().loc["laplace", "verdict"] for result in v.results.values()]
-    assert verdicts == ["good", "poor"] and v.weakest == "dispersion"
+    graded = v.results[v.flexible].to_dict()["methods"]["laplace"]
+    assert verdicts == ["good", "poor"] and graded["worst_parameter"] == "dispersion"
+    # The joint mode's variance is too small by the share of the rows that the weights use up.
+    rate = v.looms.breaks.mean()
+    variances = [1 + rate * found["mean"] for found in (v.missed, v.held)]
+    assert v.too_low > 0.3 and variances[0] / variances[1] == approx(1 - 4 / len(v.looms), abs=0.02)
     assert v.by_method < 0.03 and 1.8 < v.by_model < 2.4
     assert v.rough[v.flexible].summary().loc[v.WOOL, "sd"] == approx(v.wool[v.flexible]["sd"], rel=0.1)
     assert v.wool[v.simple]["q975"] < 0 < v.wool[v.flexible]["q975"]
@@ -209,6 +223,7 @@ def misfit(v):
     assert (np.diff(normal) < 0).all() and normal[-1] < 0
     assert abs(student[-1] - student[0]) < 0.6 and student.argmin() < len(student) - 1
     assert v.nu[v.far] < 3 and v.nu[v.near] > 10 and max(v.premiums) < 1.15
+    assert v.loose > 1.15 * v.tight
     assert v.effect["mean"] > 10 * v.effect["sd"] and v.codes == []
     assert v.fooled.summary().loc["exact", "verdict"] == "good"
 

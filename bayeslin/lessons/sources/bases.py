@@ -86,7 +86,8 @@ def draw_fit(size: int) -> Panels:
 
 
 caption = """The dark band is doubt about the curve, and is widest where readings are few. The pale band adds
-    the noise. The bumps along the bottom are the basis functions, not to scale."""
+    the noise. The bumps along the bottom are the basis functions, not to scale. The ring follows the
+    slider."""
 slider(draw_fit, "Basis functions", SIZES, best, "Too stiff, about right, too loose", caption)
 
 # %% text
@@ -111,7 +112,8 @@ $$\text{joint mode:}\;\; \sigma^2 \approx \frac{R}{N} \qquad
 \text{exact, and VB:}\;\; \sigma^2 \approx \frac{R}{N - (M + 1)}$$
 
 (Here $R$ is the sum of squares that the best curve leaves.) The mode forgets that the weights have already
-absorbed some of the noise. We thin the readings to make that matter, and let `check` grade both methods.
+absorbed some of the noise. Our prior is not broad: it holds the weights back, so they absorb less, and the
+gap is smaller than this. We thin the readings to make it matter, and let `check` grade both methods.
 """)
 
 # %%

@@ -81,8 +81,9 @@ caption = """Ellipses hold 95% of each Gaussian. The posterior is skewed: the da
     above zero, but not a very steep one. Laplace sits at the peak, VB is too narrow, and EP has the right
     mean and spread."""
 figure(draw_posterior, "Three Gaussians for one skewed posterior", caption)
-caption = """The worst error over both weights, in posterior sds; the sd's error is relative. A good mean is
-    within 0.1."""
+caption = """The worst error over both weights, in posterior sds; the sd's error is relative. A verdict is
+    good if the three errors are within 0.1, 0.1 and 0.25. It is poor if any is above 0.3, 0.25 or 0.75, and
+    otherwise fair."""
 shown = grades[["verdict", "mean_error", "sd_error", "interval_error"]].assign(verdict=verdicts(result))
 table(shown, caption, ".2f")
 
@@ -141,7 +142,9 @@ say(f"""
 Every method puts the chance of a failure at {cold.min():.0%} or more. They differ over the small chance of
 none. The plug-in makes it {safe["nuts"] / safe["plug-in"]:.0f} times too small, because it ignores the doubt
 about the slope. Laplace makes it {safe["laplace"] / safe["nuts"]:.1f} times too large, because its symmetric
-tail gives weight to flat slopes that the data rule out.
+tail gives weight to flat slopes that the data rule out. VB makes two errors that partly cancel here: its
+slope is too flat, and it is too sure of it. So a poor method can be close on one forecast, though you cannot
+know that without the truth.
 
 ## When does the error change a decision?
 
@@ -214,8 +217,10 @@ for sd in (0.5, 1, 2.5, 10):
 listed = ", ".join(f"{p:.1%} for a prior sd of {sd}" for sd, p in by_prior.items())
 exercise(
     "Which moves the forecast more: the choice of method, or the choice of prior?",
-    f"""Over this range, the prior. The five methods span {cold.min():.1%} to {cold.max():.1%}. With an
-    accurate method, the forecast is {listed}. Even the most sceptical of these priors would not have
+    f"""In percentage points, the prior. The five methods span {cold.min():.1%} to {cold.max():.1%}. With an
+    accurate method, the forecast is {listed}. As a ratio of the small chance of none, the methods differ by
+    up to {safe.max() / safe.min():.0f} times, mostly through the plug-in, and these priors by
+    {(1 - min(by_prior.values())) / (1 - max(by_prior.values())):.0f} times. None of them would have
     launched.""",
 )
 

@@ -78,7 +78,7 @@ scores = {
 }
 picks = pd.DataFrame({sd: found.idxmax() for sd, found in scores.items()})
 added = pd.Index([f"{size}: {'+ ' * (size > 1)}{INPUTS[size - 1]}" for size in sizes], name="inputs")
-caption = f"""All are logarithms, and higher is better. The prior sd is {USUAL}. The last column is the log
+caption = f"""All are logarithms, and higher is better. The prior sd is {USUAL}. The column “fit” is the log
     likelihood at its maximum, with no penalty."""
 table(scores[USUAL].assign(fit=fit_alone).set_index(added), caption, ".1f")
 
@@ -192,8 +192,9 @@ The true evidence picks {right} inputs, Laplace {winners["laplace"]}, EP {winner
 In truth the data are {np.exp(lead):,.0f} times as probable with {right} inputs as with {bound}. But VB's
 bound is {shortfall.loc[right, "vb"]:.1f} too low for the one, and only {shortfall.loc[bound, "vb"]:.1f} for
 the other.
-Laplace's shortfall grows too, from {shortfall["laplace"].iloc[0]:.2f} to {shortfall["laplace"].iloc[-1]:.2f},
-which would be enough to turn a close race.
+From {evidence.index[0]} inputs to {evidence.index[-1]}, Laplace's shortfall grows too, from
+{shortfall["laplace"].iloc[0]:.2f} to {shortfall["laplace"].iloc[-1]:.2f}, which would be enough to turn a
+close race.
 
 ## What to take away
 

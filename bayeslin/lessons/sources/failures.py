@@ -38,7 +38,10 @@ parameter:
 
 $$\text{mean error} = \max_j \frac{|\,\text{approximate mean}_j - \text{true mean}_j\,|}{\text{true sd}_j}$$
 
-Up to 0.1 is *good*, and above 0.3 is *poor*. A verdict holds the sds and the 95% intervals to similar limits.
+Up to 0.1 is *good*, above 0.3 is *poor*, and between them is *fair*. For the relative error of an sd, the
+limits are 0.1 and 0.25. For the shift of an end of a 95% interval, they are 0.25 and 0.75 sds. The worst of
+the three errors sets the verdict.
+
 `check` finds the truth by importance sampling, and says *unknown* if it cannot trust its own answer. The
 truth has a little sampling noise, and a verdict that this could change is *borderline*.
 
@@ -111,11 +114,12 @@ At {some} rows, Laplace's mean is off by {errors.loc[narrow, some]:.2f} sds in t
 {errors.loc[broad, some]:.2f} with {broad} columns. Of the {errors.size} squares, Laplace is good in
 {good["laplace"]}, VB in {good["vb"]} and EP in {good["ep"]}. VB has a fault of its own, which rows do not
 cure: its bound is more sharply curved than the likelihood wherever a prediction is confident, so its sds are
-too small.
+too small. They are worst along the direction of the signal. With many columns each weight has only a small
+part in that direction, and so VB can reach *fair*.
 
 More columns need not hurt EP. At {min(ROWS)} rows, the worst end of its intervals is off by
 {ends.drop(broad).max():.2f} sds in one of the narrower models, but by {ends[broad]:.2f} with {broad} columns.
-EP finds the mean and the sd, but not each weight's skew. With many columns a weight mixes many
+EP aims at the mean and the sd, and leaves out each weight's skew. With many columns a weight mixes many
 directions, whose skews average out. For a map of your own design, run `bayeslin study regimes`.
 """)
 
@@ -166,8 +170,9 @@ def draw_wall(sd: float) -> Panels:
 
 
 caption = """The wider the prior, the farther the posterior spreads from the wall, while its mode stays close
-    by. Watch the horizontal scale. EP finds the mean but not the shape; skew-ep leans EP's Gaussian to one
-    side."""
+    by. Watch the horizontal scale. Laplace sits at the joint mode of all the weights, which need not be the
+    peak of one weight's curve. EP finds the mean but not the shape, and under a wide prior it is too narrow;
+    skew-ep leans EP's Gaussian to one side."""
 slider(draw_wall, "Prior sd", PRIOR_SDS, 10, "A wall on one side, the prior on the other", caption)
 
 # %% text
@@ -225,9 +230,13 @@ passed = ", ".join(f"`{method}`" + words.removeprefix("good") for method, words 
 say(f"""
 Laplace took {scores.loc["laplace", "milliseconds"]:.1f} ms, and NUTS
 {1000 * reference["sampling_seconds"]:,.0f} ms. EP cuts the error of the mean from
-{scores.loc["laplace", "mean_error"]:.2f} sds to {scores.loc["ep", "mean_error"]:.2f}, but an end of its
-interval is still {scores.loc["ep", "interval_error"]:.2f} sds out, since a Gaussian has no long tail. Graded
-good here: {passed}.
+{scores.loc["laplace", "mean_error"]:.2f} sds to {scores.loc["ep", "mean_error"]:.2f}. But its sds are up to
+{scores.loc["ep", "sd_error"]:.0%} short, and a Gaussian has no long tail, so an end of an interval is still
+{scores.loc["ep", "interval_error"]:.2f} sds out. Graded good here: {passed}.
+
+On so small a problem NUTS is quick once it is compiled, and there is little reason to approximate. But it
+passes over all the rows many thousands of times, where Laplace needs about ten passes. With many rows, or
+many models to fit, that is the difference between seconds and minutes.
 
 ## What to take away
 

@@ -147,7 +147,8 @@ gap, ess = np.max(np.abs(draws.mean(axis=0) - mean) / final_sd), result.to_dict(
 say(f"""
 The 95% ellipse holds {inside:.1%} of the {len(draws):,} draws, and the means differ by at most {gap:.3f}
 posterior sds. That is the sampler's own noise: its draws are worth {ess:,.0f} independent ones, which fix a
-mean to about {ess**-0.5:.3f} sds.
+mean to about {ess**-0.5:.3f} sds. (That can exceed the number of draws, as NUTS tends to jump from one side
+of the mean to the other.)
 
 ## What to take away
 

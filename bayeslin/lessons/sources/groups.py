@@ -141,7 +141,7 @@ def draw_weights() -> Panels:
 
 caption = """As τ shrinks, the peak rises and its volume falls at the same rate. Their product, which the
     second panel shows without the logarithm, stays finite."""
-figure(draw_weights, "A high peak that holds almost nothing", caption)
+figure(draw_weights, "A peak that grows higher, but holds no more", caption)
 partly = exact.predict(schools)
 full_mean, full_cov = given(min(SPREADS))
 estimates = {

@@ -192,10 +192,10 @@ def draw_changed(power: float) -> Panels:
     yield f"{misplaced[power]:.1%} of the probability is in the wrong place.{spike}"
 
 
-caption = """The true density of the rate never changes, but its approximation does. In z the long tail is
-    on the right; in ln z it is on the left; in between there is almost no skew. For α between 0 and 1, the
-    Gaussian's tail runs over the edge where z = 0. Mapping back squeezes the part beside that edge into a
-    sliver of rates, which shows as a spike if the tail is thick enough there."""
+caption = """The true density of the rate never changes, but its approximation does. The rate has its long
+    tail on the right, and its logarithm on the left; in between there is almost no skew. For α between 0 and
+    1, the Gaussian's tail runs over the edge where z = 0. Mapping back squeezes the part beside that edge
+    into a sliver of rates, which shows as a spike if the tail is thick enough there."""
 slider(draw_changed, "Power α", POWERS, 0.5, "One posterior, many Laplace approximations", caption)
 
 # %% text

@@ -93,9 +93,9 @@ def draw_street() -> Panels:
     yield plot
 
 
-caption = """The white street is the margin, and support vectors are ringed. In the second panel, the shades
-    change where the probability of class +1 passes 10, 25, 40, 60, 75 and 90%. They fan out away from the
-    data, where the plausible boundaries disagree."""
+caption = """The margin is half the width of the white street, and support vectors are ringed. In the second
+    panel, the shades change where the probability of class +1 passes 10, 25, 40, 60, 75 and 90%. They fan
+    out away from the data, where the plausible boundaries disagree."""
 figure(draw_street, "One best boundary, or all the plausible ones", caption)
 
 # %% text

@@ -99,7 +99,8 @@ table(pd.DataFrame(compared), "A higher LOO is a better prediction of rows that 
 simple, flexible = FAMILIES
 by_method = abs(rough[simple].summary().loc[WOOL, "sd"] / wool[simple]["sd"] - 1)
 by_model = wool[flexible]["sd"] / wool[simple]["sd"]
-weakest = results[flexible].to_dict()["methods"]["laplace"]["worst_parameter"]
+held, missed = (fits[flexible].summary().loc["dispersion"] for fits in (true, rough))
+too_low = (held["mean"] - missed["mean"]) / held["sd"]
 told = {note["code"]: note["message"] for note in results[simple].to_dict()["warnings"]}
 doubt = {family: (fit.draws(10_000)[WOOL] > 0).mean() for family, fit in true.items()}
 worded = {family: f"{p:.1%}" if p >= 0.001 else "under 0.1%" for family, p in doubt.items()}
@@ -111,8 +112,9 @@ On the Poisson model Laplace is *{verdicts(results[simple])["laplace"]}*, and ge
 right to {by_method:.1%}. But under the negative binomial that sd is {by_model:.1f} times as large, and LOO
 puts the Poisson model {-ranking.loc[simple, "elpd_difference"]:.0f} ±
 {ranking.loc[simple, "difference_se"]:.0f} behind. On the better model Laplace is
-*{verdicts(results[flexible])["laplace"]}*, because of `{weakest}`, whose posterior is skewed. To choose a
-model by its verdict would be to choose the wrong one.
+*{verdicts(results[flexible])["laplace"]}*: it puts the dispersion {too_low:.1f} sds too low. As in lesson 2,
+the joint mode forgets that the weights have absorbed some of the noise. To choose a model by its verdict
+would be to choose the wrong one.
 
 A verdict cannot see this fault, since its reference is the posterior of the same model. It takes a comparison
 with the data. `check` makes a few, and warns: “{told["overdispersed"]}”
@@ -123,14 +125,15 @@ say(r"""
 ## How often is the interval right?
 
 With simulated counts we know the truth. We run many small experiments, and give each a rate of its own to
-estimate. The Poisson interval is too narrow by the root of the ratio of the variances, so with $\Phi$ as the
-normal distribution function, the share of its “95%” intervals that hold the truth is about
+estimate. They share one dispersion, which the negative binomial learns from all of them. The Poisson interval
+is too narrow by the root of the ratio of the variances, so with $\Phi$ as the normal distribution function,
+the share of its “95%” intervals that hold the truth is about
 
 $$2\,\Phi\left(\frac{1.96}{\sqrt{1 + \delta\,\mu}}\right) - 1$$
 """)
 
 # %%
-each_alone: dict[str, Any] = {"formula": "t ~ 0 + C(experiment)", "prior": "normal(0, 10)", "seed": SEED}
+own_rates: dict[str, Any] = {"formula": "t ~ 0 + C(experiment)", "prior": "normal(0, 10)", "seed": SEED}
 
 
 def simulate(dispersion: float, counts: int = COUNTS) -> pd.DataFrame:
@@ -149,8 +152,8 @@ def intervals(summary: pd.DataFrame) -> pd.DataFrame:
 graded, found = {}, {}
 for dispersion in DISPERSIONS:
     data = simulate(dispersion)
-    graded[dispersion] = bayeslin.check(data=data, family="poisson", methods="laplace", **each_alone)
-    wider = bayeslin.fit(data=data, family="negative-binomial", method="nested-laplace", **each_alone)
+    graded[dispersion] = bayeslin.check(data=data, family="poisson", methods="laplace", **own_rates)
+    wider = bayeslin.fit(data=data, family="negative-binomial", method="nested-laplace", **own_rates)
     found[dispersion] = [intervals(fit.summary()) for fit in (graded[dispersion].fit("laplace"), wider)]
 
 # %% drawing
@@ -234,7 +237,8 @@ def draw_outliers(distance: int) -> Panels:
 
 
 caption = """The normal line follows the two readings wherever they go. The Student-t line follows them a
-    little way, and then lets go. Watch the vertical scale."""
+    little way, and then lets go. Watch the vertical scale. Neither is centred on the true slope even at a
+    distance of 0, since the other readings are noisy too."""
 slider(draw_outliers, "Distance of two readings", DISTANCES, 20, "An exact answer, led astray", caption)
 
 # %% text
@@ -242,7 +246,9 @@ near, far = min(DISTANCES), max(DISTANCES)
 nu = {distance: fits["Student-t"].summary().loc["nu", "mean"] for distance, fits in lines.items()}
 alerts = {note["code"]: note["message"] for note in lines[far]["normal"].to_dict()["warnings"]}
 say(rf"""
-Moving the two readings by {far} sds takes the normal model's slope from {slopes[near]["normal"]["mean"]:.1f}
+The true slope is {SLOPE}, and by the luck of this sample the unspoilt readings give
+{slopes[near]["normal"]["mean"]:.1f} ± {slopes[near]["normal"]["sd"]:.1f}. No model can undo that luck, so we
+ask how far each moves from there. Moving the two readings by {far} sds takes the normal model's slope
 to {slopes[far]["normal"]["mean"]:.1f}. The Student-t slope goes from {slopes[near]["Student-t"]["mean"]:.1f}
 to {slopes[far]["Student-t"]["mean"]:.1f}: what gives way is $\nu$, which falls from {nu[near]:.0f} to
 {nu[far]:.1f}. The normal fit comes with a warning: “{alerts["outliers"]}”
@@ -260,7 +266,7 @@ to {slopes[far]["Student-t"]["mean"]:.1f}: what gives way is $\nu$, which falls 
 """)
 
 # %% exercise
-plenty = bayeslin.fit(data=simulate(most, 10 * COUNTS), family="poisson", method="laplace", **each_alone)
+plenty = bayeslin.fit(data=simulate(most, 10 * COUNTS), family="poisson", method="laplace", **own_rates)
 still = intervals(plenty.summary())["holds"].mean()
 exercise(
     f"Keep the dispersion at {most}, and give each experiment ten times the counts. Does Poisson recover?",
@@ -272,11 +278,16 @@ exercise(
 # %% exercise
 narrow, broad = ((rates["q975"] - rates["q025"]).mean() for rates in found[min(DISPERSIONS)])
 premiums = broad / narrow, slopes[near]["Student-t"]["sd"] / slopes[near]["normal"]["sd"]
+first = simulate(0).head(COUNTS)
+alone = [bayeslin.fit("t ~ 1", first, family=family, method="importance", seed=SEED) for family in FAMILIES]
+tight, loose = (np.ptp(fit.summary().loc["Intercept", ["q025", "q975"]].to_numpy()) for fit in alone)
 exercise(
     "What does the flexible model cost when the simple one is right?",
-    f"""Very little. On true Poisson counts, the negative binomial's intervals are {premiums[0]:.2f} times as
-    wide. On the unspoilt line, the sd of the Student-t slope is {premiums[1]:.2f} times the normal one. Each
-    family has the simple one as a limit, and the data can take it there.""",
+    f"""Little, if there are data enough to take it to its limit, which is the simple one. On
+    {EXPERIMENTS * COUNTS} true Poisson counts, the negative binomial's intervals are {premiums[0]:.2f} times
+    as wide. On the unspoilt line, the sd of the Student-t slope is {premiums[1]:.2f} times the normal one.
+    But one experiment's {COUNTS} counts cannot rule out a dispersion: fitted alone, the first one's interval
+    for the log of the rate is {loose / tight:.1f} times as wide.""",
 )
 
 # %% exercise

@@ -97,7 +97,7 @@ def draw_trade(penalty: float) -> Panels:
 
 caption = """Least squares is centred on the truth, but scatters along the direction in which one input can
     stand in for the other. The penalty collapses that scatter long before it drags the cloud far from the
-    truth."""
+    truth. The ring follows the slider."""
 slider(draw_trade, "Penalty λ", PENALTIES, ideal, "Bias against variance", caption)
 
 # %% text
