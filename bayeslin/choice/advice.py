@@ -129,7 +129,8 @@ def _dependence(choice: Choice) -> list[str]:
         return [f"the choice{also} depends on {' and on '.join(changing)}{but}"]
     what = "which model leads"
     if len(findings.leaders(choice)) > 1 or _tied(choice):
-        what = "that"
+        # LOO is not recomputed under other priors.
+        what = "what the evidence picks" if len(findings.leaders(choice)) > 1 else "that"
     elif _is_sure(choice):
         what = "the choice"
     if len(steady) == 2:

@@ -83,9 +83,18 @@ def replicate(model: DataModel, posterior: Posterior, rng: np.random.Generator) 
         np.bincount(np.searchsorted(grid, values), counts, len(grid) + 1).cumsum()[:-1]
         for values in (observed, *simulated)
     ] / counts.sum()
-    medians, band = np.median(simulated, axis=0), np.quantile(shares[1:], LEVELS, axis=0)
+    band = np.quantile(shares[1:], LEVELS, axis=0)
+    medians = _shared(
+        np.median(simulated, axis=0), np.column_stack([design.matrix[rows], model.offset[rows]])
+    )
     share = float(np.average(outside, weights=counts))
     return Replication(len(points), observed, medians, outside, share, grid, shares[0], band)
+
+
+def _shared(medians: Array, inputs: Array) -> Array:
+    """Rows with the same inputs have one prediction, and their medians differ only by simulation noise."""
+    alike = np.unique(inputs, axis=0, return_inverse=True)[1]
+    return (np.bincount(alike, medians) / np.bincount(alike))[alike]
 
 
 def class_sizes(design: Design) -> Array:

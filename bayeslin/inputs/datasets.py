@@ -100,7 +100,7 @@ _ALL = [
         "Palmer penguins",
         "species ~ bill_length_mm + body_mass_g",
         {"family": "softmax"},
-        "344 penguins of three species, two of them not measured.",
+        "344 penguins of three species; two birds were not measured.",
         "Gorman, Williams and Fraser (2014), from the R package palmerpenguins by Horst, Hill and Gorman",
         "CC0",
     ),

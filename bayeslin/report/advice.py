@@ -89,7 +89,7 @@ def advice(comparison: Comparison) -> str:
         if comparison.exact:
             return (
                 f"Use {comparison.exact.name}: it is the posterior itself, so it needs no reference. No "
-                f"other method is graded, because {reference} cannot be trusted here."
+                f"method is graded, because {reference} cannot be trusted here."
             )
         said = f"No method is graded, because {reference} cannot be trusted here"
         if comparison.remedy:

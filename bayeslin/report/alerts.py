@@ -11,7 +11,7 @@ _FAULTS = {
     "prior-dominates": "the default prior, not the data, decided a result",
     "prior-conflict": "a prior is at odds with the data",
     "overdispersed": "the counts vary more than it allows",
-    "outliers": "a few rows do not follow it",
+    "outliers": "not every row follows it",
     "poor-fit": "it misses a pattern in the data",
 }
 _UNSETTLED = ("separation", "collinear")

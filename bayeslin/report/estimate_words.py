@@ -1,5 +1,6 @@
 """What the terminal, the pages and exported tables all say of the estimates."""
 
+import math
 import re
 from typing import Any
 
@@ -10,6 +11,9 @@ from bayeslin.grading.strongest import Strongest
 from bayeslin.report.kit.words import exists, interval_ends, listing, number, percent, probability, shorten
 
 _NEAR_ONE = 0.005
+_OUT_OF_RANGE = {0.0: "<1e-308", math.inf: ">1e308"}
+_VAST_RATIO = 1e6
+_NARROW_COLUMN = 0.1
 _OTHERS = {
     "sd": "sd(…) is how much that term varies between groups",
     "cor": "cor(…) is the correlation of two such terms",
@@ -52,6 +56,14 @@ def interval_numbers(interval: Interval) -> list[str]:
     return [
         number(value, min(width, 10 * abs(value - 1)) if 0 < abs(value - 1) < _NEAR_ONE else width)
         for value in (interval.centre, interval.low, interval.high)
+    ]
+
+
+def ratio_numbers(ratio: Interval) -> list[str]:
+    """A ratio is never zero or infinite, but it can be beyond the range of a float."""
+    values = ratio.centre, ratio.low, ratio.high
+    return [
+        _OUT_OF_RANGE.get(value, text) for value, text in zip(values, interval_numbers(ratio), strict=True)
     ]
 
 
@@ -161,7 +173,18 @@ def ratio_text(estimates: Estimates) -> str:
         parts.append("An interaction's is a ratio of ratios.")
     if estimates.grouped:
         parts.append("Ratios are within a typical group, not averaged over groups.")
+    if narrow := [shorten(row.name) for row in estimates.rows if _vast_by_its_unit(row)]:
+        parts.append(
+            f"For {listing(narrow, 3)}, one unit is far more than the column varies, so the ratio says "
+            "little: --standardize gives it for one sd."
+        )
     return " ".join(parts)
+
+
+def _vast_by_its_unit(row: Row) -> bool:
+    if row.ratio is None or row.step is None or row.step > _NARROW_COLUMN:
+        return False
+    return row.ratio.high > _VAST_RATIO or row.ratio.low < 1 / _VAST_RATIO
 
 
 def others_text(estimates: Estimates) -> str:
@@ -192,7 +215,7 @@ def strongest_text(estimates: Estimates) -> str:
         change = change if change.centre > 0 else change.times(-1)
     if not exists(change.centre):
         return ""
-    centre, low, high = interval_numbers(change)
+    centre, low, high = ratio_numbers(change) if found.ratio else interval_numbers(change)
     text = f"{_comparison(found)} {verb} {outcome} by {centre}"
     if exists(change.low) and exists(change.high):
         doubt = ", so even the direction is uncertain" if unsure else ""

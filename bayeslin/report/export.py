@@ -10,9 +10,9 @@ from bayeslin.report.estimate_words import (
     end_headings,
     estimate_rows,
     interval_name,
-    interval_numbers,
     meaning_text,
     quantity_note,
+    ratio_numbers,
     ratio_text,
     scale_text,
 )
@@ -134,7 +134,7 @@ def _meanings(estimates: Estimates) -> list[str]:
 
 
 def _ratio(row: Row) -> list[str]:
-    return interval_numbers(row.ratio) if row.ratio else ["", "", ""]
+    return ratio_numbers(row.ratio) if row.ratio else ["", "", ""]
 
 
 def _note(estimates: Estimates, caveats: list[str]) -> str:

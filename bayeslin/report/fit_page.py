@@ -13,7 +13,7 @@ from bayeslin.report.kit.blocks import Facts, Part, Section, Tabular, Text
 from bayeslin.report.kit.drawing import drawing
 from bayeslin.report.kit.page import page
 from bayeslin.report.kit.words import number, shorten
-from bayeslin.report.model_words import design_facts, folded_priors
+from bayeslin.report.model_words import contrasts_note, design_facts, folded_priors
 from bayeslin.report.sections.estimates import estimate_blocks
 from bayeslin.report.sections.groups import effect_tables
 from bayeslin.report.sections.sensitivity import sensitivity_blocks
@@ -65,6 +65,7 @@ def _model(analysis: FitAnalysis) -> list[Part]:
     return [
         known,
         *folded_priors(model.get("priors", {})),
+        *contrasts_note(analysis.estimates),
         *sensitivity_blocks(analysis.sensitivity),
         *(check_figures(result, data) if data else []),
     ]

@@ -79,7 +79,7 @@ def _from_one_sided(comparison: Comparison, found: GroupFindings) -> str:
     worst = max(shown, key=lambda each: each.count)
     noun, alike = "count", "only zeros"
     if found.binary:
-        noun, alike = "binary outcome", "only one outcome"
+        noun, alike = "binary outcome", "the same outcome in every row"
     elif comparison.described["family"] in ORDERED_FAMILIES:
         noun, alike = "response", "only the lowest or only the highest response"
     rows = count(worst.observations, noun)

@@ -1,16 +1,20 @@
-"""The facts of a design and the table of priors, for any page."""
+"""What any page says of a model: its design, its priors and its LOO."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
+from bayeslin.grading.estimates import Estimates
+from bayeslin.grading.loo.record import Loo
 from bayeslin.inputs.design import Design
 from bayeslin.numerics.arrays import Array
-from bayeslin.report.kit.blocks import Folded, Part, Tabular
+from bayeslin.report.kit.blocks import Folded, Part, Tabular, Text
 from bayeslin.report.kit.words import count, listing, shorten
 
 _MOST_PRIORS = 12
 _OPEN_PRIORS = 4
+_NAMES_ROOM = 120
+"""About how many characters of names share one prior's row."""
 
 
 def design_facts(design: Design, sizes: Array) -> dict[str, str]:
@@ -52,8 +56,12 @@ def prior_tables(priors: Mapping[str, str]) -> list[Part]:
     sharing: dict[str, list[str]] = {}
     for name, text in priors.items():
         sharing.setdefault(text, []).append(name)
-    rows = [[listing(names, 12), text] for text, names in sharing.items()]
+    rows = [[_some_of(names), text] for text, names in sharing.items()]
     return [*Tabular(["parameter", "prior"], rows, text_columns=2).cut(_MOST_PRIORS, "priors")]
+
+
+def _some_of(names: list[str]) -> str:
+    return listing(names, int(np.clip(_NAMES_ROOM // max(map(len, names)), 2, 12)))
 
 
 def folded_priors(priors: Mapping[str, str]) -> list[Part]:
@@ -62,3 +70,20 @@ def folded_priors(priors: Mapping[str, str]) -> list[Part]:
     if len(set(priors.values())) <= _OPEN_PRIORS:
         return tables
     return [Folded(f"The priors of {count(len(priors), 'parameter')}, in the data's units", tables)]
+
+
+def contrasts_note(estimates: Estimates | None) -> list[Part]:
+    if estimates is None or not estimates.bayesian or not (estimates.scale and estimates.scale.by_class):
+        return []
+    note = (
+        "The priors are on orthonormal contrasts of the classes. The prior of the difference between two "
+        "classes' coefficients is √2 times as wide."
+    )
+    return [Text(note, "note")]
+
+
+def why_no_loo(loo: Loo) -> str:
+    return (
+        f"not shown, as it is unreliable for {loo.unreliable_rows:,} of the {len(loo.unreliable):,} rows. "
+        "The command choose refits such rows."
+    )

@@ -37,6 +37,7 @@ from bayeslin.report.group_words import (
     which_levels,
 )
 from bayeslin.report.kit.words import MISSING, clean, count, duration, error, exists, fixed, shorten
+from bayeslin.report.model_words import why_no_loo
 from bayeslin.report.quantity_words import (
     interval_heading,
     leniency_note,
@@ -273,7 +274,9 @@ def _footnotes(comparison: Comparison) -> Iterator[str]:
     if wrong:
         yield f"Joint sd error (in a combination of coefficients) over {JOINT_LIMIT:g}: {', '.join(wrong)}"
     best = comparison.best
-    if best and best.loo and exists(best.loo.elpd):
+    if best and best.loo and best.loo.meaningless:
+        yield f"LOO (elpd): {why_no_loo(best.loo)}"
+    elif best and best.loo and exists(best.loo.elpd):
         unreliable = (
             f", unreliable for {count(best.loo.unreliable_rows, 'row')}" if best.loo.unreliable_rows else ""
         )

@@ -73,7 +73,7 @@ def _ratios(estimates: Estimates, bars: dict[str, str]) -> Iterator[RenderableTy
     rows = [
         [
             _compared(row, estimates),
-            *words.interval_numbers(row.ratio),
+            *words.ratio_numbers(row.ratio),
             bars.get(row.name, ""),
         ]
         for row in estimates.rows

@@ -223,4 +223,4 @@ def test_estimates_that_separation_leaves_to_the_prior_are_marked():
 def test_an_interval_that_leaves_the_forest_plot_is_named(width, cut):
     data = zoo.frame().assign(all_events=lambda rows: (rows["b"] == 1) & (rows["x"] > 0.5))
     fit = bayeslin.fit("b ~ z + all_events", data, method="laplace", prior=f"normal(0, {width})", seed=1)
-    assert ("cut off before the end of the interval of all_events" in flat(text_of(fit._page()))) == cut
+    assert ("An arrow marks where the interval of all_events" in flat(text_of(fit._page()))) == cut

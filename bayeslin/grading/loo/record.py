@@ -6,6 +6,9 @@ import numpy as np
 
 from bayeslin.numerics.arrays import Array
 
+_MOST_UNRELIABLE = 0.25
+"""The share of the units."""
+
 
 @dataclass(frozen=True, eq=False)
 class Loo:
@@ -45,6 +48,11 @@ class Loo:
     @property
     def unreliable_rows(self) -> int:
         return int(self.unreliable.sum())
+
+    @property
+    def meaningless(self) -> bool:
+        """Whether so many units are unreliable that the total says nothing."""
+        return bool(self.unreliable.mean() > _MOST_UNRELIABLE)
 
     def to_dict(self) -> dict[str, float | int]:
         return {

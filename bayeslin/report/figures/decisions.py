@@ -42,7 +42,10 @@ def over_data_figure(analysis: Analysis, found: Consequences) -> list[Figure]:
     title, caption = _on_curves(design, flat)
     keys = data_panels.class_keys(design, flat) if not flat or len(design.classes or ()) > 2 else []
     if reference:
-        caption += " Where a method's lines leave the reference's, its predictions differ."
+        caption += (
+            " Where a method's lines leave the reference's, its predictions differ. A small gap may be "
+            "sampling noise, most of all far from the data."
+        )
         keys.append(Key(entry_key(comparison, comparison.reference).label, Style(INK)))
         if reference.band is not None:
             keys.append(Key("its 95% band", Style(SHADE), area=True))
@@ -105,7 +108,8 @@ def adequacy_figure(found: Consequences) -> list[Part]:
 def _replication_figure(found: Replication, design: Design, about: str) -> Figure:
     if design.groups:
         about += (
-            " Each simulated data set draws new groups, so a row's interval allows for any group's effect."
+            " Each simulated data set draws new groups, so a row's prediction and interval ignore its own "
+            "group. A row can be inside its interval here, and still be an outlier within its group."
         )
     whole = canvas(design.response_name, "share of rows at or below", fitting(2))
     whole.fill_between(found.grid, found.band[0], found.band[1], color=SHADE, linewidth=0)
@@ -121,7 +125,8 @@ def _replication_figure(found: Replication, design: Design, about: str) -> Figur
         f"{found.share_outside:.0%} of the rows lie outside their own 95% predictive interval. Many more "
         "than 5% means that the data vary more than the model allows. In the first panel, where the line "
         "leaves the band the model misses the data's shape. The second has each row against its "
-        f"prediction.{about}{data_panels.rows_note(len(found.observed), design, 'used')}"
+        f"prediction, which it equals on the dotted line.{about}"
+        f"{data_panels.rows_note(len(found.observed), design, 'used')}"
     )
     panels = [
         panel(whole, "The data's distribution within the simulated band."),

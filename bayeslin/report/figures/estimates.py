@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from bayeslin.grading.estimates import Estimates
 from bayeslin.grading.input_effects import InputEffect, InputEffects
 from bayeslin.grading.scales import Scale
+from bayeslin.numerics.arrays import Array
 from bayeslin.report.estimate_words import interval_name, value_text
 from bayeslin.report.figures.data_panels import class_style
 from bayeslin.report.figures.interval_panel import interval_panel
@@ -31,9 +32,7 @@ def forest_figure(estimates: Estimates) -> list[Figure]:
     labels = [tree.row.name for tree in trees]
     sizes = [tree.size for tree in trees]
     if scale.ratio:
-        ratios = np.exp(np.clip(values, -_WIDEST, _WIDEST))
-        axes = interval_panel(labels, ratios[0], ratios[1:], scale.ratio, 1, sizes)
-        log_axis(axes, "x")
+        axes = _ratio_panel(labels, values, scale.ratio, sizes)
     else:
         axes = interval_panel(
             labels, values[0], values[1:], shorten(f"change, in {scale.units}", 32), 0, sizes
@@ -51,19 +50,37 @@ def forest_figure(estimates: Estimates) -> list[Figure]:
             "effect."
         )
     if any(tree.per_sd for tree in trees):
-        caption += " A numeric column is drawn for a rise of about one sd, which its label gives."
+        caption += (
+            " A numeric column is drawn for the rise that its label gives: about one sd, or the gap if it "
+            "has only two values."
+        )
     if scale.by_class:
         caption += f" Each class is set against {shorten(scale.classes[0])}."
     if scale.ratio:
         caption += " The axis is logarithmic."
         if cut := [shorten(labels[at]) for at in np.flatnonzero((np.abs(values) > _WIDEST).any(axis=0))]:
-            caption += f" It is cut off before the end of the interval of {listing(cut)}: see the table."
+            caption += (
+                f" An arrow marks where the interval of {listing(cut)} runs on. An estimate beyond the arrow "
+                "has no dot."
+            )
     uncompared = [row for row in estimates.rows if row.role == "coefficient" and row.meaning is None]
     if not scale.by_class and any(row.name != "Intercept" for row in uncompared):
         caption += " A column that cannot move by itself, such as a spline's, is left out."
     if len(trees) < len(every):
         caption += f" The {len(trees)} largest are drawn."
     return [Figure("Forest plot", caption, [panel(axes, f"{what}.")])]
+
+
+def _ratio_panel(labels: list[str], logs: Array, ratio: str, sizes: list[str]) -> Axes:
+    """`logs` is (3, labels): the centres, and the two ends."""
+    beyond = np.abs(logs) > _WIDEST
+    ratios = np.exp(np.clip(logs, -_WIDEST, _WIDEST))
+    axes = interval_panel(labels, np.where(beyond[0], np.nan, ratios[0]), ratios[1:], ratio, 1, sizes)
+    for side, arrow in ((-1, "<"), (1, ">")):
+        if len(places := np.flatnonzero((side * logs > _WIDEST).any(axis=0))):
+            axes.plot(np.full(len(places), np.exp(side * _WIDEST)), places, arrow, color=INK, markersize=6)
+    log_axis(axes, "x")
+    return axes
 
 
 def input_figure(estimates: Estimates, found: InputEffects | None) -> list[Figure]:

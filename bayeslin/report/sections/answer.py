@@ -143,7 +143,7 @@ def _account(analysis: Analysis, method: Graded, told: dict[str, str]) -> str:
         parts.append("It did not converge, so do not rely on its numbers.")
     elif cause := next(filter(None, (cause_of(analysis, method, *gap) for gap in gaps)), ""):
         first = told.setdefault(cause, method.name)
-        parts.append(cause if first == method.name else f"The cause is the same as for {shorten(first)}.")
+        parts.append(cause if first == method.name else _same_cause(method, comparison.methods[first]))
     if method.grade.verdict != "poor" and method.jointly_wrong:
         parts.append(f"{'Also,' if errors else 'But'} {joint_text(method)}, so it is never recommended.")
     elif method.grade.verdict != "poor":
@@ -151,6 +151,13 @@ def _account(analysis: Analysis, method: Graded, told: dict[str, str]) -> str:
     if method.traits.optimum:
         parts.append(_on_optimiser(analysis, method))
     return " ".join(parts)
+
+
+def _same_cause(method: Graded, first: Graded) -> str:
+    worst = method.grade.worst_gaps[0]
+    opposite = method.grade.gaps[worst] * first.grade.gaps[worst] < 0
+    though = ", though here it pushes the other way" if opposite else ""
+    return f"The cause is the same as for {shorten(first.name)}{though}."
 
 
 def _on_optimiser(analysis: Analysis, method: Graded) -> str:

@@ -131,5 +131,6 @@ def scarcity(analysis: Analysis) -> list[str]:
     columns = min(len(design.names), analysis.symptoms.coefficients)
     if events >= _FEW_EVENTS * columns or not analysis.symptoms.plain_priors:
         return []
-    each = f"{fixed(events / columns, 1)} for each of {count(columns, 'coefficient')}"
-    return [f"{skew}, as is usual with few events: {what}, which is {each}."]
+    if columns > 1:
+        what += f", which is {fixed(events / columns, 1)} for each of {columns:,} coefficients"
+    return [f"{skew}, as is usual with few events: {what}."]

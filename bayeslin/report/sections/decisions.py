@@ -5,6 +5,7 @@ import numpy as np
 from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.comparison import Comparison
 from bayeslin.grading.decisions import Consequences, Shift, Signs
+from bayeslin.grading.grades import GOOD
 from bayeslin.report.figures.data_panels import class_noun, own_groups_note
 from bayeslin.report.figures.decisions import over_data_figure, shift_figure
 from bayeslin.report.kit.blocks import Badge, Cell, Folded, Inline, Part, Section, Tabular, Text
@@ -23,6 +24,8 @@ from bayeslin.report.quantity_words import interval_heading, quantity_cells, sho
 
 _MOST_NAMED = 3
 _MOST_QUANTITIES = 4
+_SMALL_SHIFT, _SMALL_WIDTH_ERROR = GOOD[:2]
+_SMALL_CHANCE = 0.005
 
 
 def decision_section(analysis: Analysis) -> Section | None:
@@ -91,14 +94,33 @@ def _on_predictions(comparison: Comparison, found: Consequences) -> str:
         return "There are no predictive means to compare."
     name, worst = max(shifts.items(), key=lambda item: item[1].largest)
     start = f"Over {count(len(worst.gaps), 'row')} of the data, the largest shift in"
+    # A small shift may be the reference's own noise, so no method is named for it.
+    small = _SMALL_SHIFT if worst.changed is None else _SMALL_CHANCE
+    whose = f"under {name}" if worst.largest > small else "which is slight"
     if worst.changed is None:
-        return f"{start} a fitted mean is {error(worst.largest)} of its posterior sd, under {name}."
+        widths = _on_widths(shifts)
+        return f"{start} a fitted mean is {error(worst.largest)} of its posterior sd, {whose}.{widths}"
     most = max(shift.changed or 0 for shift in shifts.values())
     rows = f"more than {count(most, 'row')}" if most else "any row"
     return (
-        f"{start} a predicted probability is {error(worst.largest)}, under {name}. No method changes the "
+        f"{start} a predicted probability is {error(worst.largest)}, {whose}. No method changes the "
         f"likeliest {class_noun(found.design)} of {rows}."
     )
+
+
+def _on_widths(shifts: dict[str, Shift]) -> str:
+    """A method can have the right predictions, and be wrong about how sure they are."""
+    ranges = {
+        name: (np.fmin.reduce(shift.widths), np.fmax.reduce(shift.widths))
+        for name, shift in shifts.items()
+        if shift.widths is not None and np.isfinite(shift.widths).any()
+    }
+    errors = {name: max(1 - low, high - 1) for name, (low, high) in ranges.items()}
+    if not errors or max(errors.values()) <= _SMALL_WIDTH_ERROR:
+        return ""
+    name = max(errors, key=errors.__getitem__)
+    low, high = (number(end, digits=2) for end in ranges[name])
+    return f" Its sd is furthest off under {name}, at {low} to {high} times the reference's."
 
 
 def _prediction_table(comparison: Comparison, found: Consequences | None) -> list[Tabular]:
@@ -113,7 +135,12 @@ def _prediction_table(comparison: Comparison, found: Consequences | None) -> lis
         for row, name in zip(rows, comparison.methods, strict=True):
             row += _shift_cells(shifts.get(name))
         parts.append(_shift_caption(comparison, found))
-    if best and best.loo and any(method.loo for method in comparison.methods.values()):
+    if (
+        best
+        and best.loo
+        and not best.loo.meaningless
+        and any(method.loo for method in comparison.methods.values())
+    ):
         header += [Cell("LOO", f"less that of {best.name}"), Cell("unreliable rows", "in its LOO")]
         for row, method in zip(rows, comparison.methods.values(), strict=True):
             loo = method.loo

@@ -86,7 +86,7 @@ def _span(low: str, high: str) -> str:
 def _ratio_cells(row: Row) -> list[Inline]:
     if row.ratio is None:
         return ["", ""]
-    centre, low, high = words.interval_numbers(row.ratio)
+    centre, low, high = words.ratio_numbers(row.ratio)
     return [Cell(centre, tone="strong"), _span(low, high)]
 
 

@@ -2,11 +2,11 @@
 
 from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.comparison import Comparison
-from bayeslin.report.advice import is_generative
+from bayeslin.report.advice import best_name, is_generative
 from bayeslin.report.figures.decisions import adequacy_figure
 from bayeslin.report.kit.blocks import Facts, Section
-from bayeslin.report.kit.words import count, exists, fixed
-from bayeslin.report.model_words import design_facts, folded_priors
+from bayeslin.report.kit.words import count, exists, fixed, sentence
+from bayeslin.report.model_words import contrasts_note, design_facts, folded_priors, why_no_loo
 from bayeslin.report.sections.sensitivity import sensitivity_blocks
 
 
@@ -24,6 +24,7 @@ def model_section(analysis: Analysis) -> Section:
     blocks = [
         Facts(facts),
         *folded_priors(analysis.priors),
+        *contrasts_note(analysis.estimates),
         *sensitivity_blocks(analysis.sensitivity),
         *(adequacy_figure(found) if found else []),
     ]
@@ -35,17 +36,20 @@ def _loo_fact(comparison: Comparison) -> str:
     if best is None or best.loo is None or not exists(best.loo.elpd):
         return ""
     loo = best.loo
-    what = "inputs and class together" if is_generative(comparison.described) else "response"
+    if loo.meaningless:
+        return sentence(why_no_loo(loo))
+    what = "row's inputs and class" if is_generative(comparison.described) else "response"
     rows = count(loo.counts.sum(), "observation")
     text = (
-        f"{fixed(loo.elpd, 1)} ± {fixed(loo.se, 1)}, with {fixed(loo.p_loo, 1)} effective parameters. It is "
-        f"the log probability of each {what} given the others, summed over all {rows} (elpd). Of two models "
-        "of the same data, the higher predicts better."
+        f"{fixed(loo.elpd, 1)} ± {fixed(loo.se, 1)} by {best_name(comparison)}, with {fixed(loo.p_loo, 1)} "
+        f"effective parameters. It is the log probability, or density, of each {what} given the others, "
+        f"summed over all {rows} (elpd). Of two models of the same data, the higher predicts better."
     )
     if is_generative(comparison.described):
         text += " It cannot be compared with a logistic or softmax model's."
     if loo.unreliable_rows:
         text += (
-            f" The estimate is unreliable for {count(loo.unreliable_rows, 'row')}, so take the sum as rough."
+            f" The estimate is unreliable for {count(loo.unreliable_rows, 'row')}, so the sum may be much "
+            "too high. The command choose refits such rows."
         )
     return text

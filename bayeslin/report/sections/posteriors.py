@@ -15,7 +15,7 @@ from bayeslin.report.gaps import gap_text
 from bayeslin.report.kit.blocks import Cell, Figure, Inline, Key, Panel, Part, Section, Tabular, Text
 from bayeslin.report.kit.drawing import canvas, fitting, panel
 from bayeslin.report.kit.styles import REFERENCE, Style
-from bayeslin.report.kit.words import count, fixed, number, shorten
+from bayeslin.report.kit.words import count, fixed, listing, number, shorten
 from bayeslin.report.quantity_words import tone_at
 
 _SPARSE = Style("#B3340B", None, "D")
@@ -80,6 +80,11 @@ def _marginals(analysis: Analysis) -> Figure:
         parts.append(
             "A good method follows the shaded reference; a narrower one is too sure, and may be cut off."
         )
+    if ranked and (aside := [shorten(m.name) for m in analysis.methods if m not in analysis.telling]):
+        parts.append(
+            f"The order leaves out {listing(aside)}, as a method that ignores correlation is always worst "
+            "where that is strongest."
+        )
     if len(analysis.methods) < len(comparison.methods):
         shown = f"{len(analysis.methods)} of the {len(comparison.methods)}"
         parts.append(f"Figures show {shown} methods; the scorecard has all.")
@@ -127,9 +132,9 @@ def _sparse(analysis: Analysis) -> list[Part]:
     shown = ranked[spread_rows(len(ranked), _MOST_COEFFICIENTS)]
     names = [comparison.names[at] for at in shown]
     axes = interval_panel(names, middles[shown], ends[:, shown], "coefficient, in posterior sds")
-    axes.plot(
-        mode.coefficients[shown] / summary.spread[shown], np.arange(len(shown)), **_SPARSE.point, markersize=5
-    )
+    # Just below its interval, so that it does not hide the median.
+    below = np.arange(len(shown)) + 0.3
+    axes.plot(mode.coefficients[shown] / summary.spread[shown], below, **_SPARSE.point, markersize=4)
     zeros = int((mode.coefficients[kinked] == 0).sum())
     sigma = analysis.symptoms.noise
     held = (

@@ -147,10 +147,10 @@ def _caption(analysis: Analysis) -> str:
             parts.append(note)
     if not analysis.proper:
         parts.append("There is no evidence, as the prior is improper or is not known to be normalised.")
-    elif any(m.fit and m.fit.evidence_kind == "bound" for m in comparison.methods.values()):
-        parts.append("The evidence is the data's probability under the model; ≥ marks a lower bound.")
     else:
-        parts.append("The evidence is the data's probability under the model.")
+        bounded = any(m.fit and m.fit.evidence_kind == "bound" for m in comparison.methods.values())
+        bound = "; ≥ marks a lower bound" if bounded else ""
+        parts.append(f"The evidence is the data's probability, or density, under the model{bound}.")
     if is_generative(comparison.described):
         parts.append(
             "This evidence is of the inputs and the classes together, so it cannot be compared with that of "

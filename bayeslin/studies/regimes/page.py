@@ -46,7 +46,7 @@ def _needs(found: Regimes) -> Tabular:
     rows = [[found.name(line), *found.needs(line)] for line in found.distinct]
     caption = (
         f"The {found.unit} from which a method is good at every size tried, interpolated between the sizes. "
-        "≤ means that it was good at the fewest tried, and > that it was not good at the most."
+        "≤ means that it was good at all of them, and > that it was not good at the most."
     )
     if found.varying("columns_that_matter"):
         caption += (
