@@ -38,6 +38,13 @@ def test_a_ratio_beyond_the_axis_gets_an_arrow_and_no_dot():
     assert list(marks[">"].get_ydata()) == [1] and list(marks["<"].get_ydata()) == [2]
 
 
+def test_a_short_ratio_axis_has_a_tick_on_each_side_of_one():
+    with drawing():
+        axes = _ratio_panel(["a", "b"], np.log([[0.81, 1.7], [0.74, 1.5], [0.9, 1.9]]), "rate ratio", [])
+        low, high = axes.get_xlim()
+        assert [tick for tick in axes.get_xticks() if low < tick < high][:3] == pytest.approx([0.8, 1, 1.2])
+
+
 def test_a_ratio_is_never_printed_as_zero_or_as_missing():
     with np.errstate(over="ignore"):
         assert ratio_numbers(Interval(0.0, -800.0, 800.0).exp()) == ["1.00", "<1e-308", ">1e308"]

@@ -150,8 +150,10 @@ class _Decades(LogLocator):
         assert self.axis is not None
         low, high = np.log10(sorted(self.axis.get_view_interval()))
         powers = 10.0 ** np.arange(np.floor(low), high + 1)[:: max(int(np.ceil((high - low) / 5)), 1)]
-        if high - low < 0.5:
+        if high - low < 0.35:
             return MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(10**low, 10**high)
+        if high - low < 0.55:
+            return np.outer(powers, [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8]).ravel()
         if high - low < 0.8:
             return np.outer(powers, [1, 1.5, 2, 3, 5, 7]).ravel()
         return np.outer(
