@@ -128,9 +128,11 @@ def _dependence(choice: Choice) -> list[str]:
         but = f", but not on {steady[0]}" if steady else ""
         return [f"the choice{also} depends on {' and on '.join(changing)}{but}"]
     what = "which model leads"
-    if len(findings.leaders(choice)) > 1 or _tied(choice):
+    if len(findings.leaders(choice)) > 1:
         # LOO is not recomputed under other priors.
-        what = "what the evidence picks" if len(findings.leaders(choice)) > 1 else "that"
+        what = "what the evidence picks"
+    elif _tied(choice):
+        what = "that"
     elif _is_sure(choice):
         what = "the choice"
     if len(steady) == 2:

@@ -17,7 +17,7 @@ from bayeslin.numerics.arrays import Array
 from bayeslin.posteriors.draws import Draws
 
 _SURE = 0.999
-_VISIBLE = 0.005
+VISIBLE = 0.005
 """Two probabilities that are closer than this are not said to disagree."""
 
 
@@ -71,7 +71,7 @@ def signs(comparison: Comparison) -> Signs | None:
 def _visibly_differ(positive: Array, reference: Array) -> Array:
     """Whether 2.5% or 97.5% lies between the two, and they are far enough apart to print differently."""
     sides = np.searchsorted(LEVELS, positive) != np.searchsorted(LEVELS, reference)
-    return sides & (np.abs(positive - reference) > _VISIBLE)
+    return sides & (np.abs(positive - reference) > VISIBLE)
 
 
 def changed_signs(entry: Entry, reference: Entry) -> Array:
@@ -94,6 +94,13 @@ class Shift:
     """How many rows get another class."""
     widths: Array | None
     """The regression function's sd over the reference's."""
+
+    @property
+    def width_range(self) -> tuple[float, float] | None:
+        """The least and the greatest of `widths`, if any is known."""
+        if self.widths is None or not np.isfinite(self.widths).any():
+            return None
+        return np.fmin.reduce(self.widths), np.fmax.reduce(self.widths)
 
 
 def shift(ours: measures.Predicted, reference: measures.Predicted) -> Shift:

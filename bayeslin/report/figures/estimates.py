@@ -73,9 +73,9 @@ def forest_figure(estimates: Estimates) -> list[Figure]:
 
 def _ratio_panel(labels: list[str], logs: Array, ratio: str, sizes: list[str]) -> Axes:
     """`logs` is (3, labels): the centres, and the two ends."""
-    beyond = np.abs(logs) > _WIDEST
     ratios = np.exp(np.clip(logs, -_WIDEST, _WIDEST))
-    axes = interval_panel(labels, np.where(beyond[0], np.nan, ratios[0]), ratios[1:], ratio, 1, sizes)
+    centres = np.where(np.abs(logs[0]) > _WIDEST, np.nan, ratios[0])
+    axes = interval_panel(labels, centres, ratios[1:], ratio, 1, sizes)
     for side, arrow in ((-1, "<"), (1, ">")):
         if len(places := np.flatnonzero((side * logs > _WIDEST).any(axis=0))):
             axes.plot(np.full(len(places), np.exp(side * _WIDEST)), places, arrow, color=INK, markersize=6)

@@ -4,7 +4,7 @@ import numpy as np
 
 from bayeslin.grading.analysis import Analysis
 from bayeslin.grading.comparison import Comparison
-from bayeslin.grading.decisions import Consequences, Shift, Signs
+from bayeslin.grading.decisions import VISIBLE, Consequences, Shift, Signs
 from bayeslin.grading.grades import GOOD
 from bayeslin.report.figures.data_panels import class_noun, own_groups_note
 from bayeslin.report.figures.decisions import over_data_figure, shift_figure
@@ -25,7 +25,6 @@ from bayeslin.report.quantity_words import interval_heading, quantity_cells, sho
 _MOST_NAMED = 3
 _MOST_QUANTITIES = 4
 _SMALL_SHIFT, _SMALL_WIDTH_ERROR = GOOD[:2]
-_SMALL_CHANCE = 0.005
 
 
 def decision_section(analysis: Analysis) -> Section | None:
@@ -95,7 +94,7 @@ def _on_predictions(comparison: Comparison, found: Consequences) -> str:
     name, worst = max(shifts.items(), key=lambda item: item[1].largest)
     start = f"Over {count(len(worst.gaps), 'row')} of the data, the largest shift in"
     # A small shift may be the reference's own noise, so no method is named for it.
-    small = _SMALL_SHIFT if worst.changed is None else _SMALL_CHANCE
+    small = _SMALL_SHIFT if worst.changed is None else VISIBLE
     whose = f"under {name}" if worst.largest > small else "which is slight"
     if worst.changed is None:
         widths = _on_widths(shifts)
@@ -110,11 +109,7 @@ def _on_predictions(comparison: Comparison, found: Consequences) -> str:
 
 def _on_widths(shifts: dict[str, Shift]) -> str:
     """A method can have the right predictions, and be wrong about how sure they are."""
-    ranges = {
-        name: (np.fmin.reduce(shift.widths), np.fmax.reduce(shift.widths))
-        for name, shift in shifts.items()
-        if shift.widths is not None and np.isfinite(shift.widths).any()
-    }
+    ranges = {name: ends for name, shift in shifts.items() if (ends := shift.width_range)}
     errors = {name: max(1 - low, high - 1) for name, (low, high) in ranges.items()}
     if not errors or max(errors.values()) <= _SMALL_WIDTH_ERROR:
         return ""
@@ -167,8 +162,8 @@ def _shift_cells(shift: Shift | None) -> list[Inline]:
         return [MISSING] * 2
     if shift.widths is None:
         return [error(shift.largest), str(shift.changed)]
-    low, high = np.fmin.reduce(shift.widths), np.fmax.reduce(shift.widths)
-    return [error(shift.largest), f"{number(low)} to {number(high)}" if exists(low) else MISSING]
+    ends = shift.width_range
+    return [error(shift.largest), " to ".join(map(number, ends)) if ends else MISSING]
 
 
 def _shift_caption(comparison: Comparison, found: Consequences) -> str:
